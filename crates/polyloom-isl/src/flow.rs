@@ -1,0 +1,1 @@
+//! Dataflow analysis: the last write before each read.

@@ -1,0 +1,1 @@
+//! The shape of sets: points, counts and hulls.

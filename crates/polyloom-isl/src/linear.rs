@@ -1,0 +1,1 @@
+//! Integer matrices, Farkas duals and lexicographic integer programs.

@@ -1,0 +1,1 @@
+//! The command line: arguments, files, running programs and the exit status.

@@ -1,0 +1,1 @@
+//! The target machine, and what a plan costs on it.

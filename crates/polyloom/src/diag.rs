@@ -1,0 +1,50 @@
+//! Places in the user's file, and the reasons given for leaving code alone.
+
+/// A range of bytes in the user's file, as saved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Span {
+    /// The smallest span that holds both.
+    pub fn to(self, other: Span) -> Span {
+        Span { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
+    pub fn contains(self, other: Span) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+}
+
+/// Why some code stays as written: the place, the construct, and what to change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub span: Span,
+    pub reason: String,
+    pub help: String,
+}
+
+impl Refusal {
+    pub fn new(span: Span, reason: impl Into<String>, help: impl Into<String>) -> Refusal {
+        Refusal { span, reason: reason.into(), help: help.into() }
+    }
+}
+
+/// Something that was done, or not done, to a region, and why.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    pub span: Span,
+    pub text: String,
+}
+
+/// A fault in the input that stops the whole run.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub message: String,
+    /// Absent where the fault has no place in the user's file, as for a missing compiler.
+    pub span: Option<Span>,
+    pub help: Option<String>,
+}

@@ -1,0 +1,108 @@
+//! A region of a function, and what the code around it does with its variables.
+
+use super::tree::{Expr, Stmt};
+use super::types::{Record, Type};
+use crate::diag::Span;
+
+/// A run of statements that can be replaced by one compound statement. Nothing jumps into or out
+/// of it, and nothing that it declares is named after it.
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub function: String,
+    /// The line of its `#pragma scop`, or of its first statement.
+    pub line: usize,
+    /// The statements' bytes, without the pragmas that mark them.
+    pub span: Span,
+    /// Whether the user marked it.
+    pub marked: bool,
+    pub body: Vec<Stmt>,
+    pub symbols: Vec<Symbol>,
+    pub helpers: Vec<Helper>,
+    pub records: Vec<Record>,
+    /// What the trees take for granted about macros, types and `#if` branches.
+    pub build_checks: Vec<BuildCheck>,
+}
+
+/// An index into `Region::symbols`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SymbolId(pub usize);
+
+/// An index into `Region::helpers`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FunctionId(pub usize);
+
+/// One declared variable. Two variables of one name are two symbols.
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    pub name: String,
+    /// For a parameter declared as an array, the pointer that it really is.
+    pub ty: Type,
+    pub storage: Storage,
+    pub span: Span,
+    /// Whether a pointer that is not derived from it inside the region may point into it.
+    pub address_escapes: bool,
+    /// Whether the value that the region leaves in the variable itself may be read.
+    pub live_after: bool,
+    /// An expression without side effects that equals the variable on entry to the region and
+    /// means the same there, such as `2 * half` for `const int width = 2 * half`.
+    pub definition: Option<Expr>,
+    /// For a pointer: it holds a block that this function allocated, and no other name leads there.
+    pub owns_block: bool,
+    /// Present where the contents (for a pointer, of what it points to) are dead after the region.
+    pub temporary: Option<Temporary>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// Of static storage duration, in a function or outside.
+    Static,
+    /// One copy per thread, so another thread does not see the region's.
+    ThreadLocal,
+    Parameter,
+    /// Automatic, and declared before the region. Not `register`.
+    Local,
+    /// Automatic, declared `register` before the region: its address cannot be taken.
+    Register,
+    /// Declared inside the region.
+    Region,
+    /// A parameter or local of a helper.
+    Helper,
+}
+
+/// An array whose contents nothing reads after the region.
+#[derive(Clone, Debug)]
+pub struct Temporary {
+    /// It outlives the call, so it is dead only if the region reads nothing that it has not written.
+    pub persists: bool,
+}
+
+/// A function defined in the translation unit and called from the region or another helper.
+#[derive(Clone, Debug)]
+pub struct Helper {
+    pub name: String,
+    pub parameters: Vec<SymbolId>,
+    pub result: Type,
+    pub body: Vec<Stmt>,
+}
+
+/// A fact that must hold when the output is compiled.
+#[derive(Clone, Debug)]
+pub struct BuildCheck {
+    pub test: BuildTest,
+    /// The fact in words, for the report and the compiler's message.
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub enum BuildTest {
+    /// A condition for `#if`.
+    Preprocessor(String),
+    /// An integer constant expression that is valid at the start of the region.
+    Constant(String),
+}
+
+impl Region {
+    pub fn symbol(&self, id: SymbolId) -> &Symbol {
+        &self.symbols[id.0]
+    }
+}

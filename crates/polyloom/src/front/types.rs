@@ -1,0 +1,146 @@
+//! C's types, with typedefs resolved and sizes as the user's compiler has them.
+
+use super::tree::Expr;
+use std::rc::Rc;
+
+#[derive(Clone, Debug)]
+pub struct Type {
+    pub kind: TypeKind,
+    /// The user's name for the unqualified type (`real`, `DATA_TYPE`, `uint8_t`), where it is a
+    /// typedef or macro that means the same throughout the region.
+    pub spelling: Option<Rc<str>>,
+    pub is_const: bool,
+    /// Also set for `_Atomic`.
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum TypeKind {
+    Void,
+    /// Enumerations too.
+    Integer(Integer),
+    Float(Float),
+    Complex(Float),
+    Pointer(Rc<Type>),
+    /// The length is absent for `[]`.
+    Array(Rc<Type>, Option<Rc<Expr>>),
+    Record(RecordId),
+    Function,
+    /// A type that polyloom does not compute with, such as a vector or `__int128`.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Integer {
+    pub rank: Rank,
+    pub signed: bool,
+    /// 1 for `_Bool`.
+    pub bits: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Rank {
+    Bool,
+    Char,
+    Short,
+    Int,
+    Long,
+    LongLong,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Float {
+    Single,
+    Double,
+    Extended,
+}
+
+/// An index into `Region::records`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RecordId(pub usize);
+
+/// A struct or union.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// How C names it: `struct cell`, or a typedef. Absent if it has no name.
+    pub name: Option<String>,
+    pub is_union: bool,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+    pub is_bit_field: bool,
+}
+
+impl Integer {
+    pub fn min(self) -> i128 {
+        if self.signed { -(1 << (self.bits - 1)) } else { 0 }
+    }
+
+    pub fn max(self) -> i128 {
+        (1 << (self.bits - u32::from(self.signed))) - 1
+    }
+}
+
+impl Type {
+    /// An unqualified type with no spelling of its own.
+    pub fn plain(kind: TypeKind) -> Type {
+        Type { kind, spelling: None, is_const: false, is_volatile: false, is_restrict: false }
+    }
+
+    pub fn as_integer(&self) -> Option<Integer> {
+        match self.kind {
+            TypeKind::Integer(integer) => Some(integer),
+            _ => None,
+        }
+    }
+
+    /// The size of an arithmetic type. Exact for integers, `float` and `double`.
+    pub fn bytes(&self) -> Option<u64> {
+        let of_float = |float| match float {
+            Float::Single => 4,
+            Float::Double => 8,
+            Float::Extended => 16,
+        };
+        match self.kind {
+            TypeKind::Integer(integer) => Some(u64::from(integer.bits.div_ceil(8))),
+            TypeKind::Float(float) => Some(of_float(float)),
+            TypeKind::Complex(float) => Some(2 * of_float(float)),
+            _ => None,
+        }
+    }
+
+    /// The unqualified type as a specifier that can stand before a declared name or in a cast.
+    pub fn specifier(&self) -> Option<String> {
+        if let Some(spelling) = &self.spelling {
+            return Some(spelling.to_string());
+        }
+        let of_float = |float| match float {
+            Float::Single => "float",
+            Float::Double => "double",
+            Float::Extended => "long double",
+        };
+        Some(match self.kind {
+            TypeKind::Void => "void".into(),
+            TypeKind::Integer(Integer { rank, signed, .. }) => {
+                let name = match rank {
+                    Rank::Bool => return Some("_Bool".into()),
+                    Rank::Char if signed => "signed char",
+                    Rank::Char => "char",
+                    Rank::Short => "short",
+                    Rank::Int => "int",
+                    Rank::Long => "long",
+                    Rank::LongLong => "long long",
+                };
+                if signed { name.into() } else { format!("unsigned {name}") }
+            }
+            TypeKind::Float(float) => of_float(float).into(),
+            TypeKind::Complex(float) => format!("{} _Complex", of_float(float)),
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,4 @@
+//! Regions to their polyhedral model.
+
+pub mod assumptions;
+pub mod scop;

@@ -1,0 +1,227 @@
+//! The polyhedral model of a region: instances, accesses, the original order and the assumptions.
+//!
+//! Every tuple is anonymous, and every set, map and function has all of [`Scop::parameters`], in
+//! that order. Relations are kept per statement or pair of statements, never in unions.
+
+use super::assumptions::Assumption;
+use crate::diag::Span;
+use crate::front::region::{Region, SymbolId};
+use crate::front::tree::{ExprId, Stmt};
+use crate::front::types::Type;
+use polyloom_isl::{Map, PwAff, Set, Space};
+use std::rc::Rc;
+
+#[derive(Clone, Debug)]
+pub struct Scop {
+    pub region: Rc<Region>,
+    /// The space of the parameters.
+    pub space: Space,
+    pub parameters: Vec<Parameter>,
+    /// The parameter values for which the model holds. Outside them the original is undefined, or
+    /// an assumption fails and the original loops run. It leaves out the ranges of C's types.
+    pub context: Set,
+    pub arrays: Vec<Array>,
+    /// In the order of the text.
+    pub statements: Vec<Statement>,
+    pub assumptions: Vec<Assumption>,
+    /// Variables that are no array of the model, iterators above all, but are read after the region.
+    pub final_values: Vec<FinalValue>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct StatementId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ArrayId(pub usize);
+
+/// An integer that is fixed while the region runs. Where the assumptions hold, its magnitude is
+/// at most 2^[`PARAMETER_BITS`].
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    /// A C identifier that is its name in isl, and is the user's where it has one.
+    pub name: String,
+    /// C that yields it on entry to the region, and is defined whenever the original is.
+    pub value: String,
+    /// Its value in this build, for a macro. Only estimates may use it.
+    pub known_value: Option<i64>,
+}
+
+/// Leaves generated bounds 2^15 of headroom in 64 bits.
+pub const PARAMETER_BITS: u32 = 48;
+
+/// Storage that overlaps no other array's where either is written. A scalar that the region writes
+/// is an array of rank 0; one that it only reads is no array, and stands in the text.
+#[derive(Clone, Debug)]
+pub struct Array {
+    /// For people; not unique, and not always an identifier.
+    pub name: String,
+    pub symbol: Option<SymbolId>,
+    pub element: Type,
+    /// The number of coordinates in an access's relation.
+    pub rank: usize,
+    /// Where the user's program keeps it. An array with no home needs storage from the plan: a
+    /// variable declared inside the region is one, with a leading coordinate per enclosing loop.
+    pub home: Option<Home>,
+    /// The declared length in each coordinate, as a function of the parameters, where it is known.
+    pub extents: Vec<Option<PwAff>>,
+    pub afterwards: Afterwards,
+}
+
+/// Whether what the region leaves in an array may be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Afterwards {
+    Live,
+    Dead,
+    /// Dead if the region reads no element before writing it: only its next run could look.
+    DeadUnlessLiveIn,
+}
+
+/// How to write an element's lvalue: the steps, in order.
+#[derive(Clone, Debug)]
+pub struct Home {
+    pub steps: Vec<Step>,
+    /// Whether elements that differ by one in the last coordinate are neighbours in memory.
+    pub contiguous: bool,
+    /// Whether the elements may be kept elsewhere. Not so where an access names part of one, or a
+    /// helper or an expression that the emitter does not rewrite reads the array.
+    pub movable: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Text(String),
+    /// One pair of brackets, which takes the next subscripts, one per stride, and holds the sum
+    /// of their products.
+    Brackets(Vec<Stride>),
+}
+
+/// A constant times a product of parameters.
+#[derive(Clone, Debug)]
+pub struct Stride {
+    pub constant: i64,
+    pub parameters: Vec<usize>,
+}
+
+/// The unit of scheduling: a C statement with no control flow that the model follows. It may hold
+/// conditions and loops that depend on data.
+#[derive(Clone, Debug)]
+pub struct Statement {
+    /// The user's label, or `S1`, `S2`, … in the order of the text.
+    pub name: String,
+    pub span: Span,
+    /// The statement of the region's own model that this one is, or is a part of.
+    pub origin: StatementId,
+    /// The enclosing loops, outermost first. Coordinate k of an instance is loop k's iterator.
+    pub loops: Vec<SourceLoop>,
+    /// The place in the text at each depth: one more than there are loops. Two statements share
+    /// loop k if they agree up to and including position k.
+    pub position: Vec<usize>,
+    pub domain: Set,
+    /// One instance reads before it writes.
+    pub accesses: Vec<Access>,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug)]
+pub struct SourceLoop {
+    pub iterator: String,
+    pub counts_down: bool,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Work {
+    Source(Rc<Body>),
+    /// Copies access 0 to access 1. Each instance takes home what the same instance of the origin
+    /// left for the code after the region, through the origin's access of this index. It has the
+    /// origin's loops, and comes after every other statement in the order of the text.
+    WriteBack(usize),
+}
+
+/// A statement's code. It prints as written, except for the nodes in `values` and in accesses;
+/// those cover every use of an iterator, and of a variable of the region that it does not declare.
+#[derive(Debug)]
+pub struct Body {
+    /// Never a `Declare` at the top: the initializer of a modelled variable is an assignment.
+    pub code: Stmt,
+    /// Nodes whose value is a function of the instance.
+    pub values: Vec<(ExprId, PwAff)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Access {
+    /// The lvalue in the body. Absent for what a helper reads, and in a write-back.
+    pub node: Option<ExprId>,
+    pub array: ArrayId,
+    /// A write that may leave part of its relation unwritten (it is conditional or its subscript
+    /// depends on data), or that the same instance may read back, also counts as a read. So every
+    /// write kills, and there are no may-writes.
+    pub reads: bool,
+    pub writes: bool,
+    /// Whether data decides if it happens, so that its relation may leave the array's bounds.
+    pub conditional: bool,
+    /// One per coordinate that the home's brackets take, or per coordinate where there is no home.
+    pub subscripts: Vec<Subscript>,
+    /// What follows the element's lvalue, such as `.re`.
+    pub suffix: String,
+    /// Each instance to the elements that it may touch.
+    pub relation: Map,
+}
+
+#[derive(Clone, Debug)]
+pub enum Subscript {
+    /// Defined on at least the relation's domain.
+    Affine(PwAff),
+    /// The value of this node of the body.
+    Dynamic(ExprId),
+    /// Not recovered: the access prints as written, and its array is not movable.
+    Opaque,
+}
+
+/// `variable = value` on leaving the region, for the parameters in the value's domain.
+#[derive(Clone, Debug)]
+pub struct FinalValue {
+    pub variable: SymbolId,
+    pub value: PwAff,
+}
+
+impl Scop {
+    pub fn statement(&self, id: StatementId) -> &Statement {
+        &self.statements[id.0]
+    }
+
+    pub fn array(&self, id: ArrayId) -> &Array {
+        &self.arrays[id.0]
+    }
+
+    pub fn statement_ids(&self) -> impl Iterator<Item = StatementId> + use<> {
+        (0..self.statements.len()).map(StatementId)
+    }
+
+    pub fn array_ids(&self) -> impl Iterator<Item = ArrayId> + use<> {
+        (0..self.arrays.len()).map(ArrayId)
+    }
+}
+
+impl Statement {
+    pub fn depth(&self) -> usize {
+        self.loops.len()
+    }
+
+    /// How many loops enclose both statements.
+    pub fn shared_loops(&self, other: &Statement) -> usize {
+        let agreeing = self.position.iter().zip(&other.position).take_while(|(a, b)| a == b);
+        agreeing.count().min(self.depth()).min(other.depth())
+    }
+}
+
+impl Access {
+    /// The subscripts, if all are affine.
+    pub fn affine_subscripts(&self) -> Option<Vec<&PwAff>> {
+        let subscripts = self.subscripts.iter().map(|subscript| match subscript {
+            Subscript::Affine(value) => Some(value),
+            _ => None,
+        });
+        subscripts.collect()
+    }
+}

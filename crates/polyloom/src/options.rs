@@ -1,0 +1,94 @@
+//! What the user can choose.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The C compiler and any arguments that belong to it, as in `$CC`.
+    pub compiler: Vec<OsString>,
+    /// The flags that the file is compiled with.
+    pub flags: Vec<OsString>,
+    pub scheduler: Scheduler,
+    pub goal: Goal,
+    /// Emit no threads.
+    pub serial: bool,
+    pub fuse: Fuse,
+    /// The largest magnitude of a coefficient in Pluto's search.
+    pub coefficient_bound: u32,
+    pub tiling: Tiling,
+    /// Arrays whose contents the user does not need after any region.
+    pub dead: Vec<String>,
+    /// The operations of the integer set library that one region may take.
+    pub work_budget: u64,
+    /// The processor time that one region may take.
+    pub time_budget: Duration,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Scheduler {
+    /// Choose per region, and keep the original where no gain is expected
+    Auto,
+    /// Keep the order of the text
+    Original,
+    /// Tilable bands with the shortest dependences
+    Pluto,
+    /// Regular dependences first, then fusion with shifting
+    TwoPhase,
+    /// Partitions that communicate least
+    Partition,
+    /// The least latency
+    Feautrier,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Goal {
+    /// The shortest running time
+    Speed,
+    /// The least storage
+    Memory,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Fuse {
+    /// Fuse nests of one depth that share data
+    Smart,
+    /// Fuse whatever can be fused
+    Max,
+    /// Give each strongly connected component its own nest
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tiling {
+    Auto,
+    Off,
+    /// Per loop of a band, outermost first. The last size serves any further loops.
+    Sizes(Vec<u32>),
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            compiler: vec!["cc".into()],
+            flags: Vec::new(),
+            scheduler: Scheduler::Auto,
+            goal: Goal::Speed,
+            serial: false,
+            fuse: Fuse::Smart,
+            coefficient_bound: 16,
+            tiling: Tiling::Auto,
+            dead: Vec::new(),
+            work_budget: 400_000_000,
+            time_budget: Duration::from_secs(60),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The final form of a region as plain data: loops, what runs in them, and where values are kept.
+//!
+//! A point of time is the tuple of the counters of the loops around a node, outermost first. A
+//! loop counts up through every value at which something inside it runs; it has no bounds of its
+//! own. The number of loops around a node is its depth.
+
+use crate::model::scop::{ArrayId, Scop, StatementId};
+use crate::schedule::tree::Schedule;
+use polyloom_isl::{Map, MultiAff, PwAff, Set};
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The region's model after rewrites that split statements or move values to other arrays.
+    /// Its arrays start with those of the region's own model, and so do its parameters.
+    pub scop: Scop,
+    pub root: Node,
+}
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Loop(LoopKind, Box<Node>),
+    Sequence(Vec<Node>),
+    /// Each execution of the body has its own fresh copy of these buffers.
+    Scope(Vec<Buffer>, Box<Node>),
+    Stage(Stage, Box<Node>),
+    Leaf(Leaf),
+}
+
+#[derive(Clone, Debug)]
+pub enum LoopKind {
+    Sequential,
+    /// Iterations run on several threads.
+    Parallel(Threads),
+    /// Iterations are independent, and the compiler is told that it may vectorize.
+    Independent,
+    /// Written out, one copy of the body per value. The counter has constant bounds.
+    Unrolled,
+    /// Independent iterations, counted from 0, that become one vector operation per statement.
+    Lanes(usize),
+    /// Runs on several threads, and steps by a positive number that is chosen at run time and is
+    /// this parameter. It starts anywhere: the plan must be right for every such progression that
+    /// spans the values at which something runs.
+    Strips {
+        height: usize,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Threads {
+    /// Whether iterations differ enough in work to be handed out one at a time.
+    pub uneven: bool,
+    /// Threads start only where the product of these
+    /// functions of the parameters reaches `minimum_work`.
+    pub work: Vec<PwAff>,
+    pub minimum_work: i64,
+}
+
+/// The storage of an array of the plan, in place of its home. Every array with no home has one,
+/// in a scope around all its accesses.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub array: ArrayId,
+    /// Row-major; positive functions of the parameters. None for a scalar.
+    pub extents: Vec<PwAff>,
+    /// The scope's time followed by an element's coordinates, to the cell that holds the element.
+    pub layout: Vec<PwAff>,
+}
+
+/// A working copy of some elements of an array, packed or in registers, during one execution of
+/// the body. Accesses reach it through [`Leaf::staged`].
+#[derive(Clone, Debug)]
+pub struct Stage {
+    /// Differs from that of any stage around it.
+    pub id: usize,
+    pub array: ArrayId,
+    /// Row-major; positive functions of the parameters.
+    pub extents: Vec<PwAff>,
+    /// The stage's time followed by a slot, to the element that the slot stands for.
+    pub slots: Map,
+    /// Whether every slot is filled before the body.
+    pub load: bool,
+    /// Whether every slot is copied back after the body.
+    pub store: bool,
+    /// Whether slots become variables. Every access then lies in unrolled loops that fix its
+    /// slot, but for the last coordinate, which may be the counter of a `Lanes` loop.
+    pub in_registers: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Leaf {
+    pub statement: StatementId,
+    /// Each time at which the leaf runs, to the one instance that it runs then. A statement may
+    /// have several leaves, and an instance may be computed more than once.
+    pub runs: Map,
+    pub staged: Vec<Staged>,
+}
+
+/// An access that goes to a stage around its leaf.
+#[derive(Clone, Debug)]
+pub struct Staged {
+    pub access: usize,
+    pub stage: usize,
+    /// The leaf's time to the slot.
+    pub slot: MultiAff,
+}
+
+impl Leaf {
+    /// The leaf that runs each instance in `domain` at its `time`.
+    pub fn new(statement: StatementId, domain: &Set, time: &MultiAff) -> Leaf {
+        Leaf {
+            statement,
+            runs: time.to_map().intersect_domain(domain).reverse(),
+            staged: Vec::new(),
+        }
+    }
+}
+
+impl Node {
+    /// A schedule's loops as they are, all sequential.
+    pub fn from_schedule(scop: &Scop, schedule: &Schedule) -> Node {
+        match schedule {
+            Schedule::Band { width, body } => (0..*width)
+                .fold(Node::from_schedule(scop, body), |body, _| {
+                    body.in_loop(LoopKind::Sequential)
+                }),
+            Schedule::Sequence(children) => Node::Sequence(
+                children.iter().map(|child| Node::from_schedule(scop, child)).collect(),
+            ),
+            Schedule::Leaf { statement, time } => {
+                Node::Leaf(Leaf::new(*statement, &scop.statement(*statement).domain, time))
+            }
+        }
+    }
+
+    pub fn in_loop(self, kind: LoopKind) -> Node {
+        Node::Loop(kind, Box::new(self))
+    }
+
+    pub fn children(&self) -> &[Node] {
+        match self {
+            Node::Loop(_, body) | Node::Scope(_, body) | Node::Stage(_, body) => {
+                std::slice::from_ref(body)
+            }
+            Node::Sequence(children) => children,
+            Node::Leaf(_) => &[],
+        }
+    }
+
+    /// The leaves, in order.
+    pub fn leaves(&self) -> Vec<&Leaf> {
+        match self {
+            Node::Leaf(leaf) => vec![leaf],
+            _ => self.children().iter().flat_map(Node::leaves).collect(),
+        }
+    }
+}

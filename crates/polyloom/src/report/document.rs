@@ -1,0 +1,83 @@
+//! The report as data. Fields are only ever added, so every stored report keeps opening.
+
+use crate::options::Scheduler;
+use serde::{Deserialize, Serialize};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub format: u32,
+    pub regions: Vec<RegionReport>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Status {
+    Optimized,
+    /// Modelled, but best left alone.
+    Kept,
+    /// Could not be modelled, proved or finished.
+    #[default]
+    Refused,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RegionReport {
+    pub function: String,
+    pub line: usize,
+    /// Whether the user marked the region with pragmas.
+    pub marked: bool,
+    pub status: Status,
+    /// What was done, or why nothing was.
+    pub reason: String,
+    /// For a refusal, the construct at fault.
+    pub place: Option<Place>,
+    /// For a refusal, what to change.
+    pub help: Option<String>,
+    /// Whether the refusal is a fault in polyloom itself, such as a plan that the verifier rejected.
+    pub internal_error: bool,
+    pub scheduler: Option<Scheduler>,
+    /// What the output tests when it is compiled or run.
+    pub assumptions: Vec<String>,
+    pub remarks: Vec<RemarkReport>,
+    pub regularity: Option<Regularity>,
+    pub parallelism: Option<Parallelism>,
+}
+
+/// A place in the input: a line counted from 1, and a range of bytes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Place {
+    pub line: usize,
+    pub start: usize,
+    pub end: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RemarkReport {
+    pub line: usize,
+    pub text: String,
+}
+
+/// Sums, over the flow dependences between statements, of the dimension of the dependence polytope.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Regularity {
+    pub before: usize,
+    pub after: usize,
+    pub bound: usize,
+}
+
+/// Degrees of parallelism.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Parallelism {
+    pub communication_free: usize,
+    pub pipelined: usize,
+}

@@ -1,0 +1,34 @@
+//! The order of the text, as a schedule.
+
+use super::tree::Schedule;
+use crate::model::scop::{Scop, StatementId};
+use itertools::Itertools;
+
+pub fn schedule(scop: &Scop) -> Schedule {
+    let mut statements = scop.statement_ids().collect_vec();
+    statements.sort_by_key(|&id| &scop.statement(id).position);
+    below(scop, &statements, 0)
+}
+
+/// The schedule of `statements`, which share `depth` loops.
+fn below(scop: &Scop, statements: &[StatementId], depth: usize) -> Schedule {
+    let share_a_loop = |a: &StatementId, b: &StatementId| {
+        scop.statement(*a).shared_loops(scop.statement(*b)) > depth
+    };
+    let children = statements.chunk_by(share_a_loop).map(|group| {
+        let first = scop.statement(group[0]);
+        if first.depth() > depth {
+            return Schedule::Band { width: 1, body: Box::new(below(scop, group, depth + 1)) };
+        }
+        let space = first.domain.space();
+        let counters = first.loops.iter().enumerate().map(|(at, source)| {
+            if source.counts_down { space.coordinate(at).neg() } else { space.coordinate(at) }
+        });
+        Schedule::Leaf { statement: group[0], time: space.function(&counters.collect_vec()) }
+    });
+    children
+        .collect_vec()
+        .into_iter()
+        .exactly_one()
+        .unwrap_or_else(|all| Schedule::Sequence(all.collect()))
+}

@@ -1,0 +1,1 @@
+//! Models of C text, for the unit tests of the later steps.

@@ -1,0 +1,3 @@
+//! The rewrites, one module each.
+
+pub mod storage;

@@ -1,0 +1,1 @@
+//! Where values are kept: expansion before scheduling, contraction after it.
