@@ -1,0 +1,61 @@
+// Bondhugula and Cohen: three loops that fuse with distance 0 only if the
+// middle one runs the other way, which takes a coefficient of -1 and a shift by
+// n.
+#include <stdio.h>
+#include <stdlib.h>
+
+void kernel(int n, double a[n + 1], double b[n + 1], double c[n + 1],
+            double d[n + 1]) {
+#pragma scop
+  for (int i = 0; i < n; i++)
+    b[i] = 2.0 * a[i] + 1.0;
+  for (int i = 0; i < n; i++)
+    c[i] = b[n - 1 - i] * 0.75;
+  for (int i = 0; i < n; i++)
+    d[i] = c[n - 1 - i] - b[i];
+#pragma endscop
+}
+
+static void *filled(size_t count, unsigned seed) {
+  double *data = malloc(count * sizeof *data);
+  if (!data)
+    exit(2);
+  for (size_t i = 0; i < count; i++) {
+    seed = seed * 1664525u + 1013904223u;
+    data[i] = (seed >> 16) / 65536.0 + 0.25;
+  }
+  return data;
+}
+
+static unsigned long long mix(unsigned long long hash, const void *data,
+                              size_t count) {
+  const unsigned char *bytes = data;
+  for (size_t i = 0; i < count * sizeof(double); i++)
+    hash = (hash ^ bytes[i]) * 1099511628211ull;
+  return hash;
+}
+
+int main(int argc, char **argv) {
+  int n = argc > 1 ? atoi(argv[1]) : 9;
+  if (n < 0)
+    return 2;
+  size_t a_count = (size_t)(n + 1);
+  double *a = filled(a_count, 1);
+  size_t b_count = (size_t)(n + 1);
+  double *b = filled(b_count, 1001);
+  size_t c_count = (size_t)(n + 1);
+  double *c = filled(c_count, 2001);
+  size_t d_count = (size_t)(n + 1);
+  double *d = filled(d_count, 3001);
+  kernel(n, a, b, c, d);
+  unsigned long long hash = 14695981039346656037ull;
+  hash = mix(hash, b, b_count);
+  hash = mix(hash, c, c_count);
+  hash = mix(hash, d, d_count);
+  printf("%016llx\n", hash);
+  free(a);
+  free(b);
+  free(c);
+  free(d);
+  return 0;
+}
