@@ -1,7 +1,10 @@
 //! Exact dependences between the instances of a model's statements.
 
-use crate::model::scop::{ArrayId, Scop, StatementId};
+mod search;
+
+use crate::model::scop::{Access, Afterwards, ArrayId, Scop, StatementId};
 use polyloom_isl::{Map, Result, Set};
+use search::{Direction, Search};
 
 /// One access of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -43,11 +46,112 @@ pub struct Dependences {
     pub live_out: Vec<(AccessId, Set)>,
 }
 
-pub fn analyse(_scop: &Scop) -> Result<Dependences> {
-    Ok(Dependences::default())
+impl AccessId {
+    pub fn of(self, scop: &Scop) -> &Access {
+        &scop.statement(self.statement).accesses[self.index]
+    }
+
+    /// The access's relation, within its statement's domain and the model's context.
+    pub fn touched(self, scop: &Scop) -> Map {
+        let domain = &scop.statement(self.statement).domain;
+        self.of(scop).relation.intersect_domain(domain).intersect_params(&scop.context)
+    }
+}
+
+impl Dependences {
+    pub fn flow(&self) -> impl Iterator<Item = &Dependence> {
+        self.ordering.iter().filter(|dependence| dependence.kind == Kind::Flow)
+    }
+
+    /// Whether the region reads a value that `array` held before it.
+    pub fn is_live_in(&self, scop: &Scop, array: ArrayId) -> bool {
+        self.live_in.iter().any(|(read, _)| read.of(scop).array == array)
+    }
+
+    /// Whether nothing that the region leaves in `array` is read afterwards.
+    pub fn is_dead(&self, scop: &Scop, array: ArrayId) -> bool {
+        match scop.array(array).afterwards {
+            Afterwards::Live => false,
+            Afterwards::Dead => true,
+            Afterwards::DeadUnlessLiveIn => !self.is_live_in(scop, array),
+        }
+    }
+
+    /// The same dependences, apart by array.
+    pub fn by_array(&self, scop: &Scop) -> Vec<Dependences> {
+        let mut parts = vec![Dependences::default(); scop.arrays.len()];
+        for dependence in &self.ordering {
+            parts[dependence.array.0].ordering.push(dependence.clone());
+        }
+        for entry in &self.live_in {
+            parts[entry.0.of(scop).array.0].live_in.push(entry.clone());
+        }
+        for entry in &self.live_out {
+            parts[entry.0.of(scop).array.0].live_out.push(entry.clone());
+        }
+        parts
+    }
+}
+
+/// For each array, its accesses in the order of the statements.
+pub fn accesses_by_array(scop: &Scop) -> Vec<Vec<AccessId>> {
+    let mut accesses = vec![Vec::new(); scop.arrays.len()];
+    for statement in scop.statement_ids() {
+        for (index, access) in scop.statement(statement).accesses.iter().enumerate() {
+            accesses[access.array.0].push(AccessId { statement, index });
+        }
+    }
+    accesses
+}
+
+pub fn analyse(scop: &Scop) -> Result<Dependences> {
+    let mut all = Dependences::default();
+    for (array, accesses) in scop.array_ids().zip(accesses_by_array(scop)) {
+        let part = analyse_array(scop, array, &accesses)?;
+        all.ordering.extend(part.ordering);
+        all.live_in.extend(part.live_in);
+        all.live_out.extend(part.live_out);
+    }
+    Ok(all)
+}
+
+fn analyse_array(scop: &Scop, array: ArrayId, accesses: &[AccessId]) -> Result<Dependences> {
+    let reads = || accesses.iter().copied().filter(|id| id.of(scop).reads);
+    let writes: Vec<AccessId> = accesses.iter().copied().filter(|id| id.of(scop).writes).collect();
+    let earlier = Search::new(scop, &writes, Direction::Earlier);
+    let later = Search::new(scop, &writes, Direction::Later);
+    let mut found = Dependences::default();
+    for read in reads() {
+        let unmatched = earlier.run(Kind::Flow, read, &read.touched(scop), &mut found.ordering)?;
+        if !unmatched.is_empty()? {
+            found.live_in.push((read, unmatched.domain().coalesce()));
+        }
+    }
+    for read in reads().filter(|read| !read.of(scop).writes) {
+        // Where the instance itself writes the element next, its output dependence takes over.
+        let own = writes.iter().filter(|write| write.statement == read.statement);
+        let rest = own.fold(read.touched(scop), |rest, own| rest.subtract(&own.of(scop).relation));
+        later.run(Kind::Anti, read, &rest, &mut found.ordering)?;
+    }
+    let dead = found.is_dead(scop, array);
+    for &write in &writes {
+        let last = later.run(Kind::Output, write, &write.touched(scop), &mut found.ordering)?;
+        if !dead && !last.is_empty()? {
+            found.live_out.push((write, last.domain().coalesce()));
+        }
+    }
+    Ok(found)
 }
 
 /// The input dependences, which cost as much again and which few callers need.
-pub fn input(_scop: &Scop) -> Result<Vec<Dependence>> {
-    Ok(Vec::new())
+pub fn input(scop: &Scop) -> Result<Vec<Dependence>> {
+    let mut found = Vec::new();
+    for mut reads in accesses_by_array(scop) {
+        reads.retain(|id| id.of(scop).reads);
+        let later = Search::new(scop, &reads, Direction::Later);
+        for &read in &reads {
+            later.run(Kind::Input, read, &read.touched(scop), &mut found)?;
+        }
+    }
+    Ok(found)
 }
