@@ -26,7 +26,7 @@ operations!(Set {
     keep max_value(objective: &Aff) -> Val = isl_set_max_val;
     /// NaN unless the coordinate is plainly fixed.
     keep plain_fixed_value(kind: Dim, position: usize) -> Val = isl_set_plain_get_val_if_fixed;
-    keep stride(position: usize) -> Val = isl_set_get_stride;
+    keep stride(position: usize) -> StrideInfo = isl_set_get_stride_info;
     take intersect(other: &Set) -> Set = isl_set_intersect;
     take intersect_params(parameters: &Set) -> Set = isl_set_intersect_params;
     take union(other: &Set) -> Set = isl_set_union;
@@ -104,4 +104,15 @@ listing!(Set { basic_sets -> BasicSet = isl_set_foreach_basic_set });
 listing!(BasicSet {
     /// The set's divisions must be known: see [`Set::compute_divs`].
     constraints -> Constraint = isl_basic_set_foreach_constraint
+});
+
+object!(
+    /// That a coordinate is always an offset plus a multiple of a stride.
+    StrideInfo: isl_stride_info_copy, isl_stride_info_free
+);
+
+operations!(StrideInfo {
+    keep stride() -> Val = isl_stride_info_get_stride;
+    /// A function of the other coordinates.
+    keep offset() -> Aff = isl_stride_info_get_offset;
 });

@@ -1,1 +1,6 @@
 //! Verified plans to C: a small tree first, then text, then splicing into the file.
+
+mod c;
+pub mod prelude;
+mod printer;
+mod sum;

@@ -1,0 +1,168 @@
+//! The definitions that generated code uses, written once per file under names that are free.
+
+use super::c::is_word_character;
+use itertools::Itertools;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+/// File-scope C. Each word in it that starts with `pl_` or `PL_` is renamed if the user has it.
+pub struct Definition {
+    /// What it defines.
+    pub name: &'static str,
+    pub needs: &'static [&'static Definition],
+    pub text: &'static str,
+}
+
+/// The type of all generated arithmetic: wide enough that no bound overflows.
+pub static INT: Definition =
+    Definition { name: "pl_int", needs: &[], text: "typedef long long pl_int;" };
+
+pub static MIN: Definition = Definition {
+    name: "pl_min",
+    needs: &[&INT],
+    text: "static inline pl_int pl_min(pl_int pl_a, pl_int pl_b) { return pl_a < pl_b ? pl_a : pl_b; }",
+};
+
+pub static MAX: Definition = Definition {
+    name: "pl_max",
+    needs: &[&INT],
+    text: "static inline pl_int pl_max(pl_int pl_a, pl_int pl_b) { return pl_a > pl_b ? pl_a : pl_b; }",
+};
+
+pub static FLOOR: Definition = Definition {
+    name: "pl_floor",
+    needs: &[&INT],
+    text: "static inline pl_int pl_floor(pl_int pl_a, pl_int pl_b) { return pl_a / pl_b - (pl_a % pl_b < 0); }",
+};
+
+pub static MOD: Definition = Definition {
+    name: "pl_mod",
+    needs: &[&INT],
+    text: "static inline pl_int pl_mod(pl_int pl_a, pl_int pl_b) { return pl_a % pl_b + (pl_a % pl_b < 0) * pl_b; }",
+};
+
+pub static INDEPENDENT: Definition = Definition {
+    name: "PL_INDEPENDENT",
+    needs: &[],
+    text: r#"#if defined __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define PL_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#elif defined __GNUC__ && __GNUC__ >= 5
+#define PL_INDEPENDENT _Pragma("GCC ivdep")
+#else
+#define PL_INDEPENDENT
+#endif"#,
+};
+
+pub static THREADS: Definition = Definition {
+    name: "PL_THREADS",
+    needs: &[],
+    text: "#ifdef _OPENMP
+#include <omp.h>
+#define PL_THREADS omp_get_max_threads()
+#define PL_THREAD omp_get_thread_num()
+#else
+#define PL_THREADS 1
+#define PL_THREAD 0
+#endif",
+};
+
+pub static THREAD: Definition = Definition { name: "PL_THREAD", needs: &[&THREADS], text: "" };
+
+pub static MALLOC: Definition = Definition {
+    name: "PL_MALLOC",
+    needs: &[],
+    text: "#ifdef __GNUC__
+#define PL_MALLOC __builtin_malloc
+#define PL_FREE __builtin_free
+#else
+#include <stdlib.h>
+#define PL_MALLOC malloc
+#define PL_FREE free
+#endif",
+};
+
+pub static FREE: Definition = Definition { name: "PL_FREE", needs: &[&MALLOC], text: "" };
+
+pub static TIMES: Definition = Definition {
+    name: "pl_times",
+    needs: &[&INT],
+    text: "/* A product of positive sizes, held at 2^46: more than can be allocated. */
+static inline pl_int pl_times(pl_int pl_a, pl_int pl_b) {
+  return pl_a > (1LL << 46) / pl_b ? 1LL << 46 : pl_a * pl_b;
+}",
+};
+
+pub static ALLOCATE: Definition = Definition {
+    name: "pl_allocate",
+    needs: &[&INT, &MALLOC],
+    text:
+        "/* Null if there is no room. Its 64 spare bytes let the buffers start on a cache line. */
+static inline char *pl_allocate(pl_int pl_bytes) {
+  return pl_bytes < 1LL << (sizeof(char *) > 4 ? 46 : 30) ? (char *)PL_MALLOC(pl_bytes + 64ULL) : 0;
+}
+static inline char *pl_aligned(char *pl_block) {
+#ifdef __UINTPTR_TYPE__
+  pl_block += -(__UINTPTR_TYPE__)pl_block % 64;
+#endif
+  return pl_block;
+}",
+};
+
+pub static ALIGNED: Definition = Definition { name: "pl_aligned", needs: &[&ALLOCATE], text: "" };
+
+/// The definitions that a file's rewrites have asked for.
+pub struct Prelude<'a> {
+    is_taken: &'a dyn Fn(&str) -> bool,
+    used: RefCell<Vec<&'static Definition>>,
+}
+
+impl<'a> Prelude<'a> {
+    /// `is_taken` tells the identifiers and macros of the translation unit.
+    pub fn new(is_taken: &'a dyn Fn(&str) -> bool) -> Prelude<'a> {
+        Prelude { is_taken, used: RefCell::default() }
+    }
+
+    /// `wish`, or the nearest name to it that neither the user nor `also_taken` has.
+    pub fn free_name(&self, wish: &str, also_taken: &dyn Fn(&str) -> bool) -> String {
+        let numbered = (2u64..).map(|number| format!("{wish}{number}"));
+        let mut names = std::iter::once(wish.to_string()).chain(numbered);
+        names.find(|name| !(self.is_taken)(name) && !also_taken(name)).unwrap_or_default()
+    }
+
+    /// The name by which to use `definition`, which the file will now hold.
+    pub fn require(&self, definition: &'static Definition) -> String {
+        if !self.used.borrow().iter().any(|used| used.name == definition.name) {
+            for need in definition.needs {
+                self.require(need);
+            }
+            self.used.borrow_mut().push(definition);
+        }
+        self.free_name(definition.name, &|_| false)
+    }
+
+    /// The definitions that `code` uses, each after those it needs. A compiler would warn of others.
+    pub fn lines<'c>(&self, code: impl Iterator<Item = &'c String>) -> Vec<String> {
+        let words: BTreeSet<&str> = code.flat_map(|line| super::c::words(line)).collect();
+        let used = self.used.borrow();
+        let mut needed = BTreeSet::new();
+        for definition in used.iter().rev() {
+            let name = self.free_name(definition.name, &|_| false);
+            if needed.contains(definition.name) || words.contains(name.as_str()) {
+                needed.insert(definition.name);
+                needed.extend(definition.needs.iter().map(|need| need.name));
+            }
+        }
+        let kept = used.iter().filter(|definition| needed.contains(definition.name));
+        kept.flat_map(|definition| definition.text.lines()).map(|line| self.renamed(line)).collect()
+    }
+
+    fn renamed(&self, line: &str) -> String {
+        let runs = line.chars().chunk_by(|&c| is_word_character(c));
+        let rename = |run: String| {
+            let ours = run.starts_with("pl_") || run.starts_with("PL_");
+            if ours { self.free_name(&run, &|_| false) } else { run }
+        };
+        runs.into_iter().map(|(_, run)| rename(run.collect())).collect()
+    }
+}
