@@ -1,3 +1,5 @@
 //! What was done to each region, as data and as text.
 
+pub mod diagnostic;
 pub mod document;
+pub mod summary;

@@ -1,0 +1,53 @@
+//! What stops a command.
+
+use super::output;
+use crate::report::diagnostic::Diagnostic;
+use annotate_snippets::Level;
+use std::fmt::Display;
+use std::process::ExitCode;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A message ready to print.
+#[derive(Debug)]
+pub struct Error(String);
+
+impl Error {
+    pub fn new(title: &str) -> Error {
+        Diagnostic::new(Level::ERROR, title).into()
+    }
+
+    pub fn with_help(title: &str, help: &str) -> Error {
+        Diagnostic { help: Some(help), ..Diagnostic::new(Level::ERROR, title) }.into()
+    }
+
+    pub fn with_note(title: &str, note: &str) -> Error {
+        Diagnostic { note: Some(note), ..Diagnostic::new(Level::ERROR, title) }.into()
+    }
+
+    pub fn report(self) -> ExitCode {
+        output::tell(&self.0);
+        ExitCode::FAILURE
+    }
+}
+
+impl From<Diagnostic<'_>> for Error {
+    fn from(diagnostic: Diagnostic) -> Error {
+        Error(diagnostic.render())
+    }
+}
+
+pub trait Attempt<T> {
+    /// Turns a failure into "cannot `action`: its cause".
+    fn or_cannot(self, action: impl Display) -> Result<T>;
+}
+
+impl<T, E: Display> Attempt<T> for std::result::Result<T, E> {
+    fn or_cannot(self, action: impl Display) -> Result<T> {
+        self.map_err(|cause| Error::new(&format!("cannot {action}: {cause}")))
+    }
+}
+
+pub fn warn(title: &str) {
+    output::tell(&Diagnostic::new(Level::WARNING, title).render());
+}

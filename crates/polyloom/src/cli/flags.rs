@@ -1,0 +1,157 @@
+//! The command line of gcc and clang, as far as polyloom has to understand it.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
+/// Ends the expansion of a response file that names itself.
+const MAX_RESPONSE_FILES: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A file that is compiled as C.
+    Source,
+    /// Any other file to compile or link.
+    OtherInput,
+    /// Asks for a list of the headers, beside the compilation.
+    Dependencies,
+    /// Says what to make and where, or is for the linker alone.
+    Product,
+    /// Makes the compiler stop before it generates code, or stay in this process's streams.
+    NoObject,
+    /// May change what the source means.
+    Meaning,
+}
+
+/// An argument of the compiler, with its value if that is a word of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Flag<'a> {
+    pub role: Role,
+    pub words: &'a [OsString],
+}
+
+const TAKES_A_WORD: &str = "-o -x -I -D -U -A -B -F -L -l -T -e -u -z -MF -MT -MQ -MJ -include \
+    -include-pch -imacros -iquote -isystem -idirafter -iprefix -iwithprefix -iwithprefixbefore \
+    -isysroot -imultilib -ivfsoverlay --sysroot -specs -target -arch -framework -install_name \
+    -rpath -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm --param -aux-info -dumpbase \
+    -dumpbase-ext -dumpdir -wrapper --serialize-diagnostics --output";
+const NO_OBJECT: &str = "-E -M -MM -fsyntax-only -### --analyze --help --version -";
+const PRODUCT: &str = "-c -S -T -e -u -z -s -shared -rdynamic -framework -install_name -rpath \
+    -Xlinker -Xassembler -aux-info -dumpbase -dumpbase-ext -dumpdir --serialize-diagnostics";
+const PRODUCT_PREFIXES: &str = "-o --output -x -l -L -Wl, -Wa, -save-temps -fdump- -fuse-ld=";
+const DEPENDENCY_PREFIXES: &str = "-MD -MMD -MP -MG -MF -MT -MQ -MJ -Wp,-MD, -Wp,-MMD,";
+
+pub fn classify(arguments: &[OsString]) -> Vec<Flag<'_>> {
+    let mut flags = Vec::new();
+    let (mut rest, mut language) = (arguments, b"none".as_slice());
+    while let Some(first) = rest.first() {
+        let word = first.as_bytes();
+        let is_among = |list: &str| list.split(' ').any(|name| word == name.as_bytes());
+        let starts_as = |list: &str| list.split(' ').any(|name| word.starts_with(name.as_bytes()));
+        let words;
+        (words, rest) = rest.split_at(if is_among(TAKES_A_WORD) { rest.len().min(2) } else { 1 });
+        let value_of = |name: &str| {
+            let joined = word.strip_prefix(name.as_bytes())?;
+            Some(words.get(1).map_or(joined, |value| value.as_bytes()))
+        };
+        language = value_of("-x").unwrap_or(language);
+        let role = if is_among(NO_OBJECT) || matches!(value_of("-o"), Some(b"-" | b"/dev/stdout")) {
+            Role::NoObject
+        } else if starts_as(DEPENDENCY_PREFIXES) {
+            Role::Dependencies
+        } else if is_among(PRODUCT) || starts_as(PRODUCT_PREFIXES) {
+            Role::Product
+        } else if starts_as("- @") {
+            Role::Meaning
+        } else if language == b"c" || language == b"none" && word.ends_with(b".c") {
+            Role::Source
+        } else {
+            Role::OtherInput
+        };
+        flags.push(Flag { role, words });
+    }
+    flags
+}
+
+/// The arguments that the preprocessor needs, to read a source as the compiler would.
+pub fn for_reading(arguments: &[OsString]) -> Vec<OsString> {
+    let needed = |flag: &Flag| flag.role == Role::Meaning && !makes_warnings_fatal(&flag.words[0]);
+    classify(arguments).into_iter().filter(needed).flat_map(|flag| flag.words).cloned().collect()
+}
+
+fn makes_warnings_fatal(word: &OsStr) -> bool {
+    word.as_bytes().starts_with(b"-Werror") || word == "-pedantic-errors"
+}
+
+/// Replaces each `@FILE` by the words in that file. As in gcc, one that cannot be read stays.
+pub fn expand_response_files(arguments: &[OsString], directory: &Path) -> Vec<OsString> {
+    let mut pending: Vec<OsString> = arguments.iter().rev().cloned().collect();
+    let (mut expanded, mut files) = (Vec::new(), 0);
+    while let Some(word) = pending.pop() {
+        let name = word.as_bytes().strip_prefix(b"@").filter(|_| files < MAX_RESPONSE_FILES);
+        match name.and_then(|name| fs::read(directory.join(OsStr::from_bytes(name))).ok()) {
+            Some(text) => {
+                files += 1;
+                pending.extend(response_words(&text).into_iter().rev());
+            }
+            None => expanded.push(word),
+        }
+    }
+    expanded
+}
+
+/// Unlike a shell, gcc knows no comments here, and obeys a backslash inside any quotes.
+fn response_words(text: &[u8]) -> Vec<OsString> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
+        if quote.is_none() && byte.is_ascii_whitespace() {
+            words.extend(word.take());
+            continue;
+        }
+        let word = word.get_or_insert_default();
+        match byte {
+            b'\\' => word.extend(bytes.next()),
+            b'"' | b'\'' if quote.is_none() => quote = Some(byte),
+            _ if quote == Some(byte) => quote = None,
+            _ => word.push(byte),
+        }
+    }
+    words.into_iter().chain(word).map(OsString::from_vec).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<OsString> {
+        line.split(' ').map(OsString::from).collect()
+    }
+
+    #[test]
+    fn only_flags_that_change_the_meaning_reach_the_preprocessor() {
+        let line =
+            "-O2 -I inc -c a.c -o a.o -MD -MF a.d -Werror -include x.c -lm b.o -Wp,-MD,f -DN=1";
+        assert_eq!(for_reading(&words(line)), words("-O2 -I inc -include x.c -DN=1"));
+    }
+
+    #[test]
+    fn the_language_flag_overrides_the_extension() {
+        let arguments = words("a.c -x c++ b.c -xc c.txt -x none d.txt e.c -o f.c -I");
+        let flags = classify(&arguments);
+        let sources = flags.iter().filter(|flag| flag.role == Role::Source);
+        assert!(sources.map(|flag| &flag.words[0]).eq(&words("a.c c.txt e.c")));
+    }
+
+    #[test]
+    fn response_files_nest_quote_and_cannot_loop() {
+        let directory = tempfile::tempdir().unwrap();
+        let write = |name, text| fs::write(directory.path().join(name), text).unwrap();
+        write("outer", "#a 'b\\'c'\n@inner @missing");
+        write("inner", r#"-DS="\"x\"""#);
+        write("loop", "@loop");
+        let expanded = expand_response_files(&words("@outer @loop"), directory.path());
+        assert_eq!(expanded, words(r#"#a b'c -DS="x" @missing @loop"#));
+    }
+}

@@ -1,0 +1,163 @@
+//! The user's file with its flags and options, as every subcommand takes them.
+
+use super::error::{Attempt, Error, Result};
+use super::settings::Settings;
+use super::{compiler, database, flags, output};
+use crate::diag::Fault;
+use crate::options::Options;
+use crate::pipeline::{self, Optimized};
+use crate::report::diagnostic::{Diagnostic, SourceFile};
+use crate::report::document::Report;
+use crate::report::summary::{Detail, summary};
+use annotate_snippets::Level;
+use clap::{ArgMatches, Args, FromArgMatches, ValueHint, value_parser};
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+const MAX_FILE_MIB: u64 = 64;
+
+#[derive(Args)]
+#[group(id = "input")]
+pub struct Arguments {
+    /// The C file
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: PathBuf,
+    /// Any other flags of the compiler; for a program, also its other sources and libraries
+    #[arg(last = true, value_name = "COMPILER-FLAGS")]
+    others: Vec<OsString>,
+    /// Take the file's flags from this compile_commands.json, or from the one in this directory
+    #[arg(short = 'p', long, value_name = "PATH", help_heading = COMPILER_HEADING)]
+    compile_commands: Option<PathBuf>,
+    #[command(flatten)]
+    preprocessor: PreprocessorFlags,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+const COMPILER_HEADING: &str = "Compiler options";
+
+/// `-I`, `-D`, `-U` and `-std=` in the order given, which matters between `-D` and `-U`.
+struct PreprocessorFlags(Vec<OsString>);
+
+impl PreprocessorFlags {
+    /// The compiler's spelling, the name of the value, and the help.
+    const ALL: [(&str, &str, &str); 4] = [
+        ("-I", "DIR", "Look for headers in a directory"),
+        ("-D", "NAME[=VALUE]", "Define a macro"),
+        ("-U", "NAME", "Undefine a macro"),
+        ("-std=", "STANDARD", "The language standard; also spelled -std=STANDARD"),
+    ];
+}
+
+impl Args for PreprocessorFlags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(Self::ALL.map(|(spelling, value, help)| {
+            let argument = clap::Arg::new(spelling)
+                .value_name(value)
+                .help(help)
+                .help_heading(COMPILER_HEADING)
+                .value_parser(value_parser!(PathBuf))
+                .action(clap::ArgAction::Append);
+            match spelling {
+                "-std=" => argument.long("std"),
+                _ => argument.short(spelling.chars().last()),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for PreprocessorFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
+        let mut flags = Vec::new();
+        for (spelling, ..) in Self::ALL {
+            let places = matches.indices_of(spelling).into_iter().flatten();
+            for (place, value) in places.zip(matches.get_raw(spelling).into_iter().flatten()) {
+                flags.push((place, OsString::from_iter([spelling.as_ref(), value])));
+            }
+        }
+        flags.sort();
+        Ok(Self(flags.into_iter().map(|(_, flag)| flag).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+/// Respells the compiler's `-std=` as a long option, wherever it is an option of polyloom's.
+pub fn with_long_std(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut words: Vec<OsString> = words.collect();
+    for word in words.iter_mut().take_while(|word| *word != "--") {
+        if word.as_encoded_bytes().starts_with(b"-std=") {
+            *word = OsString::from_iter(["-".as_ref(), word.as_os_str()]);
+        }
+    }
+    words
+}
+
+impl Arguments {
+    pub fn load(&self) -> Result<Input> {
+        let source = read_source(&self.file)?;
+        let mut build_flags = match &self.compile_commands {
+            Some(database) => database::flags_for(&self.file, database)?,
+            None => Vec::new(),
+        };
+        build_flags.extend_from_slice(&self.preprocessor.0);
+        build_flags.extend(flags::expand_response_files(&self.others, Path::new("")));
+        let options = Options {
+            compiler: compiler::from_environment()?,
+            flags: flags::for_reading(&build_flags),
+            ..self.settings.options()
+        };
+        let detail = self.settings.detail().unwrap_or(Detail::Summary);
+        Ok(Input { path: self.file.clone(), source, options, build_flags, detail })
+    }
+}
+
+pub fn read_source(path: &Path) -> Result<Vec<u8>> {
+    let action = format!("read `{}`", path.display());
+    let (mut source, limit) = (Vec::new(), MAX_FILE_MIB << 20);
+    let read = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut source));
+    if read.or_cannot(&action)? as u64 > limit {
+        return Err(format!("it is larger than {MAX_FILE_MIB} MiB")).or_cannot(&action);
+    }
+    Ok(source)
+}
+
+pub struct Input {
+    pub path: PathBuf,
+    pub source: Vec<u8>,
+    pub options: Options,
+    /// All the user's flags, of which the options hold those that the preprocessor needs.
+    pub build_flags: Vec<OsString>,
+    pub detail: Detail,
+}
+
+impl Input {
+    pub fn optimize(&self) -> Result<Optimized> {
+        pipeline::optimize(&self.path, &self.source, &self.options)
+            .map_err(|fault| self.error(&fault))
+    }
+
+    pub fn error(&self, fault: &Fault) -> Error {
+        Error::from(Diagnostic {
+            place: fault.span.map(|span| (self.file(), span)),
+            help: fault.help.as_deref(),
+            ..Diagnostic::new(Level::ERROR, &fault.message)
+        })
+    }
+
+    pub fn summarize(&self, report: &Report) {
+        output::tell(&summary(report, self.file(), self.detail));
+    }
+
+    fn file(&self) -> SourceFile<'_> {
+        SourceFile { path: &self.path, bytes: &self.source }
+    }
+}

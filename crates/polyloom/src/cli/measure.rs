@@ -1,0 +1,48 @@
+//! Measures a program from a fresh process. Linux counts the starter's memory in a program's peak,
+//! and a process that has just optimized a file is large.
+
+use super::error::{Attempt, Error, Result};
+use super::process::{self, Run};
+use super::settings::seconds;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(long, value_parser = seconds)]
+    limit: Option<Duration>,
+    program: PathBuf,
+    #[arg(last = true)]
+    arguments: Vec<OsString>,
+}
+
+/// Runs `program`, which lies in a scratch directory, through `polyloom measure`.
+pub fn measured(program: &Path, arguments: &[OsString], limit: Option<Duration>) -> Result<Run> {
+    let mut command = Command::new(env::current_exe().or_cannot("find polyloom itself")?);
+    command.arg("measure").args(limit.map(|limit| format!("--limit={}", limit.as_secs_f64())));
+    command.arg(program).arg("--").args(arguments);
+    let run = process::run(&mut command, None).or_cannot("run the program")?;
+    if !run.succeeded() {
+        let cause = String::from_utf8_lossy(&run.stderr);
+        return Err(Error::with_note("cannot run the program", cause.trim_end()));
+    }
+    let usage = fs::read(usage_file(program)).or_cannot("read the measurement")?;
+    Ok(Run { usage: serde_json::from_slice(&usage).or_cannot("read the measurement")?, ..run })
+}
+
+pub fn run(Arguments { limit, program, arguments }: &Arguments) -> Result<()> {
+    let mut command = Command::new(program);
+    // Versions of a program that print their own name must print the same.
+    command.arg0(program.file_name().unwrap_or_default()).args(arguments);
+    let usage = process::supervise(&mut command, *limit).or_cannot("start it")?;
+    let usage = serde_json::to_vec(&usage).or_cannot("save the measurement")?;
+    fs::write(usage_file(program), usage).or_cannot("save the measurement")
+}
+
+fn usage_file(program: &Path) -> PathBuf {
+    program.with_extension("usage")
+}

@@ -1,0 +1,105 @@
+//! Running a program to its end, with its output, time and memory. The tests and the benchmark use
+//! this too.
+
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+use wait4::Wait4;
+
+const TICK: Duration = Duration::from_millis(50);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Exit(i32),
+    Signal(i32),
+    TimedOut,
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Ending::Exit(status) => write!(out, "exited with status {status}"),
+            Ending::Signal(signal) => write!(out, "was killed by signal {signal}"),
+            Ending::TimedOut => write!(out, "ran out of time"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Usage {
+    pub ending: Ending,
+    pub elapsed: Duration,
+    /// Linux never reports less than the peak of the process that started the program.
+    pub peak_bytes: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub usage: Usage,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Run {
+    pub fn succeeded(&self) -> bool {
+        self.usage.ending == Ending::Exit(0)
+    }
+
+    /// The time that the program gave for its own kernel, as `kernel_seconds=` on standard error.
+    pub fn kernel_seconds(&self) -> Option<f64> {
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        stderr.lines().rev().find_map(|line| line.strip_prefix("kernel_seconds=")?.parse().ok())
+    }
+}
+
+/// Runs `command` with no input, keeping what it prints, and kills it after `limit`.
+pub fn run(command: &mut Command, limit: Option<Duration>) -> io::Result<Run> {
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let usage = supervise(command, limit)?;
+    Ok(Run { usage, stdout: contents(stdout)?, stderr: contents(stderr)? })
+}
+
+/// Runs `command` with the streams that it has, and kills it after `limit`.
+pub fn supervise(command: &mut Command, limit: Option<Duration>) -> io::Result<Usage> {
+    let start = Instant::now();
+    let mut child = command.spawn()?;
+    let pid = Pid::from_child(&child);
+    let (elapsed, killed) = std::thread::scope(|scope| {
+        let (running, ended) = mpsc::channel();
+        let watchdog = limit.map(|limit| scope.spawn(move || kill_after(pid, limit, &ended)));
+        // The child is not reaped here, so its id cannot be reused while the watchdog lives.
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        let waited = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options));
+        let elapsed = start.elapsed();
+        drop(running);
+        let killed = watchdog.is_some_and(|watchdog| watchdog.join().unwrap_or(false));
+        waited.map(|_| (elapsed, killed))
+    })?;
+    let used = child.wait4()?;
+    let ending = match used.status.code() {
+        Some(status) => Ending::Exit(status),
+        None if killed => Ending::TimedOut,
+        None => Ending::Signal(used.status.signal().unwrap_or_default()),
+    };
+    Ok(Usage { ending, elapsed, peak_bytes: used.rusage.maxrss })
+}
+
+/// Counts ticks, not the clock, so that time spent suspended is not held against the program.
+fn kill_after(pid: Pid, limit: Duration, ended: &mpsc::Receiver<()>) -> bool {
+    let mut ticks = 0..=limit.as_millis() / TICK.as_millis();
+    ticks.all(|_| ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout))
+        && kill_process(pid, Signal::KILL).is_ok()
+}
+
+fn contents(mut file: File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

@@ -1,0 +1,85 @@
+//! Building and running versions of the user's program.
+
+use super::error::{Attempt, Error, Result};
+use super::input::Input;
+use super::process::{self, Run};
+use super::scratch::Scratch;
+use super::stand_in::StandIn;
+use super::{compiler, flags, measure};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// The user's flags come later, and so override these.
+const FLAGS: [&str; 2] = ["-O3", "-ffp-contract=off"];
+const FLAGS_IF_ACCEPTED: [&str; 2] = ["-march=native", "-fopenmp"];
+
+/// Builds every version with the same flags.
+pub struct Builder {
+    compiler: Vec<OsString>,
+    original: PathBuf,
+    /// Those that go before the source.
+    leading: Vec<OsString>,
+    /// The user's flags, sources and libraries.
+    trailing: Vec<OsString>,
+}
+
+pub struct Program {
+    executable: PathBuf,
+    _scratch: Scratch,
+}
+
+impl Builder {
+    /// Also adds the flags of the build to the input's options, since macros can depend on them.
+    pub fn new(input: &mut Input) -> Result<Builder> {
+        let compiler = input.options.compiler.clone();
+        let mut leading: Vec<OsString> = FLAGS.map(OsString::from).into();
+        for flag in FLAGS_IF_ACCEPTED {
+            if accepts(&compiler, flag)? {
+                leading.push(flag.into());
+            }
+        }
+        input.options.flags = flags::for_reading(&[&leading[..], &input.build_flags].concat());
+        let (original, trailing) = (input.path.clone(), input.build_flags.clone());
+        Ok(Builder { compiler, original, leading, trailing })
+    }
+
+    pub fn has_threads(&self) -> bool {
+        self.leading.iter().chain(&self.trailing).any(|flag| flag == "-fopenmp")
+    }
+
+    /// Builds `code` in the place of the user's file. `version` names it in an error.
+    pub fn build(&self, version: &str, code: &[u8]) -> Result<Program> {
+        let (stand_in, scratch) = (StandIn::new(&self.original, code)?, Scratch::new()?);
+        let executable = scratch.path().join("program");
+        let mut command = compiler::command(&self.compiler);
+        command.args(&self.leading).arg(&stand_in.renaming).arg(&stand_in.path);
+        command.args(&self.trailing).args(["-lm", "-o"]).arg(&executable);
+        let run = process::run(&mut command, None)
+            .map_err(|cause| compiler::not_started(&self.compiler, &cause))?;
+        if !run.succeeded() {
+            let title = format!("the {version} program does not build");
+            return Err(Error::with_note(&title, String::from_utf8_lossy(&run.stderr).trim_end()));
+        }
+        Ok(Program { executable, _scratch: scratch })
+    }
+}
+
+/// Whether a program can be compiled and linked with `flag`.
+fn accepts(compiler: &[OsString], flag: &str) -> Result<bool> {
+    let scratch = Scratch::new()?;
+    let source = scratch.path().join("probe.c");
+    std::fs::write(&source, "int main(void) { return 0; }\n")
+        .or_cannot("write a temporary file")?;
+    let mut command = compiler::command(compiler);
+    command.arg(flag).arg(&source).arg("-o").arg(scratch.path().join("probe"));
+    let run = process::run(&mut command, None);
+    Ok(run.map_err(|cause| compiler::not_started(compiler, &cause))?.succeeded())
+}
+
+impl Program {
+    /// Runs in the current directory with no input, and is killed after `limit`.
+    pub fn run(&self, arguments: &[OsString], limit: Option<Duration>) -> Result<Run> {
+        measure::measured(&self.executable, arguments, limit)
+    }
+}

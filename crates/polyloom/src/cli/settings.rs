@@ -1,0 +1,84 @@
+//! The optimizer's options as command-line arguments.
+
+use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
+use crate::report::summary::Detail;
+use clap::{Args, value_parser};
+use std::time::Duration;
+
+#[derive(Args)]
+#[command(next_help_heading = "Optimizer options")]
+pub struct Settings {
+    /// How to order the statements; a named scheduler rewrites all that it can model
+    #[arg(long, value_enum, default_value_t = Options::default().scheduler)]
+    scheduler: Scheduler,
+    /// What to minimize
+    #[arg(long, value_enum, default_value_t = Options::default().goal)]
+    goal: Goal,
+    /// Emit no threads
+    #[arg(long)]
+    serial: bool,
+    /// Which nests the pluto scheduler fuses
+    #[arg(long, value_enum, default_value_t = Options::default().fuse)]
+    fuse: Fuse,
+    /// The largest magnitude of a coefficient in the pluto scheduler's search
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
+    #[arg(default_value_t = Options::default().coefficient_bound)]
+    coefficient_bound: u32,
+    /// Tile sizes, outermost loop first; the last serves any further loops
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    #[arg(value_parser = value_parser!(u32).range(1..=1 << 20))]
+    tile_sizes: Vec<u32>,
+    /// Do not tile
+    #[arg(long, conflicts_with = "tile_sizes")]
+    no_tile: bool,
+    /// Arrays whose contents are not needed after any region
+    #[arg(long, value_name = "ARRAY,...", value_delimiter = ',')]
+    dead: Vec<String>,
+    /// Operations on integer sets after which a region stays as written
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    #[arg(default_value_t = Options::default().work_budget)]
+    work_budget: u64,
+    /// Processor time after which a region stays as written
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(default_value = Options::default().time_budget.as_secs().to_string())]
+    time_budget: Duration,
+    /// Tell of every region, with its assumptions and remarks
+    #[arg(short, long)]
+    verbose: bool,
+    /// Print only warnings and errors
+    #[arg(short, long, conflicts_with = "verbose")]
+    quiet: bool,
+}
+
+impl Settings {
+    /// With the default compiler and no flags.
+    pub fn options(&self) -> Options {
+        let tiling = match &self.tile_sizes[..] {
+            [] if self.no_tile => Tiling::Off,
+            [] => Tiling::Auto,
+            sizes => Tiling::Sizes(sizes.to_vec()),
+        };
+        Options {
+            scheduler: self.scheduler,
+            goal: self.goal,
+            serial: self.serial,
+            fuse: self.fuse,
+            coefficient_bound: self.coefficient_bound,
+            tiling,
+            dead: self.dead.clone(),
+            work_budget: self.work_budget,
+            time_budget: self.time_budget,
+            ..Options::default()
+        }
+    }
+
+    /// The detail that was asked for, if any.
+    pub fn detail(&self) -> Option<Detail> {
+        self.verbose.then_some(Detail::Everything).or(self.quiet.then_some(Detail::Warnings))
+    }
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a positive number of seconds")
+}

@@ -1,0 +1,79 @@
+//! The report in a few lines, for standard error.
+
+use super::diagnostic::{Diagnostic, SourceFile, printable};
+use super::document::{RegionReport, Report, Status};
+use crate::diag::Span;
+use annotate_snippets::Level;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// Only faults in polyloom itself.
+    Faults,
+    /// Also the refusals of marked regions.
+    Warnings,
+    /// Also a line for each region that is marked or rewritten, and a count of the others.
+    Summary,
+    /// Every region, with its assumptions and remarks.
+    Everything,
+}
+
+pub fn summary(report: &Report, file: SourceFile, detail: Detail) -> String {
+    let (shown, hidden): (Vec<_>, Vec<_>) =
+        report.regions.iter().partition(|region| detail >= least_detail_showing(region));
+    let mut text = String::new();
+    for region in shown {
+        text += &match region.status {
+            Status::Refused => refusal(region, file),
+            Status::Optimized => outcome("optimized", region, file, detail),
+            Status::Kept => outcome("kept", region, file, detail),
+        };
+    }
+    let path = printable(&file.path.to_string_lossy());
+    if detail >= Detail::Summary && report.regions.is_empty() {
+        text += &format!("{path}: no loops to optimize\n");
+    } else if detail >= Detail::Summary && !hidden.is_empty() {
+        let (count, plural) = (hidden.len(), if hidden.len() == 1 { "" } else { "s" });
+        text += &format!("{path}: {count} region{plural} left as written; --verbose says why\n");
+    }
+    text
+}
+
+fn least_detail_showing(region: &RegionReport) -> Detail {
+    match region.status {
+        _ if region.internal_error => Detail::Faults,
+        Status::Refused if region.marked => Detail::Warnings,
+        Status::Kept if region.marked => Detail::Summary,
+        Status::Optimized => Detail::Summary,
+        Status::Refused | Status::Kept => Detail::Everything,
+    }
+}
+
+fn outcome(status: &str, region: &RegionReport, file: SourceFile, detail: Detail) -> String {
+    let RegionReport { function, line, reason, .. } = region;
+    let mut text = format!("{}:{line}: {function}: {status}: {reason}\n", file.path.display());
+    if detail == Detail::Everything {
+        for assumption in &region.assumptions {
+            text += &format!("  tests that {assumption}\n");
+        }
+        for remark in &region.remarks {
+            text += &format!("  line {}: {}\n", remark.line, remark.text);
+        }
+    }
+    printable(&text)
+}
+
+fn refusal(region: &RegionReport, file: SourceFile) -> String {
+    let RegionReport { function, line, .. } = region;
+    let mut note = format!("the region at line {line}, in `{function}`, stays as written");
+    if region.internal_error {
+        note += "; this is a fault in polyloom, please report it";
+    }
+    let level = if region.marked || region.internal_error { Level::WARNING } else { Level::NOTE };
+    let diagnostic = Diagnostic {
+        place: region.place.map(|place| (file, Span { start: place.start, end: place.end })),
+        note: Some(&note),
+        help: region.help.as_deref(),
+        ..Diagnostic::new(level, &region.reason)
+    };
+    diagnostic.render()
+}
