@@ -1,0 +1,143 @@
+//! Optimizes C files, then builds and runs both programs under the sanitizers.
+//! A test is named `folder::file::strategy::toolchain`.
+
+mod header;
+#[path = "../support/mod.rs"]
+pub mod support;
+
+use header::{Expectation, Header};
+use libtest_mimic::{Arguments, Trial};
+use polyloom::Status;
+use std::fs;
+use support::toolchain::Toolchain;
+use support::{Outcome, Program, STRATEGIES};
+
+/// Under these, the cases are built with every toolchain and output is checked to be repeatable.
+const MAIN_STRATEGIES: [&str; 2] = ["auto", "pluto"];
+
+#[derive(Clone)]
+struct Test {
+    name: String,
+    program: Program,
+    options: String,
+    toolchain: &'static Toolchain,
+    expectations: Vec<Expectation>,
+    check_repeatable: bool,
+}
+
+fn main() -> std::process::ExitCode {
+    let mut tests = Vec::new();
+    for (folder, sizes) in [("examples/papers", "0 1 2 17 70"), ("examples/workloads", "8 37 100")]
+    {
+        tests.extend(read(folder, sizes).flat_map(|(test, _)| example_tests(test)));
+    }
+    tests.extend(read("crates/polyloom/tests/cases", "").flat_map(|(test, _)| case_tests(test)));
+    for (test, header) in read("crates/polyloom/tests/files", "") {
+        tests.extend(header_tests(&test, &header));
+    }
+    let trial = |test: Test| {
+        Trial::test(format!("{}::{}", test.name, test.toolchain.name), move || Ok(test.run()?))
+    };
+    libtest_mimic::run(&Arguments::from_args(), tests.into_iter().map(trial).collect()).exit_code()
+}
+
+/// Each C file of a folder, as a test of what its header expects under the pluto scheduler.
+fn read(folder: &'static str, sizes: &'static str) -> impl Iterator<Item = (Test, Header)> {
+    let entries = fs::read_dir(support::workspace().join(folder)).unwrap();
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "c"));
+    paths.sort();
+    paths.into_iter().map(move |path| {
+        let code = fs::read(&path).unwrap();
+        let header = Header::parse(&code).unwrap_or_else(|why| panic!("{path:?}: {why}"));
+        let program = Program::new(code, header.sizes.as_deref().unwrap_or(sizes));
+        let suite = folder.rsplit('/').next().unwrap();
+        let test = Test {
+            name: format!("{suite}::{}", path.file_stem().unwrap().display()),
+            program: Program { flags: header.flags.clone(), ..program },
+            options: "--scheduler pluto".into(),
+            toolchain: Toolchain::usual(),
+            expectations: header.expectations.clone(),
+            check_repeatable: true,
+        };
+        (test, header)
+    })
+}
+
+/// An example must be rewritten under pluto, with its pragmas and without.
+fn example_tests(mut test: Test) -> Vec<Test> {
+    test.expectations.push(Expectation::Statuses(vec![Status::Optimized]));
+    let mut tests = test.under_every_strategy();
+    test.expectations = vec![Expectation::OptimizedIn("kernel".into())];
+    tests.extend(test.unmarked().under_main_strategies());
+    tests
+}
+
+fn case_tests(mut test: Test) -> Vec<Test> {
+    let mut tests = test.under_every_strategy();
+    for toolchain in &Toolchain::all()[1..] {
+        let other = Test { toolchain, check_repeatable: false, ..test.clone() };
+        tests.extend(other.under_main_strategies());
+    }
+    test.expectations.clear();
+    tests.extend(test.unmarked().under_main_strategies());
+    tests
+}
+
+fn header_tests(test: &Test, header: &Header) -> Vec<Test> {
+    let with = |(index, options): (usize, &String)| Test {
+        name: format!("{}::{}", test.name, index + 1),
+        options: options.clone(),
+        ..test.clone()
+    };
+    match &header.options[..] {
+        [] => vec![test.clone()],
+        options => options.iter().enumerate().map(with).collect(),
+    }
+}
+
+impl Test {
+    /// The expectations hold only for the options that they were stated for.
+    fn under(&self, &(strategy, options): &(&str, &str)) -> Test {
+        Test {
+            name: format!("{}::{strategy}", self.name),
+            options: options.into(),
+            expectations: if options == self.options { self.expectations.clone() } else { vec![] },
+            check_repeatable: self.check_repeatable && MAIN_STRATEGIES.contains(&strategy),
+            ..self.clone()
+        }
+    }
+
+    fn under_every_strategy(&self) -> Vec<Test> {
+        STRATEGIES.iter().map(|strategy| self.under(strategy)).collect()
+    }
+
+    fn under_main_strategies(&self) -> Vec<Test> {
+        let main = STRATEGIES.iter().filter(|(name, _)| MAIN_STRATEGIES.contains(name));
+        main.map(|strategy| self.under(strategy)).collect()
+    }
+
+    fn unmarked(self) -> Test {
+        let (name, program) = (format!("{}::unmarked", self.name), self.program.unmarked());
+        Test { name, program, check_repeatable: false, ..self }
+    }
+
+    fn run(&self) -> Outcome {
+        let optimize = || self.program.optimize(&self.options, self.toolchain);
+        let rewritten = optimize()?;
+        let check = || {
+            self.program.behaves_as(&rewritten.program, self.toolchain)?;
+            self.expectations.iter().try_for_each(|expected| expected.check(&rewritten))?;
+            if self.check_repeatable {
+                let again = optimize()?;
+                if again.program.code != rewritten.program.code || again.json != rewritten.json {
+                    return Err("a second run gave other bytes".into());
+                }
+            }
+            Ok(())
+        };
+        check().map_err(|why: String| {
+            format!("{why}\nthe output is in {}", rewritten.program.keep_as(&self.name).display())
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! What the tests share: optimizing C text, and building and running it under the sanitizers.
+//! Declare it as `pub mod support`, so that the parts a test does not use are not dead code.
+
+pub mod pipeline;
+pub mod toolchain;
+
+use polyloom::cli::process::{self, Run};
+use polyloom::{Report, Status};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+use toolchain::Toolchain;
+
+/// Says what went wrong, in words for whoever reads the test's output.
+pub type Outcome<T = ()> = Result<T, String>;
+
+/// Only a hang takes this long.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// Every scheduler and goal, by name and as options. Each line is tried on the examples, the cases,
+/// the workloads and the random programs.
+pub const STRATEGIES: &[(&str, &str)] = &[
+    ("auto", ""),
+    ("pluto", "--scheduler pluto"),
+    ("original", "--scheduler original"),
+    ("two-phase", "--scheduler two-phase"),
+    ("partition", "--scheduler partition"),
+    ("feautrier", "--scheduler feautrier"),
+    ("memory", "--goal memory"),
+    ("small-tiles", "--scheduler pluto --fuse max --tile-sizes 3,5"),
+];
+
+pub fn workspace() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// The binary, whatever the environment says of compilers and colour.
+pub fn polyloom() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_polyloom"));
+    for variable in ["CC", "POLYLOOM_CC", "POLYLOOM_FLAGS", "NO_COLOR", "CLICOLOR_FORCE"] {
+        command.env_remove(variable);
+    }
+    command
+}
+
+pub fn run(command: &mut Command) -> Outcome<Run> {
+    process::run(command, Some(PATIENCE))
+        .map_err(|cause| format!("cannot run {command:?}: {cause}"))
+}
+
+/// Runs a command that must succeed.
+pub fn succeed(what: &str, command: &mut Command) -> Outcome<Run> {
+    let run = run(command)?;
+    if run.succeeded() {
+        return Ok(run);
+    }
+    Err(format!("{what} {}:\n{}", run.usage.ending, String::from_utf8_lossy(&run.stderr)))
+}
+
+/// A whole C program that prints its results.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub code: Vec<u8>,
+    pub flags: Vec<String>,
+    /// It is run once with each as its argument, or once without if there are none.
+    pub sizes: Vec<String>,
+}
+
+pub struct Rewritten {
+    pub program: Program,
+    pub report: Report,
+    pub json: String,
+}
+
+impl Program {
+    pub fn new(code: impl Into<Vec<u8>>, sizes: &str) -> Program {
+        let sizes = sizes.split_whitespace().map(String::from).collect();
+        Program { code: code.into(), flags: Vec::new(), sizes }
+    }
+
+    /// Runs `polyloom opt`. A fault in polyloom itself is a failure.
+    pub fn optimize(&self, options: &str, toolchain: &Toolchain) -> Outcome<Rewritten> {
+        let directory = self.saved();
+        let mut command = polyloom();
+        command.current_dir(&directory).env("CC", &toolchain.compiler);
+        command.args(["opt", "program.c", "--report", "report.json"]);
+        command.args(options.split_whitespace()).arg("--").args(&self.flags);
+        command.args(toolchain.openmp.then_some("-fopenmp"));
+        let code = succeed("polyloom", &mut command)?.stdout;
+        let json = fs::read_to_string(directory.path().join("report.json")).unwrap();
+        let report: Report = serde_json::from_str(&json).unwrap();
+        for region in &report.regions {
+            if region.internal_error {
+                return Err(format!("internal error at line {}: {}", region.line, region.reason));
+            }
+            let is_explained = region.place.is_some() && region.help.is_some();
+            if region.status == Status::Refused && !is_explained {
+                return Err(format!("a refusal without a place or help: {}", region.reason));
+            }
+        }
+        Ok(Rewritten { program: Program { code, ..self.clone() }, report, json })
+    }
+
+    /// Fails unless `rewritten` prints the same and earns no new kind of warning.
+    pub fn behaves_as(&self, rewritten: &Program, toolchain: &Toolchain) -> Outcome {
+        if self.code == rewritten.code {
+            return Ok(());
+        }
+        let before = toolchain.observe("the original", self)?;
+        let after = toolchain.observe("the optimized program", rewritten)?;
+        for (run, (before, after)) in before.outputs.iter().zip(&after.outputs).enumerate() {
+            if before != after {
+                let size = self.sizes.get(run).map_or("none", String::as_str);
+                return Err(format!("wrong output at size {size}:\n{before}became\n{after}"));
+            }
+        }
+        match after.warnings.iter().find(|(kind, _)| !before.warnings.contains_key(*kind)) {
+            Some((_, warning)) => Err(format!("new warning: {warning}")),
+            None => Ok(()),
+        }
+    }
+
+    /// With `#pragma scop` and `#pragma endscop` blanked, so that lines keep their numbers.
+    pub fn unmarked(&self) -> Program {
+        let is_marker = |line: &[u8]| {
+            let packed: Vec<u8> = line.iter().copied().filter(u8::is_ascii_graphic).collect();
+            packed == b"#pragmascop" || packed == b"#pragmaendscop"
+        };
+        let lines = self.code.split_inclusive(|&byte| byte == b'\n');
+        let code = lines.flat_map(|line| if is_marker(line) { b"\n" } else { line });
+        Program { code: code.copied().collect(), ..self.clone() }
+    }
+
+    /// A new directory that holds the code as `program.c`.
+    fn saved(&self) -> tempfile::TempDir {
+        let directory = tempfile::tempdir().unwrap();
+        fs::write(directory.path().join("program.c"), &self.code).unwrap();
+        directory
+    }
+
+    /// Saves the code where a person can look at it after a failure.
+    pub fn keep_as(&self, name: &str) -> PathBuf {
+        let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("failures");
+        fs::create_dir_all(&directory).unwrap();
+        let path = directory.join(format!("{}.c", name.replace("::", ".")));
+        fs::write(&path, &self.code).unwrap();
+        path
+    }
+}
