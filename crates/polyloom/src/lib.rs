@@ -35,6 +35,7 @@ mod report;
 mod schedule;
 #[cfg(test)]
 mod testing;
+mod timeline;
 mod transform;
 mod verify;
 

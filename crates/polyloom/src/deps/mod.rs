@@ -2,7 +2,8 @@
 
 mod search;
 
-use crate::model::scop::{Access, Afterwards, ArrayId, Scop, StatementId};
+use crate::front::tree::{Expr, ExprKind, StmtKind};
+use crate::model::scop::{Access, Afterwards, ArrayId, Scop, Statement, StatementId, Work};
 use polyloom_isl::{Map, Result, Set};
 use search::{Direction, Search};
 
@@ -91,6 +92,16 @@ impl Dependences {
         }
         parts
     }
+}
+
+/// Whether the statement's code makes a single write, after all its reads. Only then may the
+/// write share storage with a different element that it reads.
+pub fn writes_last(statement: &Statement) -> bool {
+    let Work::Source(body) = &statement.work else { return true };
+    let StmtKind::Expr(Expr { kind: ExprKind::Assign(_, target, _), .. }) = &body.code.kind else {
+        return false;
+    };
+    statement.accesses.iter().all(|access| !access.writes || access.node == Some(target.id))
 }
 
 /// For each array, its accesses in the order of the statements.

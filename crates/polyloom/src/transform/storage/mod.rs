@@ -1,1 +1,39 @@
-//! Where values are kept: expansion before scheduling, contraction after it.
+//! Where values are kept: expansion before scheduling, and contracted buffers after it.
+
+mod basis;
+mod bounds;
+mod conflicts;
+mod contract;
+mod scopes;
+
+use crate::deps::Dependences;
+use crate::model::scop::Scop;
+use crate::options::Goal;
+use crate::plan::Node;
+use crate::timeline::{self, Use};
+use polyloom_isl::Result;
+
+/// Gives every used array that has neither a home nor a buffer a contracted buffer, in scopes as
+/// deep as its values' lifetimes allow. `dependences` are those of `scop`, and `root` is final.
+pub fn assign(scop: &Scop, dependences: &Dependences, root: Node, goal: Goal) -> Result<Node> {
+    let sites = timeline::sites(scop, &root);
+    let estimate = bounds::Estimate::new(scop, &sites);
+    let per_array =
+        timeline::uses_by_array(scop, &sites).into_iter().zip(dependences.by_array(scop));
+    let mut buffers = Vec::new();
+    for (array, (mut uses, dependences)) in scop.array_ids().zip(per_array) {
+        uses.retain(|one| scop.array(array).home.is_none() && !has_buffer(one));
+        for (place, uses) in scopes::find(&uses, &dependences)? {
+            let buffer = contract::buffer(uses, &dependences, place.depth, goal, &estimate)?;
+            buffers.push((place, buffer));
+        }
+    }
+    Ok(scopes::insert(root, buffers))
+}
+
+fn has_buffer(one: &Use) -> bool {
+    one.site.path.iter().any(|ancestor| match ancestor.node {
+        Node::Scope(buffers, _) => buffers.iter().any(|buffer| buffer.array == one.access.array),
+        _ => false,
+    })
+}

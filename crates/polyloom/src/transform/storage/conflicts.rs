@@ -1,0 +1,74 @@
+//! The pairs of elements that must not share a cell.
+
+use crate::deps::{Dependences, writes_last};
+use crate::plan::{Node, Stage};
+use crate::timeline::{Use, lifetimes, non_empty_part, together};
+use itertools::Itertools;
+use polyloom_isl::{Dim, Map, Result, Set};
+
+/// The differences, in either direction, between elements that conflict during one execution of
+/// a scope at `depth` around `uses`.
+pub fn differences(uses: &[Use], dependences: &Dependences, depth: usize) -> Result<Set> {
+    let mut pairs: Vec<Map> = Vec::new();
+    let writers = || uses.iter().filter(|one| one.access.writes);
+    let mut add = |first: &Map, times: &Map, second: &Map| {
+        pairs.push(first.reverse().apply_range(times).apply_range(second));
+    };
+    for writer in writers() {
+        let site = writer.site;
+        for (reader, lifetime) in lifetimes(writer, uses, dependences.flow(), depth) {
+            let lifetime = site.preceding(&lifetime, reader, depth)?;
+            for other in writers() {
+                let before_read =
+                    other.site.preceding(&other.site.all_pairs(reader), reader, depth)?;
+                let in_time = lifetime.apply_range(&before_read.reverse());
+                let between = site.preceding(&in_time, other.site, depth)?;
+                add(&writer.elements, &between, &other.elements);
+            }
+        }
+        for other in uses {
+            let times = site.all_pairs(other.site);
+            add(&writer.elements, &site.concurrent(&times, other.site, depth)?, &other.elements);
+            let at_once = other.id == writer.id || !writes_last(site.statement());
+            if other.site.id() == site.id() && at_once {
+                add(&writer.elements, &together(&times, site.depth()), &other.elements);
+            }
+        }
+    }
+    pairs.extend(staged(uses, depth));
+    let mut all = uses[0].elements.space().range().empty();
+    for pairs in pairs {
+        all = all.union(&non_empty_part(&pairs)?.deltas());
+    }
+    all.coalesce().checked()
+}
+
+/// The stages of the array of `uses` around them, each with its number and depth.
+pub fn stages<'a>(uses: &[Use<'a>]) -> Vec<(usize, usize, &'a Stage)> {
+    let around = uses.iter().flat_map(|one| {
+        one.site.path.iter().filter_map(|ancestor| match ancestor.node {
+            Node::Stage(stage, _) if stage.array == one.access.array => {
+                Some((ancestor.id, ancestor.depth, stage))
+            }
+            _ => None,
+        })
+    });
+    around.unique_by(|(id, ..)| *id).collect()
+}
+
+/// A stage's copies happen at the ends of its body, so what it holds conflicts with all that is
+/// touched meanwhile: in its body, or in another iteration of a concurrent loop around it.
+fn staged(uses: &[Use], scope_depth: usize) -> Vec<Map> {
+    let mut pairs = Vec::new();
+    for (id, depth, stage) in stages(uses) {
+        let Some(inner) = uses.iter().find(|one| one.site.is_inside(id)) else { continue };
+        let loops = &inner.site.loops;
+        let concurrent = (scope_depth..depth).find(|&level| loops[level].1.is_concurrent());
+        let (node, level) = concurrent.map_or((id, depth), |level| (loops[level].0, level));
+        let held = stage.slots.project_out(Dim::In, level, depth - level + stage.extents.len());
+        let touched = uses.iter().filter(|one| one.site.is_inside(node));
+        let touched = touched.map(|one| one.site.per_execution(&one.elements, level));
+        pairs.extend(touched.chain([held.clone()]).map(|other| held.reverse().apply_range(&other)));
+    }
+    pairs
+}

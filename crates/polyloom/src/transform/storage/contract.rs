@@ -1,0 +1,179 @@
+//! Folds an array into a buffer by successive moduli (Lefebvre and Feautrier, "Automatic storage
+//! management for parallel programs").
+//!
+//! A coordinate's modulus exceeds its difference between any two conflicting elements that agree
+//! in the coordinates taken before it. So the first coordinate in which they differ parts them.
+
+use super::basis::{Basis, Scan};
+use super::bounds::{Estimate, Window, window};
+use super::conflicts;
+use crate::deps::Dependences;
+use crate::model::scop::{Array, Subscript};
+use crate::options::Goal;
+use crate::plan::Buffer;
+use crate::timeline::Use;
+use itertools::Itertools;
+use polyloom_isl::{Aff, Dim, Result, Set};
+
+/// The buffer for `uses`, which are of one array and not empty, in a scope at `depth`.
+pub fn buffer(
+    uses: &[Use],
+    dependences: &Dependences,
+    depth: usize,
+    goal: Goal,
+    estimate: &Estimate,
+) -> Result<Buffer> {
+    let id = uses[0].access.array;
+    let array = uses[0].site.scop.array(id);
+    let touched = touched(uses, depth).intersect_params(&estimate.context).coalesce();
+    let dynamic = |at: usize| {
+        uses.iter().any(|one| matches!(one.access.subscripts.get(at), Some(Subscript::Dynamic(_))))
+    };
+    let dynamic = (0..array.rank).map(dynamic).collect_vec();
+    if !dynamic.contains(&true) && touched.split_at(depth).is_single_valued()? {
+        return Ok(Buffer { array: id, extents: Vec::new(), layout: Vec::new() });
+    }
+    let conflicts = conflicts::differences(uses, dependences, depth)?;
+    let conflicts = conflicts.intersect_params(&estimate.context);
+    let scan = Scan::new(uses, depth)?;
+    let mut bases = vec![scan.basis(&dynamic, true), scan.basis(&dynamic, false)];
+    bases.dedup();
+    let folding = Folding { array, depth, goal, estimate, touched, conflicts, dynamic, scan };
+    let candidates: Vec<_> = bases.iter().map(|basis| folding.fold(basis)).try_collect()?;
+    let mut axes = candidates.into_iter().min_by_key(|axes| size(axes)).unwrap_or_default();
+    axes.retain(|axis| axis.typical_extent > 1 || !is_zero(axis));
+    let (extents, layout) = axes.into_iter().map(|axis| (axis.extent, axis.index)).unzip();
+    Ok(Buffer { array: id, extents, layout })
+}
+
+/// The scope's times, each followed by an element that is accessed or copied then.
+fn touched(uses: &[Use], depth: usize) -> Set {
+    let accessed = uses.iter().map(|one| one.site.per_execution(&one.elements, depth));
+    let copied = conflicts::stages(uses).into_iter().map(|(_, stage_depth, stage)| {
+        stage.slots.project_out(Dim::In, depth, stage_depth - depth + stage.extents.len())
+    });
+    let none = uses[0].site.per_execution(&uses[0].elements, depth).space().empty_map();
+    accessed.chain(copied).fold(none, |all, next| all.union(&next)).pairs()
+}
+
+fn size(axes: &[Window]) -> i64 {
+    axes.iter().fold(1, |size, axis| size.saturating_mul(axis.typical_extent))
+}
+
+/// Whether the axis has one cell for all parameters.
+fn is_zero(axis: &Window) -> bool {
+    axis.extent.max_value().integer() == Ok(Some(1))
+}
+
+struct Folding<'a> {
+    array: &'a Array,
+    depth: usize,
+    goal: Goal,
+    estimate: &'a Estimate,
+    touched: Set,
+    conflicts: Set,
+    /// Per coordinate of the array, whether a subscript depends on data.
+    dynamic: Vec<bool>,
+    scan: Scan,
+}
+
+impl Folding<'_> {
+    /// One axis per row of `basis`.
+    fn fold(&self, basis: &Basis) -> Result<Vec<Window>> {
+        let windows: Vec<Window> = basis.iter().map(|row| self.unfolded(row)).try_collect()?;
+        let mut best = self.fold_in_order(basis, &windows, (0..basis.len()).collect())?;
+        if self.goal == Goal::Memory && size(&best) > 1 && basis.len() > 1 {
+            let other = self.fold_in_order(basis, &windows, (0..basis.len()).rev().collect())?;
+            best = std::cmp::min_by_key(best, other, |axes| size(axes));
+        }
+        Ok(best)
+    }
+
+    fn fold_in_order(
+        &self,
+        basis: &Basis,
+        windows: &[Window],
+        mut folded: Vec<usize>,
+    ) -> Result<Vec<Window>> {
+        folded.retain(|&at| self.dynamic_coordinate(&basis[at]).is_none());
+        loop {
+            let moduli = self.moduli(basis, &folded)?;
+            let scalar = folded.len() == basis.len() && moduli.iter().all(|&m| m == Some(1));
+            let pays = |at: usize, modulus: i64| match self.goal {
+                Goal::Memory => modulus < windows[at].typical_extent,
+                Goal::Speed => {
+                    (scalar || !self.scan.moves_along(&basis[at]))
+                        && modulus <= windows[at].typical_extent / 2
+                }
+            };
+            let wasted = folded.iter().zip(&moduli);
+            let wasted = wasted.map(|(&at, modulus)| !modulus.is_some_and(|m| pays(at, m)));
+            // A coordinate left whole parts elements for free, so the others may now fold further.
+            if let Some(position) = wasted.into_iter().position(|wasted| wasted) {
+                folded.remove(position);
+                continue;
+            }
+            let mut axes = windows.to_vec();
+            for (at, modulus) in folded.into_iter().zip(moduli.into_iter().flatten()) {
+                axes[at] = self.ring(&basis[at], modulus);
+            }
+            return Ok(axes);
+        }
+    }
+
+    /// The least constant modulus, if any, of each of the `folded` rows in turn, the others being
+    /// left whole.
+    fn moduli(&self, basis: &Basis, folded: &[usize]) -> Result<Vec<Option<i64>>> {
+        let space = self.conflicts.space();
+        let along = |at: usize| Aff::new(&space, &basis[at], &[], 0);
+        let tie = |set: Set, at: usize| set.intersect(&along(at).eq_set(&space.constant(0)));
+        let whole = (0..basis.len()).filter(|at| !folded.contains(at));
+        let mut unparted = whole.fold(self.conflicts.clone(), tie);
+        let mut moduli = Vec::new();
+        for &at in folded {
+            let mut modulus = Some(1);
+            for objective in [along(at), along(at).neg()] {
+                let reach = unparted.max_value(&objective);
+                if !reach.is_nan()? {
+                    modulus =
+                        modulus.zip(reach.integer()?).map(|(m, r)| r.saturating_add(1).max(m));
+                }
+            }
+            moduli.push(modulus);
+            unparted = tie(unparted, at);
+        }
+        Ok(moduli)
+    }
+
+    fn dynamic_coordinate(&self, row: &[i64]) -> Option<usize> {
+        (0..row.len()).find(|&at| row[at] != 0 && self.dynamic[at])
+    }
+
+    /// `row` as a function on the scope's time followed by an element.
+    fn coordinate(&self, row: &[i64]) -> Aff {
+        let inputs = std::iter::repeat_n(0, self.depth).chain(row.iter().copied()).collect_vec();
+        Aff::new(&self.touched.space(), &inputs, &[], 0)
+    }
+
+    fn unfolded(&self, row: &[i64]) -> Result<Window> {
+        let coordinate = self.coordinate(row);
+        let declared = self.dynamic_coordinate(row).and_then(|at| self.array.extents.get(at));
+        let Some(Some(declared)) = declared else {
+            return window(&self.touched, self.depth, &coordinate, self.estimate);
+        };
+        let one = self.touched.space().params().constant(1).to_piecewise();
+        let extent = declared.project_domain_on_params().union_max(&one).coalesce();
+        let typical_extent = self.estimate.of(&extent)?;
+        Ok(Window { index: coordinate.to_piecewise(), extent, typical_extent })
+    }
+
+    fn ring(&self, row: &[i64], modulus: i64) -> Window {
+        // A ring has no direction, and a subscript that is not negative has the cheaper remainder.
+        let sign = row.iter().find(|&&entry| entry != 0).map_or(1, |entry| entry.signum());
+        Window {
+            index: self.coordinate(row).scale(sign).modulo(modulus).to_piecewise(),
+            extent: self.touched.space().params().constant(modulus).to_piecewise(),
+            typical_extent: modulus,
+        }
+    }
+}
