@@ -1,1 +1,77 @@
-//! Integer matrices, Farkas duals and lexicographic integer programs.
+//! Constraints as plain numbers, for linear algebra outside isl.
+
+use crate::{BasicSet, Dim, Result, Val};
+
+object!(Mat: isl_mat_copy, isl_mat_free);
+
+operations!(Mat {
+    keep row_count() -> Result<usize> = isl_mat_rows;
+    keep column_count() -> Result<usize> = isl_mat_cols;
+    keep element(row: usize, column: usize) -> Val = isl_mat_get_element_val;
+});
+
+operations!(BasicSet {
+    keep equalities_matrix(first: Columns, second: Columns, third: Columns, fourth: Columns) -> Mat = isl_basic_set_equalities_matrix;
+    keep inequalities_matrix(first: Columns, second: Columns, third: Columns, fourth: Columns) -> Mat = isl_basic_set_inequalities_matrix;
+});
+
+/// A group of columns in a matrix of constraints.
+#[derive(Clone, Copy, Debug)]
+pub enum Columns {
+    Constant,
+    Of(Dim),
+}
+
+impl crate::binding::Argument for Columns {
+    type Raw = std::ffi::c_int;
+    fn keep(self) -> Self::Raw {
+        match self {
+            Columns::Constant => 0,
+            Columns::Of(kind) => kind.keep(),
+        }
+    }
+}
+
+/// Affine forms, each a constant followed by the coefficients of the parameters and of the
+/// coordinates.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Relaxation {
+    /// The forms that are zero.
+    pub equalities: Vec<Vec<i64>>,
+    /// The forms that are not negative.
+    pub inequalities: Vec<Vec<i64>>,
+}
+
+impl BasicSet {
+    /// A polyhedron that contains this set. It leaves out the integer divisions, and any
+    /// constraint with a number that does not fit in 64 bits.
+    pub fn relaxation(&self) -> Result<Relaxation> {
+        let plain = self.remove_divs();
+        let [parameters, coordinates, divisions] =
+            [Dim::Param, Dim::Set, Dim::Div].map(Columns::Of);
+        let equalities =
+            plain.equalities_matrix(Columns::Constant, parameters, coordinates, divisions);
+        let inequalities =
+            plain.inequalities_matrix(Columns::Constant, parameters, coordinates, divisions);
+        Ok(Relaxation {
+            equalities: equalities.rows_that_fit()?,
+            inequalities: inequalities.rows_that_fit()?,
+        })
+    }
+}
+
+impl Mat {
+    fn rows_that_fit(&self) -> Result<Vec<Vec<i64>>> {
+        let columns = self.column_count()?;
+        (0..self.row_count()?)
+            .map(|row| (0..columns).map(|column| self.element(row, column).to_i64()).collect())
+            .filter(|row| !matches!(row, Err(crate::Error::Overflow)))
+            .collect()
+    }
+}
+
+/// Spends one unit of the running budget, and fails if none is left. It brings a long computation
+/// outside isl under the same limits.
+pub fn checkpoint() -> Result<()> {
+    Val::from(0_i64).checked().map(drop)
+}

@@ -1,5 +1,16 @@
 //! The schedulers: one module per method, over shared Farkas, ILP and graph code.
 
+mod affine;
 pub mod original;
+pub mod pluto;
 pub mod tree;
 pub mod two_phase;
+
+/// Why a scheduler returned no schedule.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Isl(#[from] polyloom_isl::Error),
+    #[error("{0}")]
+    NoSchedule(String),
+}

@@ -1,0 +1,108 @@
+//! Convex pieces of the dependences, with their generators.
+
+use super::farkas::Generators;
+use super::row::Hyperplane;
+use crate::deps::Dependences;
+use crate::model::scop::{Scop, StatementId};
+use itertools::Itertools;
+use polyloom_isl::{Map, MultiAff, Result};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+/// A convex set of pairs of instances. Never empty.
+#[derive(Debug)]
+pub struct Edge {
+    pub source: StatementId,
+    pub target: StatementId,
+    pub relation: Map,
+    pub generators: Generators,
+}
+
+impl Edge {
+    /// One edge per convex piece of `relation`.
+    fn pieces(source: StatementId, target: StatementId, relation: &Map) -> Result<Vec<Rc<Edge>>> {
+        let mut edges = Vec::new();
+        for piece in relation.basic_maps()? {
+            let relation = piece.to_map().detect_equalities();
+            if relation.is_empty()? {
+                continue;
+            }
+            for pairs in relation.pairs().basic_sets()? {
+                let (relation, generators) = (relation.clone(), Generators::of(&pairs)?);
+                edges.push(Rc::new(Edge { source, target, relation, generators }));
+            }
+        }
+        Ok(edges)
+    }
+
+    /// The pairs whose two instances have the same time.
+    pub fn tied(&self, source: &MultiAff, target: &MultiAff) -> Result<Vec<Rc<Edge>>> {
+        let same_time = source.to_map().apply_range(&target.to_map().reverse());
+        Edge::pieces(self.source, self.target, &self.relation.intersect(&same_time))
+    }
+
+    /// Whether the distance is at least 0 throughout, and at least 1 on the integer pairs.
+    pub fn is_satisfied_by(&self, plane: &Hyperplane) -> bool {
+        let mut generators = self.generators.all.iter();
+        generators.all(|pair| self.distance(plane, pair) >= i128::from(pair[0].signum()))
+    }
+
+    /// Whether the distance is 0 throughout.
+    pub fn lies_in(&self, plane: &Hyperplane) -> bool {
+        self.generators.all.iter().all(|pair| self.distance(plane, pair) == 0)
+    }
+
+    fn distance(&self, plane: &Hyperplane, pair: &[i64]) -> i128 {
+        let terms = plane[&self.target].distance_from(&plane[&self.source], pair);
+        terms.map(|(&a, b)| i128::from(a) * i128::from(b)).fold(0, i128::saturating_add)
+    }
+}
+
+/// The edges that a schedule must respect. Several accesses often give the same pairs, which are
+/// kept once.
+pub fn ordering(deps: &Dependences) -> Result<Vec<Rc<Edge>>> {
+    let mut unions: BTreeMap<_, Map> = BTreeMap::new();
+    for dependence in &deps.ordering {
+        unions
+            .entry((dependence.source.statement, dependence.target.statement))
+            .and_modify(|union| *union = union.union(&dependence.relation))
+            .or_insert_with(|| dependence.relation.clone());
+    }
+    let mut edges = Vec::new();
+    for ((source, target), union) in unions {
+        let mut distinct: Vec<Map> = Vec::new();
+        for piece in union.basic_maps()?.iter().map(|piece| piece.to_map()) {
+            if !distinct.iter().any(|seen| seen.plain_is_equal(&piece) == Ok(true)) {
+                edges.extend(Edge::pieces(source, target, &piece)?);
+                distinct.push(piece);
+            }
+        }
+    }
+    Ok(edges)
+}
+
+/// Pairs of instances of different statements that read the same element of an input, where each
+/// statement reads each element once. They are better close together, in either order.
+pub fn shared_reads(scop: &Scop) -> Result<Vec<Rc<Edge>>> {
+    let accesses = || scop.statements.iter().flat_map(|statement| &statement.accesses);
+    let written =
+        accesses().filter(|access| access.writes).map(|access| access.array).collect_vec();
+    let mut edges = Vec::new();
+    for array in scop.array_ids().filter(|array| !written.contains(array)) {
+        let mut scans = Vec::new();
+        for id in scop.statement_ids() {
+            let statement = scop.statement(id);
+            let read = statement.accesses.iter().find(|access| access.array == array);
+            if let Some(read) = read.filter(|_| scop.array(array).rank >= statement.depth())
+                && read.affine_subscripts().is_some()
+                && read.relation.is_injective()?
+            {
+                scans.push((id, &read.relation));
+            }
+        }
+        for ((first, early), (second, late)) in scans.into_iter().tuple_windows() {
+            edges.extend(Edge::pieces(first, second, &early.apply_range(&late.reverse()))?);
+        }
+    }
+    Ok(edges)
+}

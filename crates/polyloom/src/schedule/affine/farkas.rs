@@ -1,0 +1,69 @@
+//! Farkas' lemma with its multipliers eliminated.
+//!
+//! An affine form is non-negative on a polyhedron exactly if it is so on each vertex and along
+//! each ray. Every such generator is thus one linear constraint on the form's coefficients.
+
+use super::cone::{Cone, Subspace, Vector};
+use polyloom_isl::{BasicSet, Dim, Result, checkpoint};
+
+/// A bound this far away comes from the range of a C type. Leaving it out keeps the numbers
+/// small, and keeps a distance that grows with a parameter from passing for a constant.
+const REMOTE: i64 = 1 << 24;
+
+/// Each generator is a denominator, the parameters, then the coordinates. The denominator is
+/// positive in a vertex and zero in a ray.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Generators {
+    /// Of a polyhedron that contains the set. Legality rests on these.
+    pub all: Vec<Vector>,
+    /// Of its part where no parameter is negative. Only objectives may use these.
+    pub typical: Vec<Vector>,
+}
+
+impl Generators {
+    pub fn of(set: &BasicSet) -> Result<Generators> {
+        checkpoint()?;
+        let parameters = set.dim(Dim::Param)?;
+        let whole = Subspace::whole(1 + parameters + set.dim(Dim::Set)?);
+        let relaxation = set.relaxation()?;
+        let (denominator, signs) = (&whole.basis()[0], &whole.basis()[1..=parameters]);
+        let hull = Cone::new(whole.clone().kernel_of_all(&relaxation.equalities)).cut(denominator);
+        let near = relaxation.inequalities.iter().filter(|form| form[0] < REMOTE);
+        let cone = near.fold(hull, |cone, form| cone.cut(form));
+        let all = of_polyhedron(&cone);
+        let typical = of_polyhedron(&signs.iter().fold(cone, |cone, form| cone.cut(form)));
+        Ok(Generators { all, typical })
+    }
+}
+
+/// A polyhedron with no vertex is empty, whatever rays its cone has.
+fn of_polyhedron(cone: &Cone) -> Vec<Vector> {
+    let mut generators = cone.generators();
+    if generators.iter().all(|generator| generator[0] == 0) {
+        generators.clear();
+    }
+    generators.sort();
+    generators
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn generators(set: &str) -> Generators {
+        Generators::of(&set.parse().unwrap()).unwrap()
+    }
+
+    #[test]
+    fn a_loop_has_one_vertex_and_two_rays() {
+        let found = generators("[n] -> { [i] : 0 <= i < n and n <= 2147483647 }");
+        assert_eq!(found.all, [[0, 1, 0], [0, 1, 1], [1, 1, 0]]);
+    }
+
+    #[test]
+    fn only_objectives_take_parameters_to_be_sizes() {
+        let found = generators("[n] -> { [i] : n <= i <= -1 }");
+        assert_eq!(found.all, [[0, -1, -1], [0, -1, 0], [1, -1, -1]]);
+        assert!(found.typical.is_empty());
+    }
+}

@@ -1,0 +1,255 @@
+//! Statements that share the loops found so far, and the dependences that those leave open.
+
+use super::cone::{Subspace, Vector, dot};
+use super::edge::{self, Edge};
+use super::row::{Hyperplane, Row};
+use crate::deps::Dependences;
+use crate::model::scop::{Scop, Statement, StatementId};
+use crate::schedule::Failure;
+use crate::schedule::tree::Schedule;
+use itertools::Itertools;
+use petgraph::algo::tarjan_scc;
+use petgraph::graph::DiGraph;
+use polyloom_isl::{Aff, Dim, Error, Result};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+/// A loop with at most this many iterations is a filter's window or a pixel's channels.
+const SHORT: i64 = 8;
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub id: StatementId,
+    /// The counters of the loops found so far.
+    time: Vec<Aff>,
+    /// The directions in which instances can differ and still have the same time.
+    pub free: Subspace,
+    /// Per iterator, how many values it takes, if a constant bounds that.
+    pub extents: Vec<Option<i64>>,
+}
+
+impl Member {
+    fn new(scop: &Scop, id: StatementId) -> Result<Member> {
+        let domain = scop.statement(id).domain.intersect_params(&scop.context);
+        let whole = Subspace::whole(scop.statement(id).depth());
+        let free = if domain.is_empty()? {
+            whole.clone().kernel_of_all(whole.basis())
+        } else {
+            let equalities = domain.affine_hull().relaxation()?.equalities;
+            let linear = equalities.iter().map(|form| &form[1 + scop.parameters.len()..]);
+            whole.clone().kernel_of_all(linear)
+        };
+        let extents = (0..whole.basis().len()).map(|at| {
+            let iterator = domain.space().coordinate(at);
+            let last = domain.max_value(&iterator).integer().ok()??;
+            last.checked_sub(domain.min_value(&iterator).integer().ok()??)?.checked_add(1)
+        });
+        Ok(Member { id, time: Vec::new(), free, extents: extents.collect() })
+    }
+
+    /// How many more independent rows its time needs.
+    pub fn missing(&self) -> usize {
+        self.free.basis().len()
+    }
+
+    pub fn is_short(&self, iterator: usize) -> bool {
+        self.extents[iterator].is_some_and(|extent| extent <= SHORT)
+    }
+
+    /// How many of the missing rows can do without the short loops.
+    pub fn missing_long(&self) -> usize {
+        let without_short = |vector: &Vector| -> Vector {
+            vector
+                .iter()
+                .enumerate()
+                .map(|(at, &x)| if self.is_short(at) { 0 } else { x })
+                .collect()
+        };
+        let (depth, projected) = (self.extents.len(), self.free.basis().iter().map(without_short));
+        depth - Subspace::whole(depth).kernel_of_all(projected).basis().len()
+    }
+
+    /// This member with the freedom that is left under `band`. Its time stays as it is.
+    pub fn narrowed(&self, band: &[Hyperplane]) -> Result<Member> {
+        let mut rows = band.iter().map(|plane| &plane[&self.id].iterators);
+        let free = rows.try_fold(self.free.clone(), |free, row| free.kernel(row));
+        Ok(Member { free: free.ok_or(Error::Overflow)?, ..self.clone() })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Group<'a> {
+    pub scop: &'a Scop,
+    /// In the order of the text.
+    pub members: Vec<Member>,
+    /// The dependences between members that have distance 0 in every loop found so far.
+    pub edges: Vec<Rc<Edge>>,
+    /// Likewise, pairs that need no order but gain from being close.
+    pub shared_reads: Vec<Rc<Edge>>,
+}
+
+impl<'a> Group<'a> {
+    /// The whole region, in no loop yet.
+    pub fn new(scop: &'a Scop, deps: &Dependences) -> Result<Group<'a>> {
+        let ids = scop.statement_ids().sorted_by_key(|&id| &scop.statement(id).position);
+        let members = ids.map(|id| Member::new(scop, id)).try_collect()?;
+        Ok(Group { scop, members, edges: edge::ordering(deps)?, shared_reads: Vec::new() })
+    }
+
+    pub fn ids(&self) -> BTreeSet<StatementId> {
+        self.members.iter().map(|member| member.id).collect()
+    }
+
+    pub fn statements(&self) -> impl Iterator<Item = (StatementId, &'a Statement)> {
+        self.members.iter().map(|member| (member.id, self.scop.statement(member.id)))
+    }
+
+    pub fn select(&self, ids: &BTreeSet<StatementId>) -> Group<'a> {
+        let inside = |edges: &[Rc<Edge>]| {
+            let joins = |edge: &&Rc<Edge>| ids.contains(&edge.source) && ids.contains(&edge.target);
+            edges.iter().filter(joins).cloned().collect()
+        };
+        Group {
+            scop: self.scop,
+            members: self
+                .members
+                .iter()
+                .filter(|member| ids.contains(&member.id))
+                .cloned()
+                .collect(),
+            edges: inside(&self.edges),
+            shared_reads: inside(&self.shared_reads),
+        }
+    }
+
+    /// The strongly connected components, in the legal order that is closest to the text.
+    pub fn components(&self) -> Vec<Group<'a>> {
+        self.ordered_components(self.edges.iter().map(|edge| (edge.source, edge.target)).collect())
+    }
+
+    /// The parts that no dependence joins.
+    pub fn islands(&self) -> Vec<Group<'a>> {
+        let both_ways = |edge: &Rc<Edge>| [(edge.source, edge.target), (edge.target, edge.source)];
+        self.ordered_components(self.edges.iter().flat_map(both_ways).collect())
+    }
+
+    fn ordered_components(&self, arcs: BTreeSet<(StatementId, StatementId)>) -> Vec<Group<'a>> {
+        let mut graph = DiGraph::<StatementId, ()>::new();
+        let nodes: BTreeMap<_, _> =
+            self.members.iter().map(|member| (member.id, graph.add_node(member.id))).collect();
+        for (from, to) in &arcs {
+            graph.add_edge(nodes[from], nodes[to], ());
+        }
+        let mut waiting = tarjan_scc(&graph);
+        waiting.sort_by_key(|component| component.iter().min().copied());
+        let mut placed = BTreeSet::new();
+        let mut components = Vec::new();
+        while let Some(ready) = waiting.iter().position(|component| {
+            let before = |&node| graph.neighbors_directed(node, petgraph::Incoming);
+            let mut needed = component.iter().flat_map(before);
+            needed.all(|node| placed.contains(&node) || component.contains(&node))
+        }) {
+            let component = waiting.remove(ready);
+            components.push(self.select(&component.iter().map(|&node| graph[node]).collect()));
+            placed.extend(component);
+        }
+        components
+    }
+
+    /// What is left to schedule inside the loops of `band`.
+    pub fn below(&self, band: &[Hyperplane]) -> Result<Group<'a>> {
+        let counters = self.statements().map(|(id, statement)| {
+            (id, band.iter().map(|plane| plane[&id].function(statement)).collect())
+        });
+        self.inside(&counters.collect(), |edge| {
+            if band.iter().any(|plane| edge.is_satisfied_by(plane)) {
+                Some(false)
+            } else {
+                band.iter().all(|plane| edge.lies_in(plane)).then_some(true)
+            }
+        })
+    }
+
+    /// What is left to schedule inside loops with these counters, which may hold divisions.
+    pub fn below_counters(&self, counters: &BTreeMap<StatementId, Vec<Aff>>) -> Result<Group<'a>> {
+        self.inside(counters, |_| None)
+    }
+
+    /// `stays` may know that all of an edge stays open, or none of it.
+    fn inside(
+        &self,
+        counters: &BTreeMap<StatementId, Vec<Aff>>,
+        stays: impl Fn(&Edge) -> Option<bool>,
+    ) -> Result<Group<'a>> {
+        let time = |id| self.scop.statement(id).domain.space().function(&counters[&id]);
+        let open = |edges: &[Rc<Edge>]| -> Result<Vec<Rc<Edge>>> {
+            let parts = edges.iter().map(|edge| match stays(edge) {
+                Some(all) => Ok(Vec::from_iter(all.then(|| Rc::clone(edge)))),
+                None => edge.tied(&time(edge.source), &time(edge.target)),
+            });
+            parts.flatten_ok().collect()
+        };
+        let mut members = self.members.clone();
+        for member in &mut members {
+            for counter in &counters[&member.id] {
+                let terms = counter.coefficients()?;
+                if terms.divisions.iter().all(|&factor| factor == 0) {
+                    member.free = member.free.kernel(&terms.inputs).ok_or(Error::Overflow)?;
+                }
+                member.time.push(counter.clone());
+            }
+        }
+        let (edges, shared_reads) = (open(&self.edges)?, open(&self.shared_reads)?);
+        Ok(Group { scop: self.scop, members, edges, shared_reads })
+    }
+
+    /// The rest of the schedule, if this is one statement that no dependence constrains: its own
+    /// loops, as far as its time needs them.
+    pub fn unconstrained(&self) -> Result<Option<Schedule>> {
+        let ([member], []) = (&self.members[..], &self.edges[..]) else { return Ok(None) };
+        let statement = self.scop.statement(member.id);
+        let (mut free, mut time) = (member.free.clone(), member.time.clone());
+        for row in (0..statement.depth()).map(|level| Row::original(self.scop, statement, level)) {
+            if free.basis().iter().any(|vector| dot(vector, &row.iterators) != 0) {
+                free = free.kernel(&row.iterators).ok_or(Error::Overflow)?;
+                time.push(row.function(statement));
+            }
+        }
+        let time = statement.domain.space().function(&time).checked()?;
+        Ok(Some(in_band(member.missing(), Schedule::Leaf { statement: member.id, time })))
+    }
+
+    /// The outermost loop of the text that carries an open dependence.
+    ///
+    /// Open dependences follow the order of the text, and none has a distance in the loops around
+    /// this one, so it is legal. A group with a cycle has such a loop: without one, every edge
+    /// would lead forward in the text.
+    pub fn original_loop(&self) -> std::result::Result<Hyperplane, Failure> {
+        let pairs = self.statements().zip(self.statements().skip(1).chain(self.statements()));
+        let shared = pairs.map(|((_, a), (_, b))| a.shared_loops(b)).min().unwrap_or(0);
+        for level in 0..shared {
+            for edge in &self.edges {
+                let same_iteration = edge.relation.equate(Dim::In, level, Dim::Out, level);
+                if !edge.relation.is_subset(&same_iteration)? {
+                    let row = |statement| Row::original(self.scop, statement, level);
+                    return Ok(self.statements().map(|(id, text)| (id, row(text))).collect());
+                }
+            }
+        }
+        let names = self.statements().map(|(_, statement)| &statement.name).join(", ");
+        Err(Failure::NoSchedule(format!("no loop orders the dependences among {names}")))
+    }
+}
+
+pub fn in_band(width: usize, body: Schedule) -> Schedule {
+    if width == 0 { body } else { Schedule::Band { width, body: Box::new(body) } }
+}
+
+/// The parts one after the other, with no sequence of one and none directly inside another.
+pub fn in_sequence(parts: Vec<Schedule>) -> Schedule {
+    let flat = parts.into_iter().flat_map(|part| match part {
+        Schedule::Sequence(children) => children,
+        other => vec![other],
+    });
+    flat.exactly_one().unwrap_or_else(|all| Schedule::Sequence(all.collect()))
+}

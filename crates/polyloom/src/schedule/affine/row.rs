@@ -1,0 +1,87 @@
+//! One affine function per statement: a loop of the schedule.
+
+use super::cone::Vector;
+use crate::model::scop::{Scop, Statement, StatementId};
+use polyloom_isl::Aff;
+use std::collections::BTreeMap;
+
+/// An affine function of one statement's instances.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row<T = i64> {
+    pub constant: T,
+    pub parameters: Vec<T>,
+    pub iterators: Vec<T>,
+}
+
+/// The counter of one loop, for each statement in it.
+pub type Hyperplane = BTreeMap<StatementId, Row>;
+
+impl<T> Row<T> {
+    /// The coefficients in the order of a generator's entries.
+    pub fn entries(&self) -> impl Iterator<Item = &T> {
+        std::iter::once(&self.constant).chain(&self.parameters).chain(&self.iterators)
+    }
+
+    pub fn map<U>(&self, convert: impl Fn(&T) -> U) -> Row<U> {
+        Row {
+            constant: convert(&self.constant),
+            parameters: self.parameters.iter().map(&convert).collect(),
+            iterators: self.iterators.iter().map(&convert).collect(),
+        }
+    }
+
+    /// The terms of this row at a pair's target less `source` at its source, for a generator of
+    /// the pairs: each coefficient with its factor.
+    pub fn distance_from<'a>(
+        &'a self,
+        source: &'a Row<T>,
+        pair: &'a [i64],
+    ) -> impl Iterator<Item = (&'a T, i64)> {
+        let (shared, instances) = pair.split_at(1 + self.parameters.len());
+        let at_target = shared.iter().chain(&instances[source.iterators.len()..]);
+        let at_source = pair.iter().map(|entry| -entry);
+        self.entries().zip(at_target.copied()).chain(source.entries().zip(at_source))
+    }
+}
+
+impl Row {
+    pub fn linear(scop: &Scop, iterators: Vector) -> Row {
+        Row { constant: 0, parameters: vec![0; scop.parameters.len()], iterators }
+    }
+
+    /// The counter of one of the statement's loops in the text.
+    pub fn original(scop: &Scop, statement: &Statement, level: usize) -> Row {
+        let step = if statement.loops[level].counts_down { -1 } else { 1 };
+        let iterators = (0..statement.depth()).map(|at| if at == level { step } else { 0 });
+        Row::linear(scop, iterators.collect())
+    }
+
+    pub fn function(&self, statement: &Statement) -> Aff {
+        Aff::new(&statement.domain.space(), &self.iterators, &self.parameters, self.constant)
+    }
+
+    /// How many iterators it involves.
+    pub fn support(&self) -> usize {
+        self.iterators.iter().filter(|&&factor| factor != 0).count()
+    }
+}
+
+/// A sum of multiples of names and a constant, such as `2*n - m + 1`.
+pub fn sum_text<S: AsRef<str>>(terms: impl IntoIterator<Item = (i64, S)>, constant: i64) -> String {
+    let named = terms.into_iter().map(|(factor, name)| match factor.unsigned_abs() {
+        1 => (factor, name.as_ref().to_owned()),
+        size => (factor, format!("{size}*{}", name.as_ref())),
+    });
+    let mut text = String::new();
+    for (factor, term) in named.chain([(constant, constant.unsigned_abs().to_string())]) {
+        text += match (factor.signum(), text.is_empty()) {
+            (0, _) => continue,
+            (1, true) => "",
+            (1, false) => " + ",
+            (_, true) => "-",
+            (_, false) => " - ",
+        };
+        text += &term;
+    }
+    if text.is_empty() { "0".into() } else { text }
+}

@@ -1,0 +1,79 @@
+//! Pluto with negative coefficients: tilable bands with the shortest dependences.
+//!
+//! After Bondhugula and Cohen, "Handling Negative Coefficients in Automatic Transformation
+//! Schedules". See `docs/pluto.md`.
+
+mod diamond;
+mod fusion;
+#[cfg(test)]
+mod tests;
+
+use super::Failure;
+use super::affine::edge;
+use super::affine::group::{Group, in_band, in_sequence};
+use super::tree::Schedule;
+use crate::deps::Dependences;
+use crate::model::scop::Scop;
+use crate::options::Fuse;
+use fusion::Nest;
+use itertools::Itertools;
+
+/// A legal schedule in which no coefficient of an iterator or parameter exceeds the bound.
+pub fn schedule(
+    scop: &Scop,
+    deps: &Dependences,
+    fuse: Fuse,
+    coefficient_bound: u32,
+) -> Result<Schedule, Failure> {
+    Pluto { fuse, coefficient_bound }.finish(&region(scop, deps)?)
+}
+
+/// Like [`schedule`], but each outermost band that tiles time has concurrent start where it can:
+/// its first two rows are the faces of a diamond, and their iterators sum to a multiple of time.
+/// `None` if no band can.
+pub fn diamond(
+    scop: &Scop,
+    deps: &Dependences,
+    fuse: Fuse,
+    coefficient_bound: u32,
+) -> Result<Option<Schedule>, Failure> {
+    let pluto = Pluto { fuse, coefficient_bound };
+    let mut nests = pluto.nests(&region(scop, deps)?)?;
+    let mut applies = false;
+    for nest in &mut nests {
+        if let Some(face) = diamond::opposite_face(nest, coefficient_bound)? {
+            nest.band[0] = face;
+            applies = true;
+        }
+    }
+    applies.then(|| pluto.finish_nests(&nests)).transpose()
+}
+
+fn region<'a>(scop: &'a Scop, deps: &Dependences) -> Result<Group<'a>, Failure> {
+    Ok(Group { shared_reads: edge::shared_reads(scop)?, ..Group::new(scop, deps)? })
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Pluto {
+    pub fuse: Fuse,
+    pub coefficient_bound: u32,
+}
+
+impl Pluto {
+    /// Schedules what the loops around `group` leave open.
+    pub fn finish(self, group: &Group) -> Result<Schedule, Failure> {
+        match group.unconstrained()? {
+            Some(schedule) => Ok(schedule),
+            None => self.finish_nests(&self.nests(group)?),
+        }
+    }
+
+    /// Each band gives some statement a row that it missed or is a loop of the text that has not
+    /// been used, so the recursion ends. A nest with no band is one finished statement.
+    fn finish_nests(self, nests: &[Nest]) -> Result<Schedule, Failure> {
+        let parts = nests.iter().map(|Nest { group, band }| {
+            Ok::<_, Failure>(in_band(band.len(), self.finish(&group.below(band)?)?))
+        });
+        Ok(in_sequence(parts.try_collect()?))
+    }
+}
