@@ -3,8 +3,9 @@
 mod search;
 
 use crate::front::tree::{Expr, ExprKind, StmtKind};
-use crate::model::scop::{Access, Afterwards, ArrayId, Scop, Statement, StatementId, Work};
+use crate::model::scop::{Access, Afterwards, Array, ArrayId, Scop, Statement, StatementId, Work};
 use polyloom_isl::{Map, Result, Set};
+pub use search::counters;
 use search::{Direction, Search};
 
 /// One access of one statement.
@@ -56,6 +57,13 @@ impl AccessId {
     pub fn touched(self, scop: &Scop) -> Map {
         let domain = &scop.statement(self.statement).domain;
         self.of(scop).relation.intersect_domain(domain).intersect_params(&scop.context)
+    }
+}
+
+impl Array {
+    /// Whether a value keeps its bits and its meaning when it is kept in `other` instead.
+    pub fn holds_same_type(&self, other: &Array) -> bool {
+        format!("{:?}", self.element.kind) == format!("{:?}", other.element.kind)
     }
 }
 

@@ -78,3 +78,8 @@ impl Direction {
         }
     }
 }
+
+/// Instances to counters that grow in the order of the text. Its own inverse.
+pub fn counters(statement: &Statement) -> MultiAff {
+    Direction::Earlier.mirror(statement)
+}

@@ -2,16 +2,44 @@
 
 mod basis;
 mod bounds;
+mod coalesce;
 mod conflicts;
 mod contract;
+mod footprint;
+mod privatize;
 mod scopes;
+#[cfg(test)]
+mod tests;
+mod webs;
 
-use crate::deps::Dependences;
+pub use footprint::{Footprint, footprints};
+
+use crate::deps::{self, Dependences};
 use crate::model::scop::Scop;
 use crate::options::Goal;
 use crate::plan::Node;
 use crate::timeline::{self, Use};
 use polyloom_isl::Result;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expansion {
+    /// Temporaries leave their homes, and the iterations of a loop stop sharing scalars and
+    /// scratch arrays.
+    Privatize,
+    /// The same, but first an accumulator that ends in an array element moves into that element.
+    Coalesce,
+}
+
+/// A model with the dataflow of `scop` and fewer false dependences, or `None` if nothing changes.
+pub fn expand(scop: &Scop, dependences: &Dependences, how: Expansion) -> Result<Option<Scop>> {
+    if how == Expansion::Coalesce
+        && let Some(coalesced) = coalesce::accumulators(scop, dependences)?
+    {
+        let privatized = privatize::temporaries(&coalesced, &deps::analyse(&coalesced)?)?;
+        return Ok(privatized.or(Some(coalesced)));
+    }
+    privatize::temporaries(scop, dependences)
+}
 
 /// Gives every used array that has neither a home nor a buffer a contracted buffer, in scopes as
 /// deep as its values' lifetimes allow. `dependences` are those of `scop`, and `root` is final.

@@ -1,0 +1,128 @@
+//! What became of the storage of the user's arrays, for the report.
+
+use super::bounds::{Estimate, window};
+use super::webs;
+use crate::deps::{AccessId, Dependences, accesses_by_array};
+use crate::model::scop::{ArrayId, Scop, Work};
+use crate::plan::{Buffer, Node, Plan};
+use crate::timeline;
+use itertools::Itertools;
+use polyloom_isl::{PwAff, Result};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The storage of one array that the region writes. A size is the product of some extents, each a
+/// function of the parameters, and counts elements.
+#[derive(Clone, Debug)]
+pub struct Footprint {
+    /// In the region's own model.
+    pub array: ArrayId,
+    /// As declared, or else as far as the region reaches. `None` if neither is known.
+    pub before: Option<Vec<PwAff>>,
+    /// The extents of each buffer that now holds some of its values. A thread has its own copy of
+    /// those inside a parallel loop.
+    pub after: Vec<Vec<PwAff>>,
+    /// Whether the user's storage is still used.
+    pub at_home: bool,
+    /// Why it is no smaller, if so.
+    pub blocked: Option<String>,
+}
+
+/// One entry per array of `original` that is written and is no scalar. `dependences` are its own.
+pub fn footprints(
+    original: &Scop,
+    dependences: &Dependences,
+    plan: &Plan,
+) -> Result<Vec<Footprint>> {
+    let estimate = Estimate::new(&plan.scop, &timeline::sites(&plan.scop, &plan.root));
+    let mut buffers = BTreeMap::new();
+    gather(&plan.root, &mut buffers);
+    let mut destinations = vec![BTreeSet::new(); original.arrays.len()];
+    for statement in &plan.scop.statements {
+        let origin = &original.statement(statement.origin).accesses;
+        match statement.work {
+            Work::Source(_) => {
+                origin.iter().zip(&statement.accesses).for_each(|(before, after)| {
+                    destinations[before.array.0].insert(after.array);
+                })
+            }
+            Work::WriteBack(index) => {
+                destinations[origin[index].array.0].extend([origin[index].array])
+            }
+        }
+    }
+    let size = |extents: &[PwAff]| {
+        extents
+            .iter()
+            .try_fold(1, |size: i64, one| estimate.of(one).map(|n| size.saturating_mul(n)))
+    };
+    let mut found = Vec::new();
+    let per_array = accesses_by_array(original).into_iter().zip(dependences.by_array(original));
+    for (array, (accesses, own)) in original.array_ids().zip(per_array) {
+        if original.array(array).rank == 0 || !accesses.iter().any(|id| id.of(original).writes) {
+            continue;
+        }
+        let places = &destinations[array.0];
+        let held = places.iter().filter_map(|place| buffers.get(place)).flatten();
+        let after = held.map(|buffer| buffer.extents.clone()).collect_vec();
+        let before = extents(original, array, &accesses, &estimate);
+        let largest = after.iter().map(|one| size(one)).fold_ok(0, i64::max)?;
+        // Leaving out a border is no contraction.
+        let shrunk = before.as_deref().map(size).transpose()?.is_none_or(|all| largest <= all / 2);
+        let blocked = match (after.is_empty(), shrunk) {
+            (true, _) => Some(why_at_home(original, array, &accesses, &own)),
+            (false, false) if original.array(array).home.is_some() => {
+                Some(why_whole(original, &own))
+            }
+            _ => None,
+        };
+        let at_home = places.contains(&array) && original.array(array).home.is_some();
+        found.push(Footprint { array, before, after, at_home, blocked });
+    }
+    Ok(found)
+}
+
+fn gather<'a>(node: &'a Node, buffers: &mut BTreeMap<ArrayId, Vec<&'a Buffer>>) {
+    if let Node::Scope(own, _) = node {
+        own.iter().for_each(|buffer| buffers.entry(buffer.array).or_default().push(buffer));
+    }
+    node.children().iter().for_each(|child| gather(child, buffers));
+}
+
+fn extents(
+    scop: &Scop,
+    array: ArrayId,
+    accesses: &[AccessId],
+    estimate: &Estimate,
+) -> Option<Vec<PwAff>> {
+    let touched = accesses.iter().map(|id| id.touched(scop).range());
+    let touched = touched.reduce(|all, next| all.union(&next))?;
+    let extents = scop.array(array).extents.iter().enumerate().map(|(at, declared)| {
+        let reached = || window(&touched, 0, &touched.space().coordinate(at), estimate).ok();
+        declared.clone().or_else(|| reached().map(|window| window.extent))
+    });
+    extents.collect()
+}
+
+fn why_at_home(scop: &Scop, array: ArrayId, accesses: &[AccessId], own: &Dependences) -> String {
+    if !own.is_dead(scop, array) {
+        "its values may be read after the region".into()
+    } else if let Some(obstacle) = webs::obstacle(scop, array, accesses) {
+        obstacle.into()
+    } else if let Some((read, _)) = own.live_in.first() {
+        format!("{} reads values from before the region", scop.statement(read.statement).name)
+    } else {
+        "the chosen plan leaves it in place".into()
+    }
+}
+
+fn why_whole(scop: &Scop, own: &Dependences) -> String {
+    let name = |id: AccessId| &scop.statement(id.statement).name;
+    match own.flow().max_by_key(|flow| flow.target.statement.0.abs_diff(flow.source.statement.0)) {
+        Some(flow) => format!(
+            "most of what {} writes is live at once, until {} reads it",
+            name(flow.source),
+            name(flow.target)
+        ),
+        None => "concurrent iterations write its elements".into(),
+    }
+}

@@ -1,0 +1,174 @@
+//! That the tree keeps the dataflow of the plan's model, if every element has a cell of its own
+//! in every execution of its scope.
+//!
+//! Within one execution, a read's source runs, no write runs twice, and conflicting accesses keep
+//! their order with no concurrent loop between them. So the last write before a read is its source.
+
+use super::{Proof, Rejection, Storage, require};
+use crate::deps::{Dependences, Kind, counters};
+use crate::model::scop::{Scop, Statement, StatementId};
+use crate::timeline::{Site, Use, certain_runs, together, unsupplied};
+use itertools::Itertools;
+use polyloom_isl::{Dim, Map, Result, Set};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub struct Order<'a> {
+    scop: &'a Scop,
+    /// Per statement, the instances that may never run.
+    dropped: Vec<Set>,
+    /// By the numbers of two leaves and a depth, the relations between their instances that are
+    /// known to be kept. Flow and output dependences often coincide.
+    kept: BTreeMap<(usize, usize, usize), Vec<Map>>,
+}
+
+impl<'a> Order<'a> {
+    pub fn new(scop: &'a Scop, sites: &[Site]) -> Result<Order<'a>> {
+        let mut leaves = vec![Vec::new(); scop.statements.len()];
+        sites.iter().for_each(|site| leaves[site.leaf.statement.0].push(site));
+        let dropped = scop.statements.iter().zip(leaves).map(|(statement, leaves)| {
+            let domain = statement.domain.intersect_params(&scop.context);
+            certain_runs(&leaves, 0)
+                .map_or(domain.clone(), |runs| domain.subtract(&runs.range()))
+                .checked()
+        });
+        Ok(Order { scop, dropped: dropped.try_collect()?, kept: BTreeMap::new() })
+    }
+
+    pub fn check_live_out(&self, dependences: &Dependences) -> Proof {
+        for (write, instances) in &dependences.live_out {
+            require!(
+                self.dropped[write.statement.0].is_disjoint(instances)?,
+                "instances of {} that write the final values of `{}` may never run",
+                self.name(write.statement),
+                self.scop.array(write.of(self.scop).array).name
+            );
+        }
+        Ok(())
+    }
+
+    /// `dependences` are those of the storage's array.
+    pub fn check(&mut self, storage: &Storage, dependences: &Dependences) -> Proof {
+        check_single_writes(storage)?;
+        let mut complete = storage.buffer.is_none();
+        for dependence in &dependences.ordering {
+            let target = (dependence.kind != Kind::Flow).then_some(dependence.target);
+            let source = (dependence.kind != Kind::Anti).then_some(dependence.source);
+            for write in source.into_iter().chain(target) {
+                complete = complete && self.dropped[write.statement.0].is_empty()?;
+            }
+        }
+        if !complete
+            && let Some(flow) = unsupplied(&storage.uses, dependences.flow(), storage.depth)?
+        {
+            return Err(Rejection::Wrong(format!(
+                "{} reads values of `{}` that {} has not computed there",
+                self.name(flow.target.statement),
+                storage.name,
+                self.name(flow.source.statement)
+            )));
+        }
+        // Dependences stop at the next write, and imply the other conflicts only if it runs.
+        if complete || dependences.ordering.iter().all(|one| one.kind == Kind::Flow) {
+            let uses = storage.uses.iter().into_group_map_by(|one| one.id);
+            for one in &dependences.ordering {
+                let at = |id| uses.get(&id).into_iter().flatten();
+                for (source, target) in at(one.source).cartesian_product(at(one.target)) {
+                    self.check_kept(storage, source.site, target.site, &one.relation)?;
+                }
+            }
+            return Ok(());
+        }
+        for (source, target) in storage.uses.iter().cartesian_product(&storage.uses) {
+            if source.access.writes || target.access.writes {
+                self.check_kept(storage, source.site, target.site, &conflicts(source, target))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn name(&self, statement: StatementId) -> &str {
+        &self.scop.statement(statement).name
+    }
+
+    /// Each run of `source` ends before any run of `target` begins that `relation` pairs with it.
+    fn check_kept(
+        &mut self,
+        storage: &Storage,
+        source: &Site,
+        target: &Site,
+        relation: &Map,
+    ) -> Proof {
+        let known = self.kept.entry((source.id(), target.id(), storage.depth)).or_default();
+        for other in &*known {
+            if other.plain_is_equal(relation)? {
+                return Ok(());
+            }
+        }
+        known.push(relation.clone());
+        let (first, second, array) =
+            (&source.statement().name, &target.statement().name, storage.name);
+        let reversed =
+            || format!("{second} runs before {first}, on which it depends through `{array}`");
+        let mut tied = together(&source.pairs(relation, target), storage.depth);
+        for level in storage.depth..source.shared_loops(target) {
+            if tied.is_empty()? {
+                return Ok(());
+            }
+            let backwards = target.advancing(&tied.reverse(), source, level);
+            if source.loops[level].1.is_concurrent() {
+                require!(
+                    backwards.is_empty()? && source.advancing(&tied, target, level).is_empty()?,
+                    "{first} and {second} race on `{array}` in the concurrent loop at depth {level}"
+                );
+            } else {
+                require!(backwards.is_empty()?, "{}", reversed());
+            }
+            tied = tied.equate(Dim::In, level, Dim::Out, level);
+        }
+        require!(source.id() < target.id() || tied.is_empty()?, "{}", reversed());
+        Ok(())
+    }
+}
+
+/// No instance writes the storage twice in one execution of its scope.
+fn check_single_writes(storage: &Storage) -> Proof {
+    let writers = storage.uses.iter().filter(|one| one.access.writes).map(|one| one.site);
+    let mut by_statement: BTreeMap<StatementId, Vec<&Site>> = BTreeMap::new();
+    let mut seen = BTreeSet::new();
+    for site in writers.filter(|site| seen.insert(site.id())) {
+        by_statement.entry(site.leaf.statement).or_default().push(site);
+    }
+    for sites in by_statement.values() {
+        for (a, b) in sites.iter().cartesian_product(sites) {
+            let repeats = a.runs.apply_range(&b.runs.reverse());
+            require!(
+                a.preceding(&repeats, b, storage.depth)?.is_empty()?,
+                "an instance of {} writes `{}` twice",
+                a.statement().name,
+                storage.name
+            );
+        }
+    }
+    Ok(())
+}
+
+/// All instances of `source` to the later instances of `target` that touch an element of theirs.
+fn conflicts(source: &Use, target: &Use) -> Map {
+    let scop = source.site.scop;
+    let sharing = source.id.touched(scop).apply_range(&target.id.touched(scop).reverse());
+    in_text_order(&sharing, source.site.statement(), target.site.statement())
+}
+
+/// The `pairs` of instances whose first comes first in the text.
+fn in_text_order(pairs: &Map, first: &Statement, second: &Statement) -> Map {
+    let mut tied = pairs.preimage_domain(&counters(first)).preimage_range(&counters(second));
+    let mut found = tied.space().empty_map();
+    for level in 0..first.shared_loops(second) {
+        found = found.union(&tied.order_lt(Dim::In, level, Dim::Out, level));
+        tied = tied.equate(Dim::In, level, Dim::Out, level);
+    }
+    if first.position < second.position {
+        found = found.union(&tied);
+    }
+    found.preimage_domain(&counters(first)).preimage_range(&counters(second)).coalesce()
+}

@@ -1,0 +1,194 @@
+//! That a plan is well formed: its indices exist, its tuples have the right lengths, and its
+//! loops are ones that can be written.
+
+use super::{Proof, require};
+use crate::model::assumptions::{Assumption, Test};
+use crate::model::scop::{Scop, Statement};
+use crate::plan::{Leaf, LoopKind, Node, Plan, Stage};
+use crate::timeline::{Site, positive};
+use itertools::Itertools;
+use polyloom_isl::{Dim, Map, Result};
+
+/// The plan's model, with the parameter values for which the plan will really run as its context.
+pub fn checked_model(original: &Scop, plan: &Plan) -> Proof<Scop> {
+    let scop = &plan.scop;
+    let count = original.parameters.len();
+    require!(
+        scop.space.dim(Dim::Param)? == scop.parameters.len()
+            && scop.parameters.len() >= count
+            && original.parameters.iter().zip(&scop.parameters).enumerate().all(|(at, (a, b))| {
+                a.value == b.value
+                    && original.space.name(Dim::Param, at) == scop.space.name(Dim::Param, at)
+            }),
+        "the plan's parameters do not start with the region's"
+    );
+    for statement in &scop.statements {
+        require!(is_well_formed(original, scop, statement)?, "{} is malformed", statement.name);
+    }
+    let mut heights = Vec::new();
+    check_node(scop, &plan.root, 0, &mut Vec::new(), &mut heights)?;
+    let mut context = original.context.align_params(&scop.space);
+    for height in heights.into_iter().unique() {
+        require!(
+            (count..scop.parameters.len()).contains(&height),
+            "the height of a strip is not a parameter of its own"
+        );
+        context = context.intersect(&positive(&scop.space, height));
+    }
+    for (at, assumption) in original.assumptions.iter().enumerate() {
+        let kept = scop.assumptions.get(at).map_or(Ok(false), |kept| same(assumption, kept))?;
+        require!(kept, "the plan drops the test that {}", assumption.text);
+    }
+    for assumption in &scop.assumptions[original.assumptions.len()..] {
+        if let Test::Parameters(tested) = &assumption.test {
+            context = context.intersect(tested);
+        }
+    }
+    require!(context.is_subset(&scop.context)?, "the plan assumes what nothing tests");
+    check_final_values(original, scop)?;
+    Ok(Scop { context, ..scop.clone() })
+}
+
+fn same(a: &Assumption, b: &Assumption) -> Result<bool> {
+    match (&a.test, &b.test) {
+        (Test::Parameters(a), Test::Parameters(b)) => a.is_equal(b),
+        (Test::Disjoint(a, b), Test::Disjoint(c, d)) => Ok((a, b) == (c, d)),
+        _ => Ok(false),
+    }
+}
+
+fn check_final_values(original: &Scop, scop: &Scop) -> Proof {
+    let mut kept = original.final_values.len() == scop.final_values.len();
+    for (before, after) in original.final_values.iter().zip(&scop.final_values) {
+        kept &= before.variable == after.variable && before.value.is_equal(&after.value)?;
+    }
+    require!(kept, "the plan changes the final values of the iterators");
+    Ok(())
+}
+
+fn has_arity(relation: &Map, inputs: usize, outputs: usize) -> Result<bool> {
+    Ok(relation.dim(Dim::In)? == inputs && relation.dim(Dim::Out)? == outputs)
+}
+
+fn is_well_formed(original: &Scop, scop: &Scop, statement: &Statement) -> Result<bool> {
+    let depth = statement.depth();
+    for access in &statement.accesses {
+        let Some(array) = scop.arrays.get(access.array.0) else { return Ok(false) };
+        if !has_arity(&access.relation, depth, array.rank)? {
+            return Ok(false);
+        }
+    }
+    Ok(statement.position.len() == depth + 1
+        && statement.domain.dim(Dim::Set)? == depth
+        && original.statements.get(statement.origin.0).is_some_and(|from| from.depth() == depth))
+}
+
+fn check_node<'a>(
+    scop: &Scop,
+    node: &'a Node,
+    depth: usize,
+    stages: &mut Vec<&'a Stage>,
+    heights: &mut Vec<usize>,
+) -> Proof {
+    let outer_stages = stages.len();
+    match node {
+        Node::Loop(LoopKind::Strips { height }, _) => {
+            require!(stages.iter().all(|stage| !stage.store), "a stage is stored around strips");
+            heights.push(*height);
+        }
+        Node::Loop(..) | Node::Sequence(_) => {}
+        Node::Scope(buffers, _) => {
+            require!(buffers.iter().map(|one| one.array).all_unique(), "a scope repeats an array");
+            for buffer in buffers {
+                let rank = scop.arrays.get(buffer.array.0).map(|array| array.rank);
+                let mut fits = rank.is_some() && buffer.layout.len() == buffer.extents.len();
+                for index in &buffer.layout {
+                    fits &= Some(index.dim(Dim::In)?) == rank.map(|rank| depth + rank);
+                }
+                require!(fits, "a buffer's layout does not fit its array or its scope");
+                let hidden = stages.iter().any(|stage| stage.array == buffer.array);
+                require!(
+                    !hidden,
+                    "`{}` is staged outside its scope",
+                    scop.array(buffer.array).name
+                );
+            }
+        }
+        Node::Stage(stage, body) => {
+            let Some(array) = scop.arrays.get(stage.array.0) else {
+                return Err(super::Rejection::Wrong("a stage names no array".into()));
+            };
+            let used = |leaf: &&Leaf| leaf.staged.iter().any(|staged| staged.stage == stage.id);
+            require!(
+                has_arity(&stage.slots, depth + stage.extents.len(), array.rank)?
+                    && stages.iter().all(|outer| outer.id != stage.id)
+                    && body.leaves().iter().any(used),
+                "a stage of `{}` is malformed or unused",
+                array.name
+            );
+            stages.push(stage);
+        }
+        Node::Leaf(leaf) => check_leaf(scop, leaf, depth, stages)?,
+    }
+    let depth = depth + usize::from(matches!(node, Node::Loop(..)));
+    for child in node.children() {
+        check_node(scop, child, depth, stages, heights)?;
+    }
+    stages.truncate(outer_stages);
+    Ok(())
+}
+
+fn check_leaf(scop: &Scop, leaf: &Leaf, depth: usize, stages: &[&Stage]) -> Proof {
+    require!(leaf.statement.0 < scop.statements.len(), "a leaf names no statement");
+    let statement = scop.statement(leaf.statement);
+    let name = &statement.name;
+    require!(
+        has_arity(&leaf.runs, depth, statement.depth())?,
+        "a leaf of {name} has the wrong depth"
+    );
+    let mut fits = leaf.staged.iter().map(|staged| staged.access).all_unique();
+    for staged in &leaf.staged {
+        let stage = stages.iter().find(|stage| stage.id == staged.stage);
+        fits &= match stage.zip(statement.accesses.get(staged.access)) {
+            Some((stage, access)) => {
+                access.array == stage.array
+                    && has_arity(&staged.slot.to_map(), depth, stage.extents.len())?
+            }
+            None => false,
+        };
+    }
+    require!(fits, "an access of {name} goes to no stage of its array");
+    Ok(())
+}
+
+/// Each leaf runs one of its statement's instances at a time, within the bounds of its loops.
+pub fn check_runs(sites: &[Site]) -> Proof {
+    for site in sites {
+        let statement = site.statement();
+        let name = &statement.name;
+        require!(site.runs.is_single_valued()?, "two instances of {name} run at the same time");
+        require!(
+            site.runs.intersect_range(&statement.domain.complement()).is_empty()?,
+            "{name} runs outside its domain"
+        );
+        require!(site.strips().count() <= 1, "{name} lies in nested strips");
+        let points = site.runs.pairs();
+        for (level, (_, kind)) in site.loops.iter().enumerate() {
+            let (least, greatest) = match kind {
+                LoopKind::Lanes(count) => (0, i64::try_from(*count).unwrap_or(0) - 1),
+                LoopKind::Unrolled => (-MAX_UNROLLED, MAX_UNROLLED),
+                _ => continue,
+            };
+            let before = points.upper_bound(Dim::Set, level, least - 1);
+            let after = points.lower_bound(Dim::Set, level, greatest + 1);
+            require!(
+                before.is_empty()? && after.is_empty()?,
+                "an unrolled or vector loop around {name} leaves its constant bounds"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The magnitude that an unrolled loop's counter may reach.
+const MAX_UNROLLED: i64 = 1 << 20;

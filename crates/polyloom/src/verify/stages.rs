@@ -1,0 +1,201 @@
+//! That a staged access has the effect of the access that it stands for.
+//!
+//! During the body nothing else writes the cells that the stage holds, nor reads those that it
+//! stores. So reading at the start, and writing at the end, cannot be told from doing so in place.
+
+use super::buffers::{Cells, are_positive, points};
+use super::rewrite::{certain_elements, exact_relation};
+use super::{Proof, Storage, require};
+use crate::deps::accesses_by_array;
+use crate::model::scop::Scop;
+use crate::plan::{Node, Stage};
+use crate::timeline::{Use, below, together};
+use itertools::Itertools;
+use polyloom_isl::{Dim, Map};
+
+/// Checks every stage of the storage's array around its uses.
+pub fn check(original: &Scop, storage: &Storage, cells: &Cells) -> Proof {
+    let around = storage.uses.iter().flat_map(|one| one.site.path.iter().map(move |a| (one, a)));
+    for (one, ancestor) in around.unique_by(|(_, ancestor)| ancestor.id) {
+        let Node::Stage(stage, _) = ancestor.node else { continue };
+        if stage.array != one.access.array {
+            continue;
+        }
+        let mut copy = WorkingCopy {
+            storage,
+            cells,
+            stage,
+            depth: ancestor.depth,
+            slots: stage.slots.intersect_params(&one.site.scop.context),
+            staged: Vec::new(),
+            unstaged: Vec::new(),
+        };
+        for one in storage.uses.iter().filter(|one| one.site.is_inside(ancestor.id)) {
+            let mut staged = one.site.leaf.staged.iter();
+            match staged.find(|staged| (staged.access, staged.stage) == (one.id.index, stage.id)) {
+                Some(staged) => {
+                    let slot =
+                        one.site.prefix(copy.depth).flat_range_product(&staged.slot.to_map());
+                    copy.staged.push((one, slot.intersect_domain(&one.elements.domain())));
+                }
+                None => copy.unstaged.push(one),
+            }
+        }
+        copy.check_slots()?;
+        copy.check_load(original)?;
+        copy.check_store()?;
+        copy.check_isolation()?;
+    }
+    Ok(())
+}
+
+struct WorkingCopy<'a> {
+    storage: &'a Storage<'a>,
+    cells: &'a Cells,
+    stage: &'a Stage,
+    depth: usize,
+    /// The stage's slots, within the context.
+    slots: Map,
+    /// Each with its times to the stage's time followed by the slot.
+    staged: Vec<(&'a Use<'a>, Map)>,
+    /// The other uses in the body.
+    unstaged: Vec<&'a Use<'a>>,
+}
+
+impl WorkingCopy<'_> {
+    fn scop(&self) -> &Scop {
+        self.storage.uses[0].site.scop
+    }
+
+    /// The stage's time followed by a slot, to its first `depth` counters.
+    fn time(&self, depth: usize) -> Map {
+        let space = self.slots.space().domain();
+        space.function(&(0..depth).map(|level| space.coordinate(level)).collect_vec()).to_map()
+    }
+
+    /// The stage's time followed by a slot, to the storage's point that it stands for.
+    fn points(&self) -> Map {
+        self.time(self.storage.depth).flat_range_product(&self.slots)
+    }
+
+    fn check_slots(&self) -> Proof {
+        let (scop, name) = (self.scop(), self.storage.name);
+        require!(
+            are_positive(&self.stage.extents, &scop.context)?,
+            "a stage of `{name}` may be empty"
+        );
+        require!(self.slots.is_single_valued()?, "a slot stands for two elements of `{name}`");
+        let space = self.slots.space().domain();
+        for (at, extent) in self.stage.extents.iter().enumerate() {
+            let inside = below(&space.coordinate(self.depth + at).to_piecewise(), extent);
+            require!(
+                self.slots.intersect_domain(&inside.complement()).is_empty()?,
+                "a stage of `{name}` has slots beyond its extents"
+            );
+        }
+        for (one, slot) in &self.staged {
+            let named = one.access.node.is_some() && one.access.suffix.is_empty();
+            require!(
+                named
+                    && exact_relation(scop, one.id).is_some()
+                    && one.elements.is_subset(&slot.apply_range(&self.slots))?,
+                "{} uses a slot that does not stand for its element of `{name}`",
+                one.site.statement().name
+            );
+        }
+        Ok(())
+    }
+
+    fn check_load(&self, original: &Scop) -> Proof {
+        let name = self.storage.name;
+        if self.stage.load {
+            let exist = match self.storage.buffer {
+                Some(_) => self.cells.inside.clone(),
+                None => {
+                    let accesses = accesses_by_array(original).swap_remove(self.stage.array.0);
+                    certain_elements(
+                        original,
+                        original.array(self.stage.array),
+                        accesses.into_iter(),
+                    )
+                }
+            };
+            require!(
+                self.points().intersect_range(&exist.complement()).is_empty()?,
+                "a stage loads elements of `{name}` that may not exist"
+            );
+            return Ok(());
+        }
+        for (reader, slot) in self.staged.iter().filter(|(one, _)| one.access.reads) {
+            let mut unfilled = slot.domain();
+            for (writer, written) in self.staged.iter().filter(|(one, _)| one.access.writes) {
+                let same_slot = written.apply_range(&slot.reverse());
+                let filled = writer.site.preceding(&same_slot, reader.site, self.depth)?;
+                unfilled = unfilled.subtract(&filled.range());
+            }
+            require!(
+                unfilled.is_empty()?,
+                "{} reads a slot of `{name}` that nothing has filled",
+                reader.site.statement().name
+            );
+        }
+        Ok(())
+    }
+
+    fn check_store(&self) -> Proof {
+        let name = self.storage.name;
+        let writes = self.staged.iter().filter(|(one, _)| one.access.writes);
+        let Some(written) = writes.map(|(_, slot)| slot.range()).reduce(|a, b| a.union(&b)) else {
+            require!(!self.stage.store, "a stage stores `{name}`, which its body does not write");
+            return Ok(());
+        };
+        require!(self.stage.store, "a stage never stores what is written to `{name}`");
+        require!(
+            self.slots.domain().is_subset(&written)?,
+            "a stage stores elements of `{name}` that its body does not write"
+        );
+        let cells = self.points().apply_range(&self.cells.of);
+        require!(
+            self.time(self.depth).flat_range_product(&cells).is_injective()?,
+            "two slots of a stage that is written stand for one cell of `{name}`"
+        );
+        Ok(())
+    }
+
+    fn check_isolation(&self) -> Proof {
+        let (name, scope) = (self.storage.name, self.storage.depth);
+        let held = self.points().apply_range(&self.cells.of);
+        let clashes = |one: &Use| {
+            let cells = points(one, scope).apply_range(&self.cells.of);
+            held.apply_range(&cells.reverse())
+        };
+        for one in self.unstaged.iter().filter(|one| one.access.writes || self.stage.store) {
+            require!(
+                together(&clashes(one), self.depth).is_empty()?,
+                "{} goes past a stage to elements of `{name}` that the stage holds",
+                one.site.statement().name
+            );
+        }
+        // Stores are among the body's own writes, which race with nothing. Loads may be wider.
+        let Some((inner, _)) = self.staged.first().filter(|_| self.stage.load) else {
+            return Ok(());
+        };
+        let concurrent =
+            (scope..self.depth).filter(|&level| inner.site.loops[level].1.is_concurrent());
+        for level in concurrent {
+            let writes = self.storage.uses.iter().filter(|one| one.access.writes);
+            for one in writes.filter(|one| one.site.is_inside(inner.site.loops[level].0)) {
+                let pairs = clashes(one).project_out(Dim::In, self.depth, self.stage.extents.len());
+                let pairs =
+                    together(&pairs.add_dims(Dim::In, inner.site.depth() - self.depth), level);
+                require!(
+                    inner.site.advancing(&pairs, one.site, level).is_empty()?
+                        && one.site.advancing(&pairs.reverse(), inner.site, level).is_empty()?,
+                    "a stage loads elements of `{name}` while {} writes them",
+                    one.site.statement().name
+                );
+            }
+        }
+        Ok(())
+    }
+}
