@@ -23,7 +23,7 @@ pub fn from_environment() -> Result<Vec<OsString>> {
     Ok(vec!["cc".into()])
 }
 
-pub fn is_polyloom(program: &Path) -> bool {
+fn is_polyloom(program: &Path) -> bool {
     program.file_name().is_some_and(|name| name == "polyloom")
 }
 

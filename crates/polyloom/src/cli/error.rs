@@ -8,9 +8,12 @@ use std::process::ExitCode;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// A message ready to print.
+/// A message ready to print, as an error and as a warning.
 #[derive(Debug)]
-pub struct Error(String);
+pub struct Error {
+    error: String,
+    warning: String,
+}
 
 impl Error {
     pub fn new(title: &str) -> Error {
@@ -26,14 +29,21 @@ impl Error {
     }
 
     pub fn report(self) -> ExitCode {
-        output::tell(&self.0);
+        output::tell(&self.error);
         ExitCode::FAILURE
+    }
+
+    /// For a build that goes on without polyloom's help.
+    pub fn warn_instead(self) {
+        output::tell(&self.warning);
     }
 }
 
 impl From<Diagnostic<'_>> for Error {
     fn from(diagnostic: Diagnostic) -> Error {
-        Error(diagnostic.render())
+        let title = format!("polyloom compiles the original instead: {}", diagnostic.title);
+        let warning = Diagnostic { level: Level::WARNING, title: &title, ..diagnostic }.render();
+        Error { error: diagnostic.render(), warning }
     }
 }
 

@@ -84,6 +84,28 @@ fn makes_warnings_fatal(word: &OsStr) -> bool {
     word.as_bytes().starts_with(b"-Werror") || word == "-pedantic-errors"
 }
 
+pub fn enable_openmp(arguments: &[OsString]) -> bool {
+    let choice = |word: &OsString| match word.as_bytes() {
+        b"-fno-openmp" => Some(false),
+        word => (word == b"-fopenmp" || word.starts_with(b"-fopenmp=")).then_some(true),
+    };
+    arguments.iter().rev().find_map(choice).unwrap_or(false)
+}
+
+/// The contents of a response file that holds the `words`.
+pub fn response_file(words: &[OsString]) -> Vec<u8> {
+    let mut text = Vec::new();
+    for word in words {
+        text.push(b'"');
+        for &byte in word.as_bytes() {
+            text.extend(b"\\\"".contains(&byte).then_some(b'\\'));
+            text.push(byte);
+        }
+        text.extend(b"\"\n");
+    }
+    text
+}
+
 /// Replaces each `@FILE` by the words in that file. As in gcc, one that cannot be read stays.
 pub fn expand_response_files(arguments: &[OsString], directory: &Path) -> Vec<OsString> {
     let mut pending: Vec<OsString> = arguments.iter().rev().cloned().collect();

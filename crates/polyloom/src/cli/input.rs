@@ -91,8 +91,7 @@ impl FromArgMatches for PreprocessorFlags {
 }
 
 /// Respells the compiler's `-std=` as a long option, wherever it is an option of polyloom's.
-pub fn with_long_std(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut words: Vec<OsString> = words.collect();
+pub fn with_long_std(mut words: Vec<OsString>) -> Vec<OsString> {
     for word in words.iter_mut().take_while(|word| *word != "--") {
         if word.as_encoded_bytes().starts_with(b"-std=") {
             *word = OsString::from_iter(["-".as_ref(), word.as_os_str()]);

@@ -3,6 +3,7 @@
 //! A subcommand is one file with an `Arguments` and a `run`. `input` loads and optimizes the user's
 //! file, `program` builds and runs versions of it, `comparison` judges them, and `output` writes.
 
+mod cc;
 mod check;
 mod comparison;
 mod compiler;
@@ -21,6 +22,7 @@ mod settings;
 mod stand_in;
 
 use clap::{Parser, Subcommand};
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 /// Rewrites the loop nests of a C file to run faster and in less memory, with the same results.
@@ -40,6 +42,17 @@ enum Command {
     Opt(opt::Arguments),
     /// Build the original and the optimized program, run both, compare and time them
     Check(check::Arguments),
+    /// Stand in for the C compiler: make CC="polyloom cc"
+    ///
+    /// C sources are optimized on the way, and all else is passed through. The compiler is the first
+    /// argument if that is a program, as for a launcher of CMake's; else $POLYLOOM_CC, $CC or cc.
+    /// Optimizer options, --verbose among them, go in $POLYLOOM_FLAGS.
+    #[command(disable_help_flag = true)]
+    Cc {
+        /// The compiler's arguments
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the manual page
@@ -49,12 +62,23 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse_from(input::with_long_std(std::env::args_os())).command {
-        Command::Opt(arguments) => opt::run(&arguments),
-        Command::Check(arguments) => check::run(&arguments),
-        Command::Completions { shell } => manual::print_completions(shell),
-        Command::Man => manual::print_page(),
-        Command::Measure(arguments) => measure::run(&arguments),
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let outcome = match &words[..] {
+        // No word after `cc` is polyloom's, not even `--` or `--help`.
+        [_, name, arguments @ ..] if name == "cc" => cc::run(arguments),
+        _ => run(Cli::parse_from(input::with_long_std(words)).command),
     };
-    outcome.map_or_else(error::Error::report, |()| ExitCode::SUCCESS)
+    outcome.unwrap_or_else(error::Error::report)
+}
+
+fn run(command: Command) -> error::Result<ExitCode> {
+    match command {
+        Command::Opt(arguments) => opt::run(&arguments)?,
+        Command::Check(arguments) => check::run(&arguments)?,
+        Command::Cc { arguments } => return cc::run(&arguments),
+        Command::Completions { shell } => manual::print_completions(shell)?,
+        Command::Man => manual::print_page()?,
+        Command::Measure(arguments) => measure::run(&arguments)?,
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -45,7 +45,7 @@ impl Builder {
     }
 
     pub fn has_threads(&self) -> bool {
-        self.leading.iter().chain(&self.trailing).any(|flag| flag == "-fopenmp")
+        flags::enable_openmp(&[&self.leading[..], &self.trailing].concat())
     }
 
     /// Builds `code` in the place of the user's file. `version` names it in an error.
