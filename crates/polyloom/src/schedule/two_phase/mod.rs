@@ -1,1 +1,100 @@
-//! Verdoolaege's two-phase method: linear parts for regularity, then translations for locality.
+//! The two-phase scheduler, after Verdoolaege, Bruynooghe, Catthoor and Janssens, "Two-Phase Global
+//! Loop Transformations": linear parts that make the dependences regular, then offsets that fuse.
+
+mod algebra;
+mod components;
+mod graph;
+mod hull;
+mod linear;
+mod orient;
+mod regularity;
+#[cfg(test)]
+mod tests;
+mod translate;
+
+pub use orient::subscript_slopes;
+pub use regularity::{DependenceRegularity, regularity};
+
+use super::original;
+use super::tree::Schedule;
+use crate::deps::{Dependences, Kind};
+use crate::diag::Remark;
+use crate::model::scop::Scop;
+use crate::options::Goal;
+use graph::{Edge, Graph};
+use itertools::Itertools;
+use polyloom_isl::Result;
+
+#[derive(Clone, Debug)]
+pub struct Placement {
+    /// Every band has one loop. For speed, only pointwise statements share an innermost loop.
+    pub schedule: Schedule,
+    /// Why nests that exchange values were not fused.
+    pub blocked: Vec<Remark>,
+    /// Per statement, how many of its loops were placed. The rest are short, and are its last
+    /// loops in the schedule, in their own order.
+    pub outer_loops: Vec<usize>,
+    /// Whether the deepest nests pass images of two or more dimensions to each other, each element
+    /// to a few instances only.
+    pub is_pipeline: bool,
+}
+
+/// A legal schedule. What cannot be fused stays in separate nests.
+pub fn schedule(scop: &Scop, deps: &Dependences, goal: Goal) -> Result<Placement> {
+    let graph = Graph::new(scop, deps)?;
+    let (schedule, blocking) = match place(&graph, goal)? {
+        Some(placed) => placed,
+        None => (original::schedule(scop), Vec::new()),
+    };
+    let outer_loops = graph.vertices.iter().map(|vertex| vertex.outer).collect_vec();
+    let deepest = outer_loops.iter().copied().max().unwrap_or(0);
+    let passes_image = |edge: &Edge| {
+        let whole = edge.optimum == 0 && edge.directions.dimension() == deepest;
+        edge.kind == Kind::Flow && whole && graph.crosses_nests(edge)
+    };
+    let is_pipeline = deepest >= 2 && graph.edges.iter().any(passes_image);
+    let blocking = blocking.into_iter().sorted_by_key(|edge| (edge.target, edge.source, edge.kind));
+    let blocking = blocking.dedup_by(|a, b| (a.source, a.target) == (b.source, b.target));
+    let blocked = blocking.map(|edge| remark(&graph, edge)).collect();
+    Ok(Placement { schedule, blocked, outer_loops, is_pipeline })
+}
+
+/// Both phases on each connected component, and the edges that blocked a fusion.
+fn place<'a>(graph: &'a Graph, goal: Goal) -> Result<Option<(Schedule, Vec<&'a Edge>)>> {
+    let (mut nests, mut blocking) = (Vec::new(), Vec::new());
+    let ends = graph.edges.iter().map(|edge| (edge.source, edge.target));
+    for vertices in components::connected(graph.vertices.len(), ends) {
+        let height = vertices.iter().map(|&vertex| graph.vertices[vertex].outer).max().unwrap_or(0);
+        let linear = linear::search(graph, &vertices, height)?;
+        let mut placed = None;
+        if linear.len() == vertices.len() {
+            placed = orient::best(graph, &vertices, &linear, goal)?;
+        }
+        if placed.is_none() {
+            let written = vertices.iter().map(|&vertex| graph.vertices[vertex].as_written(height));
+            placed = translate::translate(graph, &vertices, &written.collect_vec(), goal)?;
+        }
+        let Some(placed) = placed else { return Ok(None) };
+        nests.push(placed.schedule);
+        blocking.extend(placed.blocking);
+    }
+    Ok(Some((translate::sequence(nests), blocking)))
+}
+
+fn remark(graph: &Graph, edge: &Edge) -> Remark {
+    let (source, target) = (graph.statement(edge.source), graph.statement(edge.target));
+    let (earlier, later, array) = (&source.name, &target.name, &graph.scop.array(edge.array).name);
+    let cause = match edge.kind {
+        Kind::Flow if edge.optimum > 0 => {
+            format!("it reads each element of `{array}` throughout a loop")
+        }
+        Kind::Flow => {
+            format!("no legal order was found in which it reads `{array}` soon after it is written")
+        }
+        _ => format!("it would overwrite `{array}` before {earlier} is done with it"),
+    };
+    Remark {
+        span: target.span,
+        text: format!("{later} is not fully fused with {earlier}: {cause}"),
+    }
+}

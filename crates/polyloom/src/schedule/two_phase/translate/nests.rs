@@ -1,0 +1,36 @@
+//! Divides statements among consecutive loops so that no link that forbids fusion lies inside one.
+
+use super::link::Link;
+use crate::schedule::two_phase::components::{connected, labels};
+use itertools::Itertools;
+
+/// The vertices of each loop, in an order that respects every link. `cycles` are the strong
+/// components in topological order, which are never divided.
+pub fn divide(cycles: &[Vec<usize>], links: &[Link], fusable: &[bool]) -> Vec<Vec<usize>> {
+    let cycle_of = labels(cycles.iter().map(Vec::len).sum(), cycles);
+    let ends = |link: &Link| (cycle_of[link.source], cycle_of[link.target]);
+    let mut successors = vec![Vec::new(); cycles.len()];
+    for (link, &fusable) in links.iter().zip(fusable).filter(|(link, _)| link.orders()) {
+        let (from, to) = ends(link);
+        if from != to {
+            successors[from].push((to, usize::from(!fusable)));
+        }
+    }
+    let mut stage = vec![0; cycles.len()];
+    for (from, successors) in successors.iter().enumerate() {
+        successors.iter().for_each(|&(to, cut)| stage[to] = stage[to].max(stage[from] + cut));
+    }
+    // A producer waits for its first consumer, if it can join that one's loop.
+    for (from, successors) in successors.iter().enumerate().rev() {
+        let latest = successors.iter().map(|&(to, cut)| (stage[to] - cut, cut)).min();
+        if let Some((latest, 0)) = latest {
+            stage[from] = latest;
+        }
+    }
+    let joined =
+        links.iter().zip(fusable).filter(|(_, fusable)| **fusable).map(|(link, _)| ends(link));
+    let loops = connected(cycles.len(), joined.filter(|&(from, to)| stage[from] == stage[to]));
+    let vertices =
+        |part: Vec<usize>| part.iter().flat_map(|&at| &cycles[at]).copied().sorted().collect();
+    loops.into_iter().sorted_by_key(|part| stage[part[0]]).map(vertices).collect()
+}
