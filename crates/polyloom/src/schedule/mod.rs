@@ -1,7 +1,12 @@
 //! The schedulers: one module per method, over shared Farkas, ILP and graph code.
 
 mod affine;
+pub mod complete;
+pub mod feautrier;
+pub mod legal;
 pub mod original;
+pub mod partition;
+pub mod periodic;
 pub mod pluto;
 pub mod tree;
 pub mod two_phase;

@@ -1,0 +1,143 @@
+//! Index-set splitting for stencils on a ring or torus.
+//!
+//! A dependence that wraps around an axis is as long as the axis, and no skew makes it short. Its
+//! two ends mirror each other about the middle, though. Cut there, the halves can be scheduled in
+//! opposite directions, which folds the ring and makes every dependence short.
+
+#[cfg(test)]
+mod tests;
+
+use super::affine::edge::Edge;
+use super::affine::group::Group;
+use super::affine::ilp::{Form, Program};
+use super::affine::row::Row;
+use super::affine::unknowns::Signed;
+use crate::deps::Dependences;
+use crate::model::scop::{Access, Scop, Statement};
+use itertools::Itertools;
+use polyloom_isl::{Result, Set};
+use std::collections::BTreeMap;
+
+/// The widest stencil: how far a dependence reaches along an axis, apart from wrapping.
+const REACH: i64 = 16;
+
+/// Each cut doubles the statements.
+const MOST_CUTS: usize = 3;
+
+/// The model with each statement of a periodic stencil cut in the middle of every axis that
+/// wraps, or `None` if there is no such stencil. Its dependences must be analysed anew.
+pub fn split(scop: &Scop, deps: &Dependences) -> Result<Option<Scop>> {
+    let mut cuts = BTreeMap::new();
+    for component in Group::new(scop, deps)?.components() {
+        let depth = component.statements().map(|(_, statement)| statement.depth()).max();
+        let deepest = component.statements().filter(|(_, it)| Some(it.depth()) == depth);
+        let stencil = component.select(&deepest.map(|(id, _)| id).collect());
+        let found = folds(&stencil, depth.unwrap_or(0))?;
+        if !found.is_empty() {
+            cuts.extend(stencil.ids().into_iter().map(|id| (id, found.clone())));
+        }
+    }
+    if cuts.is_empty() {
+        return Ok(None);
+    }
+    let mut statements = Vec::new();
+    for id in scop.statement_ids() {
+        match cuts.get(&id) {
+            Some(cuts) => statements.extend(pieces(scop.statement(id), cuts)?),
+            None => statements.push(scop.statement(id).clone()),
+        }
+    }
+    Ok(Some(Scop { statements, ..scop.clone() }))
+}
+
+/// One row per axis that wraps, which is non-negative on its first half. There are none unless
+/// the outermost loop is time and folding leaves every axis short.
+fn folds(stencil: &Group, depth: usize) -> Result<Vec<Row>> {
+    let axis = |index| Axis { parameters: stencil.scop.parameters.len(), depth, index };
+    if depth < 2 || !stencil.edges.iter().any(|edge| axis(0).exceeds(edge, 0)) {
+        return Ok(Vec::new());
+    }
+    let mut cuts = Vec::new();
+    for axis in (1..depth).map(axis) {
+        let edges = stencil.edges.iter().map(AsRef::as_ref);
+        let long = edges.filter(|edge| axis.exceeds(edge, REACH)).collect_vec();
+        if !long.is_empty() {
+            let Some(cut) = axis.mirror(&long)? else { return Ok(Vec::new()) };
+            cuts.push(cut);
+        }
+    }
+    Ok(if cuts.len() <= MOST_CUTS { cuts } else { Vec::new() })
+}
+
+/// One iterator of statements that have the same depth.
+struct Axis {
+    parameters: usize,
+    depth: usize,
+    index: usize,
+}
+
+impl Axis {
+    /// The iterator at the source and at the target of a generator.
+    fn ends(&self, pair: &[i64]) -> (i64, i64) {
+        let at = 1 + self.parameters + self.index;
+        (pair[at], pair[at + self.depth])
+    }
+
+    fn exceeds(&self, edge: &Edge, distance: i64) -> bool {
+        edge.generators.typical.iter().any(|pair| {
+            let (source, target) = self.ends(pair);
+            source.abs_diff(target) > distance.saturating_mul(pair[0]).unsigned_abs()
+        })
+    }
+
+    /// The row `v - 2x`, for the function `v` of the parameters that is closest to the sum of the
+    /// two ends of every pair.
+    fn mirror(&self, edges: &[&Edge]) -> Result<Option<Row>> {
+        let mut program = Program::default();
+        let error = program.variable();
+        program.require(Form::new([(error, -1)], REACH));
+        let parameters = (0..self.parameters).map(|_| Signed::new(&mut program)).collect();
+        let sum = Row { parameters, constant: Signed::new(&mut program), iterators: Vec::new() };
+        for pair in edges.iter().flat_map(|edge| &edge.generators.typical) {
+            let (source, target) = self.ends(pair);
+            let terms = sum.entries().zip(pair).flat_map(|(unknown, &x)| unknown.times(-x));
+            let excess = Form::new(terms, source.saturating_add(target));
+            let allowed = Form::new([(error, pair[0])], 0);
+            program.require(allowed.add(&excess));
+            program.require(allowed.add(&excess.negated()));
+        }
+        let iterators = (0..self.depth).map(|at| if at == self.index { -2 } else { 0 }).collect();
+        let solution = program.minimum()?;
+        Ok(solution
+            .map(|solution| Row { iterators, ..sum.map(|unknown| unknown.value(&solution)) }))
+    }
+}
+
+fn pieces(statement: &Statement, cuts: &[Row]) -> Result<Vec<Statement>> {
+    let zero = statement.domain.space().constant(0);
+    let mut domains = vec![statement.domain.clone()];
+    for cut in cuts.iter().map(|cut| cut.function(statement)) {
+        let halves = [cut.ge_set(&zero), cut.lt_set(&zero)];
+        domains = domains.iter().cartesian_product(&halves).map(|(a, b)| a.intersect(b)).collect();
+    }
+    let mut pieces = Vec::new();
+    for domain in domains {
+        if !domain.is_empty()? {
+            pieces.push(restricted(statement, domain, pieces.len() + 1));
+        }
+    }
+    Ok(pieces)
+}
+
+fn restricted(statement: &Statement, domain: Set, number: usize) -> Statement {
+    let accesses = statement.accesses.iter().map(|access| Access {
+        relation: access.relation.intersect_domain(&domain),
+        ..access.clone()
+    });
+    Statement {
+        name: format!("{}_{number}", statement.name),
+        accesses: accesses.collect(),
+        domain,
+        ..statement.clone()
+    }
+}
