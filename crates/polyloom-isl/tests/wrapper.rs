@@ -1,0 +1,121 @@
+//! Ownership, errors and budgets. CI also runs these under valgrind, which sees a wrong count of
+//! references as a leak or a use after free.
+
+use polyloom_isl::{Budget, Dim, Error, Map, Result, Set, Val, with_budget};
+use std::time::Duration;
+
+const AMPLE: Budget = Budget { work: u64::MAX, time: Duration::MAX };
+
+fn set(text: &str) -> Set {
+    text.parse().unwrap()
+}
+
+/// Works until a budget stops it, and counts the rounds that it finished.
+fn work_forever() -> (usize, Error) {
+    let round = || -> Result<bool> {
+        let triangle: Set = "[n] -> { [i, j] : 0 <= j <= i < n and (i + j) % 3 = 0 }".parse()?;
+        triangle.lexmax().is_subset(&triangle)
+    };
+    (0..).find_map(|rounds| Some((rounds, round().err()?))).unwrap()
+}
+
+#[test]
+fn an_operation_leaves_its_operands_as_they_were() -> Result<()> {
+    let (low, high) = (set("{ [i] : 0 <= i < 10 }"), set("{ [i] : 5 <= i < 20 }"));
+    let copy = low.clone();
+    let both = low.intersect(&high).fix(Dim::Set, 0, 7);
+    drop((low, high));
+    assert!(both.is_equal(&set("{ [7] }"))?);
+    assert!(copy.is_equal(&set("{ [i] : 0 <= i <= 9 }"))?);
+    assert!(copy.subtract(&copy).is_empty()?);
+    Ok(())
+}
+
+#[test]
+fn listed_parts_outlive_the_whole() -> Result<()> {
+    let parts = set("{ [i] : 0 <= i < 3 or 10 <= i < 13 }").basic_sets()?;
+    assert_eq!(parts.len(), 2);
+    let constraints = parts[0].constraints()?;
+    drop(parts);
+    assert_eq!(constraints.len(), 2);
+    assert!(!constraints[0].is_equality()?);
+    Ok(())
+}
+
+#[test]
+fn printed_text_parses_back() -> Result<()> {
+    let map: Map = "[n] -> { S[i] -> A[n - i, floor(i / 2)] : 0 <= i < n }".parse()?;
+    assert!(map.to_string().parse::<Map>()?.is_equal(&map)?);
+    Ok(())
+}
+
+#[test]
+fn bad_text_is_an_error() {
+    assert!("{ [i] : i < }".parse::<Set>().is_err());
+    assert!("{ [i] }\0".parse::<Set>().is_err());
+}
+
+#[test]
+fn a_failure_poisons_what_is_made_from_it_and_nothing_else() {
+    let (line, plane) = (set("{ [i] }"), set("{ [i, j] }"));
+    let poisoned = line.intersect(&plane).coalesce().union(&line).clone();
+    assert!(matches!(poisoned.is_empty(), Err(Error::Failed(_))));
+    assert!(poisoned.dim(Dim::Set).is_err() && poisoned.basic_sets().is_err());
+    assert!(line.is_subset(&poisoned).is_err());
+    assert_eq!(poisoned.to_string(), "<failed>");
+    assert!(poisoned.checked().is_err());
+    assert_eq!(line.is_empty(), Ok(false));
+}
+
+#[test]
+fn a_position_out_of_range_is_an_error() {
+    for position in [1, 1 << 32, usize::MAX] {
+        assert!(set("{ [i] }").project_out(Dim::Set, position, 1).checked().is_err());
+        assert!(set("{ [i] }").fix(Dim::Set, position, 0).checked().is_err());
+    }
+}
+
+#[test]
+fn numbers_are_exact_or_an_error() {
+    for number in [0, -1, i64::MAX, i64::MIN + 1] {
+        assert_eq!(Val::from(number).to_i64(), Ok(number));
+    }
+    assert_eq!(Val::from(i64::MAX).mul(2).to_i64(), Err(Error::Overflow));
+    assert_eq!(Val::from(i128::MIN).to_string(), i128::MIN.to_string());
+}
+
+#[test]
+fn the_work_budget_stops_at_the_same_point_every_time() {
+    let budget = Budget { work: 50_000, ..AMPLE };
+    let spend = || std::thread::spawn(move || with_budget(budget, work_forever)).join().unwrap();
+    let (rounds, error) = spend();
+    assert!(rounds > 0);
+    assert_eq!(error, Error::OutOfWork);
+    assert_eq!(spend().0, rounds);
+}
+
+#[test]
+fn the_watchdog_stops_work_that_is_within_its_quota() {
+    let budget = Budget { time: Duration::from_millis(30), ..AMPLE };
+    assert_eq!(with_budget(budget, work_forever).1, Error::OutOfTime);
+}
+
+#[test]
+fn a_spent_budget_is_lifted_afterwards_even_by_a_panic() {
+    for budget in [Budget { work: 100, ..AMPLE }, Budget { time: Duration::ZERO, ..AMPLE }] {
+        let kept = set("{ [i] : 0 <= i < 10 }");
+        let give_up = || std::panic::resume_unwind(Box::new(work_forever()));
+        assert!(std::panic::catch_unwind(|| with_budget::<()>(budget, give_up)).is_err());
+        assert_eq!(kept.lexmax().is_equal(&set("{ [9] }")), Ok(true));
+        assert_eq!(with_budget(AMPLE, || kept.lexmin().is_empty()), Ok(false));
+    }
+}
+
+#[test]
+fn one_thread_s_budget_does_not_bind_another() {
+    with_budget(Budget { work: 100, ..AMPLE }, || {
+        assert_eq!(work_forever().1, Error::OutOfWork);
+        let other = std::thread::spawn(|| set("{ [i] : i > 0 }").is_empty());
+        assert_eq!(other.join().unwrap(), Ok(false));
+    });
+}

@@ -1,0 +1,140 @@
+use crate::{KERNEL, Project, has};
+
+const PLUTO: &str = "POLYLOOM_FLAGS='--scheduler pluto'";
+
+/// A program that prints which headers it found and where it is, and earns a warning.
+fn project() -> Project {
+    let project = Project::new();
+    project.write("src/local.h", "static const char *const local = __FILE__;\n");
+    project.write("src/config.h", "#error only the include path should be searched\n");
+    project.write("include/library.h", "#include \"config.h\"\n");
+    project.write("config/config.h", "#define CONFIG __FILE__\n");
+    let headers = "#include <stdio.h>\n#include <library.h>\n#include \"local.h\"\n";
+    let main = r#"int main(void) {
+  static double a[99][99], b[99][99];
+  int unused;
+  kernel(99, a, b);
+  printf("%s:%d %s %s %g\n", __FILE__, __LINE__, local, CONFIG, a[3][4]);
+}
+"#;
+    project.write("src/p.c", format!("{headers}{KERNEL}{main}"));
+    project
+}
+
+#[test]
+fn all_but_the_code_is_as_without_polyloom() {
+    let project = project();
+    let flags = "-Wall -g -O1 -Iinclude -I config -MMD -MP -c src/p.c";
+    let build = |compiler: &str| {
+        let messages = project.succeeds(&format!("{compiler} {flags}")).stderr;
+        let printed = project.succeeds("cc p.o -o p && ./p").stdout;
+        ([messages, printed, project.read("p.d")], project.read("p.o"))
+    };
+    let (plain, through) = (build("cc"), build(&format!("{PLUTO} polyloom cc")));
+    assert_eq!(plain.0, through.0);
+    has(&plain.0[0], "unused");
+    assert!(plain.1 != through.1, "nothing was optimized");
+    assert!(!through.1.contains("polyloom-"), "a temporary name is in the object");
+    assert!(through.1 == build(&format!("{PLUTO} polyloom cc")).1, "the build is not repeatable");
+}
+
+#[test]
+fn threads_come_only_with_fopenmp_and_remarks_only_on_request() {
+    let project = Project::new();
+    let assembly = |flags: &str| {
+        let ran = project.succeeds(&format!("{PLUTO} polyloom cc -S k.c {flags}"));
+        assert_eq!(ran.stderr, "");
+        project.read("k.s").to_lowercase()
+    };
+    has(&assembly("-fopenmp"), "omp_");
+    assert!(!assembly("").contains("omp_"));
+    let line = "POLYLOOM_FLAGS='-v --scheduler pluto' polyloom cc -c k.c";
+    has(&project.succeeds(line).stderr, "kernel: optimized");
+    project.fails("POLYLOOM_FLAGS=--fast polyloom cc -c k.c", 2, "$POLYLOOM_FLAGS");
+}
+
+#[test]
+fn everything_else_is_passed_through() {
+    let project = Project::new();
+    project.write("bad.c", "int broken(\n");
+    for arguments in [
+        "--version",
+        "-E k.c",
+        "-MM k.c",
+        "-c bad.c",
+        "-c absent.c",
+        "-S -o - k.c",
+        "",
+        "-xc -c - <k.c",
+    ] {
+        let plain = project.shell(&format!("cc {arguments}"));
+        let through = project.shell(&format!("{PLUTO} polyloom cc {arguments}"));
+        assert_eq!(
+            (plain.status, plain.stdout, plain.stderr),
+            (through.status, through.stdout, through.stderr)
+        );
+    }
+}
+
+#[test]
+fn response_files_and_several_sources_work_in_one_command() {
+    let project = project();
+    project.write("other.c", KERNEL.replace("kernel", "other"));
+    project.write("flags", "-Iinclude -Iconfig 'src/p.c' other.c -o \"the program\"");
+    let line = "POLYLOOM_FLAGS='-v --scheduler pluto' polyloom cc @flags && './the program'";
+    let ran = project.succeeds(line);
+    assert_eq!(ran.stderr.matches(": optimized").count(), 2, "{}", ran.stderr);
+    assert!(!ran.stderr.contains("warning"), "{}", ran.stderr);
+    has(&ran.stdout, "src/local.h");
+}
+
+#[test]
+fn if_polyloom_fails_the_original_is_compiled_with_a_warning() {
+    let project = Project::new();
+    project.write("unmatched.c", KERNEL.replace("#pragma endscop", ""));
+    let ran = project.succeeds("polyloom cc -c unmatched.c && test -s unmatched.o");
+    has(&ran.stderr, "warning: polyloom compiles the original instead");
+
+    let reject = r#"case "$*" in *prefix-map*) rm k.o; echo rejected >&2; exit 1;; esac"#;
+    project.script("picky", &format!("{reject}\nexec cc \"$@\""));
+    let line =
+        format!("{PLUTO} polyloom cc ./picky -c k.c && cc -c k.c -o plain.o && cmp k.o plain.o");
+    has(&project.succeeds(&line).stderr, "rejected");
+}
+
+#[test]
+fn it_never_calls_itself_without_end() {
+    let project = Project::new();
+    project.script("wrapper", "exec polyloom cc \"$@\"");
+    for compiler in ["polyloom cc", "polyloom cc gcc", "./wrapper"] {
+        let ran =
+            project.succeeds(&format!("export CC='{compiler}'; {PLUTO} $CC -c k.c && rm k.o"));
+        assert_eq!(ran.stderr, "");
+    }
+    project.script("bin/cc", "exec polyloom cc \"$@\"");
+    project.fails("PATH=$PWD/bin:$PATH cc -c k.c", 1, "calls polyloom again");
+}
+
+#[test]
+fn make_builds_in_parallel() {
+    let project = project();
+    for name in ["a", "b", "c"] {
+        project.write(&format!("{name}/k.c"), KERNEL.replace("kernel", name));
+    }
+    project.write("Makefile", "CPPFLAGS = -Iinclude -Iconfig\nsrc/p: src/p.o a/k.o b/k.o c/k.o\n");
+    let line = "POLYLOOM_FLAGS='-v --scheduler pluto' make -j4 CC='polyloom cc' && src/p";
+    assert_eq!(project.succeeds(line).stderr.matches(": optimized").count(), 4);
+}
+
+#[test]
+fn cmake_takes_it_as_a_launcher() {
+    let project = project();
+    let lists = "cmake_minimum_required(VERSION 3.10)\nproject(p C)
+include_directories(include config)\nadd_executable(p src/p.c)\n";
+    project.write("CMakeLists.txt", lists);
+    // Without CMake, this is the command that it would run.
+    let line = "export POLYLOOM_FLAGS='-v --scheduler pluto'; if command -v cmake; then
+        cmake -B build '-DCMAKE_C_COMPILER_LAUNCHER=polyloom;cc' && cmake --build build && build/p
+        else polyloom cc \"$(command -v cc)\" -Iinclude -Iconfig -o p.o -c src/p.c; fi";
+    has(&project.succeeds(line).stderr, "kernel: optimized");
+}

@@ -1,0 +1,77 @@
+use crate::{KERNEL, Project, has};
+
+/// A program `p.c` that calls the kernel and then does `rest`. `SECOND` is true in the second
+/// program that `CC=./cc` builds, which is the optimized one.
+fn project_doing(rest: &str) -> Project {
+    let project = Project::new();
+    let headers = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n";
+    let main = "int main(int argc, char **argv) {
+  static double a[9][9], b[9][9];
+  kernel(9, a, b);
+  printf(\"%s %s %g\\n\", argv[0], __FILE__, a[3][4]);";
+    project.write("p.c", format!("{headers}{KERNEL}{main}\n  {rest};\n}}\n"));
+    let count = r#"case "$*" in *-lm*) echo >>builds;; esac; touch builds"#;
+    project.script("cc", &format!("{count}\nexec cc \"$@\" -DSECOND=\"($(wc -l <builds) == 2)\""));
+    project
+}
+
+#[test]
+fn each_run_shows_time_and_memory() {
+    let project = project_doing(r#"puts(argv[argc - 1]); fputs("kernel_seconds=0.5\n", stderr)"#);
+    let ran = project.succeeds("polyloom check p.c --scheduler pluto --args -x --args \"'a b' 2\"");
+    has(&ran.stderr, "kernel: optimized");
+    for part in ["same results with `-x`", "with `'a b' 2`", "0.5000 s", "peak memory"] {
+        has(&ran.stdout, part);
+    }
+}
+
+#[test]
+fn any_difference_exits_with_1() {
+    for (rest, message) in [
+        (r#"printf("%d\n", SECOND)"#, "line 2 of standard output"),
+        (r#"if (SECOND) puts("more")"#, "(nothing)"),
+        (r#"fprintf(stderr, "%d\nsum %d\n", getpid(), SECOND)"#, "line 2 of standard error"),
+        ("return SECOND", "exited with status 1"),
+        ("if (SECOND) abort()", "killed by signal"),
+        ("if (SECOND) pause()", "ran out of time"),
+    ] {
+        let ran = project_doing(rest).fails("CC=./cc polyloom check p.c --timeout 2", 1, message);
+        has(&ran.stderr, "the results differ");
+    }
+}
+
+#[test]
+fn what_varies_by_itself_is_not_a_difference() {
+    let rest = r#"fprintf(stderr, "%d\ntime: %d\n", getpid(), SECOND); printf("%d\n", getpid())"#;
+    let ran = project_doing(rest).succeeds("CC=./cc polyloom check p.c");
+    has(&ran.stderr, "could not be compared");
+}
+
+#[test]
+fn a_broken_original_is_an_error() {
+    project_doing("abort()").fails("polyloom check p.c", 1, "the original program was killed");
+    let project = project_doing("extern int absent; return absent");
+    has(&project.fails("polyloom check p.c", 1, "does not build").stderr, "absent");
+    project.fails("CC=absent-cc polyloom check p.c", 1, "cannot run the C compiler `absent-cc`");
+}
+
+#[test]
+fn headers_and_other_sources_are_found() {
+    let project = project_doing("printf(\"%d\\n\", other())");
+    project.write("a b/p.c", format!("\u{feff}#include \"../other.h\"\n{}", project.read("p.c")));
+    project.write("other.h", "int other(void);\n");
+    project.write("other.c", "int other(void) { return VALUE; }\n");
+    project.succeeds("polyloom check 'a b/p.c' --scheduler pluto -DVALUE=3 -- other.c");
+}
+
+#[test]
+fn a_kill_leaves_no_temporary_files() {
+    let project = project_doing(
+        r#"fclose(fopen("started", "w")); while (access("stop", F_OK)) usleep(9999)"#,
+    );
+    project.succeeds(
+        r#"polyloom check p.c & until [ -e started ] || ! kill -0 $!; do sleep 0.1; done
+        kill -KILL $! && touch stop || exit
+        for turn in $(seq 600); do [ -z "$(ls "$TMPDIR")" ] && break; sleep 0.1; done"#,
+    );
+}

@@ -1,0 +1,62 @@
+use crate::{KERNEL, Project, has};
+
+#[test]
+fn the_input_is_never_written_under_any_name() {
+    let project = Project::new();
+    project.succeeds("ln -s k.c soft.c && ln k.c hard.c");
+    for option in ["-o", "--report"] {
+        for name in ["k.c", "./k.c", "soft.c", "hard.c", "/dev/stdout >>k.c"] {
+            project.fails(&format!("polyloom opt k.c {option} {name}"), 1, "is the input file");
+        }
+    }
+    project.fails("polyloom opt k.c -o o.c --report ./o.c", 1, "two outputs");
+    assert_eq!(project.read("k.c"), KERNEL);
+}
+
+#[test]
+fn if_one_output_cannot_be_written_no_file_changes() {
+    let project = Project::new();
+    project.write("o.c", "old");
+    project.fails("polyloom opt k.c -o o.c --report absent/r.json", 1, "absent/r.json");
+    project.fails("polyloom opt k.c -o o.c --report .", 1, "directory");
+    if cfg!(target_os = "linux") {
+        project.fails("polyloom opt k.c -o o.c --report /dev/full", 1, "No space left");
+        project.fails("polyloom opt k.c --report r.json >/dev/full", 1, "No space left");
+    }
+    assert_eq!(project.read("o.c"), "old");
+    assert_eq!(project.files(), ["k.c", "o.c"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_kill_in_mid_write_loses_nothing_and_leaves_nothing() {
+    let project = Project::new();
+    // Without a loop the file is not preprocessed, so the output is the first thing to be written.
+    project.write("k.c", format!("/*{}*/\n", " ".repeat(100_000)));
+    project.write("o.c", "old");
+    let killed = project.shell("ulimit -c 0; ulimit -f 20; exec polyloom opt k.c -o o.c");
+    assert_eq!(killed.status, None, "{}", killed.stderr);
+    assert_eq!(project.read("o.c"), "old");
+    assert_eq!(project.files(), ["k.c", "o.c"]);
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let project = Project::new();
+    project.write("k.c", format!("{KERNEL}/*{}*/\n", " ".repeat(200_000)));
+    let ran = project.succeeds("{ polyloom opt -q k.c --report r.json; echo $? >&2; } | true");
+    assert_eq!(ran.stderr, "0\n");
+    has(&project.read("r.json"), "regions");
+}
+
+#[test]
+fn links_permissions_and_open_descriptors_are_kept() {
+    let project = Project::new();
+    project.succeeds("echo old >o.c; chmod 640 o.c; ln -s o.c link.c; ln -s new.json link.json");
+    project.succeeds("umask 022; polyloom opt k.c -o link.c --report link.json");
+    has(&project.read("o.c"), "kernel");
+    let listing = project.succeeds("test -L link.c -a -L link.json && ls -l o.c new.json").stdout;
+    assert!(listing.lines().map(|line| &line[..10]).eq(["-rw-r--r--", "-rw-r-----"]), "{listing}");
+    project.succeeds("echo first >log; polyloom opt k.c -o /dev/stdout >>log");
+    assert_eq!(project.read("log"), format!("first\n{}", project.read("o.c")));
+}
