@@ -1,5 +1,18 @@
 //! C text to regions: preprocessing, parsing, typing, and what is live around a region.
 
+mod analysis;
+mod constant;
+mod convert;
+mod directives;
+mod library;
+mod parse;
+mod preprocess;
 pub mod region;
+mod search;
+mod syntax;
+mod target;
 pub mod tree;
 pub mod types;
+mod unit;
+
+pub use unit::{Unit, Unread};

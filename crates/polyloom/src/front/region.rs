@@ -74,6 +74,29 @@ pub enum Storage {
 pub struct Temporary {
     /// It outlives the call, so it is dead only if the region reads nothing that it has not written.
     pub persists: bool,
+    /// Present where nothing outside the region touches the contents, so that the storage can go.
+    pub shrinking: Option<Shrinking>,
+}
+
+/// How a temporary gives up its storage, and how the original loops get it back.
+#[derive(Clone, Debug)]
+pub struct Shrinking {
+    /// Sizes in its declaration or allocation, and what to write for each.
+    pub edits: Vec<(Span, String)>,
+    /// Declares a pointer that can stand in for it in the region: `float (*rows)[w]`.
+    pub pointer: String,
+    pub block: FullBlock,
+    /// The variables that the sizes name.
+    pub variables: Vec<String>,
+}
+
+/// Text that is valid at the start of the region.
+#[derive(Clone, Debug)]
+pub enum FullBlock {
+    /// The size of a declared array in bytes.
+    Size(String),
+    /// The user's call that allocates the block.
+    Call(String),
 }
 
 /// A function defined in the translation unit and called from the region or another helper.
@@ -93,12 +116,16 @@ pub struct BuildCheck {
     pub text: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum BuildTest {
     /// A condition for `#if`.
     Preprocessor(String),
     /// An integer constant expression that is valid at the start of the region.
     Constant(String),
+    /// An expression or type name, valid there too, and the type that it must have.
+    SameType(String, String),
+    /// Two texts that must expand to the same tokens.
+    SameExpansion(String, String),
 }
 
 impl Region {

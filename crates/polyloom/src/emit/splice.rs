@@ -1,0 +1,270 @@
+//! Putting rewritten regions into the user's file. Every other byte stays, and so does the value
+//! of `__LINE__` on every line of the user's.
+
+use super::c::is_word_character;
+use super::{build_checks, temporaries};
+use crate::diag::Span;
+use crate::front::Unit;
+use crate::front::region::{Region, Shrinking, Storage, SymbolId};
+use crate::front::tree::{Callee, ExprKind};
+use itertools::Itertools;
+use std::collections::HashSet;
+use std::rc::Rc;
+
+pub struct Rewrite {
+    pub region: Rc<Region>,
+    /// Indented relative to each other.
+    pub lines: Vec<String>,
+    /// Whether the lines end in `else`, to be followed by the original statements.
+    pub fallback: bool,
+    /// The temporaries whose storage the lines do not use.
+    pub replaced: Vec<SymbolId>,
+}
+
+impl Rewrite {
+    fn shrunk(&self) -> impl Iterator<Item = (&str, &Shrinking)> {
+        self.replaced.iter().unique().map(|&id| self.region.symbol(id)).filter_map(|symbol| {
+            Some((&*symbol.name, symbol.temporary.as_ref()?.shrinking.as_ref()?))
+        })
+    }
+}
+
+/// `source` with each region replaced by one block, and with `prelude` at file scope before them.
+pub fn splice(source: &[u8], unit: &Unit, prelude: &[String], rewrites: &[Rewrite]) -> Vec<u8> {
+    let first_end = source.iter().position(|&byte| byte == b'\n');
+    let is_crlf = first_end.is_some_and(|at| source[..at].ends_with(b"\r"));
+    let splicer = Splicer { source, unit, newline: if is_crlf { "\r\n" } else { "\n" } };
+    let mut edits: Vec<Edit> = splicer.prelude(prelude, rewrites).into_iter().collect();
+    for rewrite in rewrites {
+        edits.push(Edit {
+            span: rewrite.region.span,
+            text: splicer.block(rewrite),
+            renumbers: true,
+        });
+        let markers = unit.markers_of(rewrite.region.span).into_iter();
+        let outside = markers.filter(|&marker| !rewrite.region.span.contains(marker));
+        edits.extend(outside.map(|marker| splicer.inline_edit(marker, "")));
+        let sizes = rewrite.shrunk().flat_map(|(_, shrinking)| &shrinking.edits);
+        edits.extend(sizes.map(|(span, text)| splicer.inline_edit(*span, text)));
+    }
+    let growing = edits.iter().filter(|edit| edit.renumbers);
+    let resumptions = growing.flat_map(|edit| unit.resumptions_after(edit.span.start));
+    let resumptions = resumptions.unique().collect_vec().into_iter().map(|at| splicer.line_end(at));
+    edits.extend(resumptions.map(|at| Edit { span: point(at), text: Vec::new(), renumbers: true }));
+    splicer.apply(Span { start: 0, end: source.len() }, edits)
+}
+
+struct Edit {
+    span: Span,
+    text: Vec<u8>,
+    /// Whether a `#line` must follow.
+    renumbers: bool,
+}
+
+struct Splicer<'a> {
+    source: &'a [u8],
+    unit: &'a Unit,
+    newline: &'static str,
+}
+
+fn point(offset: usize) -> Span {
+    Span { start: offset, end: offset }
+}
+
+fn is_blank(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+impl Splicer<'_> {
+    fn apply(&self, whole: Span, mut edits: Vec<Edit>) -> Vec<u8> {
+        edits.sort_by_key(|edit| edit.span);
+        let (mut out, mut copied) = (Vec::new(), whole.start);
+        for Edit { span, text, renumbers } in edits {
+            if span.start < copied && span.start < span.end {
+                continue;
+            }
+            out.extend(&self.source[copied..span.start.max(copied)]);
+            out.extend(text);
+            copied = copied.max(span.end);
+            if renumbers {
+                let rest = &self.source[copied..];
+                let blanks = rest.iter().take_while(|byte| is_blank(byte)).count();
+                let line_end =
+                    [&b"\r\n"[..], b"\n"].into_iter().find(|end| rest[blanks..].starts_with(end));
+                copied += line_end
+                    .filter(|_| !out.ends_with(b"\n") || span.start < span.end)
+                    .map_or(0, |end| blanks + end.len());
+                if !out.ends_with(b"\n") {
+                    out.extend(self.newline.bytes());
+                }
+                out.extend(self.line_directive(copied).bytes());
+            }
+        }
+        out.extend(&self.source[copied.min(whole.end)..whole.end]);
+        out
+    }
+
+    fn line_directive(&self, offset: usize) -> String {
+        format!("#line {}{}", self.unit.presumed_line(offset), self.newline)
+    }
+
+    /// Replaces text but keeps the number of its lines.
+    fn inline_edit(&self, span: Span, text: &str) -> Edit {
+        let lines = self.unit.line_of(span.end) - self.unit.line_of(span.start);
+        Edit {
+            span,
+            text: (text.to_string() + &self.newline.repeat(lines)).into(),
+            renumbers: false,
+        }
+    }
+
+    /// Skips the blanks and comments that follow an offset on its line.
+    fn line_end(&self, mut at: usize) -> usize {
+        loop {
+            let rest = &self.source[at..];
+            at += match rest {
+                [b' ' | b'\t', ..] => 1,
+                [b'/', b'*', inside @ ..] => inside
+                    .windows(2)
+                    .position(|pair| pair == b"*/")
+                    .map_or(rest.len(), |end| end + 4),
+                [b'/', b'/', ..] => {
+                    let ends = |at: &usize| {
+                        let is_continued = rest[..*at].trim_ascii_end().ends_with(b"\\");
+                        matches!(rest[*at], b'\r' | b'\n') && !is_continued
+                    };
+                    (0..rest.len()).find(ends).unwrap_or(rest.len())
+                }
+                _ => return at,
+            };
+        }
+    }
+
+    /// The white space that begins the line of an offset.
+    fn indentation(&self, offset: usize) -> String {
+        let before = &self.source[..offset];
+        let start = before.iter().rposition(|byte| b"\r\n".contains(byte)).map_or(0, |at| at + 1);
+        before[start..].iter().copied().take_while(is_blank).map(char::from).collect()
+    }
+
+    /// Our text, with each of our names changed to one that the user's file does not have.
+    fn own(&self, text: &str) -> String {
+        let words = text.chars().chunk_by(|&character| is_word_character(character));
+        let rename = |(_, characters): (bool, _)| {
+            let mut word: String = Iterator::collect(characters);
+            while word.to_ascii_lowercase().starts_with("pl_") && self.unit.is_taken(&word) {
+                word.push('_');
+            }
+            word
+        };
+        words.into_iter().map(rename).collect()
+    }
+
+    fn prelude(&self, given: &[String], rewrites: &[Rewrite]) -> Option<Edit> {
+        let mut own =
+            build_checks::definitions(rewrites.iter().flat_map(|r| &r.region.build_checks));
+        let uses_heap = |rewrite: &Rewrite| rewrite.fallback && rewrite.shrunk().next().is_some();
+        own.extend(rewrites.iter().any(uses_heap).then_some(temporaries::HEAP));
+        let texts =
+            given.iter().cloned().chain(own.into_iter().map(|text| self.own(text))).collect_vec();
+        let regions = rewrites.iter().map(|rewrite| rewrite.region.span).sorted().collect_vec();
+        let after = self.unit.prelude_offset(&regions).filter(|_| !texts.is_empty())?;
+        let lines = texts.iter().flat_map(|text| text.split('\n')).join(self.newline);
+        let (at, text) = match after {
+            0 if self.source.starts_with(b"\xEF\xBB\xBF") => (3, lines + self.newline),
+            0 => (0, lines + self.newline),
+            _ => (self.line_end(after), self.newline.repeat(2) + &lines),
+        };
+        Some(Edit { span: point(at), text: text.into(), renumbers: true })
+    }
+
+    fn block(&self, rewrite: &Rewrite) -> Vec<u8> {
+        let region = &rewrite.region;
+        let own = |text: &str| self.own(text);
+        let checks = region.build_checks.iter().flat_map(|check| build_checks::lines(check, &own));
+        let mut lines =
+            checks.chain(self.mentions(rewrite)).chain(rewrite.lines.clone()).collect_vec();
+        let indentation =
+            self.indentation(region.body.first().map_or(region.span, |s| s.span).start);
+        let render = |lines: &[String]| -> String {
+            let indent = |line: &String| match line.trim_start() {
+                bare if bare.is_empty() || bare.starts_with('#') => {
+                    format!("{bare}{}", self.newline)
+                }
+                _ => format!("{indentation}  {line}{}", self.newline),
+            };
+            lines.iter().map(indent).collect()
+        };
+        let mut rest = Vec::new();
+        if rewrite.fallback {
+            let libc = self.own("PL_LIBC");
+            let stand_ins =
+                rewrite.shrunk().map(|(name, how)| temporaries::stand_in(name, how, &libc));
+            let (opening, closing): (Vec<_>, Vec<_>) = stand_ins.unzip();
+            match lines.last_mut() {
+                Some(last) => last.push_str(" {"),
+                None => lines.push("{".into()),
+            }
+            let inner = |line: &String| format!("  {line}");
+            lines.extend(opening.iter().flatten().map(inner));
+            // Braces of their own keep the calls of `free` from looking like part of the last loop.
+            let has_stand_ins = !closing.is_empty();
+            lines.extend(has_stand_ins.then(|| "  {".into()));
+            let closing = has_stand_ins.then(|| "}".into()).into_iter().chain(closing);
+            let closing = closing.map(|line| inner(&line)).chain(["}".into()]);
+            rest = [self.original(region), render(&closing.collect_vec()).into()].concat();
+        }
+        let opening = format!("{{{}{}", self.newline, render(&lines));
+        [opening.into(), rest, format!("{indentation}}}").into()].concat()
+    }
+
+    /// The region's bytes on lines of their own, with the numbers that they had.
+    fn original(&self, region: &Region) -> Vec<u8> {
+        let markers = self.unit.markers_of(region.span).into_iter();
+        let inside = markers.filter(|&marker| region.span.contains(marker));
+        let text =
+            self.apply(region.span, inside.map(|marker| self.inline_edit(marker, "")).collect());
+        let head = self.line_directive(region.span.start) + &self.indentation(region.span.start);
+        [head.into(), text, self.newline.into()].concat()
+    }
+
+    /// Statements that name what the new code may no longer read, so that no compiler calls it unused.
+    fn mentions(&self, rewrite: &Rewrite) -> Vec<String> {
+        let region = &rewrite.region;
+        let words = rewrite.lines.iter().flat_map(|line| line.split(|c| !is_word_character(c)));
+        let words: HashSet<&str> = words.collect();
+        let mut names: Vec<&str> = Vec::new();
+        for (name, shrinking) in rewrite.shrunk() {
+            let sizes = shrinking.variables.iter().map(String::as_str);
+            names.extend(
+                sizes.filter(|size| !rewrite.fallback && !words.contains(size)).chain([name]),
+            );
+        }
+        let outer = |id: SymbolId| {
+            Some(region.symbol(id)).filter(|symbol| symbol.storage != Storage::Region)
+        };
+        for statement in region.body.iter().filter(|_| !rewrite.fallback) {
+            statement.walk(&mut |expr| match &expr.kind {
+                ExprKind::Variable(id) => {
+                    names.extend(outer(*id).map(|s| &*s.name).filter(|name| !words.contains(name)));
+                }
+                // The new code may declare its own variable of this name.
+                ExprKind::Assign(_, target, _) | ExprKind::Step { target, .. } => {
+                    if let ExprKind::Variable(id) = target.kind {
+                        names.extend(outer(id).filter(|s| !s.live_after).map(|s| &*s.name));
+                    }
+                }
+                ExprKind::Call(Callee::Helper(id), _) => {
+                    names.extend(Some(&*region.helpers[id.0].name).filter(|n| !words.contains(n)));
+                }
+                _ => {}
+            });
+        }
+        let typedefs = self.unit.local_typedefs(region.span).into_iter();
+        let typedefs = typedefs.filter(|name| !rewrite.fallback && !words.contains(name));
+        let values = names.into_iter().unique().map(|name| format!("(void){name};"));
+        let mentions =
+            values.chain(typedefs.map(|name| format!("(void)({name} *)0;"))).collect_vec();
+        mentions.chunks(6).map(|line| line.join(" ")).collect()
+    }
+}

@@ -1,0 +1,210 @@
+//! What the code around a run of statements does with their variables.
+
+mod allocation;
+mod flow;
+mod unseen;
+mod uses;
+
+pub use allocation::Allocation;
+pub use flow::Flow;
+pub use uses::Uses;
+
+use super::preprocess::{Extent, PragmaKind};
+use super::region::Storage;
+use super::syntax::{Entity, EntityId, Function, Statement, TyKind};
+use super::unit::Unit;
+use uses::{Fate, Use};
+
+/// A run of statements in its function.
+#[derive(Clone, Copy)]
+pub struct Site<'a> {
+    pub unit: &'a Unit,
+    pub function: &'a Function,
+    pub flow: &'a Flow,
+    /// The loops around it without their first clauses, outermost first.
+    pub loops: &'a [Extent],
+    /// Not empty.
+    pub statements: &'a [Statement],
+}
+
+/// An array whose contents nothing reads after a site.
+pub struct DeadArray {
+    pub persists: bool,
+    /// Nothing outside the site reads or writes the contents.
+    pub is_confined: bool,
+}
+
+impl<'a> Site<'a> {
+    pub fn extent(&self) -> Extent {
+        self.statements[0].extent.to(self.last())
+    }
+
+    /// Its first token.
+    pub fn entry(&self) -> Extent {
+        Extent { start: self.extent().start, end: self.extent().start + 1 }
+    }
+
+    /// The piece of the main file whose macros hold in it.
+    pub fn piece(&self) -> usize {
+        self.unit.stream.origins[self.extent().start].piece
+    }
+
+    fn last(&self) -> Extent {
+        self.statements[self.statements.len() - 1].extent
+    }
+
+    fn entity(&self, id: EntityId) -> &'a Entity {
+        self.unit.program.entity(id)
+    }
+
+    /// The code that may run between two runs of the site without passing the token `since`.
+    fn repeated(&self, since: usize) -> Option<Extent> {
+        match self.flow.jumps_back {
+            true => Some(self.function.extent),
+            false => self.loops.iter().copied().find(|repeated| since < repeated.start),
+        }
+    }
+
+    /// The uses of a variable that may come before some run of the site has ended.
+    fn earlier_uses(&self, id: EntityId) -> &'a [Use] {
+        let entity = self.entity(id);
+        let until = self.repeated(entity.scope.start).unwrap_or(self.extent());
+        match entity.is_automatic() {
+            true => self.unit.uses.within(id, Extent { start: 0, end: until.end }),
+            false => self.unit.uses.of(id),
+        }
+    }
+
+    /// Whether a use of the variable is outside the site and may come after it.
+    fn is_later(&self, id: EntityId, one: &Use) -> bool {
+        let is_repeated =
+            self.repeated(self.entity(id).scope.start).is_some_and(|r| r.holds(one.at));
+        one.at >= self.extent().end || (is_repeated && one.at < self.extent().start)
+    }
+
+    pub fn storage(&self, id: EntityId) -> Option<Storage> {
+        let is_private = self.unit.uses.thread_private.contains(&id);
+        if is_private { Some(Storage::ThreadLocal) } else { self.entity(id).storage() }
+    }
+
+    pub fn address_escapes(&self, id: EntityId) -> bool {
+        let entity = self.entity(id);
+        // A function that is handed a static array may be this one, and still be running.
+        let spreads = |fate: Fate| fate.spreads() || (fate == Fate::Pass && !entity.is_automatic());
+        entity.is_exposed
+            || self.earlier_uses(id).iter().any(|one| !one.through && spreads(one.fate))
+    }
+
+    pub fn is_live_after(&self, id: EntityId) -> bool {
+        !self.entity(id).is_automatic()
+            || self.address_escapes(id)
+            || self.unit.uses.unseen.contains(&id)
+            || self.flow.is_live_after(self.last(), id, &self.unit.uses)
+    }
+
+    /// Whether the name means, throughout the site, the value that it had at the token `from`, as
+    /// part of the declaration at `declared` or after it.
+    pub fn is_unchanged(&self, id: EntityId, from: usize, declared: usize) -> bool {
+        let entity = self.entity(id);
+        let since = Extent { start: from, end: self.extent().end };
+        let uses = match (entity.is_automatic(), self.repeated(declared)) {
+            (true, repeated) => self.unit.uses.within(id, since.to(repeated.unwrap_or(since))),
+            (false, _) => self.unit.uses.of(id),
+        };
+        let is_initializer = |one: &Use| one.at == entity.scope.start;
+        let writes = |one: &Use| !one.through && one.fate.may_write() && !is_initializer(one);
+        let is_fixed = entity.ty.qualifiers.is_const
+            || entity.storage().is_none()
+            || !(self.address_escapes(id) || uses.iter().any(writes));
+        is_fixed
+            && !entity.ty.qualifiers.is_volatile
+            && self.unit.program.is_visible(id, self.entry())
+    }
+
+    pub fn owns_block(&self, id: EntityId) -> bool {
+        let entity = self.entity(id);
+        let uses = self.earlier_uses(id);
+        let keeps = |one: &Use| match one.through {
+            true => !one.fate.spreads() || self.is_inner_copy(id, one),
+            false => matches!(one.fate, Fate::Load | Fate::Clear | Fate::Allocate | Fate::Measure),
+        };
+        matches!(entity.storage(), Some(Storage::Local | Storage::Register))
+            && !self.function.parameters.contains(&id)
+            && !entity.is_exposed
+            && uses.iter().any(|one| !one.through && one.fate == Fate::Allocate)
+            && uses.iter().all(keeps)
+    }
+
+    /// Whether a use copies an address to a pointer of the site's own, from which it goes no further.
+    fn is_inner_copy(&self, id: EntityId, one: &Use) -> bool {
+        let Fate::CopyTo(copy) = one.fate else { return false };
+        let is_inner = |id| self.extent().holds(self.entity(id).scope.start);
+        let stays = |next: &Use| match next.fate {
+            Fate::CopyTo(further) => further > copy && self.is_inner_copy(copy, next),
+            fate => !fate.spreads(),
+        };
+        copy != id && is_inner(copy) && self.unit.uses.of(copy).iter().all(stays)
+    }
+
+    pub fn dead_array(&self, id: EntityId) -> Option<DeadArray> {
+        let entity = self.entity(id);
+        let through = matches!(entity.ty.kind, TyKind::Pointer(_));
+        let element = entity.ty.target()?.element();
+        let contents = || self.unit.uses.of(id).iter().filter(|one| one.through == through);
+        let is_outside = |one: &&Use| !self.extent().holds(one.at);
+        let is_read_later = contents().any(|one| one.fate.may_read() && self.is_later(id, one));
+        let repeats = self.repeated(entity.scope.start).is_some();
+        let is_confined = contents()
+            .filter(is_outside)
+            .all(|one| matches!(one.fate, Fate::Test | Fate::Free | Fate::Measure));
+        let is_private = match through {
+            true => self.owns_block(id) && !self.is_pointer_lent(id),
+            false => !entity.is_exposed && contents().all(|one| one.fate != Fate::Measure),
+        } && contents()
+            .all(|one| !one.fate.spreads() || self.is_inner_copy(id, one));
+        let is_dead = if entity.is_automatic() { !is_read_later } else { is_confined };
+        if is_private && is_dead && element.target().is_none() {
+            return Some(DeadArray { persists: repeats || !entity.is_automatic(), is_confined });
+        }
+        // The user speaks of the function's end, which a later loop or call may not have reached.
+        let is_needed = |one: &Use| {
+            one.fate.may_read() && self.function.extent.holds(one.at) && self.is_later(id, one)
+        };
+        let is_declared = self.is_declared_dead(&entity.name) && !contents().any(is_needed);
+        is_declared.then_some(DeadArray { persists: repeats, is_confined: false })
+    }
+
+    /// Whether the address of the pointer itself is taken, even after the site.
+    fn is_pointer_lent(&self, id: EntityId) -> bool {
+        let lends = |fate: Fate| fate.spreads() || matches!(fate, Fate::Lend | Fate::Pass);
+        self.unit.uses.of(id).iter().any(|one| !one.through && lends(one.fate))
+    }
+
+    fn is_declared_dead(&self, name: &str) -> bool {
+        let pragmas = self.unit.stream.pragmas_in(self.function.extent).iter();
+        let own = pragmas.filter(|pragma| pragma.is_active && pragma.kind() == PragmaKind::Dead);
+        self.unit.dead.iter().any(|dead| dead == name)
+            || own.flat_map(|pragma| &pragma.words[2..]).any(|word| word.is(name))
+    }
+
+    /// The one allocation of a pointer's block, if it comes before the site.
+    pub fn allocation(&self, id: EntityId) -> Option<&'a Allocation> {
+        let count = self.unit.uses.of(id).iter().filter(|one| one.fate == Fate::Allocate).count();
+        let first = self.unit.uses.allocations.get(&id)?.first()?;
+        (count == 1 && first.call.end <= self.extent().start).then_some(first)
+    }
+}
+
+impl Unit {
+    /// Whether code from the token `end` on needs what a statement before it declares.
+    pub(super) fn is_needed_from(&self, statement: &Statement, end: usize) -> bool {
+        statement.declared().iter().any(|&id| {
+            let entity = self.program.entity(id);
+            let spreads = |one: &Use| !one.through && one.fate.spreads();
+            let is_reachable = entity.is_redeclared || self.uses.of(id).iter().any(spreads);
+            let is_named = self.uses.of(id).last().is_some_and(|last| last.at >= end);
+            let is_followed = end + 1 < entity.scope.end;
+            is_named || self.uses.unseen.contains(&id) || (is_reachable && is_followed)
+        })
+    }
+}

@@ -1,0 +1,323 @@
+//! What every mention of a variable does with it, or with what it points to.
+
+use super::allocation::{Allocation, Allocator};
+use crate::front::library;
+use crate::front::preprocess::{Extent, Stream};
+use crate::front::syntax::{EntityId, Program, Statement, StatementKind, Term, TermKind, TyKind};
+use crate::front::tree::{BinaryOp, UnaryOp};
+use std::collections::{HashMap, HashSet};
+
+const MAX_CALL_DEPTH: usize = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Use {
+    /// The token.
+    pub at: usize,
+    /// Whether it concerns what the variable points to, not the variable itself.
+    pub through: bool,
+    pub fate: Fate,
+}
+
+/// What happens to an object, directly or by way of its address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Load,
+    Store,
+    /// Read and then written.
+    Update,
+    /// Set to a null pointer.
+    Clear,
+    /// Set to a new block.
+    Allocate,
+    /// Only its address is looked at.
+    Test,
+    Measure,
+    Free,
+    /// Read or written by a library function that does not keep the address.
+    Lend,
+    /// Likewise by one of the user's functions.
+    Pass,
+    /// Its address is put in an automatic variable.
+    CopyTo(EntityId),
+    Return,
+    Escape,
+}
+
+impl Fate {
+    pub fn may_read(self) -> bool {
+        self.spreads() || matches!(self, Fate::Load | Fate::Update | Fate::Lend | Fate::Pass)
+    }
+
+    pub fn may_write(self) -> bool {
+        !matches!(self, Fate::Load | Fate::Test | Fate::Measure)
+    }
+
+    /// Whether the address outlives the expression.
+    pub fn spreads(self) -> bool {
+        matches!(self, Fate::CopyTo(_) | Fate::Return | Fate::Escape)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Uses {
+    /// Per entity, in the order of the text.
+    pub(super) of: Vec<Vec<Use>>,
+    pub(super) allocations: HashMap<EntityId, Vec<Allocation>>,
+    /// Named by code that this build does not compile, or by a pragma.
+    pub(super) unseen: HashSet<EntityId>,
+    pub(super) thread_private: HashSet<EntityId>,
+}
+
+impl Uses {
+    pub fn new(program: &Program, stream: &Stream) -> Uses {
+        let mut uses = Uses { of: vec![Vec::new(); program.entities.len()], ..Uses::default() };
+        uses.add_unseen(program, stream);
+        let summaries = program.functions.iter().map(|_| Summary::default()).collect();
+        let mut scan = Scan { program, stream, uses, summaries, depth: 0 };
+        (0..program.functions.len()).for_each(|function| scan.function(function));
+        let lasting = program.entities.iter().filter(|entity| !entity.is_automatic());
+        for initializer in lasting.filter_map(|entity| entity.initializer.as_ref()) {
+            scan.value(initializer, Fate::Escape);
+        }
+        scan.uses.of.iter_mut().for_each(|uses| uses.sort_by_key(|one| one.at));
+        scan.uses
+    }
+
+    pub fn of(&self, id: EntityId) -> &[Use] {
+        &self.of[id.0]
+    }
+
+    pub fn within(&self, id: EntityId, extent: Extent) -> &[Use] {
+        let before = |token| self.of(id).partition_point(|one| one.at < token);
+        &self.of(id)[before(extent.start)..before(extent.end.max(extent.start))]
+    }
+
+    /// What happens to the target of a pointer variable, by way of its copies too.
+    pub(super) fn fates_through(&self, id: EntityId) -> Vec<Fate> {
+        let (mut pending, mut seen, mut fates) = (vec![id], HashSet::from([id]), Vec::new());
+        while let Some(pointer) = pending.pop() {
+            for one in self.of(pointer) {
+                match one.fate {
+                    Fate::CopyTo(copy) if one.through => {
+                        pending.extend(seen.insert(copy).then_some(copy));
+                    }
+                    fate if one.through => fates.push(fate),
+                    fate if fate.spreads() || matches!(fate, Fate::Lend | Fate::Pass) => {
+                        fates.push(Fate::Escape);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        fates
+    }
+}
+
+/// What a call of a function does.
+#[derive(Default)]
+pub(super) struct Summary {
+    is_begun: bool,
+    /// To the target of each argument.
+    parameters: Vec<Fate>,
+    pub allocator: Option<Allocator>,
+}
+
+pub(super) struct Scan<'a> {
+    pub program: &'a Program,
+    pub stream: &'a Stream,
+    pub uses: Uses,
+    summaries: Vec<Summary>,
+    depth: usize,
+}
+
+impl Scan<'_> {
+    fn function(&mut self, index: usize) {
+        if self.depth > MAX_CALL_DEPTH
+            || std::mem::replace(&mut self.summaries[index].is_begun, true)
+        {
+            return;
+        }
+        let (program, function) = (self.program, &self.program.functions[index]);
+        self.depth += 1;
+        for length in function.parameters.iter().flat_map(|&id| program.entity(id).ty.lengths()) {
+            self.value(length, Fate::Escape);
+        }
+        self.statement(&function.body);
+        self.depth -= 1;
+        let fate = |&parameter: &EntityId| {
+            let fates = self.uses.fates_through(parameter);
+            match fates.iter().all(|fate| matches!(fate, Fate::Test | Fate::Free)) {
+                true if fates.contains(&Fate::Free) => Fate::Free,
+                _ if fates.iter().any(|fate| fate.spreads()) => Fate::Escape,
+                _ => Fate::Pass,
+            }
+        };
+        if !program.entity(function.entity).is_exposed {
+            self.summaries[index].parameters = function.parameters.iter().map(fate).collect();
+            self.summaries[index].allocator = self.allocator(function);
+        }
+    }
+
+    /// Knows nothing of a function that is still being scanned.
+    pub fn summary(&mut self, callee: &Term) -> Option<&Summary> {
+        let index = self.program.function_of(callee)?;
+        self.function(index);
+        Some(&self.summaries[index])
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        for &id in statement.declared() {
+            let entity = self.program.entity(id);
+            entity.ty.lengths().for_each(|length| self.value(length, Fate::Escape));
+            if let Some(initializer) = entity.initializer.as_ref().filter(|_| entity.is_automatic())
+            {
+                self.assign(id, entity.scope.start, initializer);
+            }
+        }
+        let is_return = matches!(statement.kind, StatementKind::Return(_));
+        for term in statement.terms() {
+            self.value(term, if is_return { Fate::Return } else { Fate::Test });
+        }
+        statement.children().into_iter().for_each(|child| self.statement(child));
+    }
+
+    fn record(&mut self, id: EntityId, at: usize, through: bool, fate: Fate) {
+        self.uses.of[id.0].push(Use { at, through, fate });
+    }
+
+    fn assign(&mut self, id: EntityId, at: usize, value: &Term) {
+        let entity = self.program.entity(id);
+        let is_pointer = matches!(entity.ty.kind, TyKind::Pointer(_));
+        let fate = match is_pointer.then(|| self.allocation(value)).flatten() {
+            Some(allocation) => {
+                self.uses.allocations.entry(id).or_default().push(allocation);
+                Fate::Allocate
+            }
+            None if is_pointer && value.is_zero() => Fate::Clear,
+            None => Fate::Store,
+        };
+        self.record(id, at, false, fate);
+        let is_followed = is_pointer && entity.is_automatic() && !entity.is_exposed;
+        self.value(value, if is_followed { Fate::CopyTo(id) } else { Fate::Escape });
+    }
+
+    /// Scans a term whose value is taken. If that is an address, `fate` befalls its target.
+    fn value(&mut self, term: &Term, fate: Fate) {
+        match &term.kind {
+            TermKind::Name(_)
+            | TermKind::Index(..)
+            | TermKind::Member { .. }
+            | TermKind::Unary(UnaryOp::Deref, _) => {
+                self.place(term, if term.ty.is_array() { fate } else { Fate::Load });
+                self.follow(term, fate);
+            }
+            TermKind::Unary(UnaryOp::Address, operand) => self.place(operand, fate),
+            TermKind::Cast(_, operand) => {
+                term.ty.lengths().for_each(|length| self.value(length, Fate::Escape));
+                let keeps = matches!(term.ty.kind, TyKind::Pointer(_) | TyKind::Void);
+                self.value(operand, if keeps { fate } else { Fate::Escape });
+            }
+            TermKind::Binary(BinaryOp::Comma, first, last) => {
+                self.value(first, Fate::Test);
+                self.value(last, fate);
+            }
+            TermKind::Conditional(test, yes, no) => {
+                self.value(test, Fate::Test);
+                self.value(yes, fate);
+                self.value(no, fate);
+            }
+            TermKind::Unary(..) | TermKind::Binary(..) => {
+                let operands = term.operands();
+                let is_null_test = match term.kind {
+                    TermKind::Binary(BinaryOp::And | BinaryOp::Or, ..) | TermKind::Unary(..) => {
+                        true
+                    }
+                    _ => operands.iter().any(|operand| operand.is_zero()),
+                };
+                let fate = match term.ty.target() {
+                    Some(_) => fate,
+                    None if is_null_test => Fate::Test,
+                    None => Fate::Lend,
+                };
+                operands.into_iter().for_each(|operand| self.value(operand, fate));
+            }
+            TermKind::Assign(None, target, value) => {
+                match self.program.variable_of(target) {
+                    Some(id) => self.assign(id, target.extent.start, value),
+                    None => {
+                        self.place(target, Fate::Store);
+                        self.value(value, Fate::Escape);
+                    }
+                }
+                self.follow(target, fate);
+            }
+            TermKind::Assign(Some(_), target, _) | TermKind::Step { target, .. } => {
+                self.place(target, Fate::Update);
+                self.follow(target, fate);
+                term.operands()
+                    .into_iter()
+                    .skip(1)
+                    .for_each(|value| self.value(value, Fate::Escape));
+            }
+            TermKind::Call(callee, arguments) => self.call(callee, arguments, fate),
+            TermKind::SizeOf(_, Some(operand)) => self.place(operand, Fate::Measure),
+            TermKind::Statements(block) => {
+                self.statement(block);
+                let last = block.children().pop().into_iter();
+                for last in last.filter(|last| matches!(last.kind, StatementKind::Term(_))) {
+                    let is_address = |term: &&Term| term.ty.target().is_some();
+                    let addresses = last.terms().into_iter().filter(is_address);
+                    addresses.for_each(|term| self.value(term, Fate::Escape));
+                }
+            }
+            // Such as `_Generic`, which may be assigned to, or assembly.
+            TermKind::Other(_, operands) => {
+                for operand in operands {
+                    self.place(operand, Fate::Escape);
+                    self.follow(operand, Fate::Escape);
+                }
+            }
+            _ => term.operands().into_iter().for_each(|operand| self.value(operand, Fate::Escape)),
+        }
+    }
+
+    /// Records the fate of the target of a pointer variable.
+    fn follow(&mut self, term: &Term, fate: Fate) {
+        if let (Some(id), TyKind::Pointer(_)) = (self.program.variable_of(term), &term.ty.kind) {
+            self.record(id, term.extent.start, true, fate);
+        }
+    }
+
+    /// Scans a term that names the object which `fate` befalls.
+    fn place(&mut self, term: &Term, fate: Fate) {
+        match &term.kind {
+            TermKind::Name(id) => self.record(*id, term.extent.start, false, fate),
+            TermKind::Index(base, index) => {
+                self.value(base, fate);
+                self.value(index, Fate::Escape);
+            }
+            TermKind::Unary(UnaryOp::Deref, base) | TermKind::Member { base, arrow: true, .. } => {
+                self.value(base, fate);
+            }
+            TermKind::Member { base, .. } => self.place(base, fate),
+            _ => self.value(term, if fate == Fate::Measure { fate } else { Fate::Escape }),
+        }
+    }
+
+    fn call(&mut self, callee: &Term, arguments: &[Term], fate: Fate) {
+        self.value(callee, Fate::Escape);
+        let name = library::name_of(callee, self.program, self.stream);
+        for (position, argument) in arguments.iter().enumerate() {
+            let fate = match (name, &argument.without_casts().kind) {
+                (Some("free"), _) => Fate::Free,
+                (Some("posix_memalign"), TermKind::Unary(UnaryOp::Address, _)) => Fate::Allocate,
+                (Some(name), _) if library::only_borrows(name) && fate == Fate::Test => Fate::Lend,
+                _ => {
+                    let known = self.summary(callee).and_then(|own| own.parameters.get(position));
+                    known.copied().unwrap_or(Fate::Escape)
+                }
+            };
+            self.value(argument, fate);
+        }
+    }
+}

@@ -1,0 +1,328 @@
+//! What a region's trees take for granted that another build of the file may change.
+
+use super::Converter;
+use crate::diag::{Refusal, Span};
+use crate::front::preprocess::lex::{Token, append};
+use crate::front::preprocess::macros::{Home, Macro};
+use crate::front::preprocess::source::Group;
+use crate::front::preprocess::{Expansion, Extent, Place};
+use crate::front::region::{BuildCheck, BuildTest};
+use crate::front::syntax::{EntityId, Member, Term, Ty, TyKind};
+use crate::front::types::{Integer, Rank, Type, TypeKind};
+use itertools::Itertools;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+#[derive(Default)]
+pub struct Reliance {
+    /// The tokens that the trees were made from.
+    extents: BTreeSet<Extent>,
+    /// By their first token, the macros that are nodes of their own, with a check of their type.
+    symbolic: BTreeMap<usize, (Extent, Option<BuildCheck>)>,
+    /// Tokens within the extents that made nothing, such as a parameter's first length.
+    ignored: Vec<Extent>,
+    typedefs: HashSet<EntityId>,
+    checks: Vec<BuildCheck>,
+    long_bits: Option<u32>,
+    pub has_plain_char: bool,
+    /// While set, nothing that is converted counts as relied on.
+    pub is_paused: bool,
+}
+
+impl Reliance {
+    pub fn note_type(&mut self, kind: &TypeKind) {
+        if let (TypeKind::Integer(Integer { rank: Rank::Long, bits, .. }), false) =
+            (kind, self.is_paused)
+        {
+            self.long_bits = Some(*bits);
+        }
+    }
+
+    /// The value of such a macro may change, but not its type, and it must still bind as one operand.
+    pub fn note_symbolic(&mut self, call: &Expansion, ty: &Ty) {
+        let name = &call.definition.name;
+        let check = specifier(ty).filter(|_| call.definition.is_overridable()).map(|specifier| {
+            let test = match ty.as_integer() {
+                Some(Integer { signed, bits, .. }) => BuildTest::Constant(format!(
+                    "~{name} == ~({name}) && sizeof({name}) == {} && 0 * {name} - 1 {} 0",
+                    bits.div_ceil(8),
+                    if signed || ty.as_integer().is_some_and(|small| small.rank < Rank::Int) {
+                        '<'
+                    } else {
+                        '>'
+                    },
+                )),
+                None => BuildTest::SameType(name.to_string(), specifier.clone()),
+            };
+            BuildCheck { test, text: format!("{name} is one constant of type {specifier}") }
+        });
+        self.symbolic.insert(call.extent.start, (call.extent, check));
+    }
+
+    /// Whether the expansion is part of a macro that is a node of its own.
+    fn is_symbolic(&self, expansion: &Expansion) -> bool {
+        let around = self.symbolic.range(..=expansion.extent.start).next_back();
+        around.is_some_and(|(_, (extent, _))| {
+            let is_same = *extent == expansion.extent;
+            extent.contains(expansion.extent) && !is_same
+        })
+    }
+}
+
+fn specifier(ty: &Ty) -> Option<String> {
+    let kind = match ty.kind {
+        TyKind::Integer(integer) => TypeKind::Integer(integer),
+        TyKind::Float(float) => TypeKind::Float(float),
+        TyKind::Complex(float) => TypeKind::Complex(float),
+        _ => return None,
+    };
+    Type::plain(kind).specifier()
+}
+
+impl Converter<'_> {
+    pub(super) fn rely_on(&mut self, extent: Extent) -> Result<(), Refusal> {
+        if self.reliance.is_paused || !self.reliance.extents.insert(extent) {
+            return Ok(());
+        }
+        match (extent.start..extent.end).find(|&at| self.stream.origins[at].is_untraced) {
+            None => Ok(()),
+            Some(at) => Err(Refusal::new(
+                self.stream.tokens[at].span,
+                "polyloom cannot follow how the macros in this statement expand",
+                "write it without `__VA_OPT__`, `__COUNTER__`, or a directive inside a macro call",
+            )),
+        }
+    }
+
+    pub(super) fn rely_on_declaration(&mut self, id: EntityId) -> Result<(), Refusal> {
+        let entity = self.program.entity(id);
+        let name = entity.scope.start;
+        let is_bracketed = self.stream.tokens.get(name + 1).is_some_and(|next| next.is("["));
+        if is_bracketed && !entity.ty.is_array() {
+            self.reliance
+                .ignored
+                .push(Extent { start: name + 1, end: self.stream.after_group(name + 1) });
+        }
+        if self.stream.origins[name].place == Place::Header && !self.is_inner(name) {
+            self.require_element_type(entity.name.to_string(), &entity.ty);
+        }
+        self.rely_on(entity.specifiers)?;
+        self.rely_on(entity.declarator)?;
+        self.rely_on_type(&entity.ty)
+    }
+
+    pub(super) fn rely_on_member(&mut self, base: &Term, member: &Member) -> Result<(), Refusal> {
+        let record = base.ty.levels().find_map(|level| match level.kind {
+            TyKind::Record(index) => self.program.layouts[index].name.as_ref(),
+            _ => None,
+        });
+        let is_in_header = self.stream.origins[member.declaration.start].place == Place::Header;
+        let is_earlier = member.declaration.end <= self.site.function.extent.start;
+        if let Some(record) = record.filter(|_| is_in_header && is_earlier) {
+            self.require_element_type(format!("(({record} *)0)->{}", member.name), &member.ty);
+        }
+        self.rely_on(member.declaration)?;
+        self.rely_on_type(&member.ty)
+    }
+
+    /// Relies on the typedefs that a type is made of.
+    pub(super) fn rely_on_type(&mut self, ty: &Ty) -> Result<(), Refusal> {
+        if let TyKind::Function(result) = &ty.kind {
+            return self.rely_on_type(result);
+        }
+        for id in ty.levels().filter_map(|level| level.alias) {
+            let typedef = self.program.entity(id);
+            let place = self.stream.origins[typedef.scope.start].place;
+            if place == Place::System
+                || self.reliance.is_paused
+                || !self.reliance.typedefs.insert(id)
+            {
+                continue;
+            }
+            if place == Place::Header && self.program.is_visible(id, self.site.entry()) {
+                self.require_element_type(format!("(*({} *)0)", typedef.name), &typedef.ty);
+            }
+            // A struct's members count only where they are named.
+            if !matches!(typedef.ty.element().kind, TyKind::Record(_)) {
+                self.rely_on(typedef.specifiers)?;
+            }
+            self.rely_on(typedef.declarator)?;
+            self.rely_on_type(&typedef.ty)?;
+        }
+        Ok(())
+    }
+
+    /// Requires the type of `object`, or of what its subscripts lead to, unless a typedef names it.
+    fn require_element_type(&mut self, object: String, ty: &Ty) {
+        let Some((depth, element)) = ty.levels().enumerate().last() else { return };
+        let is_named = ty.levels().any(|level| {
+            level.alias.is_some_and(|id| {
+                self.stream.origins[self.program.entity(id).scope.start].place != Place::System
+            })
+        });
+        let Some(specifier) = specifier(element).filter(|_| !is_named) else { return };
+        let object = object + &"[0]".repeat(depth);
+        let text = format!("{object} has type {specifier}");
+        let test = match element.as_integer() {
+            // Plain `char` is neither of the other two.
+            Some(Integer { rank: Rank::Char, .. }) => {
+                BuildTest::Constant(format!("sizeof({object}) == 1"))
+            }
+            _ => BuildTest::SameType(object, specifier),
+        };
+        self.reliance.checks.push(BuildCheck { test, text });
+    }
+
+    /// Relies on a constant that was worked out from the tokens `source`.
+    pub(super) fn rely_on_value(&mut self, text: &str, value: i128, source: Extent) {
+        let span = self.stream.span(source);
+        let may_differ = match self.stream.origins[source.start].place {
+            Place::System => false,
+            Place::Header => true,
+            Place::Main => {
+                self.stream
+                    .expansions_in(source)
+                    .iter()
+                    .any(|inner| inner.definition.is_overridable())
+                    || !self.deciding_groups(span, self.stream.span(self.site.extent())).is_empty()
+            }
+        };
+        if may_differ {
+            self.require_value(text, value);
+        }
+    }
+
+    pub(super) fn require_value(&mut self, text: &str, value: i128) {
+        if !self.reliance.is_paused {
+            let test = BuildTest::Constant(format!("{text} == {value}"));
+            self.reliance.checks.push(BuildCheck { test, text: format!("{text} is {value}") });
+        }
+    }
+
+    pub(super) fn build_checks(&self, region: Span) -> Vec<BuildCheck> {
+        let mut checks = Vec::new();
+        let mut groups = self.deciding_groups(region, region);
+        let mut ignored = self.reliance.ignored.clone();
+        ignored.sort();
+        for &extent in &self.reliance.extents {
+            match self.stream.origins[extent.start].place {
+                Place::System => continue,
+                Place::Main => {
+                    groups.extend(self.deciding_groups(self.stream.span(extent), region))
+                }
+                Place::Header => {}
+            }
+            let expansions = self.stream.expansions_in(extent);
+            for (index, expansion) in expansions.iter().enumerate() {
+                let before = ignored.partition_point(|other| other.start <= expansion.extent.start);
+                if ignored[..before].last().is_none_or(|last| !last.contains(expansion.extent)) {
+                    checks.extend(self.macro_check(expansion, &expansions[..index]));
+                }
+            }
+        }
+        let groups = groups.into_iter().unique_by(|group| group.span);
+        checks.extend(groups.filter_map(|group| self.branch_check(group)));
+        checks.extend(self.reliance.checks.iter().cloned());
+        checks.extend(self.target_checks());
+        checks.into_iter().unique_by(|check| check.test.clone()).collect()
+    }
+
+    fn target_checks(&self) -> impl Iterator<Item = BuildCheck> {
+        let long = self
+            .reliance
+            .long_bits
+            .map(|bits| (format!("sizeof(long) == {}", bits / 8), format!("long has {bits} bits")));
+        let sign = match self.site.unit.target.char_is_signed {
+            true => ("(char)-1 < 0".into(), "char is signed".into()),
+            false => ("(char)-1 > 0".into(), "char is unsigned".into()),
+        };
+        let facts = long.into_iter().chain(self.reliance.has_plain_char.then_some(sign));
+        facts.map(|(test, text)| BuildCheck { test: BuildTest::Constant(test), text })
+    }
+
+    /// The groups that have a directive in `span`, or that are around it but not around the region.
+    fn deciding_groups(&self, span: Span, region: Span) -> Vec<&Group> {
+        let file = &self.stream.file;
+        let inside = file.directives_in(span).iter().filter_map(|directive| directive.group);
+        let around = file.groups_around(span.start).filter(|group| !group.span.contains(region));
+        inside.map(|group| &file.groups[group]).chain(around).collect()
+    }
+
+    /// That the same branch is taken. A condition whose macros have changed since, as the one of an
+    /// include guard has, cannot be asked again.
+    fn branch_check(&self, group: &Group) -> Option<BuildCheck> {
+        let (file, macros) = (&self.stream.file, &self.stream.macros);
+        let is_reached =
+            group.branch.is_none_or(|outer| self.stream.is_active(&file.directives[outer]));
+        (is_reached && !file.tokens_in(group.span).is_empty()).then_some(())?;
+        let (mut conditions, mut may_differ) = (Vec::new(), false);
+        for directive in group.directives.iter().map(|&index| &file.directives[index]) {
+            let Some(condition) = directive.condition() else { break };
+            let names =
+                directive.operands().iter().filter(|word| word.is_word() && !word.is("defined"));
+            for name in names.map(|name| &name.text) {
+                macros.is_same(name, directive.piece, self.site.piece()).then_some(())?;
+                may_differ |= macros.at(name, directive.piece).is_none_or(|known| {
+                    known.home != Home::Main || known.body.iter().any(Token::is_word)
+                });
+            }
+            let is_taken = self.stream.is_active(directive);
+            conditions.push(format!("{}({condition})", if is_taken { "" } else { "!" }));
+            if is_taken {
+                break;
+            }
+        }
+        let condition = conditions.join(" && ");
+        let text = format!("{condition} holds, as on line {}", file.line_of(group.span.start));
+        may_differ.then_some(BuildCheck { test: BuildTest::Preprocessor(condition), text })
+    }
+
+    /// `earlier` are the expansions that begin before this one or around it.
+    fn macro_check(&self, expansion: &Expansion, earlier: &[Expansion]) -> Option<BuildCheck> {
+        let definition = &expansion.definition;
+        (!self.reliance.is_symbolic(expansion)).then_some(())?;
+        let symbolic = self.reliance.symbolic.get(&expansion.extent.start);
+        if let Some((_, check)) = symbolic.filter(|(extent, _)| *extent == expansion.extent) {
+            let mut around =
+                earlier.iter().rev().take_while(|outer| outer.extent == expansion.extent);
+            if self.is_one_value(expansion) || around.any(|outer| self.is_one_value(outer)) {
+                return check.clone();
+            }
+        }
+        let holds = self.stream.macros.holds(definition, self.site.piece());
+        (holds && definition.is_overridable()).then_some(())?;
+        let call = match &definition.parameters {
+            None => definition.name.to_string(),
+            Some(names) => {
+                format!("{}({})", definition.name, names.iter().map(|n| plain(n)).join(", "))
+            }
+        };
+        let body = body_of(definition)?;
+        let text = format!("{call} is defined as `{body}`");
+        Some(BuildCheck { test: BuildTest::SameExpansion(call, body), text })
+    }
+}
+
+/// A parameter's name as an argument: `__VA_ARGS__` is reserved.
+fn plain(name: &str) -> &str {
+    if name == "__VA_ARGS__" { "rest" } else { name }
+}
+
+/// What the macro becomes, in one step, when each argument is its parameter's name. Absent where
+/// that text would not behave like the call inside another macro's argument.
+fn body_of(definition: &Macro) -> Option<String> {
+    let (mut body, mut depth, mut pastes) = (String::new(), 0, false);
+    for token in &definition.body {
+        depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+        let is_special =
+            ["#", "_Pragma", "__COUNTER__", "__VA_OPT__", &definition.name].contains(&&*token.text);
+        if depth < 0 || is_special || token.text.contains('\u{FFFD}') {
+            return None;
+        }
+        match std::mem::replace(&mut pastes, token.is("##")) {
+            true => body.push_str(plain(&token.text)),
+            false if token.is("##") => {}
+            false => append(&mut body, plain(&token.text), token.spaced),
+        }
+    }
+    (depth == 0).then_some(body)
+}

@@ -1,0 +1,316 @@
+//! Terms to expression trees, and calls to helpers.
+
+use super::Converter;
+use crate::diag::Refusal;
+use crate::front::library;
+use crate::front::preprocess::lex::join;
+use crate::front::preprocess::macros::Home;
+use crate::front::preprocess::{Expansion, Extent};
+use crate::front::region::{FunctionId, Helper};
+use crate::front::syntax::{EntityId, EntityKind, Term, TermKind, Ty, TyKind};
+use crate::front::tree::{Callee, Expr, ExprKind};
+use std::rc::Rc;
+
+const MAX_EXPRESSION_DEPTH: usize = 2000;
+const MAX_HELPER_DEPTH: usize = 32;
+
+const MOVE_OUT: &str = "move it out of the loops";
+
+impl Converter<'_> {
+    pub(super) fn expr(&mut self, term: &Term) -> Result<Expr, Refusal> {
+        if self.expression_depth == MAX_EXPRESSION_DEPTH {
+            let reason = format!("an expression nests more than {MAX_EXPRESSION_DEPTH} deep");
+            return Err(self.refusal(term.extent, reason, "split it into several statements"));
+        }
+        self.expression_depth += 1;
+        let kind = self.constant_macro(term).map_or_else(|| self.kind(term), Ok);
+        self.expression_depth -= 1;
+        let kind = kind?;
+        self.check_type(term)?;
+        let is_spelled = self.spells && self.callers.is_empty();
+        let spelling = is_spelled.then(|| self.spelling(term.extent)).flatten();
+        Ok(Expr { spelling, ..self.node(kind, &term.ty, term.extent) })
+    }
+
+    fn boxed(&mut self, term: &Term) -> Result<Box<Expr>, Refusal> {
+        self.expr(term).map(Box::new)
+    }
+
+    fn check_type(&self, term: &Term) -> Result<(), Refusal> {
+        let (what, help) = match term.ty.kind {
+            _ if term.ty.qualifiers.is_volatile => (
+                "is volatile or atomic, so its accesses must stay in order",
+                "copy it to an ordinary variable before the loops",
+            ),
+            TyKind::Other | TyKind::Function(_) => (
+                "has a type that polyloom does not compute with",
+                "use C's standard integer, floating or complex types",
+            ),
+            _ => return Ok(()),
+        };
+        Err(self.refusal(term.extent, format!("`{}` {what}", self.quote(term.extent)), help))
+    }
+
+    /// The tokens as a message shows them.
+    pub(super) fn quote(&self, extent: Extent) -> String {
+        let shown = Extent { start: extent.start, end: extent.end.min(extent.start + 24) };
+        let more = if shown == extent { "" } else { " …" };
+        self.plain_text(shown).to_string() + more
+    }
+
+    fn plain_text(&self, extent: Extent) -> Rc<str> {
+        self.text(extent).unwrap_or_else(|| join(self.stream.slice(extent)).into())
+    }
+
+    fn kind(&mut self, term: &Term) -> Result<ExprKind, Refusal> {
+        let first = &self.stream.tokens[term.extent.start].text;
+        Ok(match &term.kind {
+            // The length that an initializer implies has no token.
+            TermKind::Integer(value) if term.extent.len() == 0 => {
+                ExprKind::Integer(*value, value.to_string().into())
+            }
+            TermKind::Integer(value) => ExprKind::Integer(*value, first.clone()),
+            TermKind::Real => ExprKind::Constant(first.clone()),
+            TermKind::Name(id) => self.name(*id, term)?,
+            TermKind::Index(base, index) => ExprKind::Index(self.boxed(base)?, self.boxed(index)?),
+            TermKind::Member { member, .. } if member.is_bit_field => {
+                let reason = format!("`{}` is a bit-field", member.name);
+                return Err(self.refusal(term.extent, reason, "make it an ordinary member"));
+            }
+            TermKind::Member { base, member, arrow } => {
+                self.rely_on_member(base, member)?;
+                let field = member.name.clone();
+                ExprKind::Member { base: self.boxed(base)?, field, arrow: *arrow }
+            }
+            TermKind::Unary(op, operand) => ExprKind::Unary(*op, self.boxed(operand)?),
+            TermKind::Binary(op, left, right) => {
+                ExprKind::Binary(*op, self.boxed(left)?, self.boxed(right)?)
+            }
+            TermKind::Assign(op, target, value) => {
+                ExprKind::Assign(*op, self.boxed(target)?, self.boxed(value)?)
+            }
+            TermKind::Step { target, up, prefix } => {
+                ExprKind::Step { target: self.boxed(target)?, up: *up, prefix: *prefix }
+            }
+            TermKind::Conditional(test, yes, no) => {
+                ExprKind::Conditional(self.boxed(test)?, self.boxed(yes)?, self.boxed(no)?)
+            }
+            TermKind::Cast(name, operand) => {
+                ExprKind::Cast(self.type_name(*name, &term.ty)?, self.boxed(operand)?)
+            }
+            TermKind::Call(callee, arguments) => self.call(term, callee, arguments)?,
+            TermKind::SizeOf(measured, _) => self.size(term, measured)?,
+            TermKind::Undeclared(name) => {
+                let reason = format!("`{name}` has no declaration that polyloom can read");
+                return Err(self.refusal(term.extent, reason, "declare it in standard C"));
+            }
+            TermKind::List(_) | TermKind::Statements(_) => {
+                let help = "write it as a plain expression or an inline function";
+                let reason = "a statement expression or nested initializer cannot be modelled";
+                return Err(self.refusal(term.extent, reason, help));
+            }
+            TermKind::Other(what, _) => {
+                return Err(self.refusal(
+                    term.extent,
+                    format!("{what} cannot be modelled"),
+                    MOVE_OUT,
+                ));
+            }
+        })
+    }
+
+    /// An object-like macro that expands to exactly this constant, as one node.
+    fn constant_macro(&mut self, term: &Term) -> Option<ExprKind> {
+        let is_primary = |layer: &Extent| layer.len() == 1 || layer.len() > term.extent.len();
+        let layers: Vec<Extent> = self.stream.layers(term.extent).filter(is_primary).collect();
+        let calls = layers.iter().rev().flat_map(|&layer| self.calls_of(layer));
+        let call = calls.into_iter().find(|call| self.is_one_value(call))?;
+        let origins = &self.stream.origins[call.extent.start..call.extent.end];
+        let varies = &mut |part: &Term| match part.kind {
+            TermKind::Name(_) | TermKind::SizeOf(..) => true,
+            _ => !part.is_computation(),
+        };
+        (!origins.iter().any(|origin| origin.is_positional) && !term.any(varies)).then_some(())?;
+        let (name, overridable) = (call.definition.name.clone(), call.definition.is_overridable());
+        let kind = match self.evaluator().value(term) {
+            Some(value) => ExprKind::Macro { name, value, overridable },
+            None if overridable && matches!(term.ty.kind, TyKind::Float(_)) => {
+                ExprKind::Constant(name)
+            }
+            None => return None,
+        };
+        self.reliance.note_symbolic(call, &term.ty);
+        Some(kind)
+    }
+
+    /// Whether a macro is better kept whole than looked into: it is meant to be set from outside,
+    /// or it holds no other that may be.
+    pub(super) fn is_one_value(&self, call: &Expansion) -> bool {
+        let definition = &call.definition;
+        let is_setting = definition.home == Home::CommandLine
+            || (definition.is_overridable() && self.stream.tested.contains(&definition.name));
+        let mut inside = self.nested(call).skip_while(|other| !std::ptr::eq(*other, call)).skip(1);
+        definition.parameters.is_none()
+            && (is_setting || !inside.any(|inner| inner.definition.is_overridable()))
+    }
+
+    fn name(&mut self, id: EntityId, term: &Term) -> Result<ExprKind, Refusal> {
+        let entity = self.program.entity(id);
+        match entity.kind {
+            EntityKind::Variable(_) => Ok(ExprKind::Variable(self.symbol(id, term.extent)?)),
+            EntityKind::Enumerator(Some(value))
+                if self.program.is_visible(id, self.site.extent()) =>
+            {
+                self.rely_on_value(&entity.name, value, entity.specifiers);
+                Ok(ExprKind::Integer(value, entity.name.clone()))
+            }
+            EntityKind::Enumerator(Some(value)) => {
+                self.rely_on(entity.specifiers)?;
+                self.unspellable.insert(term.extent.start);
+                Ok(ExprKind::Integer(value, format!("({value})").into()))
+            }
+            EntityKind::Enumerator(None) => {
+                let reason = format!("polyloom cannot work out the value of `{}`", entity.name);
+                Err(self.refusal(term.extent, reason, "copy it to a variable before the loops"))
+            }
+            EntityKind::Function(_) | EntityKind::Typedef => {
+                let reason = format!("the function `{}` is used as a value", entity.name);
+                Err(self.refusal(term.extent, reason, "call it directly"))
+            }
+        }
+    }
+
+    /// Whether every name among the tokens means the same throughout the region.
+    pub(super) fn is_portable(&self, extent: Extent) -> bool {
+        (extent.start..extent.end).all(|at| {
+            let is_member = at > 0 && matches!(&*self.stream.tokens[at - 1].text, "." | "->");
+            let meaning = self.program.find(&self.stream.tokens[at].text, at);
+            is_member || meaning.is_none_or(|id| self.program.is_visible(id, self.site.extent()))
+        })
+    }
+
+    fn type_name(&mut self, name: Extent, ty: &Ty) -> Result<Rc<str>, Refusal> {
+        self.rely_on_type(ty)?;
+        let is_fixed = ty.lengths().all(|length| self.is_repeatable(length));
+        if is_fixed && self.is_portable(name) && !self.stream.slice(name).iter().any(|t| t.is("{"))
+        {
+            return Ok(self.plain_text(name));
+        }
+        self.unspellable.insert(name.start);
+        self.ty(ty).specifier().map(Rc::from).ok_or_else(|| {
+            let reason = format!("the type `{}` changes inside the loops", self.quote(name));
+            self.refusal(name, reason, "make the cast before the loops")
+        })
+    }
+
+    fn size(&mut self, term: &Term, measured: &Ty) -> Result<ExprKind, Refusal> {
+        self.rely_on_type(measured)?;
+        let is_plain = term.operands().into_iter().all(|operand| {
+            !operand.any(&mut |part| {
+                matches!(
+                    part.kind,
+                    TermKind::Assign(..) | TermKind::Step { .. } | TermKind::Call(..)
+                )
+            })
+        });
+        let is_fixed = measured.lengths().all(|length| self.is_repeatable(length));
+        let text = self.text(term.extent).filter(|_| is_plain && self.is_portable(term.extent));
+        let text = text.map(|text| Rc::from(format!("({text})")));
+        match (self.evaluator().value(term), text) {
+            (Some(value), Some(text)) => {
+                self.require_value(&text, value);
+                Ok(ExprKind::Integer(value, text))
+            }
+            (Some(value), None) => {
+                self.unspellable.insert(term.extent.start);
+                let name = self.ty(&term.ty).specifier().unwrap_or_default();
+                Ok(ExprKind::Integer(value, format!("(({name}){value})").into()))
+            }
+            (None, Some(text)) if is_fixed => Ok(ExprKind::Constant(text)),
+            _ => {
+                let reason = format!("`{}` may change inside the loops", self.quote(term.extent));
+                Err(self.refusal(term.extent, reason, "compute it in a variable before the loops"))
+            }
+        }
+    }
+
+    fn call(
+        &mut self,
+        term: &Term,
+        callee: &Term,
+        arguments: &[Term],
+    ) -> Result<ExprKind, Refusal> {
+        let name = library::name_of(callee, self.program, self.stream);
+        let own_name = &self.stream.tokens[callee.extent.start].text;
+        let callee = match (name, self.program.function_of(callee)) {
+            (Some(name), _)
+                if library::constant_result(name).is_some() && self.is_portable(term.extent) =>
+            {
+                return Ok(ExprKind::Constant(join(self.stream.slice(term.extent)).into()));
+            }
+            (Some(name), _) if library::pure_result(name, &self.site.unit.target).is_some() => {
+                Callee::Pure(own_name.clone())
+            }
+            (_, Some(function)) => {
+                Callee::Helper(self.helper(function, arguments.len()).map_err(|inner| {
+                    let reason = format!("in the call of `{own_name}`, {}", inner.reason);
+                    Refusal::new(self.stream.span(term.extent), reason, inner.help)
+                })?)
+            }
+            _ => {
+                let reason =
+                    format!("the call of `{}` may have side effects", self.quote(callee.extent));
+                let help = match name {
+                    Some(_) => MOVE_OUT,
+                    None => "move it out of the loops, or define the function in this file",
+                };
+                return Err(self.refusal(term.extent, reason, help));
+            }
+        };
+        let arguments: Result<_, _> =
+            arguments.iter().map(|argument| self.expr(argument)).collect();
+        Ok(ExprKind::Call(callee, arguments?))
+    }
+
+    fn helper(&mut self, index: usize, arguments: usize) -> Result<FunctionId, Refusal> {
+        let function = &self.program.functions[index];
+        let entity = self.program.entity(function.entity);
+        let objection = if self.callers.contains(&index)
+            || function.entity == self.site.function.entity
+        {
+            Some(("the function is recursive", "write it as a loop"))
+        } else if self.callers.len() == MAX_HELPER_DEPTH {
+            Some(("calls nest too deeply", "inline some of them"))
+        } else if entity.is_exposed {
+            Some(("the function may be replaced by another", "make it static"))
+        } else if arguments != function.parameters.len() {
+            Some(("the arguments do not match the parameters", "give it a fixed parameter list"))
+        } else {
+            None
+        };
+        if let Some((reason, help)) = objection {
+            return Err(self.refusal(function.extent, reason, help));
+        }
+        if let Some(&known) = self.helper_ids.get(&index) {
+            return Ok(known);
+        }
+        self.site.unit.check_pragmas(function.body.extent)?;
+        self.rely_on(function.extent)?;
+        self.rely_on_type(&entity.ty)?;
+        self.callers.push(index);
+        let loop_depth = std::mem::take(&mut self.loop_depth);
+        let parameters = function.parameters.iter().map(|&id| self.symbol(id, function.extent));
+        let parameters = parameters.collect::<Result<_, _>>()?;
+        let body = self.statements(function.body.children())?;
+        self.loop_depth = loop_depth;
+        self.callers.pop();
+        let result = match &entity.ty.kind {
+            TyKind::Function(result) => self.ty(&result.decayed()),
+            _ => self.ty(&entity.ty),
+        };
+        let id = FunctionId(self.helpers.len());
+        self.helpers.push(Helper { name: entity.name.to_string(), parameters, result, body });
+        self.helper_ids.insert(index, id);
+        Ok(id)
+    }
+}

@@ -1,0 +1,231 @@
+//! A run of parsed statements to a `Region`, or the reason why it cannot be one.
+
+mod checks;
+mod expressions;
+mod initializers;
+mod spelling;
+mod statements;
+mod temporaries;
+mod types;
+
+use super::analysis::Site;
+use super::constant::Evaluator;
+use super::preprocess::{Extent, Stream};
+use super::region::{FunctionId, Helper, Region, Storage, Symbol, SymbolId};
+use super::syntax::{EntityId, Program, Term, TermKind, Ty};
+use super::tree::{Expr, ExprId, ExprKind, Stmt};
+use super::types::{Record, RecordId, Type, TypeKind};
+use crate::diag::{Refusal, Span};
+use checks::Reliance;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+const MAX_DEFINITION_DEPTH: usize = 32;
+
+/// Whether the site's statements can be in a region.
+pub fn check(site: Site) -> Result<(), Refusal> {
+    Converter::new(site, false).body().map(drop)
+}
+
+pub fn region(site: Site, span: Span, line: usize, marked: bool) -> Result<Region, Refusal> {
+    let mut converter = Converter::new(site, true);
+    let body = converter.body()?;
+    converter.add_facts();
+    Ok(Region {
+        function: site.unit.program.entity(site.function.entity).name.to_string(),
+        line,
+        span,
+        marked,
+        body,
+        build_checks: converter.build_checks(span),
+        symbols: converter.symbols,
+        helpers: converter.helpers,
+        records: converter.records,
+    })
+}
+
+struct Converter<'a> {
+    site: Site<'a>,
+    stream: &'a Stream,
+    program: &'a Program,
+    /// Whether the trees are kept, so that spellings are worth making.
+    spells: bool,
+    symbols: Vec<Symbol>,
+    /// One per symbol.
+    entities: Vec<EntityId>,
+    symbol_ids: HashMap<EntityId, SymbolId>,
+    records: Vec<Record>,
+    record_ids: HashMap<usize, RecordId>,
+    helpers: Vec<Helper>,
+    helper_ids: HashMap<usize, FunctionId>,
+    /// Array lengths, by where they are written.
+    lengths: HashMap<Extent, Option<Rc<Expr>>>,
+    /// The helpers that are being converted, outermost first.
+    callers: Vec<usize>,
+    /// Tokens whose text would mean something else in another place.
+    unspellable: BTreeSet<usize>,
+    reliance: Reliance,
+    next_id: u32,
+    expression_depth: usize,
+    statement_depth: usize,
+    loop_depth: usize,
+}
+
+impl<'a> Converter<'a> {
+    fn new(site: Site<'a>, spells: bool) -> Converter<'a> {
+        Converter {
+            site,
+            stream: &site.unit.stream,
+            program: &site.unit.program,
+            spells,
+            symbols: Vec::new(),
+            entities: Vec::new(),
+            symbol_ids: HashMap::new(),
+            records: Vec::new(),
+            record_ids: HashMap::new(),
+            helpers: Vec::new(),
+            helper_ids: HashMap::new(),
+            lengths: HashMap::new(),
+            callers: Vec::new(),
+            unspellable: BTreeSet::new(),
+            reliance: Reliance::default(),
+            next_id: 0,
+            expression_depth: 0,
+            statement_depth: 0,
+            loop_depth: 0,
+        }
+    }
+
+    fn body(&mut self) -> Result<Vec<Stmt>, Refusal> {
+        self.rely_on(self.site.extent())?;
+        self.statements(self.site.statements)
+    }
+
+    fn evaluator(&self) -> Evaluator<'a> {
+        Evaluator { program: self.program, target: &self.site.unit.target }
+    }
+
+    fn refusal(&self, extent: Extent, reason: impl Into<String>, help: &str) -> Refusal {
+        Refusal::new(self.stream.span(extent), reason, help)
+    }
+
+    /// A node with no spelling.
+    fn node(&mut self, kind: ExprKind, ty: &Ty, extent: Extent) -> Expr {
+        let ty = self.ty(ty);
+        self.next_id += 1;
+        let (id, span) = (ExprId(self.next_id - 1), self.stream.span(extent));
+        Expr { id, kind, ty, span, spelling: None }
+    }
+
+    /// Whether a token is in the region or in a helper that is being converted.
+    fn is_inner(&self, token: usize) -> bool {
+        let mut helpers = self.callers.iter().map(|&index| self.program.functions[index].extent);
+        self.site.extent().holds(token) || helpers.any(|helper| helper.holds(token))
+    }
+
+    fn symbol(&mut self, id: EntityId, used_at: Extent) -> Result<SymbolId, Refusal> {
+        if let Some(&known) = self.symbol_ids.get(&id) {
+            return Ok(known);
+        }
+        let entity = self.program.entity(id);
+        let (name, at) = (&entity.name, entity.scope.start);
+        let storage = match self.site.storage(id) {
+            _ if self.site.extent().holds(at) => Storage::Region,
+            _ if self.is_inner(at) => Storage::Helper,
+            Some(storage) if self.is_nameable(id) => storage,
+            _ => {
+                let reason = format!("`{name}` means something else where the loops begin");
+                return Err(self.refusal(used_at, reason, "rename it, or declare it earlier"));
+            }
+        };
+        self.rely_on_declaration(id)?;
+        let symbol = SymbolId(self.symbols.len());
+        self.symbol_ids.insert(id, symbol);
+        self.entities.push(id);
+        self.symbols.push(Symbol {
+            name: name.to_string(),
+            ty: Type::plain(TypeKind::Other),
+            storage,
+            span: self.stream.tokens[at].span,
+            address_escapes: false,
+            live_after: false,
+            definition: None,
+            owns_block: false,
+            temporary: None,
+        });
+        self.symbols[symbol.0].ty = self.ty(&entity.ty);
+        Ok(symbol)
+    }
+
+    /// Whether writing the entity's name at the start of the region gives that entity.
+    fn is_nameable(&self, id: EntityId) -> bool {
+        let name = &self.program.entity(id).name;
+        let is_replaced = self.stream.macros.at(name, self.site.piece()).is_some_and(|other| {
+            other.parameters.is_none() && !matches!(&other.body[..], [same] if same.is(name))
+        });
+        !is_replaced && self.program.is_visible(id, self.site.entry())
+    }
+
+    /// Fills in what the code around the region does with each symbol, also with those that
+    /// definitions bring in.
+    fn add_facts(&mut self) {
+        let (mut done, mut depth) = (0, 0);
+        while done < self.symbols.len() {
+            for index in std::mem::replace(&mut done, self.symbols.len())..done {
+                let id = self.entities[index];
+                if matches!(self.symbols[index].storage, Storage::Region | Storage::Helper) {
+                    continue;
+                }
+                let definition = (depth < MAX_DEFINITION_DEPTH).then(|| self.definition(id));
+                let temporary = self.temporary(id);
+                let symbol = &mut self.symbols[index];
+                symbol.address_escapes = self.site.address_escapes(id);
+                symbol.live_after = self.site.is_live_after(id);
+                symbol.owns_block = self.site.owns_block(id);
+                symbol.definition = definition.flatten();
+                symbol.temporary = temporary;
+            }
+            depth += 1;
+        }
+    }
+
+    fn definition(&mut self, id: EntityId) -> Option<Expr> {
+        let entity = self.program.entity(id);
+        let (value, integer) = (entity.initializer.as_deref()?, entity.ty.as_integer()?);
+        let at = entity.scope.start;
+        let is_circular = value.any(&mut |part| self.program.variable_of(part) == Some(id));
+        let holds = value.ty.as_integer().is_some() && self.site.is_unchanged(id, at, at);
+        (holds && !is_circular).then_some(())?;
+        let expr = self.outer_term(value)?;
+        if value.ty.as_integer() == Some(integer) {
+            return Some(expr);
+        }
+        let name = self.ty(&entity.ty).specifier()?;
+        Some(self.node(
+            ExprKind::Cast(name.into(), Box::new(expr)),
+            &entity.ty.decayed(),
+            value.extent,
+        ))
+    }
+
+    /// A term of an earlier declaration, if it has the same value throughout the region.
+    fn outer_term(&mut self, term: &Term) -> Option<Expr> {
+        self.is_repeatable(term).then_some(())?;
+        self.rely_on(self.stream.layers(term.extent).last()?).ok()?;
+        let callers = std::mem::take(&mut self.callers);
+        let expr = self.expr(term).ok();
+        self.callers = callers;
+        expr
+    }
+
+    fn is_repeatable(&self, term: &Term) -> bool {
+        let from = term.extent.start;
+        !term.any(&mut |part| match part.kind {
+            TermKind::Name(id) if self.program.entity(id).storage().is_some() => {
+                !self.site.is_unchanged(id, from, from)
+            }
+            TermKind::Name(_) => false,
+            _ => !part.is_computation(),
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! Parsed statements to the region's.
+
+use super::Converter;
+use crate::diag::Refusal;
+use crate::front::syntax::{EntityId, Statement, StatementKind, Term, TermKind, TyKind};
+use crate::front::tree::{Expr, Stmt, StmtKind};
+
+const MAX_STATEMENT_DEPTH: usize = 200;
+
+impl Converter<'_> {
+    pub(super) fn statements<'s>(
+        &mut self,
+        statements: impl IntoIterator<Item = &'s Statement>,
+    ) -> Result<Vec<Stmt>, Refusal> {
+        let mut body = Vec::new();
+        for statement in statements {
+            match &statement.kind {
+                StatementKind::Declaration(declared, false) => {
+                    for &id in declared {
+                        let span = self.stream.span(statement.extent);
+                        body.push(Stmt { kind: self.declare(id)?, span, label: None });
+                    }
+                }
+                _ => body.push(self.stmt(statement)?),
+            }
+        }
+        Ok(body)
+    }
+
+    fn stmt(&mut self, statement: &Statement) -> Result<Stmt, Refusal> {
+        if self.statement_depth == MAX_STATEMENT_DEPTH {
+            let reason = format!("statements nest more than {MAX_STATEMENT_DEPTH} deep");
+            return Err(self.refusal(statement.extent, reason, "flatten them"));
+        }
+        self.statement_depth += 1;
+        let kind = self.stmt_kind(statement);
+        self.statement_depth -= 1;
+        let label = match &statement.kind {
+            StatementKind::Labeled(name, _) => Some(name.clone()),
+            _ => None,
+        };
+        Ok(Stmt { kind: kind?, span: self.stream.span(statement.extent), label })
+    }
+
+    fn stmt_kind(&mut self, statement: &Statement) -> Result<StmtKind, Refusal> {
+        let in_helper = !self.callers.is_empty();
+        Ok(match &statement.kind {
+            StatementKind::Term(term) if does_nothing(term) => StmtKind::Block(Vec::new()),
+            StatementKind::Term(term) => StmtKind::Expr(self.expr(term)?),
+            StatementKind::Block(body) => StmtKind::Block(self.statements(body)?),
+            StatementKind::If(test, yes, no) => StmtKind::If(
+                self.expr(test)?,
+                Box::new(self.stmt(yes)?),
+                no.as_ref().map(|no| self.stmt(no).map(Box::new)).transpose()?,
+            ),
+            StatementKind::For { init, condition, step, body } => StmtKind::For {
+                init: self.statements(init.as_deref())?,
+                condition: self.optional(condition)?,
+                step: self.optional(step)?,
+                body: self.loop_body(body)?,
+            },
+            StatementKind::DoWhile(body, _) if !statement.is_loop() && !body.any(&mut is_jump) => {
+                self.stmt_kind(body)?
+            }
+            StatementKind::DoWhile(body, test) => {
+                StmtKind::DoWhile(self.loop_body(body)?, self.expr(test)?)
+            }
+            StatementKind::Labeled(name, inner)
+                if in_helper || !self.site.flow.targets.contains(name) =>
+            {
+                self.stmt(inner)?.kind
+            }
+            StatementKind::Break if self.loop_depth > 0 => StmtKind::Break,
+            StatementKind::Continue if self.loop_depth > 0 => StmtKind::Continue,
+            StatementKind::Return(value) if in_helper => StmtKind::Return(self.optional(value)?),
+            kind => {
+                let (reason, help) = objection(kind);
+                return Err(self.refusal(statement.extent, reason, help));
+            }
+        })
+    }
+
+    fn optional(&mut self, term: &Option<Term>) -> Result<Option<Expr>, Refusal> {
+        term.as_ref().map(|term| self.expr(term)).transpose()
+    }
+
+    fn loop_body(&mut self, body: &Statement) -> Result<Box<Stmt>, Refusal> {
+        self.loop_depth += 1;
+        let body = self.stmt(body);
+        self.loop_depth -= 1;
+        body.map(Box::new)
+    }
+
+    fn declare(&mut self, id: EntityId) -> Result<StmtKind, Refusal> {
+        let entity = self.program.entity(id);
+        let has_effect = |length: &Term| {
+            length.any(&mut |part| {
+                !part.is_computation()
+                    && !matches!(part.kind, TermKind::Name(_) | TermKind::Member { .. })
+            })
+        };
+        let what = match entity.ty.element() {
+            _ if !entity.is_automatic() => "is static, or is no variable",
+            _ if entity.is_exposed => "has an attribute that polyloom does not model",
+            element if element.qualifiers.is_volatile => "is volatile",
+            element if matches!(element.kind, TyKind::Other) => "has an unusual type",
+            _ if entity.ty.lengths().any(has_effect) => "has a length that is not a plain formula",
+            _ => {
+                let symbol = self.symbol(id, entity.declarator)?;
+                return Ok(StmtKind::Declare(symbol, self.initialization(id, symbol)?));
+            }
+        };
+        let reason = format!("`{}`, declared among the loops, {what}", entity.name);
+        Err(self.refusal(entity.declarator, reason, "declare it before the loops"))
+    }
+}
+
+/// Such as `(void)0`, which is what a disabled `assert` leaves.
+fn does_nothing(term: &Term) -> bool {
+    matches!(term.ty.kind, TyKind::Void) && term.is_zero()
+}
+
+fn is_jump(statement: &Statement) -> bool {
+    matches!(statement.kind, StatementKind::Break | StatementKind::Continue)
+}
+
+fn objection(kind: &StatementKind) -> (&'static str, &'static str) {
+    match kind {
+        StatementKind::Declaration(..) => {
+            ("a type is declared among the loops", "declare it before the loops")
+        }
+        StatementKind::Switch(..) | StatementKind::Case(_) => {
+            ("`switch` cannot be modelled", "write it with `if` and `else`")
+        }
+        StatementKind::Labeled(..) => {
+            ("a `goto` leads to this label", "write the jump as a loop or an `if`")
+        }
+        StatementKind::Goto(_) => {
+            ("`goto` cannot be modelled", "write the jump as a loop or an `if`")
+        }
+        StatementKind::Return(_) => {
+            ("`return` leaves the loops early", "set a flag, and return after the loops")
+        }
+        _ => (
+            "`break` or `continue` leaves the region",
+            "mark the whole loop that it belongs to, or write it as an `if`",
+        ),
+    }
+}

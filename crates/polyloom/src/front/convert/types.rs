@@ -1,0 +1,82 @@
+//! Parsed types to the region's.
+
+use super::Converter;
+use crate::front::preprocess::Extent;
+use crate::front::syntax::{EntityKind, Qualifiers, Term, Ty, TyKind};
+use crate::front::tree::Expr;
+use crate::front::types::{Field, Record, RecordId, Type, TypeKind};
+use std::rc::Rc;
+
+impl Converter<'_> {
+    pub(super) fn ty(&mut self, ty: &Ty) -> Type {
+        let kind = match &ty.kind {
+            TyKind::Void => TypeKind::Void,
+            TyKind::Integer(integer) => TypeKind::Integer(*integer),
+            TyKind::Float(float) => TypeKind::Float(*float),
+            TyKind::Complex(float) => TypeKind::Complex(*float),
+            TyKind::Pointer(target) => TypeKind::Pointer(Rc::new(self.ty(target))),
+            TyKind::Array(element, length) => TypeKind::Array(
+                Rc::new(self.ty(element)),
+                length.as_ref().and_then(|length| self.length(length)),
+            ),
+            TyKind::Record(index) => TypeKind::Record(self.record(*index)),
+            TyKind::Function(_) => TypeKind::Function,
+            TyKind::Other => TypeKind::Other,
+        };
+        self.reliance.note_type(&kind);
+        let spelling = ty.written.filter(|_| self.spells).and_then(|at| self.type_spelling(at));
+        let Qualifiers { is_const, is_volatile, is_restrict } = ty.qualifiers;
+        Type { kind, spelling, is_const, is_volatile, is_restrict }
+    }
+
+    /// A macro or typedef for the specifiers, or `char`, which no other name means.
+    fn type_spelling(&mut self, written: Extent) -> Option<Rc<str>> {
+        let tokens = self.stream.slice(written);
+        let meaning = self.program.find(&tokens.first()?.text, written.start);
+        let typedef = meaning.filter(|&id| self.program.entity(id).kind == EntityKind::Typedef);
+        if typedef.is_some_and(|id| !self.program.is_visible(id, self.site.extent())) {
+            return None;
+        }
+        let is_char = tokens.len() == 1 && tokens[0].is("char");
+        self.reliance.has_plain_char |= is_char;
+        let is_named = typedef.is_some() || is_char || self.calls_of(written).next().is_some();
+        is_named.then(|| self.text(written)).flatten()
+    }
+
+    /// Absent where no expression gives the length any longer, as after `n` of `a[n]` has changed.
+    fn length(&mut self, length: &Term) -> Option<Rc<Expr>> {
+        if let Some(known) = self.lengths.get(&length.extent) {
+            return known.clone();
+        }
+        self.lengths.insert(length.extent, None);
+        let expr = match self.is_inner(length.extent.start) {
+            true => self.expr(length).ok(),
+            false if self.reliance.is_paused => {
+                let is_constant = self.evaluator().value(length).is_some();
+                is_constant.then(|| self.expr(length).ok()).flatten()
+            }
+            false => self.outer_term(length),
+        };
+        let expr = expr.map(Rc::new);
+        self.lengths.insert(length.extent, expr.clone());
+        expr
+    }
+
+    fn record(&mut self, index: usize) -> RecordId {
+        if let Some(&known) = self.record_ids.get(&index) {
+            return known;
+        }
+        let (id, layout) = (RecordId(self.records.len()), &self.program.layouts[index]);
+        self.record_ids.insert(index, id);
+        let (name, is_union) = (layout.name.clone(), layout.is_union);
+        self.records.push(Record { name, is_union, fields: Vec::new() });
+        // The region relies only on the members that it names.
+        let was_paused = std::mem::replace(&mut self.reliance.is_paused, true);
+        for member in &layout.members {
+            let (name, ty) = (member.name.to_string(), self.ty(&member.ty));
+            self.records[id.0].fields.push(Field { name, ty, is_bit_field: member.is_bit_field });
+        }
+        self.reliance.is_paused = was_paused;
+        id
+    }
+}

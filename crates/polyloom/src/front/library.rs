@@ -1,0 +1,80 @@
+//! What polyloom knows of the C library.
+
+use super::preprocess::{Place, Stream};
+use super::syntax::{EntityKind, Program, Term, TermKind, Ty, TyKind};
+use super::target::Target;
+use super::types::{Float, Rank};
+
+/// Each also comes with the suffixes `f` and `l`. `lgamma` sets `signgam`, and `frexp`, `modf`
+/// and `remquo` write through a pointer.
+const REAL: &str = "acos asin atan atan2 cos sin tan acosh asinh atanh cosh sinh tanh exp exp2 \
+    exp10 expm1 log log10 log1p log2 logb ldexp scalbn scalbln cbrt fabs hypot pow sqrt erf erfc \
+    tgamma ceil floor nearbyint rint round roundeven trunc fmod remainder copysign nextafter fdim \
+    fmax fmin fma j0 j1 jn y0 y1 yn cabs carg creal cimag";
+const COMPLEX: &str = "cacos casin catan ccos csin ctan cacosh casinh catanh ccosh csinh ctanh \
+    cexp clog cpow csqrt conj cproj";
+const INT: &str = "abs ilogb isnan isinf isinf_sign isfinite finite isnormal signbit fpclassify \
+    isgreater isgreaterequal isless islessequal islessgreater isunordered popcount parity clz ctz \
+    ffs popcountll parityll clzll ctzll ffsll";
+const LONG: &str = "labs lrint lround expect imaxabs";
+const LONG_LONG: &str = "llabs llrint llround";
+
+/// The name of the library function or builtin that a term names, without `__builtin_`. A function
+/// that the user declares, and no system header does, may be the user's own.
+pub fn name_of<'a>(callee: &'a Term, program: &'a Program, stream: &Stream) -> Option<&'a str> {
+    match &callee.kind {
+        TermKind::Undeclared(name) => name.strip_prefix("__builtin_"),
+        TermKind::Name(id) => {
+            let entity = program.entity(*id);
+            let is_system = stream.origins[entity.scope.start].place == Place::System;
+            (is_system && entity.kind == EntityKind::Function(None)).then_some(&*entity.name)
+        }
+        _ => None,
+    }
+}
+
+/// The result's type, if the function's result depends on its arguments' values alone.
+pub fn pure_result(name: &str, target: &Target) -> Option<Ty> {
+    let (stem, float) = variants(name).find(|(stem, _)| {
+        [REAL, COMPLEX, INT, LONG, LONG_LONG].iter().any(|names| lists(names, stem))
+    })?;
+    Some(match stem {
+        _ if lists(REAL, stem) => TyKind::Float(float).into(),
+        _ if lists(COMPLEX, stem) => TyKind::Complex(float).into(),
+        _ if lists(INT, stem) => target.int(),
+        _ if lists(LONG, stem) => target.ty(Rank::Long, true),
+        _ => target.ty(Rank::LongLong, true),
+    })
+}
+
+/// The type of a builtin that stands for a constant, such as an infinity.
+pub fn constant_result(name: &str) -> Option<Ty> {
+    let (_, float) = variants(name).find(|(stem, _)| lists("inf huge_val nan", stem))?;
+    Some(TyKind::Float(float).into())
+}
+
+/// Whether the function keeps no copy of a pointer that it is given, except as its result.
+pub fn only_borrows(name: &str) -> bool {
+    let names = "memset memcpy memmove memcmp bzero fread fwrite read write printf fprintf \
+        sprintf snprintf scanf sscanf fscanf";
+    lists(names, name)
+}
+
+/// The positions of the arguments that give the size of the block that the function allocates.
+pub fn size_arguments(name: &str) -> Option<&'static [usize]> {
+    match name {
+        "malloc" => Some(&[0]),
+        "calloc" => Some(&[0, 1]),
+        "aligned_alloc" | "memalign" => Some(&[1]),
+        _ => None,
+    }
+}
+
+fn lists(names: &str, name: &str) -> bool {
+    names.split_ascii_whitespace().any(|listed| listed == name)
+}
+
+fn variants(name: &str) -> impl Iterator<Item = (&str, Float)> {
+    let suffixes = [("", Float::Double), ("f", Float::Single), ("l", Float::Extended)];
+    suffixes.into_iter().filter_map(|(suffix, float)| Some((name.strip_suffix(suffix)?, float)))
+}

@@ -1,0 +1,242 @@
+//! Declarators, declarations and function definitions.
+
+use super::Parser;
+use super::specifiers::qualifiers;
+use crate::front::preprocess::Extent;
+use crate::front::region::Storage;
+use crate::front::syntax::{
+    Entity, EntityId, EntityKind, Function, Statement, StatementKind, Term, TermKind, Ty, TyKind,
+};
+use lang_c::ast::{
+    ArraySize, Declaration, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator,
+    FunctionDefinition, Initializer, InitializerListItem, ParameterDeclaration, PointerQualifier,
+    StorageClassSpecifier, TypeName,
+};
+use lang_c::span::Node;
+use std::rc::Rc;
+
+/// Attributes with which code that we do not see may reach a variable or replace a function.
+const EXPOSING: [&str; 6] = ["cleanup", "alias", "used", "section", "weak", "weakref"];
+
+impl Parser<'_> {
+    pub(super) fn type_name(&mut self, name: &Node<TypeName>) -> Ty {
+        let mut ty = self.named_type(&name.node.specifiers);
+        if let Some(declarator) = &name.node.declarator {
+            ty = self.declarator(ty, declarator).1;
+        }
+        self.unless_retyped(ty, &[self.text.decorated_extent(name.span)])
+    }
+
+    /// The token of the declared name, and its type.
+    pub(super) fn declarator(&mut self, base: Ty, node: &Node<Declarator>) -> (Option<usize>, Ty) {
+        let (pointers, suffixes) = split_derived(&node.node);
+        let mut ty = base;
+        for derived in pointers.iter().chain(suffixes.iter().rev()) {
+            let inner = Rc::new(ty);
+            ty = match &derived.node {
+                DerivedDeclarator::Pointer(list) => {
+                    let listed = list.iter().filter_map(|item| match &item.node {
+                        PointerQualifier::TypeQualifier(qualifier) => Some(qualifier),
+                        PointerQualifier::Extension(_) => None,
+                    });
+                    Ty::from(TyKind::Pointer(inner)).qualified(qualifiers(listed))
+                }
+                DerivedDeclarator::Array(array) => {
+                    let length = match &array.node.size {
+                        ArraySize::VariableExpression(length)
+                        | ArraySize::StaticExpression(length) => Some(Rc::new(self.term(length))),
+                        ArraySize::Unknown | ArraySize::VariableUnknown => None,
+                    };
+                    // Only a parameter has these, and passes them to the pointer that it becomes.
+                    let qualifiers = qualifiers(&array.node.qualifiers);
+                    Ty { qualifiers, ..TyKind::Array(inner, length).into() }
+                }
+                DerivedDeclarator::Function(_) | DerivedDeclarator::KRFunction(_) => {
+                    TyKind::Function(inner).into()
+                }
+                DerivedDeclarator::Block(_) => TyKind::Other.into(),
+            };
+        }
+        match &node.node.kind.node {
+            DeclaratorKind::Abstract => (None, ty),
+            DeclaratorKind::Identifier(name) => (Some(self.text.token_at(name.span.start)), ty),
+            DeclaratorKind::Declarator(inner) => self.declarator(ty, inner),
+        }
+    }
+
+    pub(super) fn declaration(&mut self, node: &Node<Declaration>) -> Statement {
+        let Declaration { specifiers, declarators } = &node.node;
+        let before = (self.program.entities.len(), self.program.layouts.len());
+        let base = self.declared_type(specifiers);
+        let has_type = before != (self.program.entities.len(), self.program.layouts.len());
+        let mut declared = Vec::new();
+        for item in declarators {
+            let Some(entity) = self.declared(specifiers, &base, &item.node.declarator) else {
+                continue;
+            };
+            let id = self.declare(entity, has_class(specifiers, StorageClassSpecifier::Extern));
+            if let Some(initializer) = &item.node.initializer {
+                let term = self.initializer(initializer);
+                let length = self.implied_length(&term);
+                let entity = &mut self.program.entities[id.0];
+                if let TyKind::Array(element, open @ None) = &mut entity.ty.kind {
+                    *open = length.filter(|_| lists_each(&term, element));
+                }
+                entity.initializer = Some(Rc::new(term));
+            }
+            declared.push(id);
+        }
+        let extent = self.text.statement_extent(node.span);
+        Statement { kind: StatementKind::Declaration(declared, has_type), extent }
+    }
+
+    /// What one declarator declares, not yet entered in its scope.
+    fn declared(
+        &mut self,
+        specifiers: &[Node<DeclarationSpecifier>],
+        base: &Ty,
+        declarator: &Node<Declarator>,
+    ) -> Option<Entity> {
+        let (at, ty) = self.declarator(base.clone(), declarator);
+        let own = self.text.decorated_extent(declarator.span);
+        let shared = specifiers.iter().map(|specifier| self.text.decorated_extent(specifier.span));
+        let shared = shared.reduce(Extent::to).unwrap_or(own);
+        let has = |class| has_class(specifiers, class);
+        let (is_static, is_global) = (has(StorageClassSpecifier::Static), self.scopes.len() == 1);
+        let has_linkage = !is_static && (is_global || has(StorageClassSpecifier::Extern));
+        let kind = match ty.kind {
+            _ if has(StorageClassSpecifier::Typedef) => EntityKind::Typedef,
+            TyKind::Function(_) => EntityKind::Function(None),
+            _ if has(StorageClassSpecifier::ThreadLocal) => {
+                EntityKind::Variable(Storage::ThreadLocal)
+            }
+            _ if is_static || has_linkage => EntityKind::Variable(Storage::Static),
+            _ if has(StorageClassSpecifier::Register) => EntityKind::Variable(Storage::Register),
+            _ => EntityKind::Variable(Storage::Local),
+        };
+        let has_any = |names: &[&str]| [shared, own].iter().any(|&e| self.has_attribute(e, names));
+        let is_exposed = match kind {
+            EntityKind::Function(_) => has_any(&["weak", "overloadable"]),
+            _ => has_linkage || has_any(&EXPOSING) || !declarator.node.extensions.is_empty(),
+        };
+        let entity = self.entity(at?, kind, self.unless_retyped(ty, &[shared, own]));
+        Some(Entity { specifiers: shared, declarator: own, is_exposed, ..entity })
+    }
+
+    /// Enters an entity, or finds the one that it declares again.
+    fn declare(&mut self, entity: Entity, is_extern: bool) -> EntityId {
+        let is_function = matches!(entity.kind, EntityKind::Function(_));
+        let is_linked = is_function || is_extern || self.scopes.len() == 1;
+        let known = self.scopes[0].names.get(&entity.name).copied().filter(|_| is_linked);
+        if let (EntityKind::Typedef, TyKind::Record(index)) = (entity.kind, &entity.ty.kind) {
+            self.program.layouts[*index].name.get_or_insert_with(|| entity.name.to_string());
+        }
+        let Some(id) = known else { return self.add(entity) };
+        self.scope().names.insert(entity.name.clone(), id);
+        let earlier = &mut self.program.entities[id.0];
+        earlier.is_redeclared = true;
+        earlier.is_exposed |= entity.is_exposed && !is_extern;
+        if matches!(earlier.ty.kind, TyKind::Array(_, None)) {
+            (earlier.ty, earlier.declarator) = (entity.ty, entity.declarator);
+        }
+        id
+    }
+
+    /// The number of items in a list, as a term that stands at its brace.
+    fn implied_length(&self, list: &Term) -> Option<Rc<Term>> {
+        let TermKind::List(items) = &list.kind else { return None };
+        let extent = Extent { start: list.extent.start, end: list.extent.start };
+        let kind = TermKind::Integer(items.len() as i128);
+        Some(Rc::new(Term { kind, ty: self.target.int(), extent }))
+    }
+
+    fn initializer(&mut self, node: &Node<Initializer>) -> Term {
+        match &node.node {
+            Initializer::Expression(expression) => self.term(expression),
+            Initializer::List(items) => {
+                let terms = self.initializers(items);
+                let kind = match items.iter().all(|item| item.node.designation.is_empty()) {
+                    true => TermKind::List(terms),
+                    false => TermKind::Other("an initializer with designators", terms),
+                };
+                Term { kind, ty: TyKind::Other.into(), extent: self.text.extent(node.span) }
+            }
+        }
+    }
+
+    pub(super) fn initializers(&mut self, items: &[Node<InitializerListItem>]) -> Vec<Term> {
+        items.iter().map(|item| self.initializer(&item.node.initializer)).collect()
+    }
+
+    pub(super) fn function(&mut self, definition: &FunctionDefinition, extent: Extent) {
+        let FunctionDefinition { specifiers, declarator, statement, .. } = definition;
+        let base = self.declared_type(specifiers);
+        let Some(declared) = self.declared(specifiers, &base, declarator) else { return };
+        let entity = self.declare(declared, false);
+        let (parameters, body) = self.scoped(extent.end, |parser| {
+            let listed = parameters_of(&declarator.node).iter();
+            let parameters = listed.filter_map(|parameter| parser.parameter(&parameter.node));
+            (parameters.collect(), parser.statement(statement))
+        });
+        let index = self.program.functions.len();
+        self.program.entities[entity.0].kind = EntityKind::Function(Some(index));
+        let has_hidden_jumps = self.has_hidden_jumps;
+        self.program.functions.push(Function {
+            entity,
+            parameters,
+            body,
+            extent,
+            has_hidden_jumps,
+        });
+    }
+
+    fn parameter(&mut self, parameter: &ParameterDeclaration) -> Option<EntityId> {
+        let base = self.declared_type(&parameter.specifiers);
+        let mut entity =
+            self.declared(&parameter.specifiers, &base, parameter.declarator.as_ref()?)?;
+        if entity.kind != EntityKind::Variable(Storage::Register) {
+            entity.kind = EntityKind::Variable(Storage::Parameter);
+        }
+        entity.ty = match &entity.ty.kind {
+            TyKind::Array(..) => Ty { qualifiers: entity.ty.qualifiers, ..entity.ty.decayed() },
+            TyKind::Function(_) => TyKind::Pointer(Rc::new(entity.ty.clone())).into(),
+            _ => entity.ty,
+        };
+        Some(self.add(entity))
+    }
+}
+
+fn has_class(specifiers: &[Node<DeclarationSpecifier>], class: StorageClassSpecifier) -> bool {
+    specifiers.iter().any(|specifier| {
+        matches!(&specifier.node, DeclarationSpecifier::StorageClass(own) if own.node == class)
+    })
+}
+
+/// Whether each item of a list is one whole element.
+fn lists_each(list: &Term, element: &Ty) -> bool {
+    let is_scalar = element.is_arithmetic() || matches!(element.kind, TyKind::Pointer(_));
+    let is_whole = |item: &&Term| match item.kind {
+        TermKind::List(_) => true,
+        _ => is_scalar && item.ty.is_arithmetic(),
+    };
+    list.operands().iter().all(is_whole)
+}
+
+type Derived = [Node<DerivedDeclarator>];
+
+/// The stars before the name, and the brackets and parameter lists after it.
+fn split_derived(declarator: &Declarator) -> (&Derived, &Derived) {
+    let is_star = |derived: &&Node<_>| matches!(derived.node, DerivedDeclarator::Pointer(_));
+    declarator.derived.split_at(declarator.derived.iter().take_while(is_star).count())
+}
+
+/// The parameter list that is nearest to the name.
+fn parameters_of(declarator: &Declarator) -> &[Node<ParameterDeclaration>] {
+    match (&declarator.kind.node, split_derived(declarator).1.first().map(|first| &first.node)) {
+        (DeclaratorKind::Declarator(inner), _) if !inner.node.derived.is_empty() => {
+            parameters_of(&inner.node)
+        }
+        (_, Some(DerivedDeclarator::Function(function))) => &function.node.parameters,
+        _ => &[],
+    }
+}

@@ -1,0 +1,275 @@
+//! Expressions, typed by C's rules.
+//!
+//! An extent is put together from those of the operands, since lang-c's own spans sometimes hold
+//! the parentheses around an expression and sometimes do not.
+
+use super::Parser;
+use crate::front::library;
+use crate::front::preprocess::Extent;
+use crate::front::preprocess::lex::TokenKind;
+use crate::front::syntax::{Statement, StatementKind, Term, TermKind, Ty, TyKind};
+use crate::front::tree::{BinaryOp, UnaryOp};
+use crate::front::types::Rank;
+use lang_c::ast::{
+    BinaryOperator, BinaryOperatorExpression, CallExpression, ConditionalExpression, Expression,
+    GenericAssociation, MemberExpression, MemberOperator, UnaryOperator, UnaryOperatorExpression,
+};
+use lang_c::span::Node;
+use std::rc::Rc;
+
+fn other(what: &'static str, operands: Vec<Term>, extent: Extent) -> Term {
+    Term { kind: TermKind::Other(what, operands), ty: TyKind::Other.into(), extent }
+}
+
+fn target_of(ty: &Ty) -> Ty {
+    ty.target().cloned().unwrap_or(TyKind::Other.into())
+}
+
+impl Parser<'_> {
+    pub(super) fn term(&mut self, node: &Node<Expression>) -> Term {
+        match &node.node {
+            Expression::Identifier(name) => self.name(self.text.token_at(name.span.start)),
+            Expression::Constant(constant) => self.literal(self.text.token_at(constant.span.start)),
+            Expression::Member(member) => self.member(&member.node),
+            Expression::Call(call) => self.call(&call.node),
+            Expression::UnaryOperator(unary) => self.unary(&unary.node),
+            Expression::BinaryOperator(binary) => self.binary(&binary.node),
+            Expression::Conditional(choice) => self.conditional(&choice.node),
+            Expression::Comma(list) => {
+                let terms: Vec<Term> = list.iter().map(|item| self.term(item)).collect();
+                let pair = |left, right| self.operation(BinaryOp::Comma, left, right);
+                terms.into_iter().reduce(pair).unwrap_or_else(|| self.unmodelled(node))
+            }
+            Expression::Cast(cast) => {
+                let ty = self.type_name(&cast.node.type_name).decayed();
+                let name = self.text.decorated_extent(cast.node.type_name.span);
+                let operand = self.term(&cast.node.expression);
+                let extent = Extent { start: name.start - 1, end: self.grouped(&operand).end };
+                Term { kind: TermKind::Cast(name, Box::new(operand)), ty, extent }
+            }
+            Expression::SizeOfTy(size) => {
+                let name = self.text.decorated_extent(size.node.0.span);
+                let kind = TermKind::SizeOf(self.type_name(&size.node.0), None);
+                let extent = Extent { start: name.start - 2, end: name.end + 1 };
+                Term { kind, ty: self.target.size(false), extent }
+            }
+            Expression::SizeOfVal(size) => {
+                let operand = self.term(&size.node.0);
+                let Extent { start, end } = self.grouped(&operand);
+                let kind = TermKind::SizeOf(operand.ty.clone(), Some(Box::new(operand)));
+                Term { kind, ty: self.target.size(false), extent: Extent { start: start - 1, end } }
+            }
+            _ => self.unmodelled(node),
+        }
+    }
+
+    fn unmodelled(&mut self, node: &Node<Expression>) -> Term {
+        let extent = self.text.extent(node.span);
+        match &node.node {
+            Expression::StringLiteral(text) => {
+                other("a string", vec![], self.text.extent(text.span))
+            }
+            Expression::CompoundLiteral(literal) => {
+                let terms = self.initializers(&literal.node.initializer_list);
+                other("a compound literal", terms, extent)
+            }
+            Expression::GenericSelection(generic) => {
+                let choices = generic.node.associations.iter().map(|choice| match &choice.node {
+                    GenericAssociation::Type(typed) => &typed.node.expression,
+                    GenericAssociation::Default(expression) => expression,
+                });
+                let operands = [&generic.node.expression].into_iter().chain(choices);
+                other("`_Generic`", operands.map(|operand| self.term(operand)).collect(), extent)
+            }
+            Expression::VaArg(argument) => {
+                other("`va_arg`", vec![self.term(&argument.node.va_list)], extent)
+            }
+            Expression::Statement(block) => {
+                let block = self.statement(block);
+                self.has_hidden_jumps |= block.any(&mut |inner: &Statement| {
+                    use StatementKind::{Break, Continue, Goto, Labeled};
+                    matches!(inner.kind, Break | Continue | Goto(_) | Labeled(..))
+                });
+                let extent = block.extent;
+                Term {
+                    kind: TermKind::Statements(Box::new(block)),
+                    ty: TyKind::Other.into(),
+                    extent,
+                }
+            }
+            _ => other("`offsetof` or `_Alignof`", Vec::new(), extent),
+        }
+    }
+
+    /// The extent of an operand with its parentheses.
+    pub(super) fn grouped(&self, term: &Term) -> Extent {
+        self.stream.layers(term.extent).last().unwrap_or(term.extent)
+    }
+
+    fn name(&self, at: usize) -> Term {
+        let name = &self.stream.tokens[at].text;
+        let (kind, ty) = match (self.find(name), &**name) {
+            (Some(id), _) => (TermKind::Name(id), self.program.entity(id).ty.clone()),
+            (None, truth @ ("true" | "false")) => {
+                (TermKind::Integer((truth == "true").into()), self.target.ty(Rank::Bool, false))
+            }
+            (None, _) => (TermKind::Undeclared(name.clone()), TyKind::Other.into()),
+        };
+        Term { kind, ty, extent: Extent { start: at, end: at + 1 } }
+    }
+
+    fn literal(&self, at: usize) -> Term {
+        let (token, extent) = (&self.stream.tokens[at], Extent { start: at, end: at + 1 });
+        let typed = match token.kind {
+            TokenKind::Number => self.target.number(&token.text),
+            _ => self.target.character(&token.text).map(|value| (self.target.int(), Some(value))),
+        };
+        match typed {
+            Some((ty, value)) => {
+                Term { kind: value.map_or(TermKind::Real, TermKind::Integer), ty, extent }
+            }
+            None => other("a constant of an unusual type", Vec::new(), extent),
+        }
+    }
+
+    fn member(&mut self, access: &MemberExpression) -> Term {
+        let base = self.term(&access.expression);
+        let at = self.text.token_at(access.identifier.span.start);
+        let extent = Extent { start: self.grouped(&base).start, end: at + 1 };
+        let arrow = access.operator.node == MemberOperator::Indirect;
+        let record = if arrow { target_of(&base.ty) } else { base.ty.clone() };
+        let members = match record.kind {
+            TyKind::Record(index) => &self.program.layouts[index].members[..],
+            _ => &[],
+        };
+        match members.iter().find(|member| member.name == self.stream.tokens[at].text).cloned() {
+            Some(member) => {
+                let ty = member.ty.qualified(record.qualifiers);
+                Term { kind: TermKind::Member { base: Box::new(base), member, arrow }, ty, extent }
+            }
+            None => other("a member of an anonymous union or an unknown type", vec![base], extent),
+        }
+    }
+
+    fn call(&mut self, call: &CallExpression) -> Term {
+        let callee = self.term(&call.callee);
+        let arguments = call.arguments.iter().map(|argument| self.term(argument)).collect();
+        let Extent { start, end: open } = self.grouped(&callee);
+        let result = callee.ty.levels().find_map(|level| match &level.kind {
+            TyKind::Function(result) => Some(result.decayed()),
+            _ => None,
+        });
+        let builtin = || {
+            let name = library::name_of(&callee, &self.program, self.stream)?;
+            library::pure_result(name, self.target).or_else(|| library::constant_result(name))
+        };
+        let ty = result.or_else(builtin).unwrap_or(TyKind::Other.into());
+        let extent = Extent { start, end: self.stream.after_group(open) };
+        Term { kind: TermKind::Call(Box::new(callee), arguments), ty, extent }
+    }
+
+    fn unary(&mut self, unary: &UnaryOperatorExpression) -> Term {
+        use UnaryOperator::*;
+        let operand = Box::new(self.term(&unary.operand));
+        let operator = &unary.operator.node;
+        let prefix = !matches!(operator, PostIncrement | PostDecrement);
+        let inner = self.grouped(&operand);
+        let extent = Extent {
+            start: inner.start - usize::from(prefix),
+            end: inner.end + usize::from(!prefix),
+        };
+        let (op, ty) = match operator {
+            PostIncrement | PreIncrement | PostDecrement | PreDecrement => {
+                let (up, ty) =
+                    (matches!(operator, PostIncrement | PreIncrement), operand.ty.decayed());
+                return Term { kind: TermKind::Step { target: operand, up, prefix }, ty, extent };
+            }
+            Complement if self.stream.tokens[extent.start].is_word() => {
+                return other("`__real__` or `__imag__`", vec![*operand], extent);
+            }
+            Address => (UnaryOp::Address, TyKind::Pointer(Rc::new(operand.ty.clone())).into()),
+            Indirection => (UnaryOp::Deref, target_of(&operand.ty)),
+            Plus => (UnaryOp::Plus, self.target.promoted(&operand.ty)),
+            Minus => (UnaryOp::Minus, self.target.promoted(&operand.ty)),
+            Complement => (UnaryOp::Complement, self.target.promoted(&operand.ty)),
+            Negate => (UnaryOp::Not, self.target.int()),
+        };
+        Term { kind: TermKind::Unary(op, operand), ty, extent }
+    }
+
+    fn binary(&mut self, binary: &BinaryOperatorExpression) -> Term {
+        let (left, right) = (self.term(&binary.lhs), self.term(&binary.rhs));
+        let Extent { start, end: operator } = self.grouped(&left);
+        let (op, assigns) = decode(&binary.operator.node);
+        match op {
+            _ if assigns => {
+                let extent = Extent { start, end: self.grouped(&right).end };
+                let ty = left.ty.decayed();
+                Term { kind: TermKind::Assign(op, Box::new(left), Box::new(right)), ty, extent }
+            }
+            Some(op) => self.operation(op, left, right),
+            None => {
+                let extent = Extent { start, end: self.stream.after_group(operator) };
+                let (base, index) =
+                    if right.ty.target().is_some() { (right, left) } else { (left, right) };
+                let ty = target_of(&base.ty);
+                Term { kind: TermKind::Index(Box::new(base), Box::new(index)), ty, extent }
+            }
+        }
+    }
+
+    fn operation(&self, op: BinaryOp, left: Term, right: Term) -> Term {
+        use BinaryOp::*;
+        let ty = match (op, left.ty.target().is_some(), right.ty.target().is_some()) {
+            (Lt | Gt | Le | Ge | Eq | Ne | And | Or, ..) => self.target.int(),
+            (Comma, ..) | (Add, _, true) => right.ty.decayed(),
+            (Shl | Shr, ..) => self.target.promoted(&left.ty),
+            (Sub, true, true) => self.target.size(true),
+            (Add | Sub, true, false) => left.ty.decayed(),
+            _ => self.target.common(&left.ty, &right.ty),
+        };
+        let extent = self.grouped(&left).to(self.grouped(&right));
+        Term { kind: TermKind::Binary(op, Box::new(left), Box::new(right)), ty, extent }
+    }
+
+    fn conditional(&mut self, choice: &ConditionalExpression) -> Term {
+        let test = Box::new(self.term(&choice.condition));
+        let yes = Box::new(self.term(&choice.then_expression));
+        let no = Box::new(self.term(&choice.else_expression));
+        let ty = match yes.ty.is_arithmetic() {
+            true if no.ty.target().is_none() => self.target.common(&yes.ty, &no.ty),
+            _ if yes.is_zero() && no.ty.target().is_some() => no.ty.decayed(),
+            _ => yes.ty.decayed(),
+        };
+        let extent = self.grouped(&test).to(self.grouped(&no));
+        Term { kind: TermKind::Conditional(test, yes, no), ty, extent }
+    }
+}
+
+/// The operation, absent for a subscript or plain assignment, and whether it assigns.
+fn decode(operator: &BinaryOperator) -> (Option<BinaryOp>, bool) {
+    use BinaryOperator::*;
+    let (op, assigns) = match operator {
+        Index => return (None, false),
+        Assign => return (None, true),
+        Multiply | AssignMultiply => (BinaryOp::Mul, *operator != Multiply),
+        Divide | AssignDivide => (BinaryOp::Div, *operator != Divide),
+        Modulo | AssignModulo => (BinaryOp::Rem, *operator != Modulo),
+        Plus | AssignPlus => (BinaryOp::Add, *operator != Plus),
+        Minus | AssignMinus => (BinaryOp::Sub, *operator != Minus),
+        ShiftLeft | AssignShiftLeft => (BinaryOp::Shl, *operator != ShiftLeft),
+        ShiftRight | AssignShiftRight => (BinaryOp::Shr, *operator != ShiftRight),
+        BitwiseAnd | AssignBitwiseAnd => (BinaryOp::BitAnd, *operator != BitwiseAnd),
+        BitwiseXor | AssignBitwiseXor => (BinaryOp::BitXor, *operator != BitwiseXor),
+        BitwiseOr | AssignBitwiseOr => (BinaryOp::BitOr, *operator != BitwiseOr),
+        Less => (BinaryOp::Lt, false),
+        Greater => (BinaryOp::Gt, false),
+        LessOrEqual => (BinaryOp::Le, false),
+        GreaterOrEqual => (BinaryOp::Ge, false),
+        Equals => (BinaryOp::Eq, false),
+        NotEquals => (BinaryOp::Ne, false),
+        LogicalAnd => (BinaryOp::And, false),
+        LogicalOr => (BinaryOp::Or, false),
+    };
+    (Some(op), assigns)
+}

@@ -1,0 +1,154 @@
+//! Cutting the token stream into top-level declarations, and choosing those that matter.
+
+use crate::diag::Refusal;
+use crate::front::preprocess::lex::Token;
+use crate::front::preprocess::{Extent, Place, Stream};
+use std::collections::HashSet;
+
+/// Bounds on the depth of any tree, far above real code, so that no pass runs out of stack.
+const MAX_BRACKET_DEPTH: i32 = 256;
+const MAX_STATEMENT_TOKENS: usize = 20_000;
+const MAX_CONTROL_STATEMENTS: usize = 20_000;
+
+/// A declaration or function definition at file scope.
+pub struct Item {
+    pub extent: Extent,
+    /// Its tokens without attributes and other decoration that the parser does not know.
+    pub kept: Vec<usize>,
+    /// The position in `kept` of the brace that opens a function's body.
+    pub body: Option<usize>,
+    pub place: Place,
+}
+
+pub fn split(stream: &Stream) -> Vec<Item> {
+    let mut items = Vec::new();
+    let (mut start, mut at, mut depth) = (0, 0, 0);
+    let (mut kept, mut body, mut is_initialized) = (Vec::<usize>::new(), None, false);
+    while let Some(token) = stream.tokens.get(at) {
+        if let Some(end) = after_decoration(stream, at) {
+            at = end;
+            continue;
+        }
+        if depth == 0 {
+            is_initialized |= token.is("=");
+            let previous = kept.last().map(|&last| &*stream.tokens[last].text);
+            if token.is("{") && !is_initialized && matches!(previous, None | Some(")" | "]")) {
+                body = Some(kept.len());
+            }
+        }
+        depth += token.nesting();
+        kept.push(at);
+        at += 1;
+        if depth <= 0 && (token.is(";") || (token.is("}") && body.is_some())) {
+            let (extent, place) = (Extent { start, end: at }, stream.origins[at - 1].place);
+            items.push(Item { extent, kept: std::mem::take(&mut kept), body: body.take(), place });
+            (start, depth, is_initialized) = (at, 0, false);
+        }
+    }
+    items
+}
+
+fn after_decoration(stream: &Stream, at: usize) -> Option<usize> {
+    let next = stream.tokens.get(at + 1).map_or("", |token| &token.text);
+    match (&*stream.tokens[at].text, next) {
+        ("__attribute__" | "__attribute" | "__declspec" | "_Alignas" | "alignas", "(") => {
+            Some(stream.after_group(at + 1))
+        }
+        ("[", "[") => Some(stream.after_group(at)),
+        ("__extension__" | "_Nullable" | "_Nonnull" | "_Null_unspecified", _) => Some(at + 1),
+        _ => None,
+    }
+}
+
+/// Which items to parse: the main file's, and those that declare what they name, transitively.
+pub fn needed(items: &[Item], stream: &Stream) -> Vec<bool> {
+    let words = |item| Item::tokens(item, stream).filter(|t| t.is_word()).map(|t| &*t.text);
+    let own = items.iter().filter(|item| item.place == Place::Main);
+    let mut named: HashSet<&str> = own.flat_map(words).collect();
+    let mut needed = vec![true; items.len()];
+    for (item, needed) in items.iter().zip(&mut needed).rev() {
+        if item.place != Place::Main {
+            *needed =
+                item.declared(stream).iter().any(|&at| named.contains(&*stream.tokens[at].text));
+            named.extend(words(item).filter(|_| *needed));
+        }
+    }
+    needed
+}
+
+impl Item {
+    /// The tokens to parse. A system header's function counts as a declaration.
+    pub fn parsed(&self) -> &[usize] {
+        match self.body {
+            Some(body) if self.place == Place::System => &self.kept[..body],
+            _ => &self.kept,
+        }
+    }
+
+    fn tokens<'a>(&'a self, stream: &'a Stream) -> impl Iterator<Item = &'a Token> {
+        self.parsed().iter().map(|&at| &stream.tokens[at])
+    }
+
+    pub fn is_typedef(&self, stream: &Stream) -> bool {
+        self.tokens(stream).take(self.body.unwrap_or(usize::MAX)).any(|token| token.is("typedef"))
+    }
+
+    /// The words that stand where a declared name, tag or enumerator can.
+    pub fn declared(&self, stream: &Stream) -> Vec<usize> {
+        let head = &self.kept[..self.body.map_or(self.kept.len(), |body| body + 1)];
+        let text = |at: usize| head.get(at).map_or("", |&token| &stream.tokens[token].text);
+        let is_enum = (0..head.len()).any(|at| text(at) == "enum");
+        let (mut depth, mut braces) = (0, 0);
+        let declares = |&at: &usize| {
+            depth += stream.tokens[head[at]].nesting();
+            braces += i32::from(text(at) == "{") - i32::from(text(at) == "}");
+            let is_placed = match text(at + 1) {
+                "{" => true,
+                "," | "=" | "}" if is_enum => true,
+                ";" | "," | "=" | "(" | "[" => depth == 0,
+                ")" => braces == 0 && matches!(text(at + 2), "(" | "["),
+                _ => false,
+            };
+            is_placed && stream.tokens[head[at]].is_word() && !is_specifier(text(at))
+        };
+        (0..head.len()).filter(declares).map(|at| head[at]).collect()
+    }
+
+    pub fn check_limits(&self, stream: &Stream) -> Result<(), Refusal> {
+        let (mut depth, mut length, mut controls) = (0, 0, 0);
+        // A long list in an initializer makes no deep tree.
+        let mut list_depth = None;
+        let mut previous = "";
+        for token in self.tokens(stream) {
+            if previous == "=" && token.is("{") {
+                list_depth.get_or_insert(depth);
+            }
+            depth += token.nesting();
+            list_depth.take_if(|outside| depth <= *outside);
+            previous = &token.text;
+            length += 1;
+            match previous {
+                ";" | "{" | "}" => length = 0,
+                "," if list_depth.is_some_and(|outside| depth > outside) => length = 0,
+                "if" | "for" | "while" | "do" | "switch" | "case" => controls += 1,
+                _ => {}
+            }
+            let excess = if depth > MAX_BRACKET_DEPTH {
+                format!("brackets nest more than {MAX_BRACKET_DEPTH} deep")
+            } else if length > MAX_STATEMENT_TOKENS {
+                format!("a statement has more than {MAX_STATEMENT_TOKENS} tokens")
+            } else if controls > MAX_CONTROL_STATEMENTS {
+                format!("the function has more than {MAX_CONTROL_STATEMENTS} loops and branches")
+            } else {
+                continue;
+            };
+            return Err(Refusal::new(token.span, excess, "split it into smaller parts"));
+        }
+        Ok(())
+    }
+}
+
+fn is_specifier(word: &str) -> bool {
+    let words = ["void", "char", "short", "int", "long", "float", "double", "unsigned", "signed"];
+    words.contains(&word) || ["struct", "union", "enum", "__asm__", "__asm"].contains(&word)
+}

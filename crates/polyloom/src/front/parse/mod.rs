@@ -1,0 +1,176 @@
+//! Tokens to a `Program`. lang-c parses one top-level item at a time, so that one it cannot read
+//! costs no other. Its types stay inside this module.
+
+mod declarations;
+mod expressions;
+mod items;
+mod specifiers;
+mod statements;
+mod text;
+
+use super::constant::Evaluator;
+use super::preprocess::{Extent, Place, Stream};
+use super::syntax::{Entity, EntityId, EntityKind, Program, Ty, TyKind, Unparsed};
+use super::target::Target;
+use crate::diag::Refusal;
+use items::Item;
+use lang_c::ast::ExternalDeclaration;
+use lang_c::span::Span;
+use std::collections::HashMap;
+use std::rc::Rc;
+use text::Text;
+
+pub fn parse(stream: &Stream, target: &Target) -> Program {
+    let mut parser = Parser {
+        stream,
+        target,
+        program: Program::default(),
+        scopes: vec![Scope { end: stream.tokens.len(), ..Scope::default() }],
+        text: Text::default(),
+        has_hidden_jumps: false,
+    };
+    let items = items::split(stream);
+    for (item, is_needed) in items.iter().zip(items::needed(&items, stream)) {
+        let outcome = if is_needed { parser.item(item).map_err(Some) } else { Err(None) };
+        let Err(refusal) = outcome else { continue };
+        if refusal.is_some() {
+            parser.declare_unknown(item);
+        }
+        if item.place != Place::System {
+            parser.program.unparsed.push(Unparsed { extent: item.extent, refusal });
+        }
+    }
+    parser.program
+}
+
+struct Parser<'a> {
+    stream: &'a Stream,
+    target: &'a Target,
+    program: Program,
+    /// The file's first.
+    scopes: Vec<Scope>,
+    text: Text,
+    has_hidden_jumps: bool,
+}
+
+#[derive(Default)]
+struct Scope {
+    names: HashMap<Rc<str>, EntityId>,
+    tags: HashMap<Rc<str>, Ty>,
+    /// The token after it.
+    end: usize,
+}
+
+impl Parser<'_> {
+    fn item(&mut self, item: &Item) -> Result<(), Refusal> {
+        item.check_limits(self.stream)?;
+        let is_typedef = |name: &str| {
+            self.find(name).is_some_and(|id| self.program.entity(id).kind == EntityKind::Typedef)
+        };
+        let parsed = Text::parse(item, self.stream, self.target, is_typedef);
+        let (text, declaration) = parsed.map_err(|at| {
+            let token = &self.stream.tokens[at];
+            Refusal::new(
+                token.span,
+                format!("the syntax at `{}` is not one that polyloom reads", token.text),
+                "write it in standard C, or move the loops to a function of their own",
+            )
+        })?;
+        self.has_hidden_jumps = text.has_computed_goto;
+        self.text = text;
+        match declaration {
+            Some(ExternalDeclaration::Declaration(declaration)) => {
+                self.declaration(&declaration);
+            }
+            Some(ExternalDeclaration::FunctionDefinition(function)) => {
+                self.function(&function.node, item.extent);
+            }
+            Some(ExternalDeclaration::StaticAssert(_)) | None => {}
+        }
+        Ok(())
+    }
+
+    /// Keeps the names of an item that was not parsed from being misread.
+    fn declare_unknown(&mut self, item: &Item) {
+        for at in item.declared(self.stream) {
+            let name = &self.stream.tokens[at].text;
+            match self.find(name) {
+                None if item.is_typedef(self.stream) => {
+                    self.add(self.entity(at, EntityKind::Typedef, TyKind::Other.into()));
+                }
+                // The user defines it, so it is no longer the library's function.
+                Some(id) if item.body.is_some() && item.place != Place::System => {
+                    if self.program.entity(id).kind == EntityKind::Function(None) {
+                        self.scopes[0].names.remove(name);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<EntityId> {
+        self.scopes.iter().rev().find_map(|scope| scope.names.get(name).copied())
+    }
+
+    fn scope(&mut self) -> &mut Scope {
+        let innermost = self.scopes.len() - 1;
+        &mut self.scopes[innermost]
+    }
+
+    /// Runs `parse` in a new scope that ends before the token `end`.
+    fn scoped<T>(&mut self, end: usize, parse: impl FnOnce(&mut Self) -> T) -> T {
+        self.scopes.push(Scope { end, ..Scope::default() });
+        let parsed = parse(self);
+        self.scopes.pop();
+        parsed
+    }
+
+    /// An entity of the current scope, named by the token `at`.
+    fn entity(&self, at: usize, kind: EntityKind, ty: Ty) -> Entity {
+        let name = Extent { start: at, end: at + 1 };
+        Entity {
+            name: self.stream.tokens[at].text.clone(),
+            kind,
+            ty,
+            scope: Extent { start: at, end: self.scopes[self.scopes.len() - 1].end },
+            specifiers: name,
+            declarator: name,
+            initializer: None,
+            is_exposed: false,
+            is_redeclared: false,
+        }
+    }
+
+    fn add(&mut self, entity: Entity) -> EntityId {
+        let id = EntityId(self.program.entities.len());
+        self.scope().names.insert(entity.name.clone(), id);
+        self.program.by_name.entry(entity.name.clone()).or_default().push(id);
+        self.program.entities.push(entity);
+        id
+    }
+
+    /// The text of the first token of `span`.
+    fn word(&self, span: Span) -> Rc<str> {
+        self.stream.tokens[self.text.token_at(span.start)].text.clone()
+    }
+
+    fn evaluator(&self) -> Evaluator<'_> {
+        Evaluator { program: &self.program, target: self.target }
+    }
+
+    /// Whether one of the attributes is named, with or without underscores, among the tokens.
+    fn has_attribute(&self, extent: Extent, names: &[&str]) -> bool {
+        let tokens = self.stream.slice(extent);
+        let opens = |text: &str| matches!(text, "__attribute__" | "__attribute" | "gnu" | "clang");
+        let attributes = tokens.iter().enumerate().filter(|(_, token)| opens(&token.text));
+        attributes.into_iter().any(|(at, _)| {
+            let mut depth = 0;
+            let mut inside = tokens[at + 1..].iter().take_while(|token| {
+                depth += token.nesting();
+                depth > 0 || (depth == 0 && !token.is(")"))
+            });
+            inside.any(|token| names.contains(&token.text.trim_matches('_')))
+        })
+    }
+}

@@ -1,0 +1,209 @@
+//! Declaration specifiers to types, with the structs and enumerations that they define.
+
+use super::Parser;
+use crate::front::preprocess::Extent;
+use crate::front::syntax::{EntityKind, Layout, Member, Qualifiers, Ty, TyKind};
+use crate::front::types::{Float, Integer, Rank};
+use lang_c::ast::{
+    DeclarationSpecifier, EnumType, SpecifierQualifier, StructDeclaration, StructField, StructKind,
+    StructType, TypeOf, TypeQualifier, TypeSpecifier,
+};
+use lang_c::span::Node;
+
+pub fn qualifiers<'a>(list: impl IntoIterator<Item = &'a Node<TypeQualifier>>) -> Qualifiers {
+    let one = |node: &Node<TypeQualifier>| Qualifiers {
+        is_const: node.node == TypeQualifier::Const,
+        is_volatile: matches!(node.node, TypeQualifier::Volatile | TypeQualifier::Atomic),
+        is_restrict: node.node == TypeQualifier::Restrict,
+    };
+    list.into_iter().map(one).fold(Qualifiers::default(), Qualifiers::with)
+}
+
+impl Parser<'_> {
+    pub(super) fn declared_type(&mut self, list: &[Node<DeclarationSpecifier>]) -> Ty {
+        let (mut specifiers, mut listed) = (Vec::new(), Vec::new());
+        for item in list {
+            match &item.node {
+                DeclarationSpecifier::TypeSpecifier(specifier) => specifiers.push(specifier),
+                DeclarationSpecifier::TypeQualifier(qualifier) => listed.push(qualifier),
+                _ => {}
+            }
+        }
+        self.specified(&specifiers).qualified(qualifiers(listed))
+    }
+
+    pub(super) fn named_type(&mut self, list: &[Node<SpecifierQualifier>]) -> Ty {
+        let (mut specifiers, mut listed) = (Vec::new(), Vec::new());
+        for item in list {
+            match &item.node {
+                SpecifierQualifier::TypeSpecifier(specifier) => specifiers.push(specifier),
+                SpecifierQualifier::TypeQualifier(qualifier) => listed.push(qualifier),
+                SpecifierQualifier::Extension(_) => {}
+            }
+        }
+        self.specified(&specifiers).qualified(qualifiers(listed))
+    }
+
+    fn specified(&mut self, specifiers: &[&Node<TypeSpecifier>]) -> Ty {
+        let extents = specifiers.iter().map(|specifier| self.text.extent(specifier.span));
+        let written = extents.reduce(Extent::to);
+        match specifiers.first().map(|first| &first.node) {
+            Some(TypeSpecifier::TypedefName(name)) => {
+                let Some(id) = self.find(&self.word(name.span)) else {
+                    return TyKind::Other.into();
+                };
+                let ty = self.program.entity(id).ty.clone();
+                let is_plain = ty.element().qualifiers == Qualifiers::default();
+                Ty { written: if is_plain { written } else { ty.written }, alias: Some(id), ..ty }
+            }
+            Some(TypeSpecifier::Struct(record)) => self.record(record),
+            Some(TypeSpecifier::Enum(enumeration)) => self.enumeration(enumeration),
+            Some(TypeSpecifier::Atomic(name)) => {
+                let is_volatile = Qualifiers { is_volatile: true, ..Qualifiers::default() };
+                self.type_name(name).qualified(is_volatile)
+            }
+            Some(TypeSpecifier::TypeOf(operand)) => match &operand.node {
+                TypeOf::Type(name) => self.type_name(name),
+                TypeOf::Expression(expression) => {
+                    let term = self.term(expression);
+                    // Its declaration must stay as it is.
+                    term.any(&mut |part| {
+                        if let Some(id) = self.program.variable_of(part) {
+                            self.program.entities[id.0].is_redeclared = true;
+                        }
+                        false
+                    });
+                    term.ty
+                }
+            },
+            _ => {
+                let written = written.filter(|written| written.len() == specifiers.len());
+                Ty { written, ..self.keyword_type(specifiers).into() }
+            }
+        }
+    }
+
+    fn keyword_type(&self, specifiers: &[&Node<TypeSpecifier>]) -> TyKind {
+        let count = |wanted| specifiers.iter().filter(|other| other.node == wanted).count();
+        let has = |wanted| count(wanted) > 0;
+        let float = match has(TypeSpecifier::Double) {
+            true if has(TypeSpecifier::Long) => Some(Float::Extended),
+            true => Some(Float::Double),
+            false => has(TypeSpecifier::Float).then_some(Float::Single),
+        };
+        let is_other = |other: &&Node<_>| matches!(other.node, TypeSpecifier::TS18661Float(_));
+        let signed = !has(TypeSpecifier::Unsigned);
+        let (rank, signed) = match (float, has(TypeSpecifier::Complex)) {
+            _ if specifiers.iter().any(is_other) => return TyKind::Other,
+            (Some(float), false) => return TyKind::Float(float),
+            (Some(float), true) => return TyKind::Complex(float),
+            (None, true) => return TyKind::Other,
+            _ if has(TypeSpecifier::Void) => return TyKind::Void,
+            _ if has(TypeSpecifier::Bool) => (Rank::Bool, false),
+            _ if has(TypeSpecifier::Char) => {
+                (Rank::Char, signed && (has(TypeSpecifier::Signed) || self.target.char_is_signed))
+            }
+            _ if has(TypeSpecifier::Short) => (Rank::Short, signed),
+            _ => {
+                ([Rank::Int, Rank::Long, Rank::LongLong][count(TypeSpecifier::Long).min(2)], signed)
+            }
+        };
+        TyKind::Integer(self.target.integer(rank, signed))
+    }
+
+    fn find_tag(&self, tag: &str) -> Option<Ty> {
+        self.scopes.iter().rev().find_map(|scope| scope.tags.get(tag).cloned())
+    }
+
+    fn record(&mut self, record: &Node<StructType>) -> Ty {
+        let StructType { kind, identifier, declarations } = &record.node;
+        let tag = identifier.as_ref().map(|identifier| self.word(identifier.span));
+        let known = tag.as_ref().and_then(|tag| match declarations {
+            Some(_) => self.scope().tags.get(tag).cloned(),
+            None => self.find_tag(tag),
+        });
+        let ty = known.unwrap_or_else(|| {
+            let name = tag.as_ref().map(|tag| format!("{} {tag}", self.word(kind.span)));
+            let is_union = kind.node == StructKind::Union;
+            let ty = Ty::from(TyKind::Record(self.program.layouts.len()));
+            self.program.layouts.push(Layout {
+                name,
+                is_union,
+                members: Vec::new(),
+                has_anonymous: false,
+            });
+            self.scope().tags.extend(tag.map(|tag| (tag, ty.clone())));
+            ty
+        });
+        if let TyKind::Record(index) = ty.kind {
+            for declaration in declarations.iter().flatten() {
+                if let StructDeclaration::Field(field) = &declaration.node {
+                    let members = self.members(field, kind.node == StructKind::Union);
+                    let layout = &mut self.program.layouts[index];
+                    layout.has_anonymous |= field.node.declarators.is_empty();
+                    layout.members.extend(members);
+                }
+            }
+        }
+        ty
+    }
+
+    /// The members of an anonymous struct count as those of the struct around it. Where a union is
+    /// involved they are left out, since a flat list cannot say which of them overlap.
+    fn members(&mut self, field: &Node<StructField>, in_union: bool) -> Vec<Member> {
+        let base = self.named_type(&field.node.specifiers);
+        let declaration = self.text.statement_extent(field.span);
+        if let ([], TyKind::Record(inner)) = (&field.node.declarators[..], &base.kind) {
+            let inner = &self.program.layouts[*inner];
+            let is_flat = inner.name.is_none() && !inner.is_union && !in_union;
+            return if is_flat { inner.members.clone() } else { Vec::new() };
+        }
+        let named = field.node.declarators.iter().filter_map(|member| {
+            let (at, ty) = self.declarator(base.clone(), member.node.declarator.as_ref()?);
+            let ty = self.unless_retyped(ty, &[declaration]);
+            let name = self.stream.tokens[at?].text.clone();
+            Some(Member { name, ty, is_bit_field: member.node.bit_width.is_some(), declaration })
+        });
+        named.collect()
+    }
+
+    /// As in gcc and clang, an enumeration is `unsigned` unless a constant is negative.
+    fn enumeration(&mut self, enumeration: &Node<EnumType>) -> Ty {
+        let EnumType { identifier, enumerators } = &enumeration.node;
+        let tag = identifier.as_ref().map(|identifier| self.word(identifier.span));
+        if enumerators.is_empty() {
+            return tag.and_then(|tag| self.find_tag(&tag)).unwrap_or(TyKind::Other.into());
+        }
+        let whole = self.text.decorated_extent(enumeration.span);
+        let int = self.target.integer(Rank::Int, true);
+        let (mut next, mut signed, mut is_known) = (Some(0), false, true);
+        for enumerator in enumerators {
+            let given = enumerator.node.expression.as_ref().map(|value| self.term(value));
+            let value = given.map_or(next, |term| self.evaluator().value(&term));
+            let value =
+                value.filter(|value| (Integer::min(int)..=Integer::max(int)).contains(value));
+            next = value.map(|value| value + 1);
+            signed |= value.is_some_and(|value| value < 0);
+            is_known &= value.is_some();
+            let at = self.text.token_at(enumerator.span.start);
+            let mut entity = self.entity(at, EntityKind::Enumerator(value), self.target.int());
+            entity.specifiers = whole;
+            self.add(entity);
+        }
+        let ty = match is_known && !self.has_attribute(whole, &["packed"]) {
+            true => self.target.ty(Rank::Int, signed),
+            false => TyKind::Other.into(),
+        };
+        self.scope().tags.extend(tag.map(|tag| (tag, ty.clone())));
+        ty
+    }
+
+    /// The type, unless an attribute among the tokens makes it another.
+    pub(super) fn unless_retyped(&self, ty: Ty, extents: &[Extent]) -> Ty {
+        let names = ["vector_size", "ext_vector_type", "mode", "may_alias", "address_space"];
+        match extents.iter().any(|&extent| self.has_attribute(extent, &names)) {
+            true => TyKind::Other.into(),
+            false => ty,
+        }
+    }
+}

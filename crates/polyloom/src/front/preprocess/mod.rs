@@ -1,0 +1,213 @@
+//! The compiler's preprocessed tokens, each traced back to what the user wrote.
+
+mod compiler;
+mod expand;
+pub mod lex;
+pub mod macros;
+mod output;
+pub mod source;
+mod trace;
+
+use crate::diag::{Fault, Span};
+use crate::options::Options;
+use lex::Token;
+use macros::{Macro, MacroTable};
+use source::{Directive, SourceFile};
+use std::collections::HashSet;
+use std::path::Path;
+use std::rc::Rc;
+
+/// A range of a `Stream`'s tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Extent {
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Extent {
+    pub fn to(self, other: Extent) -> Extent {
+        Extent { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
+    pub fn contains(self, other: Extent) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
+    pub fn holds(self, token: usize) -> bool {
+        self.start <= token && token < self.end
+    }
+
+    pub fn len(self) -> usize {
+        self.end - self.start
+    }
+}
+
+/// A translation unit after preprocessing.
+#[derive(Debug, Default)]
+pub struct Stream {
+    pub file: SourceFile,
+    /// A token's span is the outermost macro call around it, or for a header's its `#include`.
+    pub tokens: Vec<Token>,
+    /// One per token.
+    pub origins: Vec<Origin>,
+    /// Ordered by where they begin, outer ones first.
+    pub expansions: Vec<Expansion>,
+    pub macros: MacroTable,
+    /// In the order of the text. One that `#if` skips is listed if what follows it is compiled.
+    pub pragmas: Vec<Pragma>,
+    /// The file's words that do not reach the compiler in this build but may in another: those
+    /// in skipped branches and in arguments that a macro drops. Indices into `file.tokens`.
+    pub unseen: Vec<usize>,
+    /// The words that an `#if` of the file or of one of the user's headers tests.
+    pub tested: HashSet<Rc<str>>,
+    /// Whether each piece of the file is compiled.
+    active: Vec<bool>,
+    /// For each `#line` of the user's, the line after it and the number that it gives that line.
+    renumbered: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    /// The piece of the main file that holds it, or for a header's the one after the `#include`.
+    pub piece: usize,
+    pub place: Place,
+    /// It is the value of `__LINE__`, `__COUNTER__` or the like.
+    pub is_positional: bool,
+    /// Nothing is known of the macros that made it.
+    pub is_untraced: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Main,
+    Header,
+    System,
+}
+
+/// One call of a macro, and the tokens that it became.
+#[derive(Clone, Debug)]
+pub struct Expansion {
+    pub definition: Rc<Macro>,
+    pub extent: Extent,
+    /// Text that expands to exactly the extent, if there is any.
+    pub text: Option<Rc<str>>,
+}
+
+#[derive(Debug)]
+pub struct Pragma {
+    pub words: Vec<Token>,
+    pub span: Span,
+    /// The token that follows it.
+    pub before: usize,
+    /// Whether it is in the main file and compiled.
+    pub is_active: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PragmaKind {
+    Begin,
+    End,
+    Dead,
+    /// Advice on the loop that follows, which may be dropped with it.
+    Hint,
+    /// OpenMP or OpenACC.
+    Parallel,
+    Other,
+}
+
+impl Pragma {
+    pub fn kind(&self) -> PragmaKind {
+        let word = |at: usize| self.words.get(at).map_or("", |word| &word.text);
+        match (word(0), word(1)) {
+            ("scop", _) => PragmaKind::Begin,
+            ("endscop", _) => PragmaKind::End,
+            ("polyloom", "dead") => PragmaKind::Dead,
+            ("GCC", "ivdep" | "unroll" | "novector" | "nounroll")
+            | ("clang", "loop")
+            | ("ivdep" | "unroll" | "nounroll" | "vector" | "novector" | "loop_count", _)
+            | ("unroll_and_jam" | "nounroll_and_jam", _) => PragmaKind::Hint,
+            ("omp" | "acc", _) => PragmaKind::Parallel,
+            _ => PragmaKind::Other,
+        }
+    }
+}
+
+impl Stream {
+    pub fn read(path: &Path, source: &[u8], options: &Options) -> Result<Stream, Fault> {
+        let file = SourceFile::new(source);
+        let output = compiler::preprocess(path, source, &file, options)?;
+        let (macros, runs) = output::read(&output, &file);
+        Ok(trace::trace(file, macros, runs))
+    }
+
+    pub fn slice(&self, extent: Extent) -> &[Token] {
+        &self.tokens[extent.start..extent.end]
+    }
+
+    pub fn span(&self, extent: Extent) -> Span {
+        match self.slice(extent) {
+            [] => self.tokens.get(extent.start).map_or(Span::default(), |token| token.span),
+            [only] => only.span,
+            [first, .., last] => first.span.to(last.span),
+        }
+    }
+
+    /// The extent of an expression, and then with each pair of parentheses around it.
+    pub fn layers(&self, extent: Extent) -> impl Iterator<Item = Extent> {
+        std::iter::successors(Some(extent), |inner| {
+            let start = inner.start.checked_sub(1)?;
+            match (&*self.tokens[start].text, &*self.tokens.get(inner.end)?.text) {
+                ("__extension__", _) => Some(Extent { start, end: inner.end }),
+                ("(", ")") => Some(Extent { start, end: inner.end + 1 }),
+                _ => None,
+            }
+        })
+    }
+
+    /// The token after the bracket that closes the one at `open`.
+    pub fn after_group(&self, open: usize) -> usize {
+        let mut depth = 0;
+        let closes = |token: &Token| {
+            depth += token.nesting();
+            depth <= 0
+        };
+        self.tokens[open..].iter().position(closes).map_or(self.tokens.len(), |at| open + at + 1)
+    }
+
+    /// The first token that begins at or after a byte of the main file.
+    pub fn token_at(&self, offset: usize) -> usize {
+        self.tokens.partition_point(|token| token.span.start < offset)
+    }
+
+    /// Whether the text can be cut before a token without cutting a macro call.
+    pub fn is_boundary(&self, token: usize) -> bool {
+        match (token.checked_sub(1), self.tokens.get(token)) {
+            (Some(before), Some(next)) => self.tokens[before].span.end <= next.span.start,
+            _ => true,
+        }
+    }
+
+    /// The expansions that begin in `extent`.
+    pub fn expansions_in(&self, extent: Extent) -> &[Expansion] {
+        let before = |token| self.expansions.partition_point(|other| other.extent.start < token);
+        &self.expansions[before(extent.start)..before(extent.end)]
+    }
+
+    /// The pragmas that stand directly before a token of `extent`.
+    pub fn pragmas_in(&self, extent: Extent) -> &[Pragma] {
+        let before = |token| self.pragmas.partition_point(|pragma| pragma.before < token);
+        &self.pragmas[before(extent.start)..before(extent.end)]
+    }
+
+    /// Whether the text after a directive is compiled.
+    pub fn is_active(&self, directive: &Directive) -> bool {
+        self.active[directive.piece]
+    }
+
+    /// The value of `__LINE__` at a byte of the main file.
+    pub fn presumed_line(&self, offset: usize) -> usize {
+        let line = self.file.line_of(offset);
+        let known = self.renumbered.partition_point(|&(from, _)| from <= line);
+        self.renumbered[..known].last().map_or(line, |&(from, number)| number + (line - from))
+    }
+}

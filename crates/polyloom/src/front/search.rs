@@ -1,0 +1,305 @@
+//! Finding the runs of statements that become regions.
+
+use super::analysis::Site;
+use super::convert;
+use super::preprocess::{Extent, Place};
+use super::region::Region;
+use super::syntax::{Statement, StatementKind, Term, TermKind, Unparsed};
+use super::tree::UnaryOp;
+use super::unit::{Mark, Unit, Unread};
+use crate::diag::{Refusal, Span};
+use std::slice;
+
+impl Unit {
+    pub(super) fn unmarked_regions(&self) -> Vec<Result<Region, Unread>> {
+        let is_own = |extent: Extent| self.stream.origins[extent.end - 1].place == Place::Main;
+        let mut found = Vec::new();
+        for (index, function) in self.program.functions.iter().enumerate() {
+            if is_own(function.extent) && function.body.has_loop() {
+                let mut search = Search::new(self, index);
+                search.inside(&function.body);
+                found.append(&mut search.found);
+            }
+        }
+        for unparsed in self.program.unparsed.iter().filter(|other| is_own(other.extent)) {
+            let mut tokens = self.stream.slice(unparsed.extent).iter();
+            if let Some(first) = tokens.find(|token| token.is("for") || token.is("while")) {
+                found.extend(self.unread_item(unparsed, first.span).map(Err));
+            }
+        }
+        found.sort_by_key(|entry| {
+            entry.as_ref().map_or_else(|lost| lost.line, |region| region.line)
+        });
+        found
+    }
+
+    fn unread_item(&self, unparsed: &Unparsed, at: Span) -> Option<Unread> {
+        let head = self.stream.slice(unparsed.extent).windows(2);
+        let mut names = head.filter(|pair| pair[0].is_word() && pair[1].is("("));
+        let name = names.find(|pair| !pair[0].text.starts_with("__"));
+        Some(Unread {
+            function: name.map(|pair| pair[0].text.to_string()).unwrap_or_default(),
+            line: self.line_of(at.start),
+            marked: !self.marks.is_empty(),
+            refusal: unparsed.refusal.clone()?,
+        })
+    }
+
+    pub(super) fn marked_region(&self, mark: Mark) -> Result<Region, Unread> {
+        let line = self.line_of(mark.begin.start);
+        let misplaced = Refusal::new(
+            mark.begin,
+            "the pragmas do not enclose whole statements of one block",
+            "put `#pragma scop` and `#pragma endscop` in the same braces, inside a function",
+        );
+        let Some(function) = self.function_at(mark.extent.start) else {
+            let mut unparsed = self.program.unparsed.iter();
+            let item = unparsed.find(|item| item.extent.holds(mark.extent.start));
+            let unread = item.and_then(|item| self.unread_item(item, mark.begin));
+            let function = String::new();
+            return Err(unread.unwrap_or(Unread {
+                function,
+                line,
+                marked: true,
+                refusal: misplaced,
+            }));
+        };
+        let mut search = Search::new(self, function);
+        let region = match mark.extent.len() {
+            0 => Ok(search.empty_region(mark, line)),
+            _ => search
+                .locate(mark.extent)
+                .unwrap_or(Err(misplaced))
+                .and_then(|run| search.marked(run, line)),
+        };
+        region.map_err(|refusal| Unread { function: search.name(), line, marked: true, refusal })
+    }
+
+    /// The largest regions with loops that are left of `region` without the statements that hold
+    /// `at`. Each is smaller than `region`.
+    pub fn split(&self, region: &Region, at: Span) -> Vec<Region> {
+        let start = self.stream.token_at(region.span.start);
+        let extent = Extent { start, end: self.stream.token_at(region.span.end) };
+        let Some(function) = self.function_at(start) else { return Vec::new() };
+        let mut search = Search::new(self, function);
+        let Some(Ok(run)) = search.locate(extent) else { return Vec::new() };
+        search.excluded = Some(at);
+        match run {
+            _ if run.iter().any(|statement| search.is_excluded(statement)) => search.list(run),
+            [only] => search.inside(only),
+            _ => run.chunks(run.len().div_ceil(2)).for_each(|half| search.list(half)),
+        }
+        search.found.into_iter().flatten().collect()
+    }
+}
+
+/// A walk through one function.
+struct Search<'a> {
+    unit: &'a Unit,
+    function: usize,
+    /// The loops around the current place, as `Site` has them.
+    loops: Vec<Extent>,
+    /// A place that no region may hold.
+    excluded: Option<Span>,
+    found: Vec<Result<Region, Unread>>,
+}
+
+impl<'a> Search<'a> {
+    fn new(unit: &'a Unit, function: usize) -> Search<'a> {
+        Search { unit, function, loops: Vec::new(), excluded: None, found: Vec::new() }
+    }
+
+    fn name(&self) -> String {
+        let program = &self.unit.program;
+        program.entity(program.functions[self.function].entity).name.to_string()
+    }
+
+    fn site<'s>(&'s self, statements: &'s [Statement]) -> Site<'s> {
+        let (unit, function) = (self.unit, &self.unit.program.functions[self.function]);
+        Site { unit, function, flow: unit.flow(self.function), loops: &self.loops, statements }
+    }
+
+    fn empty_region(&self, mark: Mark, line: usize) -> Region {
+        let (body, symbols, helpers, records, build_checks) = Default::default();
+        let (function, span) = (self.name(), Span { start: mark.end.start, end: mark.end.start });
+        Region { function, line, span, marked: true, body, symbols, helpers, records, build_checks }
+    }
+
+    /// Goes down to the statements that make up exactly `extent`.
+    fn locate(&mut self, extent: Extent) -> Option<Result<&'a [Statement], Refusal>> {
+        let mut current = &self.unit.program.functions[self.function].body;
+        loop {
+            self.loops.extend(repeated_part(current));
+            let list =
+                lists_in(current).into_iter().find(|list| extent_of(list).contains(extent))?;
+            let first = list.partition_point(|statement| statement.extent.end <= extent.start);
+            let last = list.partition_point(|statement| statement.extent.end < extent.end);
+            current = list.get(first)?;
+            if let Err(refusal) = self.unit.check_parallel(current) {
+                return Some(Err(refusal));
+            }
+            let run = list.get(first..=last)?;
+            if extent_of(run) == extent {
+                return Some(Ok(run));
+            }
+        }
+    }
+
+    /// Whether a statement can be part of a region.
+    fn check(&self, statement: &Statement) -> Result<(), Refusal> {
+        self.unit.check_parallel(statement)?;
+        let Extent { start, end } = statement.extent;
+        self.unit.check_pragmas(Extent { start: start + 1, end })?;
+        self.unit.check_directives(self.unit.stream.span(statement.extent))?;
+        convert::check(self.site(slice::from_ref(statement)))
+    }
+
+    /// Leaves out what sets the scene before the first loop, and clears it after the last.
+    fn marked(&self, mut run: &[Statement], line: usize) -> Result<Region, Refusal> {
+        while let [Statement { kind: StatementKind::Block(inner), .. }] = run
+            && !inner.is_empty()
+        {
+            run = inner;
+        }
+        let must_stay = |statement: &Statement, end| {
+            self.unit.is_needed_from(statement, end) || self.check(statement).is_err()
+        };
+        if let Some(last_loop) = run.iter().rposition(Statement::has_loop) {
+            while let Some(at) =
+                run[last_loop + 1..].iter().position(|s| must_stay(s, extent_of(run).end))
+            {
+                run = &run[..last_loop + 1 + at];
+            }
+            let before_loops = &run[..run.iter().take_while(|s| !s.has_loop()).count()];
+            let cut = before_loops.iter().rposition(|s| must_stay(s, extent_of(run).end));
+            run = &run[cut.map_or(0, |at| at + 1)..];
+            run = &run[run.iter().take_while(|statement| sets_up(statement)).count()..];
+        }
+        if let Some(needed) = run.iter().find(|s| self.unit.is_needed_from(s, extent_of(run).end)) {
+            let reason = "a variable that is declared in the region is used after it";
+            let help = "declare it before the first loop";
+            return Err(Refusal::new(self.unit.stream.span(needed.extent), reason, help));
+        }
+        self.region(run, Some(line))
+    }
+
+    fn region(&self, run: &[Statement], marked_line: Option<usize>) -> Result<Region, Refusal> {
+        let extent = extent_of(run);
+        let span = self.unit.cover(extent)?;
+        self.unit.check_parallel(&run[0])?;
+        self.unit.check_pragmas(Extent { start: extent.start + 1, end: extent.end })?;
+        let line = marked_line.unwrap_or(self.unit.line_of(self.unit.stream.span(extent).start));
+        convert::region(self.site(run), span, line, marked_line.is_some())
+    }
+
+    fn is_excluded(&self, statement: &Statement) -> bool {
+        self.excluded.is_some_and(|at| self.unit.stream.span(statement.extent).contains(at))
+    }
+
+    fn inside(&mut self, statement: &'a Statement) {
+        let depth = self.loops.len();
+        self.loops.extend(repeated_part(statement));
+        lists_in(statement).into_iter().for_each(|list| self.list(list));
+        self.loops.truncate(depth);
+    }
+
+    fn list(&mut self, list: &'a [Statement]) {
+        if !list.iter().any(Statement::has_loop) {
+            return;
+        }
+        let mut start = 0;
+        for (at, statement) in list.iter().enumerate() {
+            let outcome = match self.is_excluded(statement) {
+                true => Err(None),
+                false => self.check(statement).map_err(Some),
+            };
+            if let Err(refusal) = outcome {
+                self.run(&list[start..at]);
+                self.lose(statement, refusal);
+                start = at + 1;
+            } else if at > start && self.unit.has_barrier_before(statement) {
+                self.run(&list[start..at]);
+                start = at;
+            }
+        }
+        self.run(&list[start..]);
+    }
+
+    /// Gives up a statement, and looks for regions in it.
+    fn lose(&mut self, statement: &'a Statement, refusal: Option<Refusal>) {
+        let is_parallel = self.unit.check_parallel(statement).is_err();
+        let is_lost = statement.is_loop() || (is_parallel && statement.has_loop());
+        let is_new = |refusal: &Refusal| !matches!(self.found.last(), Some(Err(last)) if last.refusal == *refusal);
+        if let Some(refusal) = refusal.filter(|refusal| is_lost && is_new(refusal)) {
+            let line = self.unit.line_of(self.unit.stream.span(statement.extent).start);
+            self.found.push(Err(Unread { function: self.name(), line, marked: false, refusal }));
+        }
+        if !is_parallel {
+            self.inside(statement);
+        }
+    }
+
+    /// Makes regions of statements that can each be in one.
+    fn run(&mut self, mut run: &'a [Statement]) {
+        let mut parts = Vec::new();
+        while let Some(last) = run.iter().rposition(|s| s.has_loop() || touches_memory(s)) {
+            run = &run[..=last];
+            let end = extent_of(run).end;
+            let cut = run.iter().rposition(|statement| self.unit.is_needed_from(statement, end));
+            parts.push(&run[cut.map_or(0, |at| at + 1)..]);
+            run = &run[..cut.unwrap_or(0)];
+        }
+        for part in parts.into_iter().rev().filter(|part| part.iter().any(Statement::has_loop)) {
+            let part = &part[part.iter().take_while(|statement| sets_up(statement)).count()..];
+            match (self.region(part, None), part) {
+                (Ok(region), _) => self.found.push(Ok(region)),
+                (Err(refusal), [only]) => self.lose(only, Some(refusal)),
+                (Err(_), _) => part.chunks(part.len().div_ceil(2)).for_each(|half| self.run(half)),
+            }
+        }
+    }
+}
+
+fn extent_of(list: &[Statement]) -> Extent {
+    let ends = list.first().zip(list.last());
+    ends.map_or(Extent::default(), |(first, last)| first.extent.to(last.extent))
+}
+
+/// The runs of statements directly inside one, any part of which a block could replace.
+fn lists_in(statement: &Statement) -> Vec<&[Statement]> {
+    match &statement.kind {
+        StatementKind::Block(body) => vec![body],
+        StatementKind::For { body, .. } => vec![slice::from_ref(body)],
+        _ => statement.children().into_iter().map(slice::from_ref).collect(),
+    }
+}
+
+/// What a loop runs more than once.
+fn repeated_part(statement: &Statement) -> Option<Extent> {
+    let start = match &statement.kind {
+        StatementKind::For { init: Some(init), .. } => init.extent.end,
+        _ => statement.extent.start,
+    };
+    statement.is_loop().then_some(Extent { start, end: statement.extent.end })
+}
+
+/// Whether a statement before the first loop is better left outside, so that its arrays are
+/// temporaries and its sizes and pointers are fixed for the region.
+fn sets_up(statement: &Statement) -> bool {
+    match &statement.kind {
+        StatementKind::Declaration(..) => true,
+        StatementKind::Block(body) => body.is_empty(),
+        StatementKind::Term(Term { kind: TermKind::Assign(_, target, _), ty, .. }) => {
+            let is_size = ty.as_integer().is_some() || ty.target().is_some();
+            is_size && matches!(target.kind, TermKind::Name(_))
+        }
+        _ => false,
+    }
+}
+
+fn touches_memory(statement: &Statement) -> bool {
+    let is_access = &mut |term: &Term| {
+        matches!(term.kind, TermKind::Index(..) | TermKind::Unary(UnaryOp::Deref, _))
+    };
+    statement.any(&mut |inner| inner.terms().into_iter().any(|term| term.any(is_access)))
+}

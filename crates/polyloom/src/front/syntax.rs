@@ -1,0 +1,441 @@
+//! The whole translation unit with names resolved and expressions typed. Unlike a region's
+//! trees, it also holds what polyloom cannot model, since that code may still use a variable.
+
+use super::preprocess::Extent;
+use super::region::Storage;
+use super::tree::{BinaryOp, UnaryOp};
+use super::types::{Float, Integer};
+use crate::diag::Refusal;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+#[derive(Debug, Default)]
+pub struct Program {
+    /// In the order of their first declarations.
+    pub entities: Vec<Entity>,
+    pub layouts: Vec<Layout>,
+    pub functions: Vec<Function>,
+    /// The user's declarations and functions that were not parsed.
+    pub unparsed: Vec<Unparsed>,
+    pub by_name: HashMap<Rc<str>, Vec<EntityId>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct EntityId(pub usize);
+
+/// What an ordinary identifier stands for.
+#[derive(Debug)]
+pub struct Entity {
+    pub name: Rc<str>,
+    pub kind: EntityKind,
+    pub ty: Ty,
+    /// From its name to the end of its block.
+    pub scope: Extent,
+    pub specifiers: Extent,
+    pub declarator: Extent,
+    pub initializer: Option<Rc<Term>>,
+    /// Code that we do not see may reach it: it has linkage, or an attribute such as `cleanup`.
+    pub is_exposed: bool,
+    /// Another declaration repeats its type, or takes it with `typeof`.
+    pub is_redeclared: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntityKind {
+    Variable(Storage),
+    Typedef,
+    Enumerator(Option<i128>),
+    /// With the index of its definition.
+    Function(Option<usize>),
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub entity: EntityId,
+    pub parameters: Vec<EntityId>,
+    pub body: Statement,
+    pub extent: Extent,
+    /// It has a jump that its statements do not show, as out of a statement expression.
+    pub has_hidden_jumps: bool,
+}
+
+#[derive(Debug)]
+pub struct Unparsed {
+    pub extent: Extent,
+    /// Absent for what the main file does not need.
+    pub refusal: Option<Refusal>,
+}
+
+/// A struct or union.
+#[derive(Debug)]
+pub struct Layout {
+    pub name: Option<String>,
+    pub is_union: bool,
+    pub members: Vec<Member>,
+    /// Whether some member is not listed, or is listed with those of the struct around it.
+    pub has_anonymous: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub name: Rc<str>,
+    pub ty: Ty,
+    pub is_bit_field: bool,
+    pub declaration: Extent,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ty {
+    pub kind: TyKind,
+    pub qualifiers: Qualifiers,
+    /// The specifiers that name the unqualified type.
+    pub written: Option<Extent>,
+    /// The typedef through which it was named.
+    pub alias: Option<EntityId>,
+}
+
+#[derive(Clone, Debug)]
+pub enum TyKind {
+    Void,
+    Integer(Integer),
+    Float(Float),
+    Complex(Float),
+    Pointer(Rc<Ty>),
+    Array(Rc<Ty>, Option<Rc<Term>>),
+    /// An index into `Program::layouts`.
+    Record(usize),
+    /// With its result.
+    Function(Rc<Ty>),
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Qualifiers {
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+}
+
+/// An expression.
+#[derive(Debug)]
+pub struct Term {
+    pub kind: TermKind,
+    pub ty: Ty,
+    /// Without the parentheses around it.
+    pub extent: Extent,
+}
+
+#[derive(Debug)]
+pub enum TermKind {
+    Integer(i128),
+    /// A floating or imaginary literal.
+    Real,
+    Name(EntityId),
+    /// A name with no declaration, such as a builtin's.
+    Undeclared(Rc<str>),
+    Index(Box<Term>, Box<Term>),
+    Member {
+        base: Box<Term>,
+        member: Member,
+        arrow: bool,
+    },
+    Unary(UnaryOp, Box<Term>),
+    Binary(BinaryOp, Box<Term>, Box<Term>),
+    Assign(Option<BinaryOp>, Box<Term>, Box<Term>),
+    Step {
+        target: Box<Term>,
+        up: bool,
+        prefix: bool,
+    },
+    Conditional(Box<Term>, Box<Term>, Box<Term>),
+    /// With the type name.
+    Cast(Extent, Box<Term>),
+    Call(Box<Term>, Vec<Term>),
+    SizeOf(Ty, Option<Box<Term>>),
+    /// An initializer in braces, without designators.
+    List(Vec<Term>),
+    /// The statements of `({ … })`.
+    Statements(Box<Statement>),
+    /// Anything else: what it is, and the operands that it may do anything with.
+    Other(&'static str, Vec<Term>),
+}
+
+#[derive(Debug)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub extent: Extent,
+}
+
+#[derive(Debug)]
+pub enum StatementKind {
+    Term(Term),
+    /// What it declares, and whether that includes a struct, union or enumeration.
+    Declaration(Vec<EntityId>, bool),
+    Block(Vec<Statement>),
+    If(Term, Box<Statement>, Option<Box<Statement>>),
+    /// Also `while`.
+    For {
+        init: Option<Box<Statement>>,
+        condition: Option<Term>,
+        step: Option<Term>,
+        body: Box<Statement>,
+    },
+    DoWhile(Box<Statement>, Term),
+    Switch(Term, Box<Statement>),
+    /// A `case` or `default` label.
+    Case(Box<Statement>),
+    Labeled(Rc<str>, Box<Statement>),
+    Goto(Rc<str>),
+    Break,
+    Continue,
+    Return(Option<Term>),
+}
+
+impl Program {
+    pub fn entity(&self, id: EntityId) -> &Entity {
+        &self.entities[id.0]
+    }
+
+    /// Whether the entity's name means that entity at every token of `extent`.
+    pub fn is_visible(&self, id: EntityId, extent: Extent) -> bool {
+        let entity = self.entity(id);
+        let namesakes = &self.by_name[&entity.name];
+        let later = namesakes[namesakes.partition_point(|&other| other <= id)..].iter();
+        let scopes = later.map(|&other| self.entity(other).scope);
+        let mut begun = scopes.take_while(|scope| scope.start < extent.end);
+        entity.scope.contains(extent) && begun.all(|scope| scope.end <= extent.start)
+    }
+
+    /// What a name means at a token.
+    pub fn find(&self, name: &str, at: usize) -> Option<EntityId> {
+        let namesakes = self.by_name.get(name)?;
+        let begun = namesakes.partition_point(|&id| self.entity(id).scope.start <= at);
+        namesakes[..begun].iter().copied().rfind(|&id| self.entity(id).scope.holds(at))
+    }
+
+    /// The definition of the function that a term names.
+    pub fn function_of(&self, callee: &Term) -> Option<usize> {
+        let TermKind::Name(id) = callee.kind else { return None };
+        match self.entity(id).kind {
+            EntityKind::Function(definition) => definition,
+            _ => None,
+        }
+    }
+
+    /// The variable that a term names.
+    pub fn variable_of(&self, term: &Term) -> Option<EntityId> {
+        match term.kind {
+            TermKind::Name(id) if self.entity(id).storage().is_some() => Some(id),
+            _ => None,
+        }
+    }
+}
+
+impl Entity {
+    pub fn storage(&self) -> Option<Storage> {
+        match self.kind {
+            EntityKind::Variable(storage) => Some(storage),
+            _ => None,
+        }
+    }
+
+    pub fn is_automatic(&self) -> bool {
+        matches!(self.storage(), Some(Storage::Parameter | Storage::Local | Storage::Register))
+    }
+}
+
+impl Qualifiers {
+    pub fn with(self, other: Qualifiers) -> Qualifiers {
+        Qualifiers {
+            is_const: self.is_const || other.is_const,
+            is_volatile: self.is_volatile || other.is_volatile,
+            is_restrict: self.is_restrict || other.is_restrict,
+        }
+    }
+}
+
+impl From<TyKind> for Ty {
+    fn from(kind: TyKind) -> Ty {
+        Ty { kind, qualifiers: Qualifiers::default(), written: None, alias: None }
+    }
+}
+
+impl Ty {
+    pub fn as_integer(&self) -> Option<Integer> {
+        match self.kind {
+            TyKind::Integer(integer) => Some(integer),
+            _ => None,
+        }
+    }
+
+    pub fn is_array(&self) -> bool {
+        matches!(self.kind, TyKind::Array(..))
+    }
+
+    pub fn is_arithmetic(&self) -> bool {
+        matches!(self.kind, TyKind::Integer(_) | TyKind::Float(_) | TyKind::Complex(_))
+    }
+
+    /// What a pointer points to, or an array's element.
+    pub fn target(&self) -> Option<&Ty> {
+        match &self.kind {
+            TyKind::Pointer(target) | TyKind::Array(target, _) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// The type itself, and then what each subscript leads to.
+    pub fn levels(&self) -> impl Iterator<Item = &Ty> {
+        std::iter::successors(Some(self), |ty| ty.target())
+    }
+
+    /// What an array of any number of dimensions is made of. Any other type is its own element.
+    pub fn element(&self) -> &Ty {
+        self.levels().find(|ty| !ty.is_array()).unwrap_or(self)
+    }
+
+    /// The array lengths that are written in the type itself, not in a typedef.
+    pub fn lengths(&self) -> impl Iterator<Item = &Term> {
+        self.levels().take_while(|ty| ty.alias.is_none()).filter_map(|ty| match &ty.kind {
+            TyKind::Array(_, length) => length.as_deref(),
+            _ => None,
+        })
+    }
+
+    /// The type of its value: unqualified, and a pointer in place of an array.
+    pub fn decayed(&self) -> Ty {
+        match &self.kind {
+            TyKind::Array(element, _) => TyKind::Pointer(element.clone()).into(),
+            _ => Ty { qualifiers: Qualifiers::default(), ..self.clone() },
+        }
+    }
+
+    /// An array's qualifiers go to its elements.
+    pub fn qualified(&self, qualifiers: Qualifiers) -> Ty {
+        match &self.kind {
+            _ if qualifiers == Qualifiers::default() => self.clone(),
+            TyKind::Array(element, length) => {
+                let kind = TyKind::Array(Rc::new(element.qualified(qualifiers)), length.clone());
+                Ty { kind, ..self.clone() }
+            }
+            _ => Ty { qualifiers: self.qualifiers.with(qualifiers), ..self.clone() },
+        }
+    }
+}
+
+impl Term {
+    pub fn operands(&self) -> Vec<&Term> {
+        match &self.kind {
+            TermKind::Integer(_)
+            | TermKind::Real
+            | TermKind::Name(_)
+            | TermKind::Undeclared(_)
+            | TermKind::Statements(_) => Vec::new(),
+            TermKind::Member { base: only, .. }
+            | TermKind::Unary(_, only)
+            | TermKind::Step { target: only, .. } => vec![only],
+            TermKind::Cast(_, only) => self.ty.lengths().chain([&**only]).collect(),
+            TermKind::SizeOf(_, Some(only)) => vec![only],
+            TermKind::SizeOf(ty, None) => ty.lengths().collect(),
+            TermKind::Index(left, right)
+            | TermKind::Binary(_, left, right)
+            | TermKind::Assign(_, left, right) => vec![left, right],
+            TermKind::Conditional(test, yes, no) => vec![test, yes, no],
+            TermKind::Call(callee, arguments) => [&**callee].into_iter().chain(arguments).collect(),
+            TermKind::List(terms) | TermKind::Other(_, terms) => terms.iter().collect(),
+        }
+    }
+
+    /// Whether the term, or one below it, passes the test.
+    pub fn any<'a>(&'a self, test: &mut impl FnMut(&'a Term) -> bool) -> bool {
+        test(self) || self.operands().into_iter().any(|operand| operand.any(test))
+    }
+
+    /// Whether this node is a literal or an operator that neither reads nor writes memory.
+    pub fn is_computation(&self) -> bool {
+        match self.kind {
+            TermKind::Unary(op, _) => !matches!(op, UnaryOp::Deref | UnaryOp::Address),
+            TermKind::Integer(_)
+            | TermKind::Real
+            | TermKind::Binary(..)
+            | TermKind::Conditional(..)
+            | TermKind::Cast(..)
+            | TermKind::SizeOf(..) => true,
+            _ => false,
+        }
+    }
+
+    pub fn without_casts(&self) -> &Term {
+        match &self.kind {
+            TermKind::Cast(_, operand) => operand.without_casts(),
+            _ => self,
+        }
+    }
+
+    /// Whether it is `0` or `NULL`.
+    pub fn is_zero(&self) -> bool {
+        matches!(self.without_casts().kind, TermKind::Integer(0))
+    }
+}
+
+impl Statement {
+    /// The statements directly inside it, in the order of the text.
+    pub fn children(&self) -> Vec<&Statement> {
+        match &self.kind {
+            StatementKind::Block(body) => body.iter().collect(),
+            StatementKind::If(_, yes, no) => [&**yes].into_iter().chain(no.as_deref()).collect(),
+            StatementKind::For { init, body, .. } => {
+                init.as_deref().into_iter().chain([&**body]).collect()
+            }
+            StatementKind::DoWhile(body, _)
+            | StatementKind::Switch(_, body)
+            | StatementKind::Case(body)
+            | StatementKind::Labeled(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Its own expressions, but for those of a declaration.
+    pub fn terms(&self) -> Vec<&Term> {
+        match &self.kind {
+            StatementKind::Term(term)
+            | StatementKind::If(term, ..)
+            | StatementKind::DoWhile(_, term)
+            | StatementKind::Switch(term, _)
+            | StatementKind::Return(Some(term)) => vec![term],
+            StatementKind::For { condition, step, .. } => condition.iter().chain(step).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether the statement, or one inside it, passes the test.
+    pub fn any<'a>(&'a self, test: &mut impl FnMut(&'a Statement) -> bool) -> bool {
+        test(self) || self.children().into_iter().any(|child| child.any(test))
+    }
+
+    /// Calls `visit` on the statement and on every statement inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Statement)) {
+        visit(self);
+        self.children().into_iter().for_each(|child| child.walk(visit));
+    }
+
+    /// `do … while (0)` is none.
+    pub fn is_loop(&self) -> bool {
+        match &self.kind {
+            StatementKind::For { .. } => true,
+            StatementKind::DoWhile(_, test) => !test.is_zero(),
+            _ => false,
+        }
+    }
+
+    pub fn has_loop(&self) -> bool {
+        self.any(&mut Statement::is_loop)
+    }
+
+    pub fn declared(&self) -> &[EntityId] {
+        match &self.kind {
+            StatementKind::Declaration(entities, _) => entities,
+            _ => &[],
+        }
+    }
+}

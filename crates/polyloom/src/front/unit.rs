@@ -1,0 +1,145 @@
+//! One C file, read as its compiler reads it.
+
+use super::analysis::{Flow, Uses};
+use super::parse::parse;
+use super::preprocess::{Extent, Place, PragmaKind, Stream};
+use super::region::Region;
+use super::syntax::Program;
+use super::target::Target;
+use crate::diag::{Fault, Refusal, Span};
+use crate::options::Options;
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::path::Path;
+use std::rc::Rc;
+
+const MAX_FILE_BYTES: usize = 32 << 20;
+
+#[derive(Debug)]
+pub struct Unit {
+    pub(super) stream: Stream,
+    pub(super) target: Target,
+    pub(super) program: Program,
+    pub(super) uses: Uses,
+    /// The arrays that the user's options call dead.
+    pub(super) dead: Vec<String>,
+    pub(super) marks: Vec<Mark>,
+    /// One per function.
+    flows: Vec<OnceCell<Flow>>,
+    words: HashSet<Rc<str>>,
+}
+
+/// A `#pragma scop`, its `#pragma endscop`, and the tokens between them.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Mark {
+    pub begin: Span,
+    pub end: Span,
+    pub extent: Extent,
+}
+
+/// A marked region or a loop that could not be made into trees.
+#[derive(Clone, Debug)]
+pub struct Unread {
+    pub function: String,
+    pub line: usize,
+    pub marked: bool,
+    pub refusal: Refusal,
+}
+
+impl Unit {
+    /// Reads `source` as if it were the file at `path`.
+    pub fn read(path: &Path, source: &[u8], options: &Options) -> Result<Unit, Fault> {
+        if source.len() > MAX_FILE_BYTES {
+            let message = format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20);
+            let help = Some("move the loops to a file of their own".into());
+            return Err(Fault { message, span: None, help });
+        }
+        let stream = Stream::read(path, source, options)?;
+        let marks = marks(&stream)?;
+        let target = Target::new(&stream.macros);
+        let has_loop = stream.tokens.iter().zip(&stream.origins).any(|(token, origin)| {
+            origin.place == Place::Main && (token.is("for") || token.is("while"))
+        });
+        let has_work = has_loop || !marks.is_empty();
+        let program = if has_work { parse(&stream, &target) } else { Program::default() };
+        let in_directives = stream.file.directives.iter().flat_map(|directive| &directive.tokens);
+        let tokens = stream.tokens.iter().chain(&stream.file.tokens).chain(in_directives);
+        Ok(Unit {
+            words: tokens.filter(|token| token.is_word()).map(|word| word.text.clone()).collect(),
+            uses: Uses::new(&program, &stream),
+            flows: program.functions.iter().map(|_| OnceCell::new()).collect(),
+            dead: options.dead.clone(),
+            stream,
+            target,
+            program,
+            marks,
+        })
+    }
+
+    /// In the order of the text: each marked region, or in a file with none the largest regions
+    /// that hold a loop, along with the loops that are in none.
+    pub fn regions(&self) -> Vec<Result<Region, Unread>> {
+        match self.marks.is_empty() {
+            true => self.unmarked_regions(),
+            false => self.marks.iter().map(|&mark| self.marked_region(mark)).collect(),
+        }
+    }
+
+    /// Whether the name occurs anywhere, also in a branch that this build skips, or is a macro.
+    pub fn is_taken(&self, name: &str) -> bool {
+        self.words.contains(name) || self.is_macro(name)
+    }
+
+    pub fn is_macro(&self, name: &str) -> bool {
+        self.stream.macros.is_ever_defined(name)
+    }
+
+    /// Counted from 1.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.stream.file.line_of(offset)
+    }
+
+    pub(super) fn flow(&self, function: usize) -> &Flow {
+        let build = || Flow::new(&self.program.functions[function], &self.program, &self.stream);
+        self.flows[function].get_or_init(build)
+    }
+
+    /// The index of the function that holds a token.
+    pub(super) fn function_at(&self, token: usize) -> Option<usize> {
+        let functions = &self.program.functions;
+        let index = functions.partition_point(|function| function.extent.end <= token);
+        functions.get(index)?.extent.holds(token).then_some(index)
+    }
+}
+
+fn marks(stream: &Stream) -> Result<Vec<Mark>, Fault> {
+    let fault = |span, message: &str, help: &str| Fault {
+        message: message.into(),
+        span: Some(span),
+        help: Some(help.into()),
+    };
+    let (mut marks, mut open) = (Vec::new(), None);
+    for pragma in stream.pragmas.iter().filter(|pragma| pragma.is_active) {
+        match (pragma.kind(), open) {
+            (PragmaKind::Begin, None) => open = Some(pragma),
+            (PragmaKind::Begin, Some(_)) => {
+                let help = "regions do not nest: end the first with `#pragma endscop`";
+                return Err(fault(pragma.span, "`#pragma scop` inside another region", help));
+            }
+            (PragmaKind::End, Some(begin)) => {
+                let extent = Extent { start: begin.before, end: pragma.before };
+                marks.push(Mark { begin: begin.span, end: pragma.span, extent });
+                open = None;
+            }
+            (PragmaKind::End, None) => {
+                let message = "`#pragma endscop` has no `#pragma scop` before it";
+                return Err(fault(pragma.span, message, "put `#pragma scop` before the loops"));
+            }
+            _ => {}
+        }
+    }
+    open.map_or(Ok(marks), |begin| {
+        let message = "`#pragma scop` has no `#pragma endscop` after it";
+        Err(fault(begin.span, message, "put `#pragma endscop` after the loops"))
+    })
+}
