@@ -3,78 +3,85 @@
 use super::comparison::{self, Verdict};
 use super::error::{Error, Result, warn};
 use super::process::{Ending, Run};
-use super::program::{Builder, Program};
+use super::program::{Builder, Invocation, Program};
 use super::settings::seconds;
-use super::{compiler, input, output};
+use super::{driver, input, output};
 use crate::report::diagnostic::printable;
-use std::ffi::OsString;
 use std::time::Duration;
 
 /// The optimized program is taken to hang after this much, plus a multiple of the original's time.
 const GRACE: Duration = Duration::from_secs(30);
 const SLOWDOWN_ALLOWED: u32 = 50;
+const TOO_SHORT_TO_TIME: Duration = Duration::from_millis(5);
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The arguments of one run, split as by a shell; repeat it for more runs
     #[arg(long = "args", value_name = "ARGUMENTS", allow_hyphen_values = true)]
-    #[arg(value_parser = Invocation::parse)]
+    #[arg(value_parser = Invocation::parse, conflicts_with = "driver")]
     invocations: Vec<Invocation>,
     /// Give up on a run after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
     #[command(flatten)]
+    driver: driver::Arguments,
+    #[command(flatten)]
     input: input::Arguments,
-}
-
-#[derive(Clone, Default)]
-pub struct Invocation {
-    pub text: String,
-    pub words: Vec<OsString>,
-}
-
-impl Invocation {
-    pub fn parse(text: &str) -> std::result::Result<Invocation, &'static str> {
-        let words = compiler::split(text.as_bytes()).ok_or("a quote is not closed")?;
-        Ok(Invocation { text: text.into(), words })
-    }
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut input = arguments.input.load()?;
-    let builder = Builder::new(&mut input)?;
+    let mut builder = Builder::new(&mut input)?;
     if !builder.has_threads() && !input.options.serial {
         warn("the compiler has no OpenMP, so the programs run on one thread");
     }
     let optimized = input.optimize()?;
     input.summarize(&optimized.report);
+    let made_up = match &arguments.invocations[..] {
+        [] => arguments.driver.install(&mut builder, &input, &optimized.report)?,
+        _ => None,
+    };
     let original = builder.build("original", &input.source)?;
     let optimized = builder.build("optimized", &optimized.code)?;
     let (given, default) = (&arguments.invocations[..], [Invocation::default()]);
-    for invocation in if given.is_empty() { &default } else { given } {
-        let [before, after] = run_both(&original, &optimized, invocation, arguments.timeout)?;
-        output::print(table(invocation, &before, &after))?;
+    let invocations = made_up.as_deref().unwrap_or(if given.is_empty() { &default } else { given });
+    let mut compared = 0;
+    for invocation in invocations {
+        let before = original.run(&invocation.words, arguments.timeout)?;
+        let ended = format!("the original program {}{}", before.usage.ending, context(invocation));
+        match before.usage.ending {
+            // A function need not be defined at the sizes that were made up for it.
+            _ if made_up.is_some() && !before.succeeded() => warn(&format!("{ended}; skipped")),
+            Ending::Signal(_) | Ending::TimedOut => return Err(Error::new(&ended)),
+            Ending::Exit(_) => {
+                let after = run_alike(&original, &before, &optimized, invocation, arguments.timeout)?;
+                output::print(table(invocation, &before, &after))?;
+                compared += 1;
+            }
+        }
     }
-    Ok(())
+    let help = "give the sizes with --param, or write a `main`";
+    (compared > 0).then_some(()).ok_or_else(|| Error::with_help("no run could be compared", help))
 }
 
-/// Fails unless the two behave alike.
-fn run_both(
+fn context(Invocation { text, words }: &Invocation) -> String {
+    if words.is_empty() { String::new() } else { format!(" with `{}`", printable(text)) }
+}
+
+/// Runs the optimized program, and fails unless it behaves as the original did `before`.
+fn run_alike(
     original: &Program,
+    before: &Run,
     optimized: &Program,
-    Invocation { text, words }: &Invocation,
+    invocation: &Invocation,
     timeout: Option<Duration>,
-) -> Result<[Run; 2]> {
-    let context = if words.is_empty() { String::new() } else { format!(" with `{text}`") };
-    let before = original.run(words, timeout)?;
-    if let ending @ (Ending::Signal(_) | Ending::TimedOut) = before.usage.ending {
-        return Err(Error::new(&format!("the original program {ending}{context}")));
-    }
+) -> Result<Run> {
+    let (words, context) = (&invocation.words, context(invocation));
     let limit = timeout.unwrap_or(GRACE + before.usage.elapsed * SLOWDOWN_ALLOWED);
     let after = optimized.run(words, Some(limit))?;
     let mut compared = comparison::lines(&before.stdout).len();
-    if !comparison::identical(&before, &after) {
-        match comparison::compare(&before, &original.run(words, timeout)?, &after) {
+    if !comparison::identical(before, &after) {
+        match comparison::compare(before, &original.run(words, timeout)?, &after) {
             Verdict::Different(how) => {
                 return Err(Error::with_note(&format!("the results differ{context}"), &how));
             }
@@ -93,7 +100,7 @@ fn run_both(
     } else if compared == 0 && before.stderr.is_empty() {
         warn("only the exit status was compared: have the program print its results, or a hash");
     }
-    Ok([before, after])
+    Ok(after)
 }
 
 fn table(invocation: &Invocation, before: &Run, after: &Run) -> String {
@@ -102,10 +109,10 @@ fn table(invocation: &Invocation, before: &Run, after: &Run) -> String {
         let change = if ratio.is_finite() { format!("{ratio:.2}x {word}") } else { String::new() };
         format!("  {name:<12}{old:>10.digits$} {unit:<3}{new:>10.digits$} {unit:<3}  {change}\n")
     };
-    let mut text = match &invocation.words[..] {
-        [] => "same results\n".to_owned(),
-        _ => format!("same results with `{}`\n", printable(&invocation.text)),
-    };
+    let mut text = format!("same results{}\n", context(invocation));
+    if before.usage.elapsed.max(after.usage.elapsed) < TOO_SHORT_TO_TIME {
+        return text;
+    }
     text += &format!("{:>26}{:>14}\n", "original", "optimized");
     if let Some(seconds) = before.kernel_seconds().zip(after.kernel_seconds()) {
         text += &row("kernel", "s", 4, seconds.into(), "faster", "slower");

@@ -8,6 +8,7 @@ mod check;
 mod comparison;
 mod compiler;
 mod database;
+mod driver;
 mod error;
 mod flags;
 mod input;

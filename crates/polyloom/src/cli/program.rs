@@ -22,6 +22,23 @@ pub struct Builder {
     leading: Vec<OsString>,
     /// The user's flags, sources and libraries.
     trailing: Vec<OsString>,
+    /// Text that follows the code of every version.
+    suffix: String,
+    scratch: Scratch,
+}
+
+/// The arguments of one run, and how to name it.
+#[derive(Clone, Default)]
+pub struct Invocation {
+    pub text: String,
+    pub words: Vec<OsString>,
+}
+
+impl Invocation {
+    pub fn parse(text: &str) -> std::result::Result<Invocation, &'static str> {
+        let words = compiler::split(text.as_bytes()).ok_or("a quote is not closed")?;
+        Ok(Invocation { text: text.into(), words })
+    }
 }
 
 pub struct Program {
@@ -34,23 +51,34 @@ impl Builder {
     pub fn new(input: &mut Input) -> Result<Builder> {
         let compiler = input.options.compiler.clone();
         let mut leading: Vec<OsString> = FLAGS.map(OsString::from).into();
+        let scratch = Scratch::new()?;
         for flag in FLAGS_IF_ACCEPTED {
-            if accepts(&compiler, flag)? {
+            if accepts(&compiler, flag, &scratch)? {
                 leading.push(flag.into());
             }
         }
         input.options.flags = flags::for_reading(&[&leading[..], &input.build_flags].concat());
         let (original, trailing) = (input.path.clone(), input.build_flags.clone());
-        Ok(Builder { compiler, original, leading, trailing })
+        Ok(Builder { compiler, original, leading, trailing, suffix: String::new(), scratch })
     }
 
     pub fn has_threads(&self) -> bool {
         flags::enable_openmp(&[&self.leading[..], &self.trailing].concat())
     }
 
+    /// Puts a `suffix` after the user's code, and links it with a `runtime` that has the `main`.
+    pub fn add_driver(&mut self, suffix: &str, runtime: &str) -> Result<()> {
+        let path = self.scratch.path().join("driver.c");
+        std::fs::write(&path, runtime).or_cannot("write a temporary file")?;
+        self.trailing.extend(["-Dmain=polyloom_driver_replaced".into(), "-w".into(), path.into()]);
+        self.suffix = suffix.into();
+        Ok(())
+    }
+
     /// Builds `code` in the place of the user's file. `version` names it in an error.
     pub fn build(&self, version: &str, code: &[u8]) -> Result<Program> {
-        let (stand_in, scratch) = (StandIn::new(&self.original, code)?, Scratch::new()?);
+        let code = [code, self.suffix.as_bytes()].concat();
+        let (stand_in, scratch) = (StandIn::new(&self.original, &code)?, Scratch::new()?);
         let executable = scratch.path().join("program");
         let mut command = compiler::command(&self.compiler);
         command.args(&self.leading).arg(&stand_in.renaming).arg(&stand_in.path);
@@ -66,8 +94,7 @@ impl Builder {
 }
 
 /// Whether a program can be compiled and linked with `flag`.
-fn accepts(compiler: &[OsString], flag: &str) -> Result<bool> {
-    let scratch = Scratch::new()?;
+fn accepts(compiler: &[OsString], flag: &str, scratch: &Scratch) -> Result<bool> {
     let source = scratch.path().join("probe.c");
     std::fs::write(&source, "int main(void) { return 0; }\n")
         .or_cannot("write a temporary file")?;

@@ -17,7 +17,7 @@ fn project_doing(rest: &str) -> Project {
 
 #[test]
 fn each_run_shows_time_and_memory() {
-    let project = project_doing(r#"puts(argv[argc - 1]); fputs("kernel_seconds=0.5\n", stderr)"#);
+    let project = project_doing(r#"usleep(20000); puts(argv[argc - 1]); fputs("kernel_seconds=0.5\n", stderr)"#);
     let ran = project.succeeds("polyloom check p.c --scheduler pluto --args -x --args \"'a b' 2\"");
     has(&ran.stderr, "kernel: optimized");
     for part in ["same results with `-x`", "with `'a b' 2`", "0.5000 s", "peak memory"] {
@@ -74,4 +74,61 @@ fn a_kill_leaves_no_temporary_files() {
         kill -KILL $! && touch stop || exit
         for turn in $(seq 600); do [ -z "$(ls "$TMPDIR")" ] && break; sleep 0.1; done"#,
     );
+}
+
+const LIBRARY: &str = "struct image { int w; const int h; float *data; double sum; };
+static double table[32][32];
+static unsigned char bytes[9] = {1};
+long scale(unsigned long n, struct image *image, double **rows, const int *lookup, short *out, float by) {
+#pragma scop
+  for (int j = 0; j < image->w; j++)
+    for (int i = 0; i < image->h; i++)
+      image->data[i * image->w + j] *= by + table[i][j];
+#pragma endscop
+  for (unsigned long i = 0; i < n; i++)
+    rows[lookup[i]][i] += 1;
+  WRONG;
+  return 0;
+}
+";
+
+/// `wrong` runs only in the optimized program.
+fn library_doing(wrong: &str) -> Project {
+    let project = project_doing("");
+    let code = LIBRARY.replace("WRONG", &format!("if (SECOND) {wrong}"));
+    project.write("library.c", code + KERNEL);
+    project
+}
+
+#[test]
+fn a_file_without_main_gets_a_driver() {
+    let project = library_doing("");
+    let ran = project.succeeds("polyloom check library.c -DSECOND=0 --scheduler pluto --param n=25,h=3");
+    for run in ["kernel(n=0)", "kernel(n=25)", "scale(n=30, w=31, h=32)", "scale(n=25, w=25, h=3)"] {
+        has(&ran.stdout, &format!("same results with `{run}`"));
+    }
+    has(&project.succeeds("polyloom check k.c --scheduler pluto").stdout, "kernel(n=70)");
+    has(&project.succeeds("polyloom check p.c --function kernel").stdout, "kernel(n=70)");
+    project.fails("polyloom check k.c --function absent", 1, "no `absent`");
+    project.fails("polyloom check k.c --function kernel --param m=3", 1, "the integers are: n");
+    project.write("f.c", "void apply(void (*f)(void)) { f(); }\nvoid stop(void) { __builtin_trap(); }");
+    project.fails("polyloom check f.c", 1, "no `main`");
+    project.fails("polyloom check f.c --function apply", 1, "a value for `f`");
+    project.fails("polyloom check f.c --function stop", 1, "no run could be compared");
+}
+
+#[test]
+fn the_driver_sees_every_kind_of_result() {
+    for (wrong, name) in [
+        ("return 1", "result"),
+        ("out[-100000] = -1", "out"),
+        ("rows[1][0] = 0", "rows"),
+        ("image->data[n] *= 1.0000002f", "data"),
+        ("image->sum++", "image.sum"),
+        ("table[31][31] = 0", "table"),
+        ("bytes[8]++", "bytes"),
+    ] {
+        let line = "CC=./cc polyloom check library.c --function scale";
+        library_doing(wrong).fails(line, 1, &format!("optimized: {name} "));
+    }
 }

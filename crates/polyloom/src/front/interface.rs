@@ -1,0 +1,135 @@
+//! What a caller must know of a file: its functions' parameters and its global variables.
+
+use super::constant::Evaluator;
+use super::preprocess::{Place, Stream};
+use super::region::Storage;
+use super::syntax::{Entity, EntityId, Ty, TyKind};
+use super::types::Float;
+use crate::diag::Fault;
+use crate::options::Options;
+use std::path::Path;
+
+/// A shorter array holds channels or the taps of a filter, whatever the sizes of a call.
+const LEAST_SIZED_LENGTH: i64 = 17;
+/// Ends the description of a linked structure.
+const MOST_PARTS: usize = 2000;
+const MOST_POINTERS: usize = 3;
+
+pub struct Interface {
+    pub has_main: bool,
+    pub functions: Vec<Function>,
+    /// Those that the file defines and that can change.
+    pub globals: Vec<Global>,
+    /// Of the arrays among all these that look sized for the problem.
+    pub least_fixed_length: Option<i64>,
+}
+
+pub struct Function {
+    pub name: String,
+    pub parameters: Vec<Variable>,
+    pub result: Shape,
+}
+
+pub struct Global {
+    pub variable: Variable,
+    pub is_initialized: bool,
+}
+
+pub struct Variable {
+    pub name: String,
+    pub shape: Shape,
+}
+
+pub enum Shape {
+    Integer { bits: u32 },
+    /// Real or complex.
+    Float(Float),
+    Pointer(Box<Shape>),
+    Array(Box<Shape>),
+    /// A struct, with its name as a type.
+    Record { name: Option<String>, members: Vec<Variable> },
+    Other,
+}
+
+impl Interface {
+    pub fn read(path: &Path, source: &[u8], options: &Options) -> Result<Interface, Fault> {
+        super::with_program(path, source, options, Interface::of)
+    }
+
+    fn of(stream: &Stream, evaluator: Evaluator) -> Interface {
+        let program = evaluator.program;
+        let mut describer = Describer { evaluator, parts: 0, lengths: Vec::new() };
+        let is_own = |token: usize| stream.origins[token].place == Place::Main;
+        let mut functions = Vec::new();
+        for function in program.functions.iter().filter(|function| is_own(function.extent.start)) {
+            let entity = program.entity(function.entity);
+            let TyKind::Function(result) = &entity.ty.kind else { continue };
+            let parameter = |&id: &EntityId| describer.variable(program.entity(id));
+            let parameters = function.parameters.iter().map(parameter).collect();
+            let result = describer.shape(result, 0);
+            functions.push(Function { name: entity.name.to_string(), parameters, result });
+        }
+        let is_global = |entity: &&Entity| {
+            let is_extern = stream.slice(entity.specifiers).iter().any(|word| word.is("extern"));
+            entity.storage() == Some(Storage::Static)
+                && is_own(entity.declarator.start)
+                && !program.functions.iter().any(|f| f.extent.contains(entity.declarator))
+                && !is_extern
+                && !is_constant(&entity.ty)
+        };
+        let global = |entity: &Entity| Global {
+            variable: describer.variable(entity),
+            is_initialized: entity.initializer.is_some(),
+        };
+        let globals = program.entities.iter().filter(is_global).map(global).collect();
+        let has_main = stream.tokens.windows(2).any(|pair| pair[0].is("main") && pair[1].is("("));
+        let sized = describer.lengths.into_iter().filter(|&length| length >= LEAST_SIZED_LENGTH);
+        Interface { has_main, functions, globals, least_fixed_length: sized.min() }
+    }
+}
+
+fn is_constant(ty: &Ty) -> bool {
+    ty.qualifiers.is_const || matches!(&ty.kind, TyKind::Array(element, _) if is_constant(element))
+}
+
+struct Describer<'a> {
+    evaluator: Evaluator<'a>,
+    /// Of the variable at hand.
+    parts: usize,
+    lengths: Vec<i64>,
+}
+
+impl Describer<'_> {
+    fn variable(&mut self, entity: &Entity) -> Variable {
+        self.parts = 0;
+        Variable { name: entity.name.to_string(), shape: self.shape(&entity.ty, 0) }
+    }
+
+    fn shape(&mut self, ty: &Ty, pointers: usize) -> Shape {
+        self.parts += 1;
+        match &ty.kind {
+            _ if self.parts > MOST_PARTS || pointers > MOST_POINTERS => Shape::Other,
+            TyKind::Integer(integer) => Shape::Integer { bits: integer.bits },
+            TyKind::Float(float) | TyKind::Complex(float) => Shape::Float(*float),
+            TyKind::Pointer(target) => Shape::Pointer(Box::new(self.shape(target, pointers + 1))),
+            TyKind::Array(element, length) => {
+                let length = length.as_ref().and_then(|length| self.evaluator.value(length));
+                self.lengths.extend(length.and_then(|length| i64::try_from(length).ok()));
+                Shape::Array(Box::new(self.shape(element, pointers)))
+            }
+            TyKind::Record(index) => {
+                let layout = &self.evaluator.program.layouts[*index];
+                let members = &layout.members;
+                if layout.is_union || members.is_empty() || members.iter().any(|m| m.is_bit_field) {
+                    return Shape::Other;
+                }
+                let members = members.iter().map(|member| Variable {
+                    name: member.name.to_string(),
+                    shape: self.shape(&member.ty, pointers),
+                });
+                Shape::Record { name: layout.name.clone(), members: members.collect() }
+            }
+            TyKind::Void | TyKind::Function(_) | TyKind::Other => Shape::Other,
+        }
+    }
+}
