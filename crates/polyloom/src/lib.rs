@@ -26,6 +26,7 @@ mod cost;
 mod deps;
 mod diag;
 mod emit;
+mod files;
 mod front;
 mod model;
 mod options;

@@ -4,15 +4,14 @@
 //! compiler's own. Only if that succeeds and a source is rewritten does it run again, silently, to
 //! replace the product.
 
-use super::error::{Attempt, Error, Result};
+use super::error::{Attempt, Error, Result, WRITE_TEMPORARY};
 use super::flags::{self, Role};
 use super::input::{self, Input};
-use super::scratch::Scratch;
 use super::settings::Settings;
-use super::stand_in::StandIn;
 use super::{compiler, process};
+use crate::files::scratch::Scratch;
+use crate::files::stand_in::StandIn;
 use crate::options::Options;
-use crate::pipeline;
 use crate::report::summary::Detail;
 use clap::Parser;
 use std::env;
@@ -141,14 +140,12 @@ impl Call {
         let (source, detail) =
             (input::read_source(path)?, settings.detail().unwrap_or(Detail::Faults));
         let input = Input { path: path.into(), source, options, build_flags: words.into(), detail };
-        let optimize = || pipeline::optimize(path, &input.source, &input.options);
-        let optimized = match std::panic::catch_unwind(optimize) {
-            Ok(Ok(optimized)) => optimized,
-            Ok(Err(fault)) => return Err(input.error(&fault)),
-            Err(_) => return Err(Error::new("polyloom failed")),
-        };
+        let optimized = input.optimize()?;
         input.summarize(&optimized.report);
-        (optimized.code != input.source).then(|| StandIn::new(path, &optimized.code)).transpose()
+        (optimized.code != input.source)
+            .then(|| StandIn::new(path, &optimized.code))
+            .transpose()
+            .or_cannot(WRITE_TEMPORARY)
     }
 
     /// Makes the product again, with no messages and no dependency files.
@@ -159,11 +156,10 @@ impl Call {
         let mut command = self.command();
         command.env_remove("DEPENDENCIES_OUTPUT").env_remove("SUNPRO_DEPENDENCIES").arg("-w");
         // A response file may be there because the words do not fit on a command line.
-        let scratch = Scratch::new()?;
+        let scratch = Scratch::new().or_cannot(WRITE_TEMPORARY)?;
         if self.arguments.iter().any(|word| word.as_bytes().starts_with(b"@")) {
             let file = scratch.path().join("arguments");
-            std::fs::write(&file, flags::response_file(&words))
-                .or_cannot("write a temporary file")?;
+            std::fs::write(&file, flags::response_file(&words)).or_cannot(WRITE_TEMPORARY)?;
             command.arg(OsString::from_iter(["@".as_ref(), file.as_os_str()]));
         } else {
             command.args(words);

@@ -54,7 +54,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             _ if made_up.is_some() && !before.succeeded() => warn(&format!("{ended}; skipped")),
             Ending::Signal(_) | Ending::TimedOut => return Err(Error::new(&ended)),
             Ending::Exit(_) => {
-                let after = run_alike(&original, &before, &optimized, invocation, arguments.timeout)?;
+                let after =
+                    run_alike(&original, &before, &optimized, invocation, arguments.timeout)?;
                 output::print(table(invocation, &before, &after))?;
                 compared += 1;
             }

@@ -3,6 +3,7 @@
 use super::error::{Attempt, Error, Result};
 use super::flags::{self, Flag};
 use super::{compiler, output};
+use crate::files::directory_of;
 use serde::Deserialize;
 use std::ffi::OsString;
 use std::fs;
@@ -25,7 +26,7 @@ pub fn flags_for(source: &Path, database: &Path) -> Result<Vec<OsString>> {
     let entries: Vec<Entry> =
         serde_json::from_slice(&fs::read(&path).or_cannot(&action)?).or_cannot(&action)?;
     for entry in entries {
-        let directory = output::directory_of(&path).join(&entry.directory);
+        let directory = directory_of(&path).join(&entry.directory);
         if output::same_file(&directory.join(&entry.file), source) {
             let listed = entry.arguments.map(|words| words.into_iter().map(Into::into).collect());
             let words = listed.or_else(|| compiler::split(entry.command?.as_bytes()));

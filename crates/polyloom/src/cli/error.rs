@@ -8,6 +8,9 @@ use std::process::ExitCode;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// An action for [`Attempt::or_cannot`].
+pub const WRITE_TEMPORARY: &str = "write a temporary file in $TMPDIR";
+
 /// A message ready to print, as an error and as a warning.
 #[derive(Debug)]
 pub struct Error {

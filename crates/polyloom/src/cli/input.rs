@@ -16,7 +16,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-const MAX_FILE_MIB: u64 = 64;
+const MAX_FILE_MIB: u64 = 32;
 
 #[derive(Args)]
 #[group(id = "input")]

@@ -18,9 +18,7 @@ mod opt;
 mod output;
 pub mod process;
 mod program;
-mod scratch;
 mod settings;
-mod stand_in;
 
 use clap::{Parser, Subcommand};
 use std::ffi::OsString;

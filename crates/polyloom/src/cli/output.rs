@@ -1,6 +1,7 @@
 //! Writing results: a file is replaced whole or not at all.
 
 use super::error::{Attempt, Error, Result};
+use crate::files::directory_of;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -53,10 +54,6 @@ pub fn same_file(a: &Path, b: &Path) -> bool {
         (Ok(a), Ok(b)) => a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino()),
         _ => place(a).is_some_and(|a| Some(a) == place(b)),
     }
-}
-
-pub fn directory_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Writes each file, or standard output for `-`. No file is replaced until everything is written.

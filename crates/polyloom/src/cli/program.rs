@@ -1,11 +1,11 @@
 //! Building and running versions of the user's program.
 
-use super::error::{Attempt, Error, Result};
+use super::error::{Attempt, Error, Result, WRITE_TEMPORARY};
 use super::input::Input;
 use super::process::{self, Run};
-use super::scratch::Scratch;
-use super::stand_in::StandIn;
 use super::{compiler, flags, measure};
+use crate::files::scratch::Scratch;
+use crate::files::stand_in::StandIn;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -51,7 +51,7 @@ impl Builder {
     pub fn new(input: &mut Input) -> Result<Builder> {
         let compiler = input.options.compiler.clone();
         let mut leading: Vec<OsString> = FLAGS.map(OsString::from).into();
-        let scratch = Scratch::new()?;
+        let scratch = Scratch::new().or_cannot(WRITE_TEMPORARY)?;
         for flag in FLAGS_IF_ACCEPTED {
             if accepts(&compiler, flag, &scratch)? {
                 leading.push(flag.into());
@@ -69,7 +69,7 @@ impl Builder {
     /// Puts a `suffix` after the user's code, and links it with a `runtime` that has the `main`.
     pub fn add_driver(&mut self, suffix: &str, runtime: &str) -> Result<()> {
         let path = self.scratch.path().join("driver.c");
-        std::fs::write(&path, runtime).or_cannot("write a temporary file")?;
+        std::fs::write(&path, runtime).or_cannot(WRITE_TEMPORARY)?;
         self.trailing.extend(["-Dmain=polyloom_driver_replaced".into(), "-w".into(), path.into()]);
         self.suffix = suffix.into();
         Ok(())
@@ -78,7 +78,10 @@ impl Builder {
     /// Builds `code` in the place of the user's file. `version` names it in an error.
     pub fn build(&self, version: &str, code: &[u8]) -> Result<Program> {
         let code = [code, self.suffix.as_bytes()].concat();
-        let (stand_in, scratch) = (StandIn::new(&self.original, &code)?, Scratch::new()?);
+        let (stand_in, scratch) = (
+            StandIn::new(&self.original, &code).or_cannot(WRITE_TEMPORARY)?,
+            Scratch::new().or_cannot(WRITE_TEMPORARY)?,
+        );
         let executable = scratch.path().join("program");
         let mut command = compiler::command(&self.compiler);
         command.args(&self.leading).arg(&stand_in.renaming).arg(&stand_in.path);
@@ -96,8 +99,7 @@ impl Builder {
 /// Whether a program can be compiled and linked with `flag`.
 fn accepts(compiler: &[OsString], flag: &str, scratch: &Scratch) -> Result<bool> {
     let source = scratch.path().join("probe.c");
-    std::fs::write(&source, "int main(void) { return 0; }\n")
-        .or_cannot("write a temporary file")?;
+    std::fs::write(&source, "int main(void) { return 0; }\n").or_cannot(WRITE_TEMPORARY)?;
     let mut command = compiler::command(compiler);
     command.arg(flag).arg(&source).arg("-o").arg(scratch.path().join("probe"));
     let run = process::run(&mut command, None);

@@ -1,9 +1,11 @@
 //! What a caller must know of a file: its functions' parameters and its global variables.
 
 use super::constant::Evaluator;
+use super::parse::parse;
 use super::preprocess::{Place, Stream};
 use super::region::Storage;
 use super::syntax::{Entity, EntityId, Ty, TyKind};
+use super::target::Target;
 use super::types::Float;
 use crate::diag::Fault;
 use crate::options::Options;
@@ -41,19 +43,26 @@ pub struct Variable {
 }
 
 pub enum Shape {
-    Integer { bits: u32 },
+    Integer {
+        bits: u32,
+    },
     /// Real or complex.
     Float(Float),
     Pointer(Box<Shape>),
     Array(Box<Shape>),
     /// A struct, with its name as a type.
-    Record { name: Option<String>, members: Vec<Variable> },
+    Record {
+        name: Option<String>,
+        members: Vec<Variable>,
+    },
     Other,
 }
 
 impl Interface {
     pub fn read(path: &Path, source: &[u8], options: &Options) -> Result<Interface, Fault> {
-        super::with_program(path, source, options, Interface::of)
+        let stream = Stream::read(path, source, options)?;
+        let target = Target::new(&stream.macros);
+        Ok(Interface::of(&stream, Evaluator { program: &parse(&stream, &target), target: &target }))
     }
 
     fn of(stream: &Stream, evaluator: Evaluator) -> Interface {

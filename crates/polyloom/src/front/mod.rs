@@ -4,6 +4,7 @@ mod analysis;
 mod constant;
 mod convert;
 mod directives;
+pub mod interface;
 mod library;
 mod parse;
 mod preprocess;

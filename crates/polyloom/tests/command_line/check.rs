@@ -17,7 +17,9 @@ fn project_doing(rest: &str) -> Project {
 
 #[test]
 fn each_run_shows_time_and_memory() {
-    let project = project_doing(r#"usleep(20000); puts(argv[argc - 1]); fputs("kernel_seconds=0.5\n", stderr)"#);
+    let project = project_doing(
+        r#"usleep(20000); puts(argv[argc - 1]); fputs("kernel_seconds=0.5\n", stderr)"#,
+    );
     let ran = project.succeeds("polyloom check p.c --scheduler pluto --args -x --args \"'a b' 2\"");
     has(&ran.stderr, "kernel: optimized");
     for part in ["same results with `-x`", "with `'a b' 2`", "0.5000 s", "peak memory"] {
@@ -103,15 +105,20 @@ fn library_doing(wrong: &str) -> Project {
 #[test]
 fn a_file_without_main_gets_a_driver() {
     let project = library_doing("");
-    let ran = project.succeeds("polyloom check library.c -DSECOND=0 --scheduler pluto --param n=25,h=3");
-    for run in ["kernel(n=0)", "kernel(n=25)", "scale(n=30, w=31, h=32)", "scale(n=25, w=25, h=3)"] {
+    let ran =
+        project.succeeds("polyloom check library.c -DSECOND=0 --scheduler pluto --param n=25,h=3");
+    for run in ["kernel(n=0)", "kernel(n=25)", "scale(n=30, w=31, h=32)", "scale(n=25, w=25, h=3)"]
+    {
         has(&ran.stdout, &format!("same results with `{run}`"));
     }
     has(&project.succeeds("polyloom check k.c --scheduler pluto").stdout, "kernel(n=70)");
     has(&project.succeeds("polyloom check p.c --function kernel").stdout, "kernel(n=70)");
     project.fails("polyloom check k.c --function absent", 1, "no `absent`");
     project.fails("polyloom check k.c --function kernel --param m=3", 1, "the integers are: n");
-    project.write("f.c", "void apply(void (*f)(void)) { f(); }\nvoid stop(void) { __builtin_trap(); }");
+    project.write(
+        "f.c",
+        "void apply(void (*f)(void)) { f(); }\nvoid stop(void) { __builtin_trap(); }",
+    );
     project.fails("polyloom check f.c", 1, "no `main`");
     project.fails("polyloom check f.c --function apply", 1, "a value for `f`");
     project.fails("polyloom check f.c --function stop", 1, "no run could be compared");

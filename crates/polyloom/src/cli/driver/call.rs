@@ -45,7 +45,8 @@ impl Call {
             statement = format!("__typeof__({statement}) polyloom_result = {statement}");
             call.show("result", "polyloom_result", &function.result);
         }
-        call.before += &format!("polyloom_driver_start();\n{statement};\npolyloom_driver_stop();\n");
+        call.before +=
+            &format!("polyloom_driver_start();\n{statement};\npolyloom_driver_stop();\n");
         Ok(call)
     }
 
@@ -72,7 +73,8 @@ impl Call {
             _ if is_initialized => {}
             (Shape::Array(_), Some(kind)) => {
                 let Ok(index) = self.next(name) else { return };
-                let fill = format!("polyloom_driver_fill({index}, {name}, sizeof {name}, {kind});\n");
+                let fill =
+                    format!("polyloom_driver_fill({index}, {name}, sizeof {name}, {kind});\n");
                 self.before += &fill;
             }
             (Shape::Array(_), None) => {}

@@ -68,7 +68,8 @@ impl Arguments {
         let runs = calls.iter().enumerate().flat_map(|(index, call)| {
             self.values(call, interface.least_fixed_length).into_iter().map(move |values| {
                 let bindings = call.integers.iter().zip(values);
-                let bindings = bindings.map(|(name, value)| format!("{name}={value}")).collect_vec();
+                let bindings =
+                    bindings.map(|(name, value)| format!("{name}={value}")).collect_vec();
                 let text = format!("{}({})", call.function, bindings.join(", "));
                 let words = [index.to_string()].into_iter().chain(bindings).map(Into::into);
                 Invocation { text, words: words.collect() }

@@ -1,6 +1,6 @@
 //! A temporary directory that goes away however polyloom ends.
 
-use super::error::{Attempt, Result};
+use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -13,9 +13,8 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    pub fn new() -> Result<Scratch> {
-        let directory =
-            TempDir::with_prefix("polyloom-").or_cannot("make a temporary directory")?;
+    pub fn new() -> io::Result<Scratch> {
+        let directory = TempDir::with_prefix("polyloom-")?;
         let sweeper = Command::new("/bin/sh")
             .args(["-c", r#"read -r line; rm -rf -- "$1""#, "sh"])
             .arg(directory.path())

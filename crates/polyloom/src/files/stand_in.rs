@@ -4,8 +4,7 @@
 //! that is: `-iquote` would also change what other headers find. So the rewritten file is put in a
 //! mirror of the original's directory and its ancestors, made of symbolic links.
 
-use super::error::{Attempt, Result};
-use super::output::directory_of;
+use super::directory_of;
 use super::scratch::Scratch;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -21,10 +20,9 @@ pub struct StandIn {
 }
 
 impl StandIn {
-    pub fn new(original: &Path, code: &[u8]) -> Result<StandIn> {
+    pub fn new(original: &Path, code: &[u8]) -> io::Result<StandIn> {
         let scratch = Scratch::new()?;
-        let path = write_in_mirror(scratch.path(), original, code)
-            .or_cannot(format_args!("write a temporary copy of `{}`", original.display()))?;
+        let path = write_in_mirror(scratch.path(), original, code)?;
         let mut renaming = OsString::from("-ffile-prefix-map=");
         renaming.push(directory_of(&path).join(""));
         renaming.push("=");
@@ -34,9 +32,11 @@ impl StandIn {
 }
 
 fn write_in_mirror(root: &Path, original: &Path, code: &[u8]) -> io::Result<PathBuf> {
-    let home = directory_of(original).canonicalize()?;
+    // The library takes text whose path leads nowhere.
+    let home = directory_of(original).canonicalize().unwrap_or_default();
+    let name = original.file_name().unwrap_or("input.c".as_ref());
     let (mut real, mut mirror) = (PathBuf::from("/"), root.to_owned());
-    for step in home.iter().skip(1).chain(original.file_name()) {
+    for step in home.iter().skip(1).chain([name]) {
         fs::create_dir_all(&mirror)?;
         for entry in fs::read_dir(&real).into_iter().flatten().flatten() {
             if entry.file_name() != step {
