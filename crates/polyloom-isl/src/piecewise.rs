@@ -58,6 +58,7 @@ operations!(PwAff {
     take insert_domain(domain: &Space) -> PwAff = isl_pw_aff_insert_domain;
     take project_domain_on_params() -> PwAff = isl_pw_aff_project_domain_on_params;
     take align_params(model: &Space) -> PwAff = isl_pw_aff_align_params;
+    take drop_unused_params() -> PwAff = isl_pw_aff_drop_unused_params;
     take to_map() -> Map = isl_map_from_pw_aff;
     take to_multi() -> PwMultiAff = isl_pw_multi_aff_from_pw_aff;
 });
@@ -73,6 +74,15 @@ operations!(PwMultiAff {
     take pullback_piecewise(inner: &PwMultiAff) -> PwMultiAff = isl_pw_multi_aff_pullback_pw_multi_aff;
     take flat_range_product(other: &PwMultiAff) -> PwMultiAff = isl_pw_multi_aff_flat_range_product;
     take to_map() -> Map = isl_map_from_pw_multi_aff;
+});
+
+operations!(Set {
+    keep involves_locals() -> Result<bool> = isl_set_involves_locals;
+    take drop_unused_params() -> Set = isl_set_drop_unused_params;
+});
+
+operations!(Map {
+    take drop_unused_params() -> Map = isl_map_drop_unused_params;
 });
 
 type Visit = unsafe extern "C" fn(Raw, Raw, Raw) -> c_int;

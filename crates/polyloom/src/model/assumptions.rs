@@ -1,8 +1,10 @@
 //! What the model takes for granted, to be tested when the output is compiled or run.
 
-use super::scop::ArrayId;
-use polyloom_isl::Set;
+use super::scop::Stride;
+use crate::front::region::BuildTest;
+use polyloom_isl::{Map, Set};
 
+/// Each one is tested only where those before it hold.
 #[derive(Clone, Debug)]
 pub struct Assumption {
     pub test: Test,
@@ -14,6 +16,78 @@ pub struct Assumption {
 pub enum Test {
     /// The parameters lie in this set.
     Parameters(Set),
-    /// What the region touches of the two arrays does not overlap.
-    Disjoint(ArrayId, ArrayId),
+    /// This C condition holds. The compiler can decide it.
+    Condition(String),
+    /// Tested when the output is compiled.
+    Build(BuildTest),
+    /// A rule of C that no test could check.
+    Language,
+    /// The sum of the terms is never less than this.
+    AtLeast(Vec<Term>, i64),
+    /// The sum of the terms is never more than this.
+    AtMost(Vec<Term>, i64),
+    /// No two of these overlap where [`Footprint::may_clash`] says that they might.
+    Disjoint(Vec<Footprint>),
+}
+
+/// A stride, which is not negative, times any one of some numbers.
+#[derive(Clone, Debug)]
+pub struct Term {
+    pub stride: Stride,
+    /// From a footprint's row, or else from the empty tuple, to the numbers. They are bounded.
+    pub range: Map,
+}
+
+/// Memory that the region may touch through one variable, pointer or table of pointers.
+#[derive(Clone, Debug)]
+pub struct Footprint {
+    /// Shared by the footprints of one variable or pointer.
+    pub owner: usize,
+    pub written: bool,
+    pub origin: Origin,
+    /// C for the variable or pointer. A row's coordinates go between the pieces, as subscripts.
+    pub base: Vec<String>,
+    /// The rows that are touched: the empty tuple, unless the pointer is taken from a table.
+    /// The base can be evaluated at each of them.
+    pub rows: Set,
+    /// A sum that gives the elements' subscripts. Absent where the base is a variable.
+    pub elements: Option<Vec<Term>>,
+}
+
+/// What C's rules say about where a footprint lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A declared variable.
+    Variable,
+    /// Behind a pointer that is a parameter of the function.
+    Argument,
+    /// Behind a `restrict` pointer.
+    Restricted,
+    /// Behind any other pointer, which may be a copy of a `restrict` one.
+    Pointer,
+}
+
+impl Origin {
+    /// Whether different owners of these origins can lead to the same written memory.
+    pub fn may_alias(self, other: Origin) -> bool {
+        match (self, other) {
+            (Origin::Pointer, _) | (_, Origin::Pointer) => true,
+            (Origin::Restricted, _) | (_, Origin::Restricted) => false,
+            _ => self == Origin::Argument || other == Origin::Argument,
+        }
+    }
+}
+
+impl Footprint {
+    pub fn has_rows(&self) -> bool {
+        self.base.len() > 1
+    }
+
+    /// Whether an overlap of the two is possible, and would make the model wrong. Two rows of one
+    /// written footprint must not overlap either.
+    pub fn may_clash(&self, other: &Footprint) -> bool {
+        self.owner != other.owner
+            && (self.written || other.written)
+            && self.origin.may_alias(other.origin)
+    }
 }

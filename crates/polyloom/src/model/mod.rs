@@ -1,4 +1,79 @@
 //! Regions to their polyhedral model.
+//!
+//! One walk over the region evaluates its integers and pointers symbolically and drafts the
+//! statements; the drafts' places then become arrays. The walk is optimistic. Where a later part
+//! shows that an earlier guess was wrong, it notes that in [`Lessons`] and starts again.
 
+mod alignment;
+mod arrays;
+mod assemble;
 pub mod assumptions;
+mod calls;
+mod conditions;
+mod effects;
+mod final_values;
+mod integers;
+mod intervals;
+mod loops;
+mod needs;
+mod overlap;
+mod parameters;
+mod places;
+mod polynomial;
 pub mod scop;
+mod sets;
+mod shapes;
+mod spelling;
+mod statements;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod walker;
+
+use crate::diag::{Refusal, Span};
+use crate::front::region::Region;
+use scop::Scop;
+use std::rc::Rc;
+use walker::{Lessons, Walker};
+
+/// Each walk but the last teaches something new, and real code needs two or three.
+const MOST_WALKS: usize = 24;
+
+#[derive(Clone, Debug)]
+pub enum Failure {
+    /// The span is that of the construct at fault.
+    Refused(Refusal),
+    Isl(polyloom_isl::Error),
+}
+
+impl From<polyloom_isl::Error> for Failure {
+    fn from(error: polyloom_isl::Error) -> Failure {
+        Failure::Isl(error)
+    }
+}
+
+type Result<T> = std::result::Result<T, Failure>;
+
+fn refuse<T>(span: Span, reason: impl Into<String>, help: impl Into<String>) -> Result<T> {
+    Err(Failure::Refused(Refusal::new(span, reason, help)))
+}
+
+pub fn build(region: Rc<Region>) -> Result<Scop> {
+    let mut lessons = Lessons::default();
+    for _ in 0..MOST_WALKS {
+        let mut walker = Walker::new(&region, lessons.clone())?;
+        let walked = walker.block(&region.body);
+        if walker.lessons == lessons {
+            let outcome = walked.and_then(|()| walker.assemble(&region));
+            if walker.lessons == lessons {
+                return outcome;
+            }
+        }
+        lessons = walker.lessons;
+    }
+    refuse(
+        region.span,
+        "too many of the region's variables depend on one another's loops",
+        "mark smaller regions, or declare each counter in its own loop",
+    )
+}

@@ -52,8 +52,9 @@ pub fn checked_model(original: &Scop, plan: &Plan) -> Proof<Scop> {
 fn same(a: &Assumption, b: &Assumption) -> Result<bool> {
     match (&a.test, &b.test) {
         (Test::Parameters(a), Test::Parameters(b)) => a.is_equal(b),
-        (Test::Disjoint(a, b), Test::Disjoint(c, d)) => Ok((a, b) == (c, d)),
-        _ => Ok(false),
+        (first, second) => {
+            Ok(a.text == b.text && std::mem::discriminant(first) == std::mem::discriminant(second))
+        }
     }
 }
 

@@ -1,0 +1,81 @@
+//! The tests of a model's assumptions, at run time and when the output is compiled.
+
+mod spans;
+
+use super::c::Stmt;
+use super::printer::Printer;
+use super::sum::Sum;
+use crate::front::region::BuildCheck;
+use crate::model::assumptions::{Term, Test};
+use crate::model::scop::Scop;
+use itertools::Itertools;
+use polyloom_isl::{Result, Set};
+
+/// After the setup, the assumptions hold if all the conditions do. They are evaluated in order.
+#[derive(Default)]
+pub struct Guards {
+    pub setup: Vec<Stmt>,
+    pub conditions: Vec<String>,
+}
+
+/// What the model assumes of macros that cannot be overridden.
+pub fn pins(scop: &Scop) -> Vec<BuildCheck> {
+    let checks = scop.assumptions.iter().filter_map(|assumption| match &assumption.test {
+        Test::Build(test) => Some(BuildCheck { test: test.clone(), text: assumption.text.clone() }),
+        _ => None,
+    });
+    checks.collect()
+}
+
+pub fn tests(scop: &Scop, printer: &Printer) -> Result<Guards> {
+    let mut guards = Guards::default();
+    for assumption in &scop.assumptions {
+        match &assumption.test {
+            Test::Parameters(set) => guards.conditions.extend(printer.conditions(set)?),
+            Test::Condition(condition) => guards.conditions.push(condition.clone()),
+            Test::AtLeast(terms, least) => {
+                guards.conditions.push(bounded(printer, terms, false, *least)?)
+            }
+            Test::AtMost(terms, most) => {
+                guards.conditions.push(bounded(printer, terms, true, *most)?)
+            }
+            Test::Disjoint(footprints) => {
+                let earlier = guards.conditions.drain(..).unique().collect_vec();
+                let (setup, passed) = spans::all_apart(printer, footprints, &earlier)?;
+                guards.setup.extend(setup);
+                guards.conditions.push(passed);
+            }
+            Test::Build(_) | Test::Language => {}
+        }
+    }
+    guards.conditions = guards.conditions.into_iter().unique().collect();
+    Ok(guards)
+}
+
+/// The greatest or least of a term's numbers, where the parameters are in `known`.
+fn extreme(printer: &Printer, term: &Term, greatest: bool, known: &Set) -> Result<Sum> {
+    let value = if greatest { term.range.dim_max(0) } else { term.range.dim_min(0) };
+    printer.value(&value.coalesce().gist(&term.range.domain().intersect_params(known)).coalesce())
+}
+
+/// That a sum stays on one side of a limit. In `double` it cannot overflow, and is exact near the limit.
+fn bounded(printer: &Printer, terms: &[Term], above: bool, limit: i64) -> Result<String> {
+    let anywhere = printer.scop.space.universe();
+    let mut products = Vec::new();
+    for term in terms {
+        let number = extreme(printer, term, above, &anywhere)?;
+        let scaled = Sum::default().plus(term.stride.constant.into(), &number).operand();
+        let factors = term
+            .stride
+            .parameters
+            .iter()
+            .map(|&at| format!(" * (double){}", printer.parameter(at)));
+        products.push(format!("(double){scaled}{}", factors.format("")));
+    }
+    let test = format!("{} {} {limit}.0", products.join(" + "), if above { "<=" } else { ">=" });
+    let reached = terms.iter().fold(anywhere, |set, term| set.intersect(&term.range.params()));
+    Ok(match printer.conditions(&reached)?.as_slice() {
+        [] => test,
+        reached => format!("(!({}) || {test})", reached.join(" && ")),
+    })
+}

@@ -1,0 +1,443 @@
+//! Integer expressions as polynomials, by C's rules.
+//!
+//! Signed arithmetic is exact, since overflow is undefined. Unsigned and narrow arithmetic is done
+//! as in a ring: its result is only congruent to C's, and is required to be in range at the moment
+//! it is compared, divided or widened. So `a[i + k]` with `size_t i` and negative `k` costs nothing.
+
+use super::needs::Need;
+use super::parameters::{Entry, Kind, LARGEST};
+use super::polynomial::{self, Monomial, Polynomial};
+use super::sets;
+use super::syntax;
+use super::walker::{Value, Walker};
+use crate::front::region::{Storage, SymbolId};
+use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
+use crate::front::types::{Integer, Rank};
+use polyloom_isl::{Aff, PwAff, Set};
+
+/// A macro up to this size that cannot be overridden is a constant, so that filters can be unrolled.
+const SMALL_MACRO: i64 = 32;
+/// A macro up to this size that multiplies an iterator is a block size, not the length of a row.
+const SMALL_MULTIPLIER: i64 = 64;
+/// Larger multiples of an iterator are hashes, not addresses.
+const LARGEST_COEFFICIENT: i64 = 1 << 26;
+const MOST_PIECES: usize = 24;
+/// `%` by a parameter is followed where the dividend is less than this many times the divisor.
+const MOST_WRAPS: i64 = 3;
+/// The pieces of such a remainder are those that divisors from this size up need.
+const ORDINARY_DIVISOR: i64 = 64;
+
+pub const INT: Integer = Integer { rank: Rank::Int, signed: true, bits: 32 };
+pub const WIDE: Integer = Integer { rank: Rank::LongLong, signed: true, bits: 64 };
+
+fn is_ring(ty: Integer) -> bool {
+    !ty.signed || ty.rank < Rank::Int
+}
+
+pub fn promoted(ty: Integer) -> Integer {
+    if ty.rank < Rank::Int { INT } else { ty }
+}
+
+/// The type that the usual arithmetic conversions give.
+pub fn common(left: Integer, right: Integer) -> Integer {
+    let (left, right) = (promoted(left), promoted(right));
+    if (left.bits, !left.signed) >= (right.bits, !right.signed) { left } else { right }
+}
+
+impl Walker<'_> {
+    /// A polynomial that is congruent to the expression, and equal to it if its type is signed.
+    pub fn integer(&mut self, expr: &Expr) -> Option<Polynomial> {
+        let ty = expr.ty.as_integer().filter(|_| !expr.ty.is_volatile)?;
+        let value = match &expr.kind {
+            ExprKind::Integer(value, _) => self.literal(*value)?,
+            ExprKind::Macro { name, value, overridable } => {
+                self.macro_value(name, i64::try_from(*value).ok()?, *overridable, ty)?
+            }
+            ExprKind::Variable(symbol) => self.integer_variable(*symbol)?,
+            ExprKind::Index(..) | ExprKind::Member { .. } | ExprKind::Unary(UnaryOp::Deref, _) => {
+                self.load(expr)?
+            }
+            ExprKind::Cast(_, operand) | ExprKind::Unary(UnaryOp::Plus, operand) => {
+                self.converted(operand, ty)?
+            }
+            ExprKind::Unary(UnaryOp::Minus, operand) => self.converted(operand, ty)?.scale(-1),
+            ExprKind::Unary(UnaryOp::Complement, operand) => {
+                self.converted(operand, ty)?.scale(-1).add(&self.constant(-1))
+            }
+            _ if super::conditions::is_logical(expr) => {
+                let holds = self.condition(expr)?;
+                sets::simplified(&holds.indicator(), &self.domain).ok()?.into()
+            }
+            ExprKind::Binary(operator, left, right) => self.arithmetic(*operator, left, right)?.0,
+            ExprKind::Conditional(test, yes, no) => {
+                let holds = self.condition(test)?;
+                let yes = self.within(&holds, |this| this.converted(yes, ty))?;
+                let no = self.within(&holds.complement(), |this| this.converted(no, ty))?;
+                self.choice(&holds, &yes, &no)?
+            }
+            ExprKind::Call(Callee::Pure(name), arguments) => match (&**name, &arguments[..]) {
+                ("abs" | "labs" | "llabs" | "imaxabs", [operand]) => {
+                    let value = self.converted(operand, ty)?;
+                    let holds = self.affine(&value)?.non_negative_set();
+                    self.choice(&holds, &value, &value.scale(-1))?
+                }
+                _ => return None,
+            },
+            ExprKind::Call(Callee::Helper(helper), arguments) => self.call(*helper, arguments)?,
+            ExprKind::Step { .. } => {
+                self.stepped.as_ref().filter(|(node, _)| *node == expr.id)?.1.clone().into()
+            }
+            _ => return None,
+        };
+        let simple = |by: &PwAff| by.piece_count().is_ok_and(|count| count <= MOST_PIECES);
+        value.terms().all(|(_, by)| simple(by)).then(|| value.clone())
+    }
+
+    fn literal(&self, value: i128) -> Option<Polynomial> {
+        // The top of the 64-bit range is congruent to small negative numbers.
+        let value = value as i64;
+        (value.unsigned_abs() <= LARGEST.unsigned_abs()).then(|| self.constant(value))
+    }
+
+    fn macro_value(
+        &mut self,
+        name: &str,
+        value: i64,
+        overridable: bool,
+        ty: Integer,
+    ) -> Option<Polynomial> {
+        let constant = self.literal(value.into())?;
+        if self.lessons.pinned.contains(name) || (!overridable && value.abs() <= SMALL_MACRO) {
+            self.needs.push(Need::Pin { name: name.into(), value, overridable });
+            return Some(constant);
+        }
+        let mut entry = Entry::new(name, name.into(), Some(ty));
+        (entry.kind, entry.parameter.known_value) = (Kind::Macro, Some(value));
+        self.parameter(entry)
+    }
+
+    pub fn parameter(&mut self, entry: Entry) -> Option<Polynomial> {
+        let index = self.parameters.add(entry);
+        Some(self.parameters.function(index, self.depth()).ok()?.into())
+    }
+
+    pub fn integer_variable(&mut self, symbol: SymbolId) -> Option<Polynomial> {
+        let value = match self.bindings.get(&symbol).map(|binding| &binding.value) {
+            None => return self.entry_value(symbol),
+            Some(Value::Integer(value)) => value.clone(),
+            Some(Value::Exit(counted)) => counted.exit()?.into(),
+            Some(_) => return None,
+        };
+        Some(value.at_depth(self.depth()))
+    }
+
+    /// The value that an integer variable has on entry to the region.
+    pub fn entry_value(&mut self, id: SymbolId) -> Option<Polynomial> {
+        let symbol = self.region.symbol(id);
+        let ty = symbol.ty.as_integer().filter(|_| self.can_follow(id))?;
+        if matches!(symbol.storage, Storage::Region | Storage::Helper | Storage::ThreadLocal) {
+            return None;
+        }
+        self.watch_variable(id, false);
+        let defined = symbol.definition.as_ref().and_then(|value| self.definition(value, ty));
+        defined.or_else(|| self.parameter(Entry::new(&symbol.name, symbol.name.clone(), Some(ty))))
+    }
+
+    /// The value of a variable's definition, if it is a plain polynomial that is exact as it stands.
+    fn definition(&mut self, expr: &Expr, ty: Integer) -> Option<Polynomial> {
+        let divides = |node: &Expr| {
+            matches!(node.kind, ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem | BinaryOp::Shr, ..))
+        };
+        if syntax::reaches_memory(expr) || syntax::any(expr, &divides) {
+            return None;
+        }
+        let (bindings, needs) = (std::mem::take(&mut self.bindings), self.needs.len());
+        let value = self.nested(|this| {
+            this.attempt(|this| {
+                let value = this.converted(expr, ty)?;
+                let plain = value.terms().all(|(_, by)| by.piece_count() == Ok(1));
+                let free = this.needs[needs..].iter().all(|need| matches!(need, Need::Pin { .. }));
+                (plain && free).then_some(value)
+            })
+        });
+        self.bindings = bindings;
+        value?
+    }
+
+    /// The expression converted to a type.
+    pub fn converted(&mut self, expr: &Expr, to: Integer) -> Option<Polynomial> {
+        let value = self.integer(expr)?;
+        self.convert(value, expr.ty.as_integer()?, to, expr)
+    }
+
+    pub fn convert(
+        &mut self,
+        value: Polynomial,
+        from: Integer,
+        to: Integer,
+        source: &Expr,
+    ) -> Option<Polynomial> {
+        if to.rank == Rank::Bool && from.rank != Rank::Bool {
+            let holds = self.exact_affine(value, from, source)?.non_zero_set();
+            return Some(sets::simplified(&holds.indicator(), &self.domain).ok()?.into());
+        }
+        if to.bits > from.bits {
+            self.exact(value, from, source)
+        } else if is_ring(to) || to.bits == 64 || (from.signed && from.bits == to.bits) {
+            Some(value)
+        } else {
+            self.in_range(value, to, source)
+        }
+    }
+
+    /// The value of type `ty` that `value` is congruent to.
+    pub fn exact(&mut self, value: Polynomial, ty: Integer, source: &Expr) -> Option<Polynomial> {
+        if is_ring(ty) { self.in_range(value, ty, source) } else { Some(value) }
+    }
+
+    pub fn exact_affine(&mut self, value: Polynomial, ty: Integer, source: &Expr) -> Option<PwAff> {
+        let value = self.affine(&value)?.into();
+        Some(self.exact(value, ty, source)?.affine)
+    }
+
+    fn in_range(&mut self, value: Polynomial, ty: Integer, source: &Expr) -> Option<Polynomial> {
+        if let Some(constant) = value.as_constant() {
+            let wrapped = (i128::from(constant) - ty.min()).rem_euclid(1 << ty.bits) + ty.min();
+            return self.literal(wrapped).filter(|_| wrapped <= LARGEST.into());
+        }
+        let range = (ty.min().max(-(1 << 62)) as i64, ty.max().min(1 << 62) as i64);
+        let text = || format!("{} does not wrap around", syntax::quoted(source, "an integer"));
+        if value.products.values().any(sets::varies) {
+            // A product in fewer bits than an `int` has is meant to wrap.
+            (ty.rank >= Rank::Int && self.domain.is_bounded().ok()?).then_some(())?;
+            let domain = self.domain.clone();
+            self.needs.push(Need::Within { value: value.clone(), domain, range, text: text() });
+        } else {
+            let affine = self.affine(&value)?;
+            self.avoid(&sets::outside(&affine, range.0, range.1), text)?;
+        }
+        Some(value)
+    }
+
+    /// The polynomial as an affine function, with new parameters for products of old ones.
+    pub fn affine(&mut self, value: &Polynomial) -> Option<PwAff> {
+        let (mut sum, depth) = (value.affine.clone(), sets::depth_of(&value.affine));
+        for (monomial, by) in &value.products {
+            sum = sum.add(&if sets::varies(by) {
+                monomial.iter().try_fold(by.clone(), |product, &factor| {
+                    Some(product.scale(self.pin(&self.parameters.factor_value(factor, 0))?))
+                })?
+            } else {
+                let (constant, rest) = self.parameters.factorize(by).ok()?;
+                let monomial = polynomial::multiply(monomial, &rest);
+                self.parameters.monomial_value(&monomial, depth).ok()?.scale(constant)
+            });
+        }
+        Some(sum)
+    }
+
+    /// `yes` on the set and `no` outside it.
+    pub fn choice(&self, set: &Set, yes: &Polynomial, no: &Polynomial) -> Option<Polynomial> {
+        let chosen = yes.or_else(set, no);
+        let chosen = chosen.map(|by| sets::simplified(by, &self.domain).unwrap_or(by.clone()));
+        (chosen.affine.piece_count().ok()? <= MOST_PIECES).then_some(chosen)
+    }
+
+    /// The value of `left operator right`, and its type.
+    pub fn arithmetic(
+        &mut self,
+        operator: BinaryOp,
+        left: &Expr,
+        right: &Expr,
+    ) -> Option<(Polynomial, Integer)> {
+        let (left_type, right_type) = (left.ty.as_integer()?, right.ty.as_integer()?);
+        let shifts = matches!(operator, BinaryOp::Shl | BinaryOp::Shr);
+        let ty = if shifts { promoted(left_type) } else { common(left_type, right_type) };
+        let a = self.converted(left, ty)?;
+        let b = self.converted(right, if shifts { WIDE } else { ty })?;
+        let value = match operator {
+            BinaryOp::Add => a.add(&b),
+            BinaryOp::Sub => a.add(&b.scale(-1)),
+            BinaryOp::Mul => self.product(&a, &b)?,
+            BinaryOp::Shl => {
+                let power = self.power_of_two(&b, right)?;
+                self.product(&a, &power.into())?
+            }
+            BinaryOp::BitAnd => self.masked(&a, &b).or_else(|| self.masked(&b, &a))?.into(),
+            BinaryOp::Shr => {
+                let (a, power) = (self.exact_affine(a, ty, left)?, self.power_of_two(&b, right)?);
+                match sets::as_constant(&power) {
+                    Some(power) => a.scale_down(power).floor().into(),
+                    None => {
+                        self.avoid(&a.non_negative_set().complement(), || {
+                            format!("{} is not negative", syntax::quoted(left, "a shifted value"))
+                        })?;
+                        self.divided(BinaryOp::Div, &a, &power, right)?.into()
+                    }
+                }
+            }
+            BinaryOp::Div | BinaryOp::Rem => {
+                let (a, b) = (self.exact_affine(a, ty, left)?, self.exact_affine(b, ty, right)?);
+                self.divided(operator, &a, &b, right)?.into()
+            }
+            _ => return None,
+        };
+        Some((value, ty))
+    }
+
+    /// The value of a function that is constant, or that macros decide.
+    pub fn fixed(&mut self, value: &PwAff) -> Option<i64> {
+        sets::as_constant(value).or_else(|| self.pin(value))
+    }
+
+    fn masked(&mut self, value: &Polynomial, mask: &Polynomial) -> Option<PwAff> {
+        let mask = self.affine(mask)?;
+        let (mask, value) = (self.fixed(&mask)?, self.affine(value)?);
+        let low_bits =
+            |mask: i64| (0..LARGEST_COEFFICIENT).contains(&mask) && mask & (mask + 1) == 0;
+        if low_bits(mask) {
+            Some(value.modulo(mask + 1))
+        } else {
+            low_bits(!mask).then(|| value.sub(&value.modulo(-mask)))
+        }
+    }
+
+    fn power_of_two(&mut self, exponent: &Polynomial, source: &Expr) -> Option<PwAff> {
+        let exponent = self.affine(exponent).filter(|exponent| !sets::varies(exponent))?;
+        if let Some(exponent) = self.fixed(&exponent) {
+            return (0..=40).contains(&exponent).then(|| self.constant(1 << exponent).affine);
+        }
+        let text = format!("{} is between 0 and 40", syntax::quoted(source, "a shift"));
+        let bad = self.domain.intersect(&sets::outside(&exponent, 0, 40)).params();
+        self.needs.push(Need::Avoid { bad, reached: None, text });
+        let operands = [self.constant(1).affine, exponent];
+        let code = |c: &[String]| format!("({0} >= 0 && {0} <= 40 ? 1LL << {0} : 1)", c[1]);
+        let mut entry = self.parameters.derived(&operands, "<<", code).ok()?;
+        entry.range = (1, 1 << 40);
+        Some(self.parameter(entry)?.affine)
+    }
+
+    /// C's quotient or remainder.
+    fn divided(
+        &mut self,
+        operator: BinaryOp,
+        a: &PwAff,
+        b: &PwAff,
+        divisor: &Expr,
+    ) -> Option<PwAff> {
+        let quotient = operator == BinaryOp::Div;
+        if let Some(constant) = self.fixed(b) {
+            (constant != 0).then_some(())?;
+            let size = self.constant(constant.abs()).affine;
+            let value = match quotient {
+                true => a.truncated_quotient(&size).scale(constant.signum()),
+                false => a.truncated_remainder(&size),
+            };
+            return sets::simplified(&value, &self.parameters.possible(&self.domain)).ok();
+        }
+        if sets::varies(b) || (quotient && sets::varies(a)) {
+            return None;
+        }
+        self.avoid(&b.neg().non_negative_set(), || {
+            format!("{} is positive", syntax::quoted(divisor, "a divisor"))
+        })?;
+        if sets::varies(a) {
+            return self.wrapped(a, b, divisor);
+        }
+        let sign = if quotient { "/" } else { "%" };
+        let code = |c: &[String]| format!("({1} > 0 ? {0} {sign} {1} : 0)", c[0], c[1]);
+        let entry = self.parameters.derived(&[a.clone(), b.clone()], sign, code).ok()?;
+        Some(self.parameter(entry)?.affine)
+    }
+
+    /// `a % b` for a positive parameter `b`, where `a` goes round only a few times.
+    fn wrapped(&mut self, a: &PwAff, b: &PwAff, divisor: &Expr) -> Option<PwAff> {
+        let large = b.add_constant(-ORDINARY_DIVISOR).non_negative_set();
+        let beyond = |wraps: i64| b.scale(wraps).le_set(a);
+        let usual = self.domain.intersect(&large);
+        let proved = (1..=MOST_WRAPS).find(|&wraps| usual.is_disjoint(&beyond(wraps)) == Ok(true));
+        let wraps = proved.or_else(|| {
+            // In `(i + shift) % n` with `i < n`, the iterators alone go round at most once.
+            let [(_, dividend)] = &a.pieces().ok()?[..] else { return None };
+            let inputs = dividend.coefficients().ok()?.inputs;
+            let moving = Aff::new(&usual.space(), &inputs, &[], 0).to_piecewise();
+            usual.is_disjoint(&b.le_set(&moving)).ok()?.then_some(MOST_WRAPS)
+        })?;
+        self.avoid(&beyond(wraps).union(&a.le_set(&b.neg())), || {
+            let divisor = syntax::quoted(divisor, "a divisor");
+            format!("what is reduced modulo {divisor} is less than {wraps} times it")
+        })?;
+        let value = (1..wraps).fold(a.clone(), |value, wrap| {
+            sets::choose(&beyond(wrap), &a.sub(&b.scale(wrap)), &value)
+        });
+        sets::simplified(&value, &self.domain.intersect(&b.add_constant(-1).non_negative_set()))
+            .ok()
+    }
+
+    pub fn product(&mut self, left: &Polynomial, right: &Polynomial) -> Option<Polynomial> {
+        let swap = right.varies() || left.as_constant().is_some();
+        let (value, by) = if swap { (right, left) } else { (left, right) };
+        if by.varies() {
+            return None;
+        }
+        let varies = value.varies();
+        let small = self.parameters.known_value(&by.affine).filter(|_| by.products.is_empty());
+        let constant = by.as_constant().or_else(|| {
+            small.filter(|size| varies && size.abs() <= SMALL_MULTIPLIER)?;
+            self.pin(&by.affine)
+        });
+        let product = match constant {
+            Some(constant) => value.scale(constant),
+            None => {
+                let value = if varies { value.clone() } else { self.in_factors(value)? };
+                let mut sum = self.constant(0);
+                for (constant, monomial) in self.factors(by)? {
+                    for (other, function) in value.terms() {
+                        let monomial = polynomial::multiply(&monomial, other);
+                        sum = sum.add(&Polynomial::term(monomial, function.scale(constant)));
+                    }
+                }
+                sum
+            }
+        };
+        let modest = |by: &PwAff| {
+            let limit = if sets::as_constant(by).is_some() { LARGEST } else { LARGEST_COEFFICIENT };
+            sets::content(by).is_ok_and(|content| content <= limit)
+        };
+        let fits = product.terms().all(|(monomial, by)| monomial.len() <= 6 && modest(by));
+        (fits && product.products.len() <= MOST_PIECES).then_some(product)
+    }
+
+    /// A polynomial of the parameters as a sum of constants times monomials.
+    fn factors(&mut self, value: &Polynomial) -> Option<Vec<(i64, Monomial)>> {
+        let terms = value.terms().map(|(monomial, by)| {
+            let (constant, rest) = self.parameters.factorize(by).ok()?;
+            Some((constant, polynomial::multiply(monomial, &rest)))
+        });
+        terms.collect()
+    }
+
+    fn in_factors(&mut self, value: &Polynomial) -> Option<Polynomial> {
+        let terms = self.factors(value)?.into_iter();
+        Some(terms.fold(self.constant(0), |sum, (constant, monomial)| {
+            sum.add(&Polynomial::term(monomial, self.constant(constant).affine))
+        }))
+    }
+
+    /// The value that an assignment, `++` or `--` gives its integer target.
+    pub fn assigned_integer(&mut self, expr: &Expr) -> Option<Polynomial> {
+        let target = syntax::target(expr)?;
+        let to = target.ty.as_integer()?;
+        let (value, from) = match &expr.kind {
+            ExprKind::Assign(None, _, value) => return self.converted(value, to),
+            ExprKind::Assign(Some(operator), _, value) => {
+                self.arithmetic(*operator, target, value)?
+            }
+            ExprKind::Step { up, .. } if to.rank != Rank::Bool => {
+                return Some(self.integer(target)?.add(&self.constant(if *up { 1 } else { -1 })));
+            }
+            _ => return None,
+        };
+        self.convert(value, from, to, expr)
+    }
+}

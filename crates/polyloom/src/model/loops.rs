@@ -1,0 +1,327 @@
+//! Loops with a counter, and the iterations that they make.
+
+use super::Result;
+use super::final_values::Source;
+use super::scop::SourceLoop;
+use super::sets;
+use super::syntax::{self, Writes};
+use super::walker::{LoopId, OpenLoop, Value, Walker};
+use crate::front::region::SymbolId;
+use crate::front::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
+use crate::front::types::{Rank, Type, TypeKind};
+use polyloom_isl::{Dim, Map, PwAff, Set};
+use std::rc::Rc;
+
+const LARGEST_STEP: i64 = 1 << 20;
+
+/// A loop whose iterator moves by a constant from a known start. The iterator is the last
+/// coordinate of its sets.
+pub struct Counted {
+    iterator: SymbolId,
+    step: i64,
+    /// The node that steps the iterator.
+    stepper: ExprId,
+    /// Every value that the iterator would take if the loop never ended.
+    unending: Set,
+    /// The iterations that its condition allows.
+    pub domain: Set,
+}
+
+impl Counted {
+    /// The iterator on leaving the loop, as a function of the outer ones.
+    pub fn exit(&self) -> Option<PwAff> {
+        let depth = self.domain.dim(Dim::Set).ok()?;
+        let after = self.unending.subtract(&self.domain).split_at(depth - 1);
+        (if self.step > 0 { after.dim_min(0) } else { after.dim_max(0) }).coalesce().checked().ok()
+    }
+
+    /// Each iteration to those after it in the same run of the loop.
+    fn later(&self) -> Map {
+        let last = self.unending.dim(Dim::Set).unwrap_or(1) - 1;
+        let all = self.unending.space().map_from_set().universe_map();
+        let same_run = (0..last).fold(all, |map, at| map.equate(Dim::In, at, Dim::Out, at));
+        let order = if self.step > 0 { Map::order_lt } else { Map::order_gt };
+        order(&same_run, Dim::In, last, Dim::Out, last)
+    }
+
+    /// The points at which the condition is evaluated, if the body runs at `domain`.
+    pub fn tested(&self, domain: &Set) -> Set {
+        self.unending.subtract(&self.unending.subtract(domain).apply(&self.later())).coalesce()
+    }
+}
+
+/// The expressions that may step a loop's iterator, most likely first.
+fn steppers<'a>(
+    condition: Option<&'a Expr>,
+    step: Option<&'a Expr>,
+    body: &'a Stmt,
+) -> Vec<&'a Expr> {
+    let mut found = Vec::new();
+    condition.into_iter().for_each(|test| {
+        test.walk(&mut |node| {
+            found.extend(matches!(node.kind, ExprKind::Step { .. }).then_some(node))
+        });
+    });
+    if found.is_empty() {
+        found.extend(step.into_iter().flat_map(|step| syntax::chain(step, BinaryOp::Comma)));
+    }
+    if let Some(Stmt { kind: StmtKind::Expr(last), .. }) = syntax::as_list(body).last()
+        && found.is_empty()
+        && !syntax::continues(body)
+    {
+        found.push(last);
+    }
+    found.retain(|expr| syntax::assigned_variable(expr).is_some());
+    found.sort_by_key(|expr| {
+        let iterator = syntax::assigned_variable(expr).into_iter().collect();
+        !condition.is_some_and(|test| syntax::mentions(test, &iterator))
+    });
+    found
+}
+
+impl Walker<'_> {
+    /// The iterations of a loop whose `init` has been walked. With `roughly`, they may be more
+    /// than it makes: parts of the condition that depend on data are left out.
+    pub fn counted(&mut self, stmt: &Stmt, roughly: bool) -> Option<Counted> {
+        let StmtKind::For { condition, step, body, .. } = &stmt.kind else { return None };
+        let (condition, step) = (condition.as_ref(), step.as_ref());
+        let writes = Writes::of_iteration(condition, step, body);
+        steppers(condition, step, body).into_iter().find_map(|stepper| {
+            let outer = (self.bindings.clone(), self.domain.clone());
+            let counted = self.attempt(|this| this.counted_by(stepper, stmt, &writes, roughly));
+            (self.bindings, self.domain) = outer;
+            self.stepped = None;
+            counted
+        })
+    }
+
+    fn counted_by(
+        &mut self,
+        stepper: &Expr,
+        stmt: &Stmt,
+        writes: &Writes,
+        roughly: bool,
+    ) -> Option<Counted> {
+        let StmtKind::For { condition, body, .. } = &stmt.kind else { return None };
+        let iterator = syntax::assigned_variable(stepper)?;
+        let ty = self.region.symbol(iterator).ty.as_integer()?;
+        (writes.counts.get(&iterator) == Some(&1) && ty.rank != Rank::Bool).then_some(())?;
+        let start = self.integer_variable(iterator)?;
+        let (outer, depth) = (self.domain.clone(), self.depth());
+        let mut start = sets::at_depth(&self.affine(&start)?, depth + 1);
+
+        self.forget(writes);
+        self.domain = outer.add_dims(Dim::Set, 1);
+        let counter = sets::coordinate(&self.domain, depth);
+        self.bind(iterator, Value::Integer(counter.clone().into()), false);
+        let first_need = self.needs.len();
+        let next = self.assigned_integer(stepper)?;
+        let step = self.affine(&next)?.sub(&counter);
+        let step = self.fixed(&step).filter(|step| (1..=LARGEST_STEP).contains(&step.abs()))?;
+
+        let in_condition = |test: &&Expr| syntax::any(test, &|node| node.id == stepper.id);
+        if let Some(test) = condition.as_ref().filter(in_condition) {
+            // The coordinate is what the body sees. The condition may name the iterator only there.
+            let ExprKind::Step { prefix, .. } = stepper.kind else { return None };
+            let skippable = |node: &Expr| {
+                matches!(
+                    node.kind,
+                    ExprKind::Conditional(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
+                )
+            };
+            (!syntax::any(test, &skippable)).then_some(())?;
+            start = start.add_constant(step);
+            self.stepped = Some((stepper.id, counter.add_constant(if prefix { 0 } else { -step })));
+            self.bind(iterator, Value::Unknown, false);
+        }
+        let travelled = counter.sub(&start).scale(step.signum());
+        let mut unending =
+            sets::tidy(&self.domain.intersect(&travelled.non_negative_set())).ok()?;
+        if step.abs() > 1 {
+            let on_step = travelled.modulo(step.abs()).eq_set(&self.constant(0).affine);
+            unending = unending.intersect(&on_step).coalesce();
+        }
+        self.domain = unending.clone();
+        let holds = self.loop_condition(condition.as_ref(), roughly)?;
+        let mut counted = Counted {
+            iterator,
+            step,
+            stepper: stepper.id,
+            domain: unending.intersect(&holds),
+            unending,
+        };
+        if !only_ends(&holds, depth, step).ok()? {
+            let ended = counted.unending.subtract(&holds);
+            counted.domain = counted.domain.subtract(&ended.apply(&counted.later()));
+            let ends = ended.project_out(Dim::Set, depth, 1);
+            if roughly || !syntax::breaks(body) || !ends.is_empty().ok()? {
+                counted.domain = counted.domain.intersect(&ends.add_dims(Dim::Set, 1));
+                if self.needs.len() > first_need {
+                    self.limit_needs(first_need, &counted.tested(&counted.domain));
+                }
+                self.domain = outer;
+                let name = &self.region.symbol(iterator).name;
+                self.avoid(&ends.complement(), || {
+                    format!("the loop over `{name}` reaches its bound")
+                })?;
+            }
+        } else if self.needs.len() > first_need {
+            self.limit_needs(first_need, &counted.tested(&counted.domain));
+        }
+        counted.domain = sets::tidy(&counted.domain).ok()?;
+        Some(counted)
+    }
+
+    fn loop_condition(&mut self, condition: Option<&Expr>, roughly: bool) -> Option<Set> {
+        let (mut holds, conditional) = (self.domain.space().universe(), self.conditional);
+        for part in condition.into_iter().flat_map(|test| syntax::chain(test, BinaryOp::And)) {
+            let needs = self.needs.len();
+            match self.within(&holds, |this| this.condition(part)) {
+                Some(part) => holds = holds.intersect(&part),
+                None if roughly => {
+                    self.needs.truncate(needs);
+                    self.conditional = true;
+                }
+                None => return None,
+            }
+        }
+        self.conditional = conditional;
+        Some(holds)
+    }
+
+    pub fn bind_iterator(&mut self, counted: &Counted, stored: bool) {
+        let counter = sets::coordinate(&self.domain, self.depth() - 1);
+        self.bind(counted.iterator, Value::Integer(counter.into()), stored);
+    }
+
+    pub fn for_loop(&mut self, stmt: &Stmt) -> Result<()> {
+        let StmtKind::For { init, .. } = &stmt.kind else { return Ok(()) };
+        let id = LoopId::of(stmt);
+        if !self.lessons.whole_loops.contains(&id) {
+            init.iter().try_for_each(|stmt| self.statement(stmt))?;
+            if let Some(counted) = self.counted(stmt, false) {
+                self.iterate(stmt, counted)?;
+                self.close_scope(init);
+                return Ok(());
+            }
+            self.lessons.whole_loops.insert(id);
+        }
+        self.draft(stmt.clone())
+    }
+
+    fn iterate(&mut self, stmt: &Stmt, mut counted: Counted) -> Result<()> {
+        let StmtKind::For { condition, step, body, .. } = &stmt.kind else { return Ok(()) };
+        let (id, iterator) = (LoopId::of(stmt), counted.iterator);
+        let writes = Writes::of_iteration(condition.as_ref(), step.as_ref(), body);
+        let (outer, jumps, first_draft) = (self.domain.clone(), self.jumps, self.drafts.len());
+        self.watch_variable(iterator, true);
+        self.forget(&writes);
+        let after = self.bindings.clone();
+        self.domain = counted.domain.clone();
+        self.bind_iterator(&counted, false);
+        let name = self.region.symbol(iterator).name.clone();
+        let source = SourceLoop { iterator: name, counts_down: counted.step < 0, span: stmt.span };
+        self.loops.push(OpenLoop { id, source, breaks: Vec::new() });
+        self.position.push(0);
+
+        let is_stepper =
+            |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Expr(e) if e.id == counted.stepper);
+        let statements = match syntax::as_list(body) {
+            [rest @ .., last] if is_stepper(last) => rest,
+            all => all,
+        };
+        if !self.lessons.whole_bodies.contains(&id) {
+            self.block(statements)?;
+        } else if syntax::breaks(body) {
+            self.lessons.whole_loops.insert(id);
+        } else {
+            self.draft(as_one_statement(statements, body))?;
+        }
+        let others = step.iter().flat_map(|step| syntax::chain(step, BinaryOp::Comma));
+        for other in others.filter(|expr| expr.id != counted.stepper) {
+            // These run after a `continue` too, and may come after the iterator's own step.
+            let unclear = self.jumps != jumps || syntax::mentions(other, &[iterator].into());
+            self.lessons.whole_loops.extend(unclear.then_some(id));
+            self.expression(other, other.span, None)?;
+        }
+
+        self.position.pop();
+        let breaks = self.loops.pop().into_iter().flat_map(|open| open.breaks);
+        if let Some(breaks) = breaks.reduce(|all, next| all.union(&next)) {
+            let skipped = breaks.apply(&counted.later());
+            self.leave_out(&skipped, first_draft, &writes)?;
+            counted.domain = counted.domain.subtract(&skipped.union(&breaks));
+        }
+        if !counted.domain.is_bounded()? {
+            self.lessons.whole_loops.insert(id);
+        }
+        (self.domain, self.bindings, self.jumps) = (outer, after, jumps);
+        let counted = Rc::new(counted);
+        self.bind(iterator, Value::Exit(counted.clone()), false);
+        self.advance();
+        self.define(iterator, Source::Loop(id, counted));
+        self.advance();
+        Ok(())
+    }
+
+    /// Takes the iterations that a `break` skips from what the loop's body has drafted.
+    fn leave_out(&mut self, skipped: &Set, first_draft: usize, writes: &Writes) -> Result<()> {
+        let depth = skipped.dim(Dim::Set)?;
+        let without = |set: &Set| -> Result<Set> {
+            Ok(sets::tidy(&set.subtract(&skipped.add_dims(Dim::Set, set.dim(Dim::Set)? - depth)))?)
+        };
+        for draft in &mut self.drafts[first_draft..] {
+            draft.domain = without(&draft.domain)?;
+            for touch in &mut draft.effects.touches {
+                touch.domain = without(&touch.domain)?;
+            }
+        }
+        for symbol in writes.counts.keys() {
+            for definition in self.definitions.get_mut(symbol).into_iter().flatten() {
+                if definition.position.len() > depth
+                    && definition.position.starts_with(&self.position)
+                {
+                    definition.domain = without(&definition.domain)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether a condition that holds at some value of the iterator, which is coordinate `at`, holds
+/// at all earlier ones and fails at some later one.
+fn only_ends(holds: &Set, at: usize, step: i64) -> polyloom_isl::Result<bool> {
+    let [part] = &holds.compute_divs().basic_sets()?[..] else { return Ok(false) };
+    let mut ends = false;
+    for constraint in part.constraints()? {
+        let expression = constraint.expression();
+        if expression.involves_dims(Dim::In, at, 1)? {
+            let numbers = expression.coefficients()?;
+            if constraint.is_equality()?
+                || numbers.inputs[at].signum() == step.signum()
+                || numbers.divisions.iter().any(|&by| by != 0)
+            {
+                return Ok(false);
+            }
+            ends = true;
+        }
+    }
+    Ok(ends)
+}
+
+/// A loop's body as a statement of its own, in which `continue` still skips the rest.
+fn as_one_statement(statements: &[Stmt], body: &Stmt) -> Stmt {
+    let block = Stmt { kind: StmtKind::Block(statements.to_vec()), span: body.span, label: None };
+    if !syntax::continues(body) {
+        return block;
+    }
+    let never = Expr {
+        id: ExprId(u32::MAX),
+        kind: ExprKind::Integer(0, "0".into()),
+        ty: Type::plain(TypeKind::Integer(super::integers::INT)),
+        span: body.span,
+        spelling: Some("0".into()),
+    };
+    Stmt { kind: StmtKind::DoWhile(Box::new(block), never), span: body.span, label: None }
+}

@@ -1,0 +1,415 @@
+//! The dimensions behind the subscripts of a flat array, as in `a[(z * h + y) * w + x]`.
+//!
+//! Any split of a subscript into strides and coordinates names the right element. For an array
+//! that is written, different coordinates must also name different elements. They do if each
+//! coordinate's values lie in a window no wider than the ratio of the next stride to its own.
+
+use super::assumptions::{Assumption, Term, Test};
+use super::needs::Need;
+use super::places::Offset;
+use super::polynomial::{Monomial, divide, multiply};
+use super::sets;
+use super::walker::Walker;
+use itertools::Itertools;
+use polyloom_isl::{Aff, Dim, PwAff, Result, Set};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// A shape must fit some call whose sizes are all at least this.
+const ORDINARY_SIZE: i64 = 32;
+/// How far a stencil may reach beyond a row, into padding.
+const HALO: i64 = 16;
+/// A smaller constant multiplier is taken for the length of a row only if that can be proved.
+const SHORTEST_TESTED_ROW: i64 = 64;
+const MOST_RANGES: usize = 16;
+
+/// What stands in one pair of brackets in one access.
+pub struct Index<'a> {
+    pub offset: &'a Offset,
+    pub domain: &'a Set,
+}
+
+/// One pair of brackets of an array, over all its accesses.
+pub struct Brackets<'a> {
+    pub name: &'a str,
+    pub indices: Vec<Index<'a>>,
+    pub written: bool,
+    /// Whether the array has no other brackets.
+    pub alone: bool,
+}
+
+pub struct Shape {
+    /// A constant times a monomial, outermost first.
+    pub strides: Vec<(i64, Monomial)>,
+    /// For each index its coordinates, if they were recovered.
+    pub coordinates: Vec<Option<Vec<PwAff>>>,
+}
+
+impl Shape {
+    /// The coordinate at `level` of each index that has one, and where it is evaluated.
+    fn level<'a>(&self, level: usize, brackets: &Brackets<'a>) -> Vec<(PwAff, &'a Set)> {
+        let known = self.coordinates.iter().zip(&brackets.indices);
+        known
+            .filter_map(|(all, index)| Some((all.as_ref()?[level].clone(), index.domain)))
+            .collect()
+    }
+}
+
+/// The parameter values for which `value` leaves `0..extent`, widened by `slack` at both ends.
+fn strays(value: &PwAff, domain: &Set, extent: &PwAff, slack: i64) -> Result<Set> {
+    let extent = sets::at_depth(extent, domain.dim(Dim::Set)?).add_constant(slack);
+    let below = value.neg().add_constant(-slack - 1).non_negative_set();
+    Ok(domain.intersect(&below.union(&extent.le_set(value))).params())
+}
+
+fn union(sets: impl IntoIterator<Item = Set>) -> Result<Set> {
+    let union = sets.into_iter().reduce(|all, next| all.union(&next).coalesce());
+    union.map_or_else(|| Ok(sets::tuple(1)?.empty()), Ok)
+}
+
+/// How many times `value` holds the first parameter of `unit`, in units of its coefficient there.
+fn multiples(value: &PwAff, unit: &PwAff) -> Result<i64> {
+    let unit = unit.drop_unused_params();
+    let leading = |function: &PwAff| -> Result<i64> {
+        let Some((_, first)) = function.pieces()?.into_iter().next() else { return Ok(0) };
+        Ok(first.coefficients()?.parameters.first().copied().unwrap_or(0))
+    };
+    Ok(leading(&value.align_params(&unit.domain_space()))?
+        .checked_div(leading(&unit)?)
+        .unwrap_or(0))
+}
+
+fn is_zero(function: &PwAff) -> bool {
+    sets::as_constant(function) == Some(0)
+}
+
+impl Walker<'_> {
+    pub fn shape(&mut self, brackets: &Brackets) -> Result<Shape> {
+        let needs = self.needs.len();
+        let mut shape = match self.delinearized(brackets)? {
+            Some(shape) => shape,
+            None => {
+                self.needs.truncate(needs);
+                self.linear(brackets)
+            }
+        };
+        while brackets.alone && self.split_constant(&mut shape, brackets)? {}
+        Ok(shape)
+    }
+
+    /// One coordinate, which is the subscript.
+    pub fn linear(&mut self, brackets: &Brackets) -> Shape {
+        let coordinates =
+            brackets.indices.iter().map(|index| Some(vec![self.affine(index.offset.exact()?)?]));
+        Shape { coordinates: coordinates.collect(), strides: vec![(1, Vec::new())] }
+    }
+
+    fn delinearized(&mut self, brackets: &Brackets) -> Result<Option<Shape>> {
+        let mut depths: BTreeMap<&Monomial, usize> = BTreeMap::new();
+        for value in brackets.indices.iter().filter_map(|index| index.offset.exact()) {
+            for (monomial, by) in value.products.iter().filter(|(_, by)| sets::varies(by)) {
+                let innermost = (0..sets::depth_of(by)).rfind(|&at| sets::varies_from(by, at));
+                depths.entry(monomial).or_insert(innermost.unwrap_or(0));
+            }
+        }
+        let known = |&factor| {
+            self.parameters.known_value(&self.parameters.factor_value(factor, 0)).is_some()
+        };
+        if depths.is_empty() || (!brackets.alone && depths.keys().copied().flatten().all(known)) {
+            return Ok(None);
+        }
+        let ordered =
+            depths.into_iter().sorted_by_key(|&(monomial, depth)| (Reverse(monomial.len()), depth));
+        let levels =
+            ordered.map(|(monomial, _)| monomial.clone()).chain([Vec::new()]).collect_vec();
+        let mut shape = self.by_levels(brackets, levels)?;
+        let ratios = shape
+            .strides
+            .iter()
+            .tuple_windows()
+            .map(|(outer, inner)| Some((outer.0 / inner.0, divide(&outer.1, &inner.1)?)));
+        let fits = match ratios.collect::<Option<Vec<_>>>() {
+            Some(ratios) => self.nest(&mut shape, &ratios, brackets)?,
+            None => self.separate(&mut shape, brackets)?,
+        };
+        if shape.level(shape.strides.len() - 1, brackets).iter().all(|(last, _)| is_zero(last)) {
+            shape.strides.pop();
+            shape.coordinates.iter_mut().flatten().for_each(|all| drop(all.pop()));
+        }
+        Ok(fits.then_some(shape))
+    }
+
+    /// Gives each term of each subscript to the outermost level that divides it.
+    fn by_levels(&mut self, brackets: &Brackets, levels: Vec<Monomial>) -> Result<Shape> {
+        let mut coordinates = Vec::new();
+        for index in &brackets.indices {
+            let Some(value) = index.offset.exact() else {
+                coordinates.push(None);
+                continue;
+            };
+            let mut all = vec![sets::constant(index.domain, 0); levels.len()];
+            for (monomial, by) in value.terms() {
+                let (mut monomial, mut by) = (monomial.to_vec(), by.clone());
+                let fixed = !monomial.is_empty() && !sets::varies(&by);
+                if fixed {
+                    let (constant, rest) = self.parameters.factorize(&by)?;
+                    (monomial, by) =
+                        (multiply(&monomial, &rest), sets::constant(index.domain, constant));
+                }
+                let quotients = levels.iter().map(|level| divide(&monomial, level)).enumerate();
+                let mut quotients = quotients.filter_map(|(at, quotient)| Some((at, quotient?)));
+                let Some((at, rest)) = quotients.find(|(_, rest)| fixed || rest.is_empty()) else {
+                    continue;
+                };
+                let rest = self.parameters.monomial_value(&rest, sets::depth_of(&by))?;
+                all[at] = all[at].add(&by.mul(&rest));
+            }
+            coordinates.push(Some(all));
+        }
+        let mut shape =
+            Shape { strides: levels.into_iter().map(|level| (1, level)).collect(), coordinates };
+        let mut content = 0;
+        for level in 0..shape.strides.len() - 1 {
+            for (coordinate, _) in shape.level(level, brackets) {
+                content = num_integer::gcd(content, sets::content(&coordinate)?);
+            }
+            content = content.max(1);
+            shape.strides[level].0 = content;
+            shape
+                .coordinates
+                .iter_mut()
+                .flatten()
+                .for_each(|all| all[level] = all[level].scale_down(content));
+        }
+        Ok(shape)
+    }
+
+    /// Fits a shape in which each stride is a multiple of the next.
+    fn nest(
+        &mut self,
+        shape: &mut Shape,
+        ratios: &[(i64, Monomial)],
+        brackets: &Brackets,
+    ) -> Result<bool> {
+        for (outer, (constant, monomial)) in ratios.iter().enumerate().rev() {
+            let extent = self.parameters.monomial_value(monomial, 0)?.scale(*constant);
+            let mut doubtful = Vec::new();
+            for (at, index) in brackets.indices.iter().enumerate() {
+                let Some(all) = &mut shape.coordinates[at] else { continue };
+                let (carry, proved) = self.carry(&all[outer + 1], index.domain, &extent)?;
+                let whole = sets::at_depth(&extent, sets::depth_of(&all[outer])).scale(carry);
+                (all[outer], all[outer + 1]) =
+                    (all[outer].add_constant(carry), all[outer + 1].sub(&whole));
+                doubtful.extend((!proved).then_some(at));
+            }
+            if doubtful.is_empty() || !brackets.written {
+                continue;
+            }
+            self.drop_flat(shape, brackets, outer + 1, &extent, &doubtful)?;
+            let inner = shape.level(outer + 1, brackets);
+            let range = union(inner.iter().map(|(value, domain)| sets::values(value, domain)))?;
+            let bad = if range.basic_set_count()? <= MOST_RANGES {
+                let pairs = range.flat_product(&range);
+                let width = sets::coordinate(&pairs, 1).sub(&sets::coordinate(&pairs, 0));
+                pairs.intersect(&sets::at_depth(&extent, 2).le_set(&width)).params()
+            } else {
+                strays(&sets::coordinate(&range, 0), &range, &extent, 0)?
+            };
+            if !self.assume_rows_fit(bad, &range.params(), brackets)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn assume_rows_fit(&mut self, bad: Set, reached: &Set, brackets: &Brackets) -> Result<bool> {
+        let fits = self.parameters.possible(&bad).is_empty()?
+            || self.parameters.avoidable(&bad, reached, ORDINARY_SIZE)?;
+        if fits && brackets.written {
+            let text = format!("the subscripts of `{}` stay within their rows", brackets.name);
+            self.needs.push(Need::Avoid { bad, reached: None, text });
+        }
+        Ok(fits)
+    }
+
+    /// How many whole rows a coordinate holds, as in `x + w`, and whether the rest surely fits in one.
+    fn carry(&self, value: &PwAff, domain: &Set, extent: &PwAff) -> Result<(i64, bool)> {
+        let bad = |carry: i64, slack: i64| {
+            let whole = sets::at_depth(extent, sets::depth_of(value)).scale(carry);
+            strays(&value.sub(&whole), domain, extent, slack)
+        };
+        if self.parameters.possible(&bad(0, 0)?).is_empty()? {
+            return Ok((0, true));
+        }
+        let guess = multiples(value, extent)?;
+        let candidates = match guess {
+            0 if sets::varies(value) => vec![0],
+            _ => vec![guess, guess - 1, guess + 1, 0],
+        };
+        for (slack, carry) in [0, HALO].into_iter().cartesian_product(candidates) {
+            let bad = bad(carry, slack)?;
+            if self.parameters.avoidable(&bad, &domain.params(), ORDINARY_SIZE)? {
+                return Ok((carry, slack == 0 && self.parameters.possible(&bad).is_empty()?));
+            }
+        }
+        Ok((guess, false))
+    }
+
+    /// Gives up on the indices that run through the whole array, like `a[i]` with `i < w * h`.
+    /// They show by a bound on a row that no index with rows has.
+    fn drop_flat(
+        &self,
+        shape: &mut Shape,
+        brackets: &Brackets,
+        level: usize,
+        extent: &PwAff,
+        doubtful: &[usize],
+    ) -> Result<()> {
+        let bounds = |all: &[PwAff], at: usize| {
+            let range = sets::values(&all[level], brackets.indices[at].domain);
+            self.parameters
+                .indices(&range.gist_params(&range.params()).drop_unused_params().space())
+        };
+        let in_first_row = |all: &[PwAff]| all[..level].iter().all(is_zero);
+        let known =
+            shape.coordinates.iter().enumerate().filter_map(|(at, all)| Some((at, all.as_ref()?)));
+        let suspects = known
+            .clone()
+            .filter(|(at, all)| in_first_row(all) && doubtful.contains(at))
+            .collect_vec();
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let mut usual = self.parameters.used_by(extent);
+        usual.extend(
+            known.filter(|(_, all)| !in_first_row(all)).flat_map(|(at, all)| bounds(all, at)),
+        );
+        let mut flat = Vec::new();
+        for (at, all) in suspects {
+            let domain = brackets.indices[at].domain;
+            let bad = strays(&all[level], domain, extent, HALO)?;
+            if bounds(all, at).iter().any(|parameter| !usual.contains(parameter))
+                || !self.parameters.avoidable(&bad, &domain.params(), ORDINARY_SIZE)?
+            {
+                flat.push(at);
+            }
+        }
+        flat.into_iter().for_each(|at| shape.coordinates[at] = None);
+        Ok(())
+    }
+
+    /// Fits a shape whose strides are unrelated, as in `z * plane + y * pitch + x`: each must
+    /// exceed all that the levels inside it span.
+    fn separate(&mut self, shape: &mut Shape, brackets: &Brackets) -> Result<bool> {
+        let last = shape.strides.len() - 1;
+        for (level, (constant, monomial)) in shape.strides[..last].iter().enumerate() {
+            let stride = self.parameters.monomial_value(monomial, 0)?.scale(*constant);
+            for all in shape.coordinates.iter_mut().flatten() {
+                let carry = multiples(&all[last], &stride)?;
+                let whole = sets::at_depth(&stride, sets::depth_of(&all[last])).scale(carry);
+                (all[level], all[last]) = (all[level].add_constant(carry), all[last].sub(&whole));
+            }
+        }
+        if !brackets.written {
+            return Ok(true);
+        }
+        let mut inside: Vec<Term> = Vec::new();
+        for (level, (constant, monomial)) in shape.strides.iter().enumerate().rev() {
+            let values = shape.level(level, brackets);
+            let range = union(values.iter().map(|(value, domain)| sets::values(value, domain)))?;
+            let stride = self.parameters.stride(*constant, monomial)?;
+            if level < last {
+                let minus_one =
+                    range.space().universe().intersect_params(&range.params()).fix(Dim::Set, 0, -1);
+                let own = Term { stride: stride.clone(), range: minus_one.as_range() };
+                let test = Test::AtMost([inside.clone(), vec![own]].concat(), -1);
+                let text = format!("the subscripts of `{}` stay within their rows", brackets.name);
+                let signs = self.not_negative(monomial, &range.params())?;
+                self.needs
+                    .extend(signs.into_iter().chain([Assumption { test, text }]).map(Need::Other));
+            }
+            inside
+                .push(Term { stride, range: range.map_to(&range).deltas().coalesce().as_range() });
+        }
+        Ok(true)
+    }
+
+    /// Splits the last coordinate at a constant, as in `3 * x + c` or `1024 * i + j`, if one fits.
+    fn split_constant(&mut self, shape: &mut Shape, brackets: &Brackets) -> Result<bool> {
+        let last = shape.strides.len() - 1;
+        if shape.strides[last] != (1, Vec::new()) || shape.coordinates.iter().any(Option::is_none) {
+            return Ok(false);
+        }
+        let values = shape.level(last, brackets);
+        let mut lengths = Vec::new();
+        for (value, _) in &values {
+            for (_, piece) in value.pieces()? {
+                lengths.extend(
+                    piece.coefficients()?.inputs.iter().map(|by| by.abs()).filter(|&by| by > 1),
+                );
+            }
+        }
+        for length in lengths.into_iter().sorted().rev().dedup().take(4) {
+            let parts: Vec<_> =
+                values.iter().map(|(value, domain)| split(value, domain, length)).try_collect()?;
+            if parts.iter().any(|[outer, inner]| sets::varies(outer) && sets::varies(inner))
+                && self.constant_rows_fit(&parts, length, brackets)?
+            {
+                shape.strides.insert(last, (length, Vec::new()));
+                for (all, parts) in shape.coordinates.iter_mut().flatten().zip(parts) {
+                    all.splice(last.., parts);
+                }
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn constant_rows_fit(
+        &mut self,
+        parts: &[[PwAff; 2]],
+        length: i64,
+        brackets: &Brackets,
+    ) -> Result<bool> {
+        let nowhere = sets::tuple(0)?.empty().params();
+        let (mut with_rows, mut flat, mut reached) = (nowhere.clone(), nowhere.clone(), nowhere);
+        for ([outer, inner], Index { domain, .. }) in parts.iter().zip(&brackets.indices) {
+            let bad = strays(inner, domain, &sets::constant(domain, length), 0)?;
+            let all = if sets::varies(outer) { &mut with_rows } else { &mut flat };
+            *all = all.union(&self.parameters.possible(&bad)).coalesce();
+            reached = reached.union(&domain.params()).coalesce();
+        }
+        if with_rows.is_empty()? {
+            return flat.is_empty();
+        }
+        // An index without rows must be bounded as the others are, or it runs through them all.
+        let alike = self.parameters.ordinary(&flat, ORDINARY_SIZE)?.is_subset(&with_rows)?;
+        Ok(length >= SHORTEST_TESTED_ROW
+            && alike
+            && self.assume_rows_fit(with_rows.union(&flat), &reached, brackets)?)
+    }
+}
+
+/// `[outer, inner]` with `value = length * outer + inner`, where `inner` starts in `0..length`.
+fn split(value: &PwAff, domain: &Set, length: i64) -> Result<[PwAff; 2]> {
+    let mut outer = value.intersect_domain(&domain.space().empty());
+    for (set, piece) in value.pieces()? {
+        let numbers = piece.coefficients()?;
+        let whole = |all: &[i64]| {
+            let divisible = |by: i64| numbers.denominator == 1 && by % length == 0;
+            all.iter().map(|&by| if divisible(by) { by / length } else { 0 }).collect_vec()
+        };
+        let rows = Aff::new(
+            &piece.domain_space(),
+            &whole(&numbers.inputs),
+            &whole(&numbers.parameters),
+            0,
+        );
+        let rest = piece.sub(&rows.scale(length)).to_piecewise();
+        let least = sets::finite(&rest.intersect_domain(&set.intersect(domain)).min_value());
+        let rows = rows.add_constant(least.unwrap_or(numbers.constant).div_euclid(length));
+        outer = outer.union_add(&rows.to_piecewise().intersect_domain(&set));
+    }
+    let inner = value.sub(&outer.scale(length));
+    Ok([sets::simplified(&outer, domain)?, sets::simplified(&inner, domain)?])
+}

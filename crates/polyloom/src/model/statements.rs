@@ -1,0 +1,152 @@
+//! The control flow that the model follows, and the drafts of the statements under it.
+
+use super::Result;
+use super::effects::Effects;
+use super::final_values::Source;
+use super::scop::SourceLoop;
+use super::syntax;
+use super::walker::{Declaration, Value, Walker};
+use crate::diag::Span;
+use crate::front::region::SymbolId;
+use crate::front::tree::{BinaryOp, Expr, Stmt, StmtKind};
+use polyloom_isl::Set;
+use std::rc::Rc;
+
+pub struct Draft {
+    pub code: Stmt,
+    pub loops: Vec<SourceLoop>,
+    pub position: Vec<usize>,
+    pub domain: Set,
+    pub effects: Effects,
+    /// It only gives this variable a value that the walk follows, so it may not be needed.
+    pub defines: Option<SymbolId>,
+}
+
+impl Walker<'_> {
+    /// Walks statements that form one scope.
+    pub fn block(&mut self, body: &[Stmt]) -> Result<()> {
+        body.iter().try_for_each(|stmt| self.statement(stmt))?;
+        self.close_scope(body);
+        Ok(())
+    }
+
+    pub fn close_scope(&mut self, body: &[Stmt]) {
+        for stmt in body {
+            if let StmtKind::Declare(symbol, _) = stmt.kind {
+                self.bindings.remove(&symbol);
+            }
+        }
+    }
+
+    pub fn statement(&mut self, stmt: &Stmt) -> Result<()> {
+        if self.domain.is_empty()? {
+            return Ok(());
+        }
+        match &stmt.kind {
+            StmtKind::Expr(expr) => self.expression(expr, stmt.span, stmt.label.clone()),
+            StmtKind::Declare(symbol, assignments) => self.declaration(*symbol, assignments, stmt),
+            StmtKind::Block(body) => self.block(body),
+            StmtKind::If(test, yes, no) => {
+                let outcomes =
+                    self.attempt(|this| Some(this.outcomes(test, true)).filter(|it| it.exact));
+                let Some(outcomes) = outcomes else { return self.undivided(stmt) };
+                self.branch(&outcomes, |this, holds| {
+                    let side = if holds { Some(yes) } else { no.as_ref() };
+                    side.map_or(Ok(()), |side| this.statement(side))
+                })
+            }
+            StmtKind::For { .. } => self.for_loop(stmt),
+            // The `do { … } while (0)` of a macro.
+            StmtKind::DoWhile(body, test)
+                if matches!(test.kind, crate::front::tree::ExprKind::Integer(0, _))
+                    && !syntax::breaks(body)
+                    && !syntax::continues(body) =>
+            {
+                self.statement(body)
+            }
+            StmtKind::Break | StmtKind::Continue => {
+                if let (StmtKind::Break, Some(open)) = (&stmt.kind, self.loops.last_mut()) {
+                    open.breaks.push(self.domain.clone());
+                }
+                self.jump();
+                Ok(())
+            }
+            StmtKind::DoWhile(..) | StmtKind::Return(_) => self.undivided(stmt),
+        }
+    }
+
+    /// Drafts an expression's comma-separated parts as statements.
+    pub fn expression(
+        &mut self,
+        expr: &Expr,
+        span: Span,
+        mut label: Option<Rc<str>>,
+    ) -> Result<()> {
+        let parts = syntax::chain(expr, BinaryOp::Comma);
+        for &part in &parts {
+            let span = if parts.len() == 1 { span } else { part.span };
+            self.draft(Stmt { kind: StmtKind::Expr(part.clone()), span, label: label.take() })?;
+        }
+        Ok(())
+    }
+
+    fn declaration(&mut self, symbol: SymbolId, assignments: &[Expr], stmt: &Stmt) -> Result<()> {
+        self.check_lengths(symbol)?;
+        let within = self.loops.last().map(|open| open.id);
+        self.declarations.insert(symbol, Declaration { depth: self.depth(), within });
+        self.bind(symbol, Value::Unknown, true);
+        let alone =
+            |expr: &Expr| Stmt { kind: StmtKind::Expr(expr.clone()), span: stmt.span, label: None };
+        match assignments {
+            [] => Ok(()),
+            [only] => self.draft(alone(only)),
+            _ => {
+                let kind = StmtKind::Block(assignments.iter().map(alone).collect());
+                self.draft(Stmt { kind, span: stmt.span, label: None })
+            }
+        }
+    }
+
+    /// Makes one statement of code that data steers, or else of the loop that it jumps out of.
+    pub fn undivided(&mut self, stmt: &Stmt) -> Result<()> {
+        match self.loops.last() {
+            Some(open) if syntax::breaks(stmt) => self.lessons.whole_loops.extend([open.id]),
+            Some(open) if syntax::continues(stmt) => self.lessons.whole_bodies.extend([open.id]),
+            _ => {}
+        }
+        self.draft(stmt.clone())
+    }
+
+    pub fn draft(&mut self, code: Stmt) -> Result<()> {
+        let effects = self.effects_of(&code)?;
+        let mut defines = None;
+        if let StmtKind::Expr(expr) = &code.kind
+            && let Some(symbol) = syntax::assigned_variable(expr)
+            && !expr.operands().into_iter().any(syntax::has_side_effects)
+        {
+            let source = match self.bindings.get(&symbol).map(|binding| &binding.value) {
+                Some(Value::Integer(value)) => Some(Source::Integer(value.clone())),
+                Some(Value::Pointer(_)) => Some(Source::Pointer),
+                _ => None,
+            };
+            if let Some(source) = source {
+                self.define(symbol, source);
+                defines = Some(symbol);
+            }
+        }
+        self.drafts.push(Draft {
+            code,
+            loops: self.loops.iter().map(|open| open.source.clone()).collect(),
+            position: self.position.clone(),
+            domain: self.domain.clone(),
+            effects,
+            defines,
+        });
+        self.advance();
+        Ok(())
+    }
+
+    pub fn advance(&mut self) {
+        self.position.last_mut().into_iter().for_each(|place| *place += 1);
+    }
+}

@@ -1,0 +1,1 @@
+//! What is modelled, what is assumed, and what is refused.
