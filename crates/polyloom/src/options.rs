@@ -14,6 +14,10 @@ pub struct Options {
     pub goal: Goal,
     /// Emit no threads.
     pub serial: bool,
+    /// The fewest statement instances for which a loop starts threads; by default the cost model's.
+    pub thread_work: Option<u32>,
+    /// The processor to tune for.
+    pub target: Target,
     pub fuse: Fuse,
     /// The largest magnitude of a coefficient in Pluto's search.
     pub coefficient_bound: u32,
@@ -66,6 +70,23 @@ pub enum Fuse {
     None,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Target {
+    /// This machine
+    Native,
+    /// x86-64 with 128-bit vectors
+    Sse2,
+    /// x86-64 with 256-bit vectors
+    Avx2,
+    /// x86-64 with 512-bit vectors
+    Avx512,
+    /// 64-bit Arm
+    Neon,
+    /// A core with no vector unit
+    Scalar,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tiling {
@@ -83,6 +104,8 @@ impl Default for Options {
             scheduler: Scheduler::Auto,
             goal: Goal::Speed,
             serial: false,
+            thread_work: None,
+            target: Target::Native,
             fuse: Fuse::Smart,
             coefficient_bound: 16,
             tiling: Tiling::Auto,

@@ -146,6 +146,49 @@ impl Node {
         }
     }
 
+    pub fn has_threads(&self) -> bool {
+        matches!(self, Node::Loop(LoopKind::Parallel(_) | LoopKind::Strips { .. }, _))
+            || self.children().iter().any(Node::has_threads)
+    }
+
+    /// The parameters that are the heights of strips.
+    pub fn strip_heights(&self) -> Vec<usize> {
+        let mut heights: Vec<usize> = self.children().iter().flat_map(Node::strip_heights).collect();
+        if let Node::Loop(LoopKind::Strips { height }, _) = self {
+            heights.push(*height);
+        }
+        heights
+    }
+
+    /// The same tree with each leaf replaced, and without the branches that are left with none.
+    pub fn filter_map_leaves<E>(&self, change: &mut impl FnMut(&Leaf) -> Result<Option<Leaf>, E>) -> Result<Option<Node>, E> {
+        if let Node::Leaf(leaf) = self {
+            return Ok(change(leaf)?.map(Node::Leaf));
+        }
+        let mut children = Vec::new();
+        for child in self.children() {
+            children.extend(child.filter_map_leaves(change)?);
+        }
+        Ok((!children.is_empty()).then(|| self.with_children(children)))
+    }
+
+    /// This node around other children.
+    pub fn with_children(&self, children: Vec<Node>) -> Node {
+        let body = Node::sequence(children);
+        match self {
+            Node::Loop(kind, _) => body.in_loop(kind.clone()),
+            Node::Scope(buffers, _) => Node::Scope(buffers.clone(), Box::new(body)),
+            Node::Stage(stage, _) => Node::Stage(stage.clone(), Box::new(body)),
+            Node::Sequence(_) => body,
+            Node::Leaf(_) => self.clone(),
+        }
+    }
+
+    /// The nodes one after another; a single node stands for itself.
+    pub fn sequence(mut nodes: Vec<Node>) -> Node {
+        if nodes.len() == 1 { nodes.remove(0) } else { Node::Sequence(nodes) }
+    }
+
     /// The leaves, in order.
     pub fn leaves(&self) -> Vec<&Leaf> {
         match self {

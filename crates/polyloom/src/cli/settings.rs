@@ -1,6 +1,6 @@
 //! The optimizer's options as command-line arguments.
 
-use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
+use crate::options::{Fuse, Goal, Options, Scheduler, Target, Tiling};
 use crate::report::summary::Detail;
 use clap::{Args, value_parser};
 use std::time::Duration;
@@ -17,6 +17,12 @@ pub struct Settings {
     /// Emit no threads
     #[arg(long)]
     serial: bool,
+    /// The fewest statement instances for which a loop starts threads [default: by the cost model]
+    #[arg(long, value_name = "N", conflicts_with = "serial")]
+    thread_work: Option<u32>,
+    /// The processor to tune for; the output is right on any
+    #[arg(long, value_enum, default_value_t = Options::default().target)]
+    target: Target,
     /// Which nests the pluto scheduler fuses
     #[arg(long, value_enum, default_value_t = Options::default().fuse)]
     fuse: Fuse,
@@ -62,6 +68,8 @@ impl Settings {
             scheduler: self.scheduler,
             goal: self.goal,
             serial: self.serial,
+            thread_work: self.thread_work,
+            target: self.target,
             fuse: self.fuse,
             coefficient_bound: self.coefficient_bound,
             tiling,

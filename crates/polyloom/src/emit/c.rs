@@ -76,3 +76,13 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 pub fn is_word_character(c: char) -> bool {
     c.is_alphanumeric() || c == '_' || c == '$'
 }
+
+/// Whether `name` is a word of the statements.
+pub fn mentions(statements: &[Stmt], name: &str) -> bool {
+    let holds = |text: &str| text.contains(name) && words(text).any(|word| word == name);
+    statements.iter().any(|statement| match statement {
+        Stmt::Line(text) | Stmt::Declare(text) | Stmt::Directive(text) => holds(text),
+        Stmt::Block(head, body) => holds(head) || mentions(body, name),
+        Stmt::If(condition, yes, no) => holds(condition) || mentions(yes, name) || mentions(no, name),
+    })
+}

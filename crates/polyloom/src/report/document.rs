@@ -47,6 +47,8 @@ pub struct RegionReport {
     pub remarks: Vec<RemarkReport>,
     pub regularity: Option<Regularity>,
     pub parallelism: Option<Parallelism>,
+    /// Under Feautrier's scheduler, the last time step as a formula of the sizes.
+    pub latency: Option<String>,
 }
 
 /// A place in the input: a line counted from 1, and a range of bytes.

@@ -1,0 +1,63 @@
+//! How long loops are likely to be.
+
+use crate::model::scop::Scop;
+use polyloom_isl::{Aff, Dim, Result, Set};
+
+/// The value taken for a size that is not known until the program runs.
+pub const TYPICAL_SIZE: i64 = 1000;
+
+/// The length of the range of a function over a domain.
+#[derive(Clone, Debug)]
+pub struct Extent {
+    /// As a function of the parameters, in the form that it takes where they are typical.
+    pub formula: Aff,
+    pub typical: i64,
+}
+
+impl Extent {
+    /// The length, where it does not depend on the parameters.
+    pub fn constant(&self) -> Result<Option<i64>> {
+        Ok(self.formula.is_constant()?.then_some(self.typical))
+    }
+}
+
+/// One value for each parameter: a macro's own, and otherwise a typical size that `allowed` admits.
+pub fn typical_parameters(scop: &Scop, allowed: &Set) -> Result<Set> {
+    let mut point = allowed.clone();
+    for (at, parameter) in scop.parameters.iter().enumerate() {
+        if !point.involves_dims(Dim::Param, at, 1)? {
+            point = point.fix(Dim::Param, at, parameter.known_value.unwrap_or(TYPICAL_SIZE));
+            continue;
+        }
+        // A lower bound is typically small, and an upper bound then has to exceed it.
+        let wishes = parameter.known_value.into_iter().chain([TYPICAL_SIZE, 2 * TYPICAL_SIZE, 1, 0]);
+        for wish in wishes {
+            let fixed = point.fix(Dim::Param, at, wish);
+            if !fixed.is_empty()? {
+                point = fixed;
+                break;
+            }
+        }
+    }
+    Ok(point.sample().to_set())
+}
+
+/// `None` if the domain is empty or the function has no bounds on it.
+pub fn extent(scop: &Scop, domain: &Set, function: &Aff) -> Result<Option<Extent>> {
+    let hull = domain.remove_divs().simple_hull().to_set();
+    let shape = if hull.is_bounded()? { hull } else { domain.clone() };
+    let values = shape.apply(&function.to_map()).remove_divs();
+    if values.is_empty()? || !values.is_bounded()? {
+        return Ok(None);
+    }
+    let roomy = values.map_to(&values).order_lt(Dim::In, 0, Dim::Out, 0).params();
+    let typical = typical_parameters(scop, &if roomy.is_empty()? { values.params() } else { roomy })?;
+    let length = values.dim_max(0).sub(&values.dim_min(0)).add_constant(1);
+    for (set, formula) in length.pieces()? {
+        if !set.is_disjoint(&typical)? {
+            let value = formula.to_piecewise().intersect_params(&typical).max_value().integer()?;
+            return Ok(value.map(|typical| Extent { formula, typical }));
+        }
+    }
+    Ok(None)
+}

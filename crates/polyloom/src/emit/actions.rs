@@ -1,0 +1,235 @@
+//! A plan made ready to print: its copies as loops, and every subscript a function of time.
+
+use crate::front::tree::ExprId;
+use crate::model::scop::{Access, ArrayId, Body, Scop, Statement, Subscript, Work};
+use crate::plan::{Buffer, Leaf, LoopKind, Node, Stage};
+use itertools::Itertools;
+use polyloom_isl::{Dim, PwAff, PwMultiAff, Result, Set};
+
+pub enum Item<'p> {
+    Loop(LoopKind, Box<Item<'p>>),
+    Sequence(Vec<Item<'p>>),
+    Scope(&'p [Buffer], Box<Item<'p>>),
+    /// The body includes the copies. `lanes` is the length of the vectors that hold the slots.
+    Stage { stage: &'p Stage, lanes: Option<usize>, body: Box<Item<'p>> },
+    Action(Action<'p>),
+}
+
+pub struct Action<'p> {
+    /// At index d, the values of the outer d counters at which it may run. The last is exact.
+    pub times: Vec<Set>,
+    pub job: Job<'p>,
+}
+
+pub enum Job<'p> {
+    Run(Run<'p>),
+    Copy { from: Place, to: Place },
+}
+
+pub struct Run<'p> {
+    pub statement: &'p Statement,
+    pub body: &'p Body,
+    pub instance: PwMultiAff,
+    pub places: Vec<(ExprId, Place)>,
+    pub values: Vec<(ExprId, PwAff)>,
+}
+
+#[derive(Clone)]
+pub struct Place {
+    pub array: ArrayId,
+    pub store: Store,
+    pub coordinates: Vec<Coordinate>,
+    pub suffix: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Store {
+    Home,
+    Buffer(ArrayId),
+    Stage(usize),
+}
+
+#[derive(Clone)]
+pub enum Coordinate {
+    Affine(PwAff),
+    Dynamic(ExprId),
+}
+
+impl Run<'_> {
+    pub fn place(&self, node: ExprId) -> Option<&Place> {
+        self.places.iter().find(|(id, _)| *id == node).map(|(_, place)| place)
+    }
+}
+
+impl<'p> Item<'p> {
+    pub fn actions(&self) -> Vec<&Action<'p>> {
+        match self {
+            Item::Loop(_, body) | Item::Scope(_, body) | Item::Stage { body, .. } => body.actions(),
+            Item::Sequence(children) => children.iter().flat_map(Item::actions).collect(),
+            Item::Action(action) => vec![action],
+        }
+    }
+}
+
+/// `context` is a set of parameters that holds wherever the code runs.
+pub fn prepare<'p>(scop: &'p Scop, context: &Set, root: &'p Node) -> Result<Item<'p>> {
+    Preparation { scop, context, buffers: Vec::new() }.item(root, 0)
+}
+
+struct Preparation<'p, 'c> {
+    scop: &'p Scop,
+    context: &'c Set,
+    /// Those in scope, each with its scope's depth.
+    buffers: Vec<(&'p Buffer, usize)>,
+}
+
+impl<'p> Preparation<'p, '_> {
+    fn item(&mut self, node: &'p Node, depth: usize) -> Result<Item<'p>> {
+        Ok(match node {
+            Node::Loop(kind, body) => Item::Loop(kind.clone(), Box::new(self.item(body, depth + 1)?)),
+            Node::Sequence(children) => Item::Sequence(children.iter().map(|child| self.item(child, depth)).try_collect()?),
+            Node::Scope(buffers, body) => {
+                let outer = self.buffers.len();
+                self.buffers.extend(buffers.iter().map(|buffer| (buffer, depth)));
+                let body = self.item(body, depth)?;
+                self.buffers.truncate(outer);
+                Item::Scope(buffers, Box::new(body))
+            }
+            Node::Stage(stage, body) => {
+                let lanes = vector_length(stage, body)?;
+                let mut parts = vec![self.item(body, depth)?];
+                if stage.load {
+                    parts.insert(0, self.copy(stage, lanes, depth, true)?);
+                }
+                if stage.store {
+                    parts.push(self.copy(stage, lanes, depth, false)?);
+                }
+                Item::Stage { stage, lanes, body: Box::new(Item::Sequence(parts)) }
+            }
+            Node::Leaf(leaf) => self.leaf(leaf)?,
+        })
+    }
+
+    fn leaf(&self, leaf: &'p Leaf) -> Result<Item<'p>> {
+        let statement = self.scop.statement(leaf.statement);
+        let time = leaf.runs.domain().intersect_params(self.context).coalesce();
+        if time.is_empty()? {
+            return Ok(Item::Sequence(Vec::new()));
+        }
+        let instance = leaf.runs.to_function().gist(&time).coalesce();
+        let of_time = |function: &PwAff| function.pullback_piecewise(&instance);
+        let place = |(index, access): (usize, &Access)| -> Result<Option<Place>> {
+            if let Some(staged) = leaf.staged.iter().find(|staged| staged.access == index) {
+                let slot = staged.slot.outputs()?.iter().map(|at| Coordinate::Affine(at.to_piecewise())).collect();
+                let store = Store::Stage(staged.stage);
+                return Ok(Some(Place { array: access.array, store, coordinates: slot, suffix: access.suffix.clone() }));
+            }
+            let element = access.subscripts.iter().map(|subscript| match subscript {
+                Subscript::Affine(function) => Some(Coordinate::Affine(of_time(function))),
+                Subscript::Dynamic(node) => Some(Coordinate::Dynamic(*node)),
+                Subscript::Opaque => None,
+            });
+            let Some(element) = element.collect() else { return Ok(None) };
+            Ok(Some(Place { suffix: access.suffix.clone(), ..self.place(access.array, element, &time)? }))
+        };
+        let places: Vec<_> = statement.accesses.iter().enumerate().map(place).try_collect()?;
+        let job = match &statement.work {
+            Work::Source(body) => {
+                let nodes = statement.accesses.iter().zip(places);
+                let places = nodes.filter_map(|(access, place)| access.node.zip(place)).collect();
+                let values = body.values.iter().map(|(node, value)| (*node, simplified(&of_time(value), &time)));
+                Job::Run(Run { statement, body, places, values: values.collect(), instance })
+            }
+            Work::WriteBack(_) => match places.into_iter().flatten().collect_tuple() {
+                Some((from, to)) => Job::Copy { from, to },
+                None => return Err(polyloom_isl::Error::Failed("a write-back lacks an access".into())),
+            },
+        };
+        action(time, job)
+    }
+
+    /// The loops that fill a stage's slots, or that copy them back.
+    fn copy(&self, stage: &Stage, lanes: Option<usize>, depth: usize, load: bool) -> Result<Item<'p>> {
+        let time = stage.slots.domain().intersect_params(self.context).coalesce();
+        if time.is_empty()? {
+            return Ok(Item::Sequence(Vec::new()));
+        }
+        let (space, rank) = (time.space(), stage.extents.len());
+        let element = stage.slots.to_function();
+        let element = (0..element.dim(Dim::Out)?).map(|at| Coordinate::Affine(element.at(at)));
+        let array = self.place(stage.array, element.collect(), &time)?;
+        let coordinates = (0..rank).map(|at| Coordinate::Affine(space.coordinate(depth + at).to_piecewise()));
+        let slot = Place { array: stage.array, store: Store::Stage(stage.id), coordinates: coordinates.collect(), suffix: String::new() };
+        let job = if load { Job::Copy { from: array, to: slot } } else { Job::Copy { from: slot, to: array } };
+        let kinds = (0..rank).rev().map(|at| match (stage.in_registers, at + 1 == rank, lanes) {
+            (true, true, Some(lanes)) => LoopKind::Lanes(lanes),
+            (true, ..) => LoopKind::Unrolled,
+            (false, true, _) => LoopKind::Independent,
+            (false, false, _) => LoopKind::Sequential,
+        });
+        Ok(kinds.fold(action(time, job)?, |body, kind| Item::Loop(kind, Box::new(body))))
+    }
+
+    /// Where an element, given as functions of time, is kept.
+    fn place(&self, array: ArrayId, element: Vec<Coordinate>, time: &Set) -> Result<Place> {
+        let buffer = self.buffers.iter().rev().find(|(buffer, _)| buffer.array == array);
+        let (store, coordinates) = match buffer {
+            Some(&(buffer, depth)) => (Store::Buffer(array), cell(buffer, depth, &element, time)?),
+            None => (Store::Home, element),
+        };
+        let coordinates = coordinates.into_iter().map(|coordinate| match coordinate {
+            Coordinate::Affine(function) => Coordinate::Affine(simplified(&function, time)),
+            dynamic => dynamic,
+        });
+        Ok(Place { array, store, coordinates: coordinates.collect(), suffix: String::new() })
+    }
+}
+
+fn cell(buffer: &Buffer, depth: usize, element: &[Coordinate], time: &Set) -> Result<Vec<Coordinate>> {
+    if buffer.layout.is_empty() {
+        return Ok(Vec::new());
+    }
+    let space = time.space();
+    let scope_time = space.function(&(0..depth).map(|at| space.coordinate(at)).collect_vec());
+    let argument = element.iter().fold(scope_time.to_piecewise(), |argument, coordinate| match coordinate {
+        Coordinate::Affine(function) => argument.flat_range_product(&function.to_multi()),
+        Coordinate::Dynamic(_) => argument.flat_range_product(&space.constant(0).to_piecewise().to_multi()),
+    });
+    let of_layout = |layout: &PwAff| {
+        for (at, coordinate) in element.iter().enumerate() {
+            if matches!(coordinate, Coordinate::Dynamic(_)) && layout.involves_dims(Dim::In, depth + at, 1)? {
+                return Ok(coordinate.clone());
+            }
+        }
+        Ok(Coordinate::Affine(layout.pullback_piecewise(&argument)))
+    };
+    buffer.layout.iter().map(of_layout).collect()
+}
+
+/// The function with as few pieces and divisions as `time` allows.
+fn simplified(function: &PwAff, time: &Set) -> PwAff {
+    let is_plain = |pieces: Vec<(Set, polyloom_isl::Aff)>| matches!(pieces.as_slice(), [(_, only)] if only.dim(Dim::Div) == Ok(0));
+    if function.pieces().is_ok_and(is_plain) { function.clone() } else { function.gist(time).coalesce() }
+}
+
+fn action(time: Set, job: Job<'_>) -> Result<Item<'_>> {
+    let mut times = vec![time.detect_equalities()];
+    for depth in (0..time.dim(Dim::Set)?).rev() {
+        let inner = &times[times.len() - 1];
+        times.push(inner.remove_dims(Dim::Set, depth, 1).remove_unknown_divs().coalesce().checked()?);
+    }
+    times.reverse();
+    Ok(Item::Action(Action { times, job }))
+}
+
+fn vector_length(stage: &Stage, body: &Node) -> Result<Option<usize>> {
+    fn lanes(node: &Node) -> Option<usize> {
+        match node {
+            Node::Loop(LoopKind::Lanes(lanes), _) => Some(*lanes),
+            _ => node.children().iter().find_map(lanes),
+        }
+    }
+    let (Some(last), true) = (stage.extents.last(), stage.in_registers) else { return Ok(None) };
+    let length = last.max_value().integer()?;
+    Ok(lanes(body).filter(|&lanes| length == i64::try_from(lanes).ok()))
+}

@@ -1,0 +1,118 @@
+//! The range of one loop, from the sets of times at which things inside it run.
+//!
+//! The range covers every set, and `inside` holds nothing that the printed tests and bounds do not
+//! enforce. Each leaf tests what `inside` leaves open, so a loose range costs time but never results.
+
+use super::printer::Printer;
+use super::sum::Sum;
+use itertools::Itertools;
+use polyloom_isl::{BasicSet, Dim, Error, Result, Set};
+
+/// Beyond this many sets, merging them pairwise costs more than a tight range gains.
+const FEW_SETS: usize = 8;
+
+pub struct Range {
+    /// Tests on the outer counters, without which nothing inside runs.
+    pub guards: Vec<String>,
+    pub first: Sum,
+    pub last: Sum,
+    pub step: i64,
+    /// What is known in the body.
+    pub inside: Set,
+}
+
+/// The sets that meet `context`, each once. They have one more coordinate than the context.
+pub fn live_union(sets: &[&Set], context: &Set) -> Result<Option<Set>> {
+    let context = context.add_dims(Dim::Set, 1);
+    let mut live: Vec<&Set> = Vec::new();
+    for &set in sets {
+        let mut recent = live.iter().rev().take(FEW_SETS);
+        let repeated = recent.any(|known| known.plain_is_equal(set) == Ok(true));
+        if !repeated && !set.is_disjoint(&context)? {
+            live.push(set);
+        }
+    }
+    let few = live.len() <= FEW_SETS;
+    let live = live.into_iter().map(|set| if few { set.intersect(&context) } else { set.clone() });
+    let union = live.tree_reduce(|a, b| a.union(&b));
+    Ok(union.map(|union| if few { union.coalesce() } else { union }))
+}
+
+/// The range of the last coordinate of `times`, where `context` holds for the others.
+pub fn range(printer: &Printer, times: &Set, context: &Set) -> Result<Range> {
+    let counter = context.dim(Dim::Set)?;
+    let context = context.add_dims(Dim::Set, 1);
+    let shape = times.remove_unknown_divs().remove_divs_involving_dims(Dim::Set, counter, 1);
+    let hull = Bounds::of(printer, &shape.simple_hull(), &context, counter)?;
+    let (mut lower, mut upper, mut inside) = (hull.lower, hull.upper, hull.enforced);
+
+    let parts = shape.basic_sets()?;
+    if parts.len() > 1 && (parts.len() <= FEW_SETS / 2 || lower.is_empty() || upper.is_empty()) {
+        let own: Vec<_> = parts.iter().map(|part| Bounds::of(printer, part, &inside, counter)).try_collect()?;
+        let outermost = |side: fn(&Bounds) -> &Vec<Sum>, is_lower: bool| {
+            let tightest = own.iter().map(|bounds| printer.extreme(side(bounds).clone(), is_lower));
+            printer.extreme(tightest.collect::<Option<_>>()?, !is_lower)
+        };
+        lower.extend(outermost(|bounds| &bounds.lower, true));
+        upper.extend(outermost(|bounds| &bounds.upper, false));
+    }
+    let unbounded = || Error::Failed(format!("a loop over {times} has no bound"));
+    let mut first = printer.extreme(lower, true).ok_or_else(unbounded)?;
+    let last = printer.extreme(upper, false).ok_or_else(unbounded)?;
+
+    let mut step = 1;
+    if first != last && times.basic_sets()?.iter().all(|part| part.dim(Dim::Div).is_ok_and(|count| count > 0)) {
+        let stride = times.stride(counter);
+        step = stride.stride().to_i64()?;
+        if step > 1 {
+            let offset = stride.offset();
+            let gap = printer.affine(&offset)?.plus(-1, &first);
+            first = first.plus(1, &printer.remainder(&gap, step.into()));
+            let space = inside.space();
+            inside = inside.intersect(&space.coordinate(counter).sub(&offset).modulo(step).eq_set(&space.constant(0)));
+        }
+    }
+    Ok(Range { guards: hull.guards, first, last, step, inside })
+}
+
+struct Bounds {
+    lower: Vec<Sum>,
+    upper: Vec<Sum>,
+    guards: Vec<String>,
+    enforced: Set,
+}
+
+impl Bounds {
+    /// The constraints of `set` that `context` does not imply.
+    fn of(printer: &Printer, set: &BasicSet, context: &Set, counter: usize) -> Result<Bounds> {
+        let mut bounds = Bounds { lower: Vec::new(), upper: Vec::new(), guards: Vec::new(), enforced: context.clone() };
+        let mut outer = context.space().universe();
+        for constraint in set.to_set().gist(context).compute_divs().simple_hull().constraints()? {
+            let expression = constraint.expression();
+            let factor = expression.coefficient(Dim::In, counter).to_i64()?;
+            let rest = expression.set_coefficient(Dim::In, counter, 0);
+            if rest.involves_dims(Dim::In, counter, 1)? {
+                continue;
+            }
+            let this = constraint.to_basic_set().to_set();
+            if factor == 0 {
+                outer = outer.intersect(&this);
+                continue;
+            }
+            bounds.enforced = bounds.enforced.intersect(&this);
+            // factor * counter + rest >= 0 bounds the counter by -rest / factor.
+            let (rest, size) = (printer.affine(&rest)?, i128::from(factor.abs()));
+            let bound = if factor > 0 { rest.negated() } else { rest };
+            let equality = constraint.is_equality()?;
+            if factor > 0 || equality {
+                bounds.lower.push(printer.floor(&bound.clone().offset(size - 1), size));
+            }
+            if factor < 0 || equality {
+                bounds.upper.push(printer.floor(&bound, size));
+            }
+        }
+        bounds.guards = printer.conditions(&outer)?;
+        bounds.enforced = bounds.enforced.intersect(&outer);
+        Ok(bounds)
+    }
+}

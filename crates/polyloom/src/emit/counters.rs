@@ -1,0 +1,88 @@
+//! Names for loop counters: the user's iterator where the loop scans one.
+
+use super::actions::{Action, Job, Run};
+use super::c;
+use super::printer::Printer;
+use super::source::{Binding, Replacements, Source};
+use crate::front::region::Storage;
+use crate::front::tree::{Expr, ExprId};
+use crate::model::scop::{Scop, Statement, Step, Subscript, Work};
+use polyloom_isl::{Dim, Result};
+use std::collections::BTreeSet;
+
+pub struct CounterNames {
+    /// Names that the region declares and that no printed statement uses, so they can be reused.
+    reusable: BTreeSet<String>,
+}
+
+impl CounterNames {
+    pub fn new(scop: &Scop) -> Result<CounterNames> {
+        let mut text = Vec::new();
+        for statement in &scop.statements {
+            let Work::Source(body) = &statement.work else { continue };
+            for spelled in [false, true] {
+                let source = Source { region: &scop.region, replacements: &Hidden(statement), spelled };
+                c::lay_out(&source.statement(&body.code)?, 0, &mut text);
+            }
+        }
+        for array in &scop.arrays {
+            let steps = array.home.iter().flat_map(|home| &home.steps);
+            text.extend(steps.filter_map(|step| if let Step::Text(text) = step { Some(text.clone()) } else { None }));
+            text.extend(array.element.specifier());
+        }
+        let symbols = scop.region.symbols.iter().filter(|symbol| symbol.storage != Storage::Helper);
+        let (inner, outer): (Vec<_>, Vec<_>) = symbols.partition(|symbol| symbol.storage == Storage::Region);
+        let mut used: BTreeSet<&str> = text.iter().flat_map(|line| c::words(line)).collect();
+        used.extend(outer.iter().map(|symbol| symbol.name.as_str()));
+        let reusable = inner.into_iter().map(|symbol| &symbol.name).filter(|name| !used.contains(name.as_str()));
+        Ok(CounterNames { reusable: reusable.cloned().collect() })
+    }
+
+    /// A name for the counter at `depth` of the loop around `actions`.
+    pub fn choose(&self, printer: &Printer, actions: &[&Action], depth: usize) -> String {
+        let runs = actions.iter().filter_map(|action| match &action.job {
+            Job::Run(run) => Some((*action, run)),
+            Job::Copy { .. } => None,
+        });
+        let deepest = runs.rev().max_by_key(|(_, run)| run.statement.depth());
+        let hint = match deepest.and_then(|(action, run)| scanned(action, run, depth)) {
+            Some(name) if self.reusable.contains(&name) && !printer.is_counter(&name) => return name,
+            Some(name) => name,
+            None => "at".into(),
+        };
+        printer.unused(&hint, &|name| printer.is_counter(name))
+    }
+}
+
+/// The iterator that the counter at `depth` moves, or whose tiles it counts.
+fn scanned(action: &Action, run: &Run, depth: usize) -> Option<String> {
+    let moved_by = |counter: usize| {
+        let mut loops = run.statement.loops.iter().enumerate();
+        let moved = loops.find(|(at, _)| run.instance.at(*at).involves_dims(Dim::In, counter, 1) == Ok(true));
+        moved.map(|(_, source)| source.iterator.clone())
+    };
+    moved_by(depth).or_else(|| {
+        let time = action.times.last()?.compute_divs();
+        let constraints = time.basic_sets().ok()?.first()?.constraints().ok()?;
+        let rows = constraints.iter().filter_map(|constraint| constraint.expression().coefficients().ok());
+        let tiling = rows.filter(|row| row.inputs[depth].abs() > 1);
+        let inner = tiling.filter_map(|row| (depth + 1..row.inputs.len()).rfind(|&at| row.inputs[at] != 0)).max()?;
+        Some(format!("{}_tile", moved_by(inner)?))
+    })
+}
+
+/// Leaves out the nodes that the emitter prints from the model.
+struct Hidden<'s>(&'s Statement);
+
+impl Replacements for Hidden<'_> {
+    fn replaces(&self, node: ExprId) -> bool {
+        let is_affine = |subscript: &Subscript| matches!(subscript, Subscript::Affine(_));
+        let mut accesses = self.0.accesses.iter();
+        accesses.any(|access| access.node == Some(node) && access.subscripts.iter().all(is_affine))
+            || matches!(&self.0.work, Work::Source(body) if body.values.iter().any(|(id, _)| *id == node))
+    }
+
+    fn text(&self, _: &Source, node: &Expr) -> Result<(String, Binding)> {
+        Ok((node.ty.specifier().unwrap_or_default(), Binding::Postfix))
+    }
+}

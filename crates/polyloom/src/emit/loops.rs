@@ -1,0 +1,249 @@
+//! The loop nest of a plan, as a C tree.
+
+use super::actions::{Action, Item, Job, Store};
+use super::bounds::{self, Range};
+use super::c::Stmt;
+use super::counters::CounterNames;
+use super::memory::{Memory, Request};
+use super::prelude;
+use super::printer::Printer;
+use super::source::Source;
+use super::statement::Site;
+use super::sum::Sum;
+use super::threads;
+use super::vectors::{self, VectorTypes};
+use crate::model::scop::ArrayId;
+use crate::plan::{Buffer, LoopKind, Stage};
+use itertools::Itertools;
+use polyloom_isl::{Dim, Error, PwAff, Result, Set};
+
+pub struct Nest<'a> {
+    pub printer: &'a Printer<'a>,
+    pub memory: Memory<'a>,
+    pub vector_types: VectorTypes,
+    names: CounterNames,
+    dialect: Dialect,
+    threaded: bool,
+    /// The header of the latest loop, if it is a parallel one inside another.
+    nested_parallel: Option<String>,
+}
+
+/// Which side of a test for GNU C is being written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    Common,
+    Gnu,
+    Portable,
+}
+
+impl<'a> Nest<'a> {
+    pub fn new(printer: &'a Printer<'a>) -> Result<Nest<'a>> {
+        Ok(Nest {
+            printer,
+            memory: Memory::new(printer),
+            vector_types: VectorTypes::default(),
+            names: CounterNames::new(printer.scop)?,
+            dialect: Dialect::Common,
+            threaded: false,
+            nested_parallel: None,
+        })
+    }
+
+    /// `context` is what the enclosing code ensures of the parameters and the open counters.
+    pub fn item(&mut self, item: &Item, context: &Set) -> Result<Vec<Stmt>> {
+        match item {
+            Item::Stage { lanes: Some(_), .. } | Item::Loop(LoopKind::Lanes(_), _) if self.dialect == Dialect::Common => {
+                let mut written_in = |dialect| {
+                    self.dialect = dialect;
+                    self.item(item, context)
+                };
+                let (gnu, portable) = (written_in(Dialect::Gnu)?, written_in(Dialect::Portable)?);
+                self.dialect = Dialect::Common;
+                Ok(if gnu == portable { gnu } else { vectors::for_gnu_c(gnu, portable) })
+            }
+            Item::Loop(kind, body) => self.scan(kind, body, context),
+            Item::Sequence(children) => children.iter().map(|child| self.item(child, context)).flatten_ok().collect(),
+            Item::Scope(buffers, body) => self.scope(buffers, body, context),
+            Item::Stage { stage, lanes, body } => self.stage(stage, *lanes, body, context),
+            Item::Action(action) => {
+                let Some(untested) = untested(action, context)? else { return Ok(Vec::new()) };
+                let body = self.site(&context.intersect(&untested)).job(&action.job)?;
+                Ok(Stmt::guarded(&self.printer.conditions(&untested)?, body))
+            }
+        }
+    }
+
+    fn site<'s>(&'s self, context: &'s Set) -> Site<'s> {
+        Site { printer: self.printer, memory: &self.memory, context }
+    }
+
+    fn scope(&mut self, buffers: &[Buffer], body: &Item, context: &Set) -> Result<Vec<Stmt>> {
+        let mut declarations = Vec::new();
+        for buffer in buffers {
+            let hint = &self.printer.scop.array(buffer.array).name;
+            let request = self.request(Store::Buffer(buffer.array), hint, buffer.array, &buffer.extents)?;
+            declarations.push(self.memory.enter(&request)?);
+        }
+        let statements = self.item(body, context)?;
+        let mut uses = Vec::new();
+        for buffer in buffers.iter().rev() {
+            // Compilers warn of a variable that is only set, or that no emitted statement names.
+            let name = self.memory.leave();
+            if !is_read(buffer.array, body) || !super::c::mentions(&statements, &name) {
+                uses.push(Stmt::Line(format!("(void){name};")));
+            }
+        }
+        Ok(if statements.is_empty() { statements } else { Stmt::scoped([declarations, uses, statements].concat()) })
+    }
+
+    fn stage(&mut self, stage: &Stage, lanes: Option<usize>, body: &Item, context: &Set) -> Result<Vec<Stmt>> {
+        let array = self.printer.scop.array(stage.array);
+        let hint = format!("{}_{}", array.name, if stage.in_registers { "block" } else { "packed" });
+        let mut request = self.request(Store::Stage(stage.id), &hint, stage.array, &stage.extents)?;
+        let lanes = lanes.filter(|_| self.dialect == Dialect::Gnu);
+        request.vector = lanes.and_then(|lanes| self.vector_types.name(self.printer, &array.element, lanes));
+        let declaration = self.memory.enter(&request)?;
+        let statements = self.item(body, context)?;
+        self.memory.leave();
+        Ok(if statements.is_empty() { statements } else { Stmt::scoped([vec![declaration], statements].concat()) })
+    }
+
+    fn request<'r>(&self, store: Store, hint: &'r str, array: ArrayId, extents: &'r [PwAff]) -> Result<Request<'r>> {
+        let element = &self.printer.scop.array(array).element;
+        Ok(Request {
+            store,
+            hint,
+            element: Source::as_written(&self.printer.scop.region).declaration(element, "")?,
+            bytes: element.bytes(),
+            extents,
+            vector: None,
+            threaded: self.threaded,
+        })
+    }
+
+    fn scan(&mut self, kind: &LoopKind, body: &Item, context: &Set) -> Result<Vec<Stmt>> {
+        let (depth, actions) = (context.dim(Dim::Set)?, body.actions());
+        let sets = actions.iter().map(|action| &action.times[depth + 1]).collect_vec();
+        let Some(times) = bounds::live_union(&sets, context)? else { return Ok(Vec::new()) };
+        match *kind {
+            LoopKind::Unrolled if self.dialect != Dialect::Portable => return self.unrolled(&times, body, context),
+            LoopKind::Lanes(lanes) if self.dialect == Dialect::Gnu => {
+                let all = context.add_dims(Dim::Set, 1).lower_bound(Dim::Set, depth, 0).upper_bound(Dim::Set, depth, lanes as i64 - 1);
+                if let Some(statements) = self.across_lanes(body, lanes, &all)? {
+                    return Ok(statements);
+                }
+            }
+            _ => {}
+        }
+        let range = bounds::range(self.printer, &times, context)?;
+        let printer = self.printer;
+        if range.first == range.last && !matches!(kind, LoopKind::Strips { .. }) {
+            let body = printer.with_counter(range.first.clone(), || self.item(body, &range.inside))?;
+            return Ok(Stmt::guarded(&range.guards, body));
+        }
+        let counter = self.names.choose(printer, &actions, depth);
+        let starts_threads = !self.threaded && matches!(kind, LoopKind::Parallel(_) | LoopKind::Strips { .. });
+        self.threaded |= starts_threads;
+        let body = printer.with_counter(Sum::term(&counter), || self.item(body, &range.inside))?;
+        self.threaded &= !starts_threads;
+        if body.is_empty() {
+            return Ok(body);
+        }
+        Ok(Stmt::guarded(&range.guards, self.header(kind, starts_threads, &counter, &range, body)?))
+    }
+
+    fn header(&mut self, kind: &LoopKind, starts_threads: bool, counter: &str, range: &Range, body: Vec<Stmt>) -> Result<Vec<Stmt>> {
+        let printer = self.printer;
+        let (mut first, mut step) = (range.first.clone(), Sum::number(range.step.into()));
+        let (comparison, mut end) = match range.last.constant {
+            -1 => ("<", range.last.clone().offset(1).to_string()),
+            _ => ("<=", range.last.to_string()),
+        };
+        let mut lines = Vec::new();
+        let mut end_declaration = String::new();
+        match kind {
+            LoopKind::Strips { height } => {
+                // The first strip that holds anything is then a whole one.
+                step = printer.parameter(*height);
+                first = first.plus(1, &step).offset(-1);
+                if starts_threads {
+                    lines.push(threads::directive(&[format!("if({} <= {})", first.clone().plus(1, &step), range.last)]));
+                }
+            }
+            LoopKind::Parallel(sharing) if starts_threads => {
+                // A perfectly nested parallel loop with bounds of its own is shared out too.
+                let collapse = matches!(body.as_slice(), [Stmt::Block(head, _)]
+                    if Some(head) == self.nested_parallel.as_ref() && !super::c::words(head).contains(counter));
+                lines.push(threads::parallel(printer, sharing, collapse)?);
+            }
+            LoopKind::Independent => {
+                lines.push(Stmt::Directive(printer.require(&prelude::INDEPENDENT)));
+                // gcc drops the annotation from a loop whose test branches, as a sanitizer's does.
+                if !end.chars().all(super::c::is_word_character) {
+                    let name = printer.unused(&format!("{}_end", counter.trim_end_matches('_')), &|name| printer.is_counter(name));
+                    end_declaration = format!(", {name} = {end}");
+                    end = name;
+                }
+            }
+            _ => {}
+        }
+        let advance = if step.as_number() == Some(1) { format!("{counter}++") } else { format!("{counter} += {step}") };
+        let int = printer.int();
+        let head = format!("for ({int} {counter} = {first}{end_declaration}; {counter} {comparison} {end}; {advance})");
+        let is_nested_parallel = matches!(kind, LoopKind::Parallel(_)) && !starts_threads;
+        self.nested_parallel = is_nested_parallel.then(|| head.clone());
+        lines.push(Stmt::Block(head, body));
+        Ok(lines)
+    }
+
+    fn unrolled(&mut self, times: &Set, body: &Item, context: &Set) -> Result<Vec<Stmt>> {
+        let depth = context.dim(Dim::Set)?;
+        let counter = times.space().coordinate(depth);
+        let ends = times.min_value(&counter).integer()?.zip(times.max_value(&counter).integer()?);
+        let (first, last) = ends.ok_or_else(|| Error::Failed(format!("cannot unroll {times}")))?;
+        // What all copies need is tested once.
+        let shared = times.remove_dims(Dim::Set, depth, 1).remove_unknown_divs().unshifted_simple_hull().to_set();
+        let shared = shared.gist(context);
+        let (printer, context) = (self.printer, context.intersect(&shared).add_dims(Dim::Set, 1));
+        let mut copies = Vec::new();
+        for value in first..=last {
+            let here = context.fix(Dim::Set, depth, value);
+            copies.extend(printer.with_counter(Sum::number(value.into()), || self.item(body, &here))?);
+        }
+        Ok(Stmt::guarded(&printer.conditions(&shared)?, copies))
+    }
+
+    /// The body as vector statements, if each of its actions runs in all lanes or in none.
+    fn across_lanes(&self, body: &Item, lanes: usize, context: &Set) -> Result<Option<Vec<Stmt>>> {
+        match body {
+            Item::Sequence(children) => {
+                let parts: Vec<_> = children.iter().map(|child| self.across_lanes(child, lanes, context)).try_collect()?;
+                Ok(parts.into_iter().collect::<Option<Vec<_>>>().map(|parts| parts.concat()))
+            }
+            Item::Action(action) => {
+                let Some(untested) = untested(action, context)? else { return Ok(Some(Vec::new())) };
+                if untested.involves_dims(Dim::Set, context.dim(Dim::Set)? - 1, 1)? {
+                    return Ok(None);
+                }
+                let statement = vectors::job(self.site(context), &self.vector_types, &action.job, lanes)?;
+                let guards = self.printer.conditions(&untested)?;
+                Ok(statement.map(|statement| Stmt::guarded(&guards, vec![statement])))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+/// What must still be tested before the action, or `None` if it cannot run in `context`.
+fn untested(action: &Action, context: &Set) -> Result<Option<Set>> {
+    let time = &action.times[action.times.len() - 1];
+    Ok((!time.is_disjoint(context)?).then(|| time.gist(context)))
+}
+
+/// Whether a statement uses the array's value other than to update it.
+fn is_read(array: ArrayId, body: &Item) -> bool {
+    body.actions().iter().any(|action| match &action.job {
+        Job::Run(run) => run.statement.accesses.iter().any(|access| access.array == array && !access.writes),
+        Job::Copy { from, .. } => from.array == array,
+    })
+}

@@ -1,0 +1,214 @@
+//! Storage for buffers and stages: variables, small arrays, and one heap block for the rest.
+
+use super::actions::Store;
+use super::c::Stmt;
+use super::prelude;
+use super::printer::Printer;
+use super::sum::Sum;
+use itertools::Itertools;
+use polyloom_isl::{Error, PwAff, Result};
+
+/// The most that one array, and that all of a region's arrays together, may take of the stack.
+const STACK_BYTES_EACH: i128 = 4 << 10;
+const STACK_BYTES_IN_ALL: i128 = 32 << 10;
+const CACHE_LINE: i128 = 64;
+/// Arrays this small are cleared, which costs nothing and spares a warning about unset elements.
+const CLEARED_BYTES: i128 = 128;
+
+/// What is to be declared.
+pub struct Request<'r> {
+    pub store: Store,
+    pub hint: &'r str,
+    /// The element type's specifier, and its size where that is known.
+    pub element: String,
+    pub bytes: Option<u64>,
+    pub extents: &'r [PwAff],
+    /// The vector type that holds the last coordinate, for registers.
+    pub vector: Option<String>,
+    /// Whether several threads run the declaration at once.
+    pub threaded: bool,
+}
+
+struct Declared {
+    store: Store,
+    name: String,
+    /// Of each coordinate but a vector's lane; none for a scalar.
+    strides: Vec<Sum>,
+    is_vector: bool,
+}
+
+/// A part of the heap block.
+struct Reservation {
+    key: (Store, bool, Vec<Sum>),
+    name: String,
+    offset: String,
+    size: String,
+    strides: Vec<Sum>,
+}
+
+pub struct Memory<'a> {
+    printer: &'a Printer<'a>,
+    in_scope: Vec<Declared>,
+    names: Vec<(Store, String)>,
+    reservations: Vec<Reservation>,
+    sizing: Vec<Stmt>,
+    stack_bytes: i128,
+    block: String,
+    total: String,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(printer: &'a Printer<'a>) -> Memory<'a> {
+        Memory {
+            printer,
+            in_scope: Vec::new(),
+            names: Vec::new(),
+            reservations: Vec::new(),
+            sizing: Vec::new(),
+            stack_bytes: 0,
+            block: printer.fresh("heap"),
+            total: printer.fresh("heap_bytes"),
+        }
+    }
+
+    /// Declares storage, which is in scope until [`Memory::leave`].
+    pub fn enter(&mut self, request: &Request) -> Result<Stmt> {
+        let Request { store, element, vector, .. } = request;
+        let extents = request.extents.iter().map(|extent| self.printer.value(extent));
+        let mut extents: Vec<Sum> = extents.try_collect()?;
+        let cells = extents.iter().try_fold(1i128, |cells, extent| cells.checked_mul(extent.as_number()?));
+        let bytes = cells.zip(request.bytes).map(|(cells, bytes)| cells.saturating_mul(bytes.into()));
+        let on_stack = bytes.filter(|&bytes| {
+            bytes <= STACK_BYTES_EACH && (bytes <= 8 * CLEARED_BYTES || self.stack_bytes + bytes <= STACK_BYTES_IN_ALL)
+        });
+        if vector.is_some() {
+            extents.pop();
+        }
+        let (name, strides, declaration) = if request.extents.is_empty() {
+            let name = self.name(request);
+            let zero = if request.bytes.is_some() { "0" } else { "{0}" };
+            (name.clone(), Vec::new(), format!("{element} {name} = {zero};"))
+        } else if let Some(bytes) = on_stack {
+            self.stack_bytes += bytes;
+            let (name, strides) = (self.name(request), strides(&extents));
+            let cells = extents.iter().fold(Sum::number(1), |cells, extent| cells.times(extent));
+            let declaration = match vector {
+                Some(vector) => format!("{vector} {name}[{cells}] = {{{{0}}}};"),
+                None if bytes <= CLEARED_BYTES => format!("{element} {name}[{cells}] = {{0}};"),
+                None => format!("{element} {name}[{cells}];"),
+            };
+            (name, strides, declaration)
+        } else if vector.is_some() {
+            return Err(Error::Failed("too many registers".into()));
+        } else {
+            let reservation = self.reserve(request, extents);
+            let Reservation { name, offset, size, strides, .. } = &self.reservations[reservation];
+            let mut start = format!("{}({}) + {offset}", self.printer.require(&prelude::ALIGNED), self.block);
+            if request.threaded {
+                start += &format!(" + {} * {size}", self.printer.require(&prelude::THREAD));
+            }
+            (name.clone(), strides.clone(), format!("{element} *const {name} = ({element} *)(void *)({start});"))
+        };
+        self.in_scope.push(Declared { store: *store, name, strides, is_vector: vector.is_some() });
+        Ok(Stmt::Declare(declaration))
+    }
+
+    /// Ends the scope of the latest declaration, and gives its name.
+    pub fn leave(&mut self) -> String {
+        self.in_scope.pop().map(|declared| declared.name).unwrap_or_default()
+    }
+
+    /// The same store gets the same name each time, unless one of that name is in scope.
+    fn name(&mut self, request: &Request) -> String {
+        let is_free = |name: &String| self.in_scope.iter().all(|declared| declared.name != *name);
+        let known = self.names.iter().find(|(store, name)| *store == request.store && name.starts_with(request.hint) && is_free(name));
+        known.map(|(_, name)| name.clone()).unwrap_or_else(|| {
+            let name = self.printer.fresh(request.hint);
+            self.names.push((request.store, name.clone()));
+            name
+        })
+    }
+
+    fn reserve(&mut self, request: &Request, mut extents: Vec<Sum>) -> usize {
+        let mut key = (request.store, request.threaded, extents.clone());
+        key.2.push(Sum::term(&request.element));
+        if let Some(known) = self.reservations.iter().position(|known| known.key == key) {
+            return known;
+        }
+        let printer = self.printer;
+        let name = self.name(request);
+        let is_table = extents.len() > 1;
+        for (at, extent) in extents.iter_mut().enumerate().filter(|(_, extent)| extent.as_number().is_none()) {
+            let is_row = is_table && at + 1 == request.extents.len();
+            let constant = printer.fresh(&format!("{name}{}", if is_row { "pitch" } else { "extent" }));
+            // Rows start on cache lines, an odd number of them apart, so that they share no cache set.
+            let per_line = request.bytes.map_or(1, |bytes| (CACHE_LINE / i128::from(bytes)).max(1));
+            let padded = format!("({} / {per_line} | 1) * {per_line}", extent.clone().offset(per_line - 1).operand());
+            self.sizing.push(printer.constant(&constant, if is_row { padded } else { extent.to_string() }));
+            *extent = Sum::term(constant);
+        }
+        let element_bytes = Sum::term(format!("sizeof({})", request.element));
+        let bytes = extents.iter().fold(element_bytes, |bytes, extent| printer.call(&prelude::TIMES, &bytes, extent));
+        let (size, offset) = (printer.fresh(&format!("{name}bytes")), printer.fresh(&format!("{name}at")));
+        self.sizing.push(printer.constant(&size, format!("({bytes} + {0} - 1) / {0} * {0}", CACHE_LINE)));
+        self.sizing.push(printer.constant(&offset, &self.total));
+        let mut all = Sum::term(&size);
+        if request.threaded {
+            all = printer.call(&prelude::TIMES, &all, &Sum::term(printer.require(&prelude::THREADS)));
+        }
+        self.sizing.push(Stmt::Line(format!("{} += {all};", self.total)));
+        self.reservations.push(Reservation { key, name, offset, size, strides: strides(&extents) });
+        self.reservations.len() - 1
+    }
+
+    /// The lvalue of a cell.
+    pub fn cell(&self, store: Store, coordinates: &[Sum]) -> Result<String> {
+        let declared = self.declared(store)?;
+        let Declared { name, strides, is_vector, .. } = declared;
+        Ok(match coordinates.last() {
+            None => name.clone(),
+            Some(lane) if *is_vector => format!("{name}[{}][{lane}]", index(strides, coordinates)),
+            Some(_) => format!("{name}[{}]", index(strides, coordinates)),
+        })
+    }
+
+    /// The vector variable whose first lane is this cell, if there is one.
+    pub fn register(&self, store: Store, coordinates: &[Sum]) -> Option<String> {
+        let declared = self.declared(store).ok().filter(|declared| declared.is_vector)?;
+        (coordinates.last()?.as_number() == Some(0))
+            .then(|| format!("{}[{}]", declared.name, index(&declared.strides, coordinates)))
+    }
+
+    fn declared(&self, store: Store) -> Result<&Declared> {
+        let found = self.in_scope.iter().rev().find(|declared| declared.store == store);
+        found.ok_or_else(|| Error::Failed(format!("{store:?} is not in scope")))
+    }
+
+    /// The heap block, if any is needed.
+    pub fn heap(self) -> Option<Heap> {
+        let Memory { printer, block, total, mut sizing, reservations, .. } = self;
+        reservations.first()?;
+        sizing.insert(0, Stmt::Declare(format!("{} {total} = 0;", printer.int())));
+        let allocation = format!("{}({total})", printer.require(&prelude::ALLOCATE));
+        Some(Heap { sizing, allocation, block })
+    }
+}
+
+pub struct Heap {
+    /// Works out the size, for parameters within the model's assumptions.
+    pub sizing: Vec<Stmt>,
+    /// The call that gives the block, or null.
+    pub allocation: String,
+    /// The variable that must hold the block.
+    pub block: String,
+}
+
+fn strides(extents: &[Sum]) -> Vec<Sum> {
+    let from = |at: usize| extents[at + 1..].iter().fold(Sum::number(1), |stride, extent| stride.times(extent));
+    (0..extents.len()).map(from).collect()
+}
+
+fn index(strides: &[Sum], coordinates: &[Sum]) -> Sum {
+    let terms = coordinates.iter().zip(strides);
+    terms.fold(Sum::default(), |index, (coordinate, stride)| index.plus(1, &coordinate.times(stride)))
+}

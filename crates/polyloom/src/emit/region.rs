@@ -1,0 +1,103 @@
+//! A whole rewritten region: parameters, run-time tests, storage, loops and final values.
+
+use super::c::{self, Stmt};
+use super::loops::Nest;
+use super::memory::Heap;
+use super::prelude::{self, Prelude};
+use super::printer::Printer;
+use super::source::Source;
+use super::splice::Rewrite;
+use super::{actions, guards, threads};
+use crate::front::region::SymbolId;
+use crate::model::scop::Scop;
+use crate::verify::Verified;
+use itertools::Itertools;
+use polyloom_isl::{Result, Set};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+/// `summary` says in a few words what was done, for the comment that opens the code.
+pub fn rewrite(verified: &Verified, prelude: &Prelude, summary: &str) -> Result<Rewrite> {
+    let plan = verified.plan();
+    let scop = &plan.scop;
+    let printer = Printer::new(scop, prelude);
+    let guards = guards::tests(scop, &printer)?;
+
+    let mut context = scop.context.remove_divs().simple_hull().to_set();
+    for height in plan.root.strip_heights() {
+        context = context.lower_bound(polyloom_isl::Dim::Param, height, 1);
+    }
+    let root = actions::prepare(scop, &context, &plan.root)?;
+    let heights = threads::strip_heights(&printer, &root, 0)?;
+    let mut nest = Nest::new(&printer)?;
+    let mut loops = nest.item(&root, &context.from_params())?;
+    loops.extend(final_values(&printer, &context)?);
+
+    let heights = heights.into_iter().unique_by(|(height, _)| *height);
+    let mut fast = heights.map(|(at, value)| printer.constant(&printer.parameter(at).to_string(), value)).collect_vec();
+    fast.extend(nest.vector_types.declarations());
+    let mut code = guards.setup;
+    let mut otherwise = (!guards.conditions.is_empty()).then(|| "else".to_string());
+    match nest.memory.heap() {
+        Some(Heap { sizing, allocation, block }) => {
+            let done = printer.fresh("done");
+            code.push(Stmt::Declare(format!("int {done} = 0;")));
+            loops.push(Stmt::Line(format!("{}({block});", printer.require(&prelude::FREE))));
+            loops.push(Stmt::Line(format!("{done} = 1;")));
+            fast.extend(sizing);
+            fast.push(Stmt::Declare(format!("char *const {block} = {allocation};")));
+            fast.push(Stmt::If(block, loops, Vec::new()));
+            otherwise = Some(format!("if (!{done})"));
+        }
+        None => fast.extend(loops),
+    }
+    match guards.conditions.as_slice() {
+        [] => code.extend(fast),
+        conditions => code.push(Stmt::If(conditions.join(" && "), fast, Vec::new())),
+    }
+
+    let mut lines = vec![format!("/* polyloom: {summary} */")];
+    c::lay_out(&parameters(&printer, &plan.root.strip_heights(), &code), 0, &mut lines);
+    c::lay_out(&code, 0, &mut lines);
+    match (otherwise.as_deref(), lines.last_mut()) {
+        (Some("else"), Some(last)) => last.push_str(" else"),
+        (Some(test), _) => lines.push(test.into()),
+        (None, _) => {}
+    }
+    let mut region = Rc::clone(&scop.region);
+    let pins = guards::pins(scop);
+    if !pins.is_empty() {
+        Rc::make_mut(&mut region).build_checks.extend(pins);
+    }
+    Ok(Rewrite { region, lines, fallback: otherwise.is_some(), replaced: replaced_temporaries(scop) })
+}
+
+/// The constants that hold the parameters which `code` uses.
+fn parameters(printer: &Printer, heights: &[usize], code: &[Stmt]) -> Vec<Stmt> {
+    let parameters = printer.scop.parameters.iter().enumerate().filter(|(at, _)| !heights.contains(at));
+    let named = parameters.map(|(at, parameter)| (printer.parameter(at).to_string(), parameter));
+    let used = named.filter(|(name, _)| c::mentions(code, name));
+    used.map(|(name, parameter)| printer.constant(&name, &parameter.value)).collect()
+}
+
+fn final_values(printer: &Printer, context: &Set) -> Result<Vec<Stmt>> {
+    let region = &printer.scop.region;
+    let mut statements = Vec::new();
+    for last in &printer.scop.final_values {
+        let (symbol, value) = (region.symbol(last.variable), last.value.gist_params(context).coalesce());
+        let cast = Source::as_written(region).declaration(&symbol.ty, "")?;
+        let assignment = format!("{} = ({cast}){};", symbol.name, printer.value(&value)?.operand());
+        let tests = printer.conditions(&last.value.domain().gist_params(context))?;
+        statements.extend(Stmt::guarded(&tests, vec![Stmt::Line(assignment)]));
+    }
+    Ok(statements)
+}
+
+/// The user's temporaries whose own storage the plan does not touch.
+fn replaced_temporaries(scop: &Scop) -> Vec<SymbolId> {
+    let accesses = scop.statements.iter().flat_map(|statement| &statement.accesses);
+    let at_home = accesses.map(|access| scop.array(access.array)).filter(|array| array.home.is_some());
+    let in_use: BTreeSet<SymbolId> = at_home.filter_map(|array| array.symbol).collect();
+    let symbols = scop.arrays.iter().filter(|array| array.home.is_some()).filter_map(|array| array.symbol);
+    symbols.filter(|&id| !in_use.contains(&id) && scop.region.symbol(id).temporary.is_some()).unique().collect()
+}

@@ -1,0 +1,190 @@
+//! One action across all the lanes of a loop, in the vector types of GNU C.
+//!
+//! An operator on vectors computes in each lane what it computes on scalars, provided that it works
+//! in the lanes' own type. Any other subtree is computed lane by lane, or once if the lanes agree.
+
+use super::actions::{Coordinate, Job, Place, Run, Store};
+use super::c::Stmt;
+use super::printer::Printer;
+use super::source::{Binding, binary_token};
+use super::statement::Site;
+use super::sum::Sum;
+use crate::front::tree::{BinaryOp, Expr, ExprKind, StmtKind, UnaryOp};
+use crate::front::types::{Float, Rank, Type, TypeKind};
+use itertools::Itertools;
+use polyloom_isl::Result;
+use std::cell::RefCell;
+
+/// The vector types that a region uses.
+#[derive(Default)]
+pub struct VectorTypes(RefCell<Vec<(String, usize, String)>>);
+
+impl VectorTypes {
+    /// The name of the vector of this element type, if its arithmetic is that of the scalars.
+    pub fn name(&self, printer: &Printer, element: &Type, lanes: usize) -> Option<String> {
+        let is_promoted = match element.kind {
+            TypeKind::Float(float) => float != Float::Extended,
+            TypeKind::Integer(integer) => integer.rank >= Rank::Int,
+            _ => false,
+        };
+        let specifier = element.specifier().filter(|_| is_promoted && lanes.is_power_of_two())?;
+        let mut types = self.0.borrow_mut();
+        if let Some((.., name)) = types.iter().find(|known| known.0 == specifier && known.1 == lanes) {
+            return Some(name.clone());
+        }
+        let name = printer.fresh(&format!("{specifier}_x{lanes}"));
+        types.push((specifier, lanes, name.clone()));
+        Some(name)
+    }
+
+    pub fn declarations(self) -> Vec<Stmt> {
+        let declare = |(element, lanes, name)| {
+            let size = format!("__vector_size__({lanes} * sizeof({element}))");
+            let traits = format!("__aligned__(sizeof({element})), __may_alias__, __unused__");
+            Stmt::Declare(format!("typedef {element} {name} __attribute__(({size}, {traits}));"))
+        };
+        let types = self.0.into_inner().into_iter().map(declare).collect_vec();
+        if types.is_empty() { types } else { for_gnu_c(types, Vec::new()) }
+    }
+}
+
+/// `extended` for compilers with vector types, and `portable` for the others.
+pub fn for_gnu_c(extended: Vec<Stmt>, portable: Vec<Stmt>) -> Vec<Stmt> {
+    let directive = |text: &str| vec![Stmt::Directive(text.into())];
+    let otherwise = if portable.is_empty() { Vec::new() } else { directive("#else") };
+    [directive("#ifdef __GNUC__"), extended, otherwise, portable, directive("#endif")].concat()
+}
+
+/// The job for lanes `0..lanes` of the next counter, if it assigns to neighbouring elements.
+pub fn job(site: Site, types: &VectorTypes, job: &Job, lanes: usize) -> Result<Option<Stmt>> {
+    let (target, assignment) = match job {
+        Job::Copy { to, .. } => (to, None),
+        Job::Run(run) => {
+            let StmtKind::Expr(Expr { kind: ExprKind::Assign(op, target, value), .. }) = &run.body.code.kind else {
+                return Ok(None);
+            };
+            let Some(place) = run.place(target.id).filter(|_| is_pure(value)) else { return Ok(None) };
+            (place, Some((run, *op, value)))
+        }
+    };
+    let element = &site.printer.scop.array(target.array).element;
+    let Some(vector) = types.name(site.printer, element, lanes) else { return Ok(None) };
+    let lanes = Lanes { site, count: lanes, element, vector };
+    let Some(target) = lanes.neighbours(target, "")? else { return Ok(None) };
+    let (op, value) = match (job, assignment) {
+        (_, Some((_, Some(op), value))) if !lanes.has_operator(op) || !lanes.absorbs(&value.ty) => return Ok(None),
+        (_, Some((run, op, value))) => (op, lanes.value(run, value)?),
+        (Job::Copy { from, .. }, None) => match lanes.neighbours(from, "const ")? {
+            Some(vector) => (None, Value::Vector(vector)),
+            None => (None, lanes.gathered(|| site.lvalue(from, None))?),
+        },
+        (Job::Run(_), None) => return Ok(None),
+    };
+    let value = match value {
+        Value::Scalar(scalar) if op.is_none() => lanes.literal(&vec![scalar; lanes.count]),
+        Value::Scalar(text) | Value::Vector(text) => text,
+    };
+    Ok(Some(Stmt::Line(format!("{target} {}= {value};", op.map_or("", binary_token)))))
+}
+
+fn is_pure(expr: &Expr) -> bool {
+    !matches!(expr.kind, ExprKind::Assign(..) | ExprKind::Step { .. }) && expr.operands().into_iter().all(is_pure)
+}
+
+/// C that binds like a prefix operator, and has the lanes' element type or their vector type.
+enum Value {
+    Scalar(String),
+    Vector(String),
+}
+
+struct Lanes<'l> {
+    site: Site<'l>,
+    count: usize,
+    element: &'l Type,
+    vector: String,
+}
+
+impl Lanes<'_> {
+    fn each<T>(&self, print: impl Fn() -> Result<T>) -> Result<Vec<T>> {
+        (0..self.count).map(|lane| self.site.printer.with_counter(Sum::number(lane as i128), &print)).collect()
+    }
+
+    fn value(&self, run: &Run, expr: &Expr) -> Result<Value> {
+        let scalars = self.gathered(|| {
+            let text = self.site.with_source(run, |source| source.expression(expr, Binding::Prefix))?;
+            let cast = self.element.specifier().filter(|_| !self.is_element(&expr.ty));
+            Ok(cast.map_or(text.clone(), |element| format!("({element}){text}")))
+        })?;
+        if matches!(scalars, Value::Scalar(_)) || !self.is_element(&expr.ty) {
+            return Ok(scalars);
+        }
+        if let Some(place) = run.place(expr.id) {
+            return Ok(self.neighbours(place, "const ")?.map_or(scalars, Value::Vector));
+        }
+        let text = |operand| self.value(run, operand).map(|(Value::Scalar(text) | Value::Vector(text))| text);
+        Ok(match &expr.kind {
+            ExprKind::Binary(op, left, right) if self.has_operator(*op) => {
+                Value::Vector(format!("({} {} {})", text(left)?, binary_token(*op), text(right)?))
+            }
+            ExprKind::Unary(UnaryOp::Minus, operand) => Value::Vector(format!("(-{})", text(operand)?)),
+            _ => scalars,
+        })
+    }
+
+    fn gathered(&self, print: impl Fn() -> Result<String>) -> Result<Value> {
+        let mut lanes = self.each(print)?;
+        Ok(if lanes.iter().all_equal() { Value::Scalar(lanes.swap_remove(0)) } else { Value::Vector(self.literal(&lanes)) })
+    }
+
+    fn literal(&self, lanes: &[String]) -> String {
+        format!("({}){{{}}}", self.vector, lanes.join(", "))
+    }
+
+    /// The place's lanes as one vector lvalue, if they follow each other in memory.
+    fn neighbours(&self, place: &Place, qualifier: &str) -> Result<Option<String>> {
+        let array = self.site.printer.scop.array(place.array);
+        let is_dense = place.store != Store::Home || array.home.as_ref().is_some_and(|home| home.contiguous);
+        let is_affine = place.coordinates.iter().all(|coordinate| matches!(coordinate, Coordinate::Affine(_)));
+        if !is_dense || !is_affine || !place.suffix.is_empty() || !self.is_element(&array.element) {
+            return Ok(None);
+        }
+        let lanes = self.each(|| self.site.coordinates(place, None))?;
+        let Some((last, outer)) = lanes[0].split_last() else { return Ok(None) };
+        let expected = |lane: usize| [outer, &[last.clone().offset(lane as i128)]].concat();
+        if lanes.iter().enumerate().any(|(lane, coordinates)| *coordinates != expected(lane)) {
+            return Ok(None);
+        }
+        if let Some(register) = self.site.memory.register(place.store, &lanes[0]) {
+            return Ok(Some(register));
+        }
+        let first = self.site.printer.with_counter(Sum::number(0), || self.site.lvalue(place, None))?;
+        Ok(Some(format!("*({qualifier}{} *)&{first}", self.vector)))
+    }
+
+    fn is_element(&self, ty: &Type) -> bool {
+        match (&ty.kind, &self.element.kind) {
+            (TypeKind::Float(a), TypeKind::Float(b)) => a == b,
+            (TypeKind::Integer(a), TypeKind::Integer(b)) => a == b,
+            _ => false,
+        }
+    }
+
+    /// Whether an operation between an element and a value of type `ty` works in the element type.
+    fn absorbs(&self, ty: &Type) -> bool {
+        match (&ty.kind, &self.element.kind) {
+            (TypeKind::Float(other), TypeKind::Float(own)) => other <= own,
+            (TypeKind::Integer(other), TypeKind::Integer(own)) => other == own || other.bits < own.bits,
+            (TypeKind::Integer(_), TypeKind::Float(_)) => true,
+            _ => false,
+        }
+    }
+
+    fn has_operator(&self, op: BinaryOp) -> bool {
+        match op {
+            BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul => true,
+            BinaryOp::Div => self.element.as_integer().is_none(),
+            BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor => self.element.as_integer().is_some(),
+            _ => false,
+        }
+    }
+}

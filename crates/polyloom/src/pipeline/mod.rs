@@ -1,0 +1,106 @@
+//! The steps from C text to C text, their budgets, and what happens when one fails.
+
+mod choice;
+mod outcome;
+mod planning;
+mod stop;
+
+use crate::diag::Fault;
+use crate::emit::prelude::Prelude;
+use crate::emit::splice::{self, Rewrite};
+use crate::front::region::Region;
+use crate::front::{Unit, Unread};
+use crate::options::{Options, Scheduler};
+use crate::report::document::{FORMAT, RegionReport, Report};
+use crate::{deps, emit, model, verify};
+use outcome::Heading;
+use polyloom_isl::Budget;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::rc::Rc;
+use stop::Stop;
+
+/// Room for recursion over the deepest nesting that the front end admits. Only what is used is mapped.
+const STACK_BYTES: usize = 512 << 20;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Optimized {
+    /// The whole file.
+    pub code: Vec<u8>,
+    pub report: Report,
+}
+
+/// Optimizes `source`, the contents of the file at `path`.
+pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, Fault> {
+    on_large_stack(|| {
+        let unit = Unit::read(path, source, options)?;
+        let is_taken = |name: &str| unit.is_taken(name);
+        let prelude = Prelude::new(&is_taken);
+        let (mut rewrites, mut regions) = (Vec::new(), Vec::new());
+        let mut pending: Vec<_> = unit.regions().into_iter().rev().collect();
+        while let Some(next) = pending.pop() {
+            let region = match next {
+                Ok(region) => Rc::new(region),
+                Err(Unread { function, line, marked, refusal }) => {
+                    regions.push(Heading { unit: &unit, function, line, marked }.refused(&refusal, false));
+                    continue;
+                }
+            };
+            let heading = Heading::of(&unit, &region);
+            match guarded(options, || optimize_region(&heading, &region, &prelude, options)) {
+                Ok((report, rewrite)) => {
+                    regions.push(report);
+                    rewrites.extend(rewrite);
+                }
+                Err(stop) => {
+                    let refusal = stop.refusal(region.span);
+                    regions.push(heading.refused(&refusal, stop.is_internal()));
+                    if !region.marked && matches!(stop, Stop::Refused(_)) {
+                        pending.extend(unit.split(&region, refusal.span).into_iter().rev().map(Ok));
+                    }
+                }
+            }
+        }
+        let definitions = prelude.lines(rewrites.iter().flat_map(|rewrite: &Rewrite| &rewrite.lines));
+        let code = splice::splice(source, &unit, &definitions, &rewrites);
+        Ok(Optimized { code, report: Report { format: FORMAT, regions } })
+    })
+}
+
+/// The steps for one region. There is no rewrite where the region is best left alone.
+fn optimize_region(heading: &Heading, region: &Rc<Region>, prelude: &Prelude, options: &Options) -> Result<(RegionReport, Option<Rewrite>), Stop> {
+    let scop = model::build(Rc::clone(region))?;
+    let dependences = deps::analyse(&scop)?;
+    let candidate = match options.scheduler {
+        Scheduler::Auto => choice::best(&scop, &dependences, options)?,
+        _ => planning::plan(&scop, &dependences, options)?,
+    };
+    let mut report = heading.modelled(&scop, &dependences, &candidate)?;
+    if options.scheduler == Scheduler::Auto && candidate.notes.is_empty() {
+        outcome::keep(&mut report);
+        return Ok((report, None));
+    }
+    // The plan is checked against the region's own model, whatever models came in between.
+    let verified = verify::verify(&scop, &dependences, candidate.plan)?;
+    let rewrite = emit::region::rewrite(&verified, prelude, &report.reason)?;
+    Ok((report, Some(rewrite)))
+}
+
+/// Runs `steps` within the budgets. A panic costs the region, not the file.
+fn guarded<T>(options: &Options, steps: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
+    let budget = Budget { work: options.work_budget, time: options.time_budget };
+    let attempt = catch_unwind(AssertUnwindSafe(|| polyloom_isl::with_budget(budget, steps)));
+    attempt.unwrap_or_else(|_| Err(Stop::Internal("polyloom panicked".into())))
+}
+
+fn on_large_stack<T: Send>(work: impl Fn() -> Result<T, Fault> + Sync) -> Result<T, Fault> {
+    let fault = |message: &str| Fault { message: message.into(), span: None, help: None };
+    std::thread::scope(|scope| {
+        // Under a cap on address space the full size may be refused, and less serves real code.
+        let mut sizes = [STACK_BYTES, STACK_BYTES / 8].into_iter();
+        let thread = sizes.find_map(|size| std::thread::Builder::new().stack_size(size).spawn_scoped(scope, &work).ok());
+        let thread = thread.ok_or_else(|| fault("there is not enough memory to start"))?;
+        thread.join().unwrap_or_else(|_| Err(fault("polyloom panicked; please report it")))
+    })
+}

@@ -1,0 +1,87 @@
+//! A region's entry in the report.
+
+use super::planning::Candidate;
+use crate::deps::Dependences;
+use crate::diag::{Refusal, Remark};
+use crate::front::Unit;
+use crate::front::region::Region;
+use crate::model::scop::{Scop, Work};
+use crate::options::Scheduler;
+use crate::report::document::{Place, RegionReport, Regularity, RemarkReport, Status};
+use crate::schedule::tree::Schedule;
+use crate::schedule::two_phase;
+use itertools::Itertools;
+use polyloom_isl::Result;
+
+/// Which region an entry is about.
+pub struct Heading<'a> {
+    pub unit: &'a Unit,
+    pub function: String,
+    pub line: usize,
+    pub marked: bool,
+}
+
+impl<'a> Heading<'a> {
+    pub fn of(unit: &'a Unit, region: &Region) -> Heading<'a> {
+        Heading { unit, function: region.function.clone(), line: region.line, marked: region.marked }
+    }
+
+    fn entry(&self, status: Status, reason: String) -> RegionReport {
+        let (function, line, marked) = (self.function.clone(), self.line, self.marked);
+        RegionReport { function, line, marked, status, reason, ..RegionReport::default() }
+    }
+
+    pub fn refused(&self, refusal: &Refusal, internal_error: bool) -> RegionReport {
+        let Refusal { span, reason, help } = refusal;
+        RegionReport {
+            place: Some(Place { line: self.unit.line_of(span.start), start: span.start, end: span.end }),
+            help: Some(help.clone()),
+            internal_error,
+            ..self.entry(Status::Refused, reason.clone())
+        }
+    }
+
+    /// The entry of a region that is rewritten as `candidate`.
+    pub fn modelled(&self, scop: &Scop, dependences: &Dependences, candidate: &Candidate) -> Result<RegionReport> {
+        let labels = candidate.notes.iter().map(|note| note.label).unique().join(", ");
+        let reason = if labels.is_empty() { "rescheduled".into() } else { labels };
+        let run_time = candidate.plan.scop.assumptions.iter().map(|assumption| assumption.text.clone());
+        let build_time = scop.region.build_checks.iter().map(|check| check.text.clone());
+        let remarks = candidate.notes.iter().map(|note| &note.remark).chain(&candidate.remarks);
+        let remark = |Remark { span, text }: &Remark| RemarkReport { line: self.unit.line_of(span.start), text: text.clone() };
+        Ok(RegionReport {
+            scheduler: Some(candidate.scheduler),
+            assumptions: run_time.chain(build_time).unique().collect(),
+            remarks: remarks.map(remark).sorted_by_key(|remark| remark.line).collect(),
+            regularity: Some(regularity(scop, dependences, candidate)?),
+            parallelism: candidate.parallelism,
+            latency: candidate.latency.clone(),
+            ..self.entry(Status::Optimized, reason)
+        })
+    }
+}
+
+/// Makes an entry that of a region which stays as written, since nothing would be gained.
+pub fn keep(report: &mut RegionReport) {
+    report.status = Status::Kept;
+    report.reason = "no other order is expected to be faster or to need less memory".into();
+    report.scheduler = Some(Scheduler::Original);
+    report.assumptions.clear();
+    report.regularity = report.regularity.map(|sums| Regularity { after: sums.before, ..sums });
+}
+
+fn regularity(scop: &Scop, dependences: &Dependences, candidate: &Candidate) -> Result<Regularity> {
+    // The first part of a statement that was split speaks for it.
+    let leaves = candidate.schedule.leaves().into_iter().filter_map(|(id, time)| {
+        let statement = candidate.plan.scop.statement(id);
+        matches!(statement.work, Work::Source(_)).then_some((statement.origin, time))
+    });
+    let leaves = leaves.unique_by(|(origin, _)| *origin);
+    let leaves = leaves.map(|(statement, time)| Schedule::Leaf { statement, time: time.clone() });
+    let each = two_phase::regularity(scop, dependences, &Schedule::Sequence(leaves.collect()))?;
+    Ok(Regularity {
+        before: each.iter().map(|one| one.before).sum(),
+        after: each.iter().map(|one| one.after).sum(),
+        bound: each.iter().map(|one| one.bound).sum(),
+    })
+}

@@ -1,0 +1,115 @@
+//! From a model to a plan, by one named scheduler.
+
+use super::stop::Stop;
+use crate::deps::{self, Dependences};
+use crate::diag::Remark;
+use crate::model::scop::Scop;
+use crate::options::{Goal, Options, Scheduler};
+use crate::plan::{Node, Plan};
+use crate::report::document::Parallelism;
+use crate::schedule::tree::Schedule;
+use crate::schedule::{feautrier, original, partition, pluto, two_phase};
+use crate::transform::group::Group;
+use crate::transform::lower::{Around, Lowering, Note};
+use crate::transform::storage::{self, Expansion};
+use crate::transform::{blocking, inner};
+use std::borrow::Cow;
+
+/// A plan, and how it came about.
+pub struct Candidate {
+    pub plan: Plan,
+    pub scheduler: Scheduler,
+    pub schedule: Schedule,
+    /// The gains that are expected of it. With none, it is no better than the original.
+    pub notes: Vec<Note>,
+    /// What stood in the way.
+    pub remarks: Vec<Remark>,
+    pub parallelism: Option<Parallelism>,
+    pub latency: Option<String>,
+}
+
+/// A model and its dependences.
+pub struct Analysed<'a> {
+    pub scop: Cow<'a, Scop>,
+    pub dependences: Cow<'a, Dependences>,
+}
+
+impl<'a> Analysed<'a> {
+    /// The model without the false dependences that other storage can remove.
+    pub fn expanded(scop: &'a Scop, dependences: &'a Dependences, goal: Goal) -> Result<Analysed<'a>, Stop> {
+        let has_product = blocking::has_product(scop)?;
+        let how = if has_product && goal == Goal::Speed { Expansion::Coalesce } else { Expansion::Privatize };
+        let unchanged = Analysed { scop: Cow::Borrowed(scop), dependences: Cow::Borrowed(dependences) };
+        unchanged.changed(storage::expand(scop, dependences, how)?)
+    }
+
+    pub fn changed(self, scop: Option<Scop>) -> Result<Analysed<'a>, Stop> {
+        let Some(scop) = scop else { return Ok(self) };
+        Ok(Analysed { dependences: Cow::Owned(deps::analyse(&scop)?), scop: Cow::Owned(scop) })
+    }
+}
+
+pub fn plan(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {
+    // Expansion comes first, so that no scheduler is held back by a reused scalar.
+    let model = Analysed::expanded(scop, dependences, options.goal)?;
+    let mut candidate = plan_expanded(&model, options)?;
+    for footprint in storage::footprints(scop, dependences, &candidate.plan)? {
+        let array = scop.array(footprint.array);
+        let span = array.symbol.map_or(scop.region.span, |symbol| scop.region.symbol(symbol).span);
+        if array.home.is_some() && !footprint.at_home && footprint.blocked.is_none() {
+            let remark = Remark { span, text: format!("`{}` is contracted", array.name) };
+            candidate.notes.push(Note { label: "contracted", remark });
+        }
+    }
+    Ok(candidate)
+}
+
+fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop> {
+    let (scop, dependences) = (&*model.scop, &*model.dependences);
+    let (mut remarks, mut parallelism, mut latency) = (Vec::new(), None, None);
+    let lowering = Lowering::new(options);
+    let mut shaped = None;
+    let schedule = match options.scheduler {
+        Scheduler::Auto | Scheduler::Original => original::schedule(scop),
+        Scheduler::Pluto => pluto::schedule(scop, dependences, options.fuse, options.coefficient_bound)?,
+        Scheduler::TwoPhase => {
+            let placement = two_phase::schedule(scop, dependences, options.goal)?;
+            if options.goal == Goal::Speed && !blocking::has_product(scop)? {
+                shaped = None::<Plan>;
+            }
+            remarks = placement.blocked;
+            placement.schedule
+        }
+        Scheduler::Partition => {
+            let partition::Partitioned { schedule, communication_free, pipelined } = partition::schedule(scop, dependences)?;
+            parallelism = Some(Parallelism { communication_free, pipelined });
+            schedule
+        }
+        Scheduler::Feautrier => {
+            let timed = feautrier::schedule(scop, dependences)?;
+            latency = Some(timed.latency);
+            timed.schedule
+        }
+    };
+    let has_buffers = scop.arrays.iter().any(|array| array.home.is_none());
+    let mut plan = if options.goal == Goal::Memory && has_buffers {
+        // Tiles, threads and distribution would each multiply what is live at once.
+        Plan { scop: scop.clone(), root: Node::from_schedule(scop, &schedule) }
+    } else {
+        let group = Group::new(scop, dependences, &schedule)?;
+        let plan = match shaped {
+            Some(plan) => {
+                lowering.note(&group, "fused", "stages fused by rows");
+                if plan.root.has_threads() {
+                    lowering.note(&group, "threaded", "each thread takes a strip of rows");
+                }
+                plan
+            }
+            None => Plan { scop: scop.clone(), root: lowering.lower(&group, Around::default())? },
+        };
+        inner::clean(&lowering, plan, dependences)?
+    };
+    // Buffers come last, since their sizes follow from the final order.
+    plan.root = storage::assign(&plan.scop, dependences, plan.root, options.goal)?;
+    Ok(Candidate { plan, scheduler: options.scheduler, schedule, notes: lowering.into_notes(), remarks, parallelism, latency })
+}

@@ -1,0 +1,73 @@
+//! Why work on a region ended early.
+
+use crate::diag::{Refusal, Span};
+use crate::verify::Rejection;
+use crate::{model, schedule};
+use polyloom_isl::Error;
+
+#[derive(Debug)]
+pub enum Stop {
+    /// The region holds something that cannot be modelled.
+    Refused(Refusal),
+    /// A budget or the range of numbers ran out.
+    Exhausted(Error),
+    NoSchedule(String),
+    /// A fault in polyloom.
+    Internal(String),
+}
+
+impl Stop {
+    pub fn is_internal(&self) -> bool {
+        matches!(self, Stop::Internal(_))
+    }
+
+    /// `region` is the place to blame where there is no narrower one.
+    pub fn refusal(&self, region: Span) -> Refusal {
+        let start = Span { start: region.start, end: region.start };
+        let (reason, help) = match self {
+            Stop::Refused(refusal) => return refusal.clone(),
+            Stop::Exhausted(error @ Error::OutOfWork) => (error.to_string(), "split the region, or raise --work-budget"),
+            Stop::Exhausted(error @ Error::OutOfTime) => (error.to_string(), "split the region, or raise --time-budget"),
+            Stop::Exhausted(error) => (error.to_string(), "use smaller constants in bounds and subscripts"),
+            Stop::NoSchedule(reason) => (reason.clone(), "try another --scheduler"),
+            Stop::Internal(reason) => (reason.clone(), "another --scheduler may avoid the fault"),
+        };
+        Refusal::new(start, reason, help)
+    }
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Stop {
+        match error {
+            Error::Failed(_) => Stop::Internal(error.to_string()),
+            _ => Stop::Exhausted(error),
+        }
+    }
+}
+
+impl From<model::Failure> for Stop {
+    fn from(failure: model::Failure) -> Stop {
+        match failure {
+            model::Failure::Refused(refusal) => Stop::Refused(refusal),
+            model::Failure::Isl(error) => error.into(),
+        }
+    }
+}
+
+impl From<schedule::Failure> for Stop {
+    fn from(failure: schedule::Failure) -> Stop {
+        match failure {
+            schedule::Failure::Isl(error) => error.into(),
+            schedule::Failure::NoSchedule(reason) => Stop::NoSchedule(reason),
+        }
+    }
+}
+
+impl From<Rejection> for Stop {
+    fn from(rejection: Rejection) -> Stop {
+        match rejection {
+            Rejection::Wrong(reason) => Stop::Internal(format!("the verifier rejected the plan: {reason}")),
+            Rejection::Unfinished(error) => error.into(),
+        }
+    }
+}

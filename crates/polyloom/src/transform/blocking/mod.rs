@@ -1,0 +1,113 @@
+//! Register blocking for products: statements that accumulate, along one loop, values that each
+//! of two other loops reuses.
+//!
+//! Every element still receives its terms one at a time and in the original order. The vector
+//! lanes and the unrolled rows run across elements.
+
+mod kernel;
+mod product;
+mod shape;
+
+pub use product::has_product;
+
+use super::group::{Group, Row};
+use super::lower::{Around, Lowering};
+use super::tile;
+use crate::model::scop::StatementId;
+use crate::options::Tiling;
+use crate::plan::Node;
+use itertools::Itertools;
+use polyloom_isl::{Dim, Result, Set};
+use product::Product;
+use shape::Shape;
+
+/// The group in cache tiles with its products blocked, if its outermost band holds any.
+pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Option<Node>> {
+    if around.blocked || lowering.options.tiling != Tiling::Auto || group.deepest().iter().all(|member| group.statement(member).depth() < 3) {
+        return Ok(None);
+    }
+    let (rows, _) = group.band()?;
+    let products: Vec<Product> = group.members.iter().filter_map(|member| Product::find(lowering, group, member, &rows).transpose()).try_collect()?;
+    let Some(first) = products.first() else { return Ok(None) };
+    let products = products.iter().filter(|product| product.loops() == first.loops() && product.lanes == first.lanes).collect_vec();
+    let statements = products.iter().map(|product| product.statement).collect_vec();
+    let entangled = !obstacles(group, &rows, &products)?.is_empty();
+    let shape = Shape::choose(&lowering.machine, first, entangled);
+    lowering.note(&group.only(&statements), "register-blocked", shape.describe());
+
+    // The other loops of the band run outside, a batch of products at a time.
+    let [down, across, along] = first.loops();
+    let batch = (0..rows.len()).filter(|at| !first.loops().contains(at)).map(|at| (rows[at].clone(), 1));
+    let sized = [(across, shape.tile_width), (down, shape.tile_height), (along, shape.tile_depth)];
+    let tiled = batch.chain(sized.map(|(at, size)| (rows[at].clone(), size))).collect_vec();
+    let inside = |tile: &Group, around| {
+        let tangled = tangled_tiles(tile, &rows, &products)?;
+        let mut parts = Vec::new();
+        if let Some(tangled) = &tangled {
+            parts.push(lowering.lower(&tile.during(tangled)?, around)?);
+        }
+        let clear = match &tangled {
+            Some(tangled) => tile.during(&tangled.complement().coalesce())?,
+            None => tile.clone(),
+        };
+        for (is_product, run) in &clear.members.iter().map(|member| member.statement).chunk_by(|id| statements.contains(id)) {
+            let run: Vec<StatementId> = run.collect();
+            if !is_product {
+                parts.push(lowering.lower(&clear.only(&run), around)?);
+            }
+            for product in products.iter().filter(|product| run.contains(&product.statement)) {
+                parts.push(kernel::build(lowering, &clear.only(&[product.statement]), &rows, product, &shape)?);
+            }
+        }
+        Ok(Node::sequence(parts))
+    };
+    let around = Around { blocked: true, ..around };
+    tile::tiles(lowering, group, tiled, around, &inside).map(Some)
+}
+
+/// The source instances of the dependences that forbid running the statements one after another
+/// with the products blocked: those that lead to an earlier statement across a product, and those
+/// of a product on itself other than along its accumulation.
+fn obstacles(group: &Group, rows: &[Row], products: &[&Product]) -> Result<Vec<(StatementId, Set)>> {
+    let product = |id| products.iter().find(|product| product.statement == id);
+    let place = |id| group.members.iter().position(|member| member.statement == id).unwrap_or(0);
+    let mut found = Vec::new();
+    for edge in &group.edges {
+        let (source, target) = edge.ends();
+        let pairs = match product(source) {
+            Some(product) if source == target => {
+                let outputs = (0..rows.len()).filter(|&at| at != product.along).map(|at| rows[at].of(source).clone());
+                let output = edge.relation.space().domain().function(&outputs.collect_vec()).to_map();
+                edge.relation.subtract(&output.apply_range(&output.reverse()))
+            }
+            _ => {
+                let mut spanned = group.members.iter().take(place(source) + 1).skip(place(target));
+                if !spanned.any(|member| product(member.statement).is_some()) {
+                    continue;
+                }
+                edge.relation.clone()
+            }
+        };
+        if !pairs.is_empty()? {
+            found.push((source, pairs.domain()));
+        }
+    }
+    Ok(found)
+}
+
+/// The tiles, such as those on a diagonal, that hold an obstacle at some sizes.
+fn tangled_tiles(tile: &Group, rows: &[Row], products: &[&Product]) -> Result<Option<Set>> {
+    let mut tangled: Option<Set> = None;
+    for (statement, instances) in obstacles(tile, rows, products)? {
+        let Some(member) = tile.members.iter().find(|member| member.statement == statement) else { continue };
+        let tiles = instances.apply(&instances.space().function(&member.time).to_map());
+        let tiles = tiles.eliminate(Dim::Param, 0, tile.scop.parameters.len()).remove_divs();
+        for part in tiles.basic_sets()? {
+            // Equalities alone keep the test short, and the rest of the space in few pieces.
+            let hull = part.to_set().affine_hull().remove_divs().to_set();
+            let part = if hull.plain_is_universe()? { part.to_set() } else { hull };
+            tangled = Some(tangled.map_or(part.clone(), |known| known.union(&part).coalesce()));
+        }
+    }
+    Ok(tangled)
+}

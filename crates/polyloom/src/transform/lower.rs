@@ -1,0 +1,121 @@
+//! From a schedule to a plan's loops, one loop or one band at a time.
+//!
+//! At each loop, the rewrites that suit a particular structure get the first look. Each places some
+//! loops and hands what lies inside them back to [`Lowering::lower`].
+
+use super::group::{Group, Order, Row};
+use super::{blocking, distribute, interchange, parallel, tile};
+use crate::cost::machine::Machine;
+use crate::diag::Remark;
+use crate::options::Options;
+use crate::plan::{LoopKind, Node};
+use itertools::Itertools;
+use polyloom_isl::Result;
+use std::cell::{Cell, RefCell};
+
+/// Places a group's outer loops, if it has the structure that the rewrite is for.
+type Rewrite = fn(&Lowering, &Group, Around) -> Result<Option<Node>>;
+
+/// The most particular come first.
+const REWRITES: &[Rewrite] = &[blocking::apply, tile::apply];
+
+pub struct Lowering<'a> {
+    pub options: &'a Options,
+    pub machine: Machine,
+    notes: RefCell<Vec<Note>>,
+    stages: Cell<usize>,
+}
+
+/// Something that was done, and is expected to pay.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// One or two words for the summary, such as "tiled".
+    pub label: &'static str,
+    pub remark: Remark,
+}
+
+/// What the loops around a group already do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Around {
+    pub threaded: bool,
+    pub tiled: bool,
+    /// Whether the tiles are those of a register-blocked product.
+    pub blocked: bool,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(options: &'a Options) -> Lowering<'a> {
+        Lowering { options, machine: Machine::of(options.target), notes: RefCell::default(), stages: Cell::new(0) }
+    }
+
+    pub fn lower(&self, group: &Group, around: Around) -> Result<Node> {
+        match &group.order {
+            Order::Leaf(_) => Ok(group.unchanged()),
+            Order::Sequence(children) => self.each(children.iter().map(|child| group.only(&child.statements())), around),
+            Order::Loop(..) => {
+                for rewrite in REWRITES {
+                    if let Some(node) = rewrite(self, group, around)? {
+                        return Ok(node);
+                    }
+                }
+                if let Some(parts) = distribute::parts(group, around.tiled)? {
+                    return self.each(parts.iter().map(|part| group.only(part)), around);
+                }
+                self.next_loop(group, around)
+            }
+        }
+    }
+
+    /// The groups, one after another.
+    pub fn each<'g>(&self, groups: impl Iterator<Item = Group<'g>>, around: Around) -> Result<Node> {
+        Ok(Node::sequence(groups.map(|group| self.lower(&group, around)).try_collect()?))
+    }
+
+    /// Places the loop of the outermost band that best comes next.
+    fn next_loop(&self, group: &Group, around: Around) -> Result<Node> {
+        let (band, body) = group.band()?;
+        let mut rows = interchange::best_order(group, band, &body)?;
+        if rows.is_empty() {
+            return self.lower(&group.with_order(body), around);
+        }
+        let mut kind = LoopKind::Sequential;
+        if let Some((at, threads)) = parallel::outermost(self, group, &rows, &body, around)? {
+            rows[..=at].rotate_right(1);
+            kind = LoopKind::Parallel(threads);
+        }
+        if rows.len() > 1 && interchange::changes_innermost(group, &rows)? {
+            self.note(group, "interchanged", "loops interchanged for unit stride");
+        }
+        self.place(group, &rows[0], kind, Order::nest(&rows[1..], body), around)
+    }
+
+    /// The loop `row`, around the group in the order `inside`.
+    pub fn place(&self, group: &Group, row: &Row, kind: LoopKind, inside: Order, mut around: Around) -> Result<Node> {
+        if matches!(kind, LoopKind::Parallel(_)) {
+            around.threaded = true;
+            self.note(group, "threaded", "iterations run on several threads");
+        }
+        Ok(self.lower(&group.with_order(inside).enter(row)?, around)?.in_loop(kind))
+    }
+
+    /// Records a gain at the group's deepest statement.
+    pub fn note(&self, group: &Group, label: &'static str, text: impl Into<String>) {
+        let span = group.deepest().first().map(|member| group.statement(member).span);
+        self.record(Note { label, remark: Remark { span: span.unwrap_or_default(), text: text.into() } });
+    }
+
+    pub fn record(&self, note: Note) {
+        if !self.notes.borrow().contains(&note) {
+            self.notes.borrow_mut().push(note);
+        }
+    }
+
+    pub fn into_notes(self) -> Vec<Note> {
+        self.notes.into_inner()
+    }
+
+    /// An id that no other stage of the plan has.
+    pub fn stage_id(&self) -> usize {
+        self.stages.replace(self.stages.get() + 1)
+    }
+}
