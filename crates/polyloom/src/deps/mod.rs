@@ -1,6 +1,8 @@
 //! Exact dependences between the instances of a model's statements.
 
 mod search;
+#[cfg(test)]
+mod tests;
 
 use crate::front::tree::{Expr, ExprKind, StmtKind};
 use crate::model::scop::{Access, Afterwards, Array, ArrayId, Scop, Statement, StatementId, Work};

@@ -12,6 +12,8 @@ mod buffers;
 mod order;
 mod rewrite;
 mod shape;
+#[cfg(test)]
+pub mod sketch;
 mod stages;
 #[cfg(test)]
 mod tests;

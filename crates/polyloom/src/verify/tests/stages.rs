@@ -1,0 +1,101 @@
+//! Plans that work on copies of some elements.
+
+use crate::plan::{Node, Stage, Staged};
+use crate::verify::sketch::{Sketch, nest};
+
+const PRODUCT: &str = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
+    for (int k = 0; k < n; k++) C[i][j] += A[i][k] * B[k][j];";
+const BLOCK: &str = "[i, b, l] -> [i, 4b + l] : 0 <= i < n and 0 <= l < 4 and 0 <= 4b + l < n";
+
+fn stage(sketch: &Sketch, array: &str, extent: &str, slots: &str) -> Stage {
+    Stage {
+        id: 0,
+        array: sketch.array(array),
+        extents: vec![sketch.parse(&format!("[({extent})]"))],
+        slots: sketch.parse(slots),
+        load: true,
+        store: false,
+        in_registers: false,
+    }
+}
+
+/// A leaf whose accesses to `array` go to `slot` of stage 0.
+fn staged(sketch: &Sketch, leaf: Node, array: &str, slot: &str) -> Node {
+    let Node::Leaf(mut leaf) = leaf else { panic!("not a leaf") };
+    let accesses = sketch.scop.statement(leaf.statement).accesses.iter().enumerate();
+    let accesses = accesses.filter(|(_, access)| access.array == sketch.array(array));
+    leaf.staged =
+        accesses.map(|(access, _)| Staged { access, stage: 0, slot: sketch.parse(slot) }).collect();
+    Node::Leaf(leaf)
+}
+
+/// The product with four elements of `C` held during the loop over k.
+fn blocked(sketch: &Sketch, slot: &str, change: impl FnOnce(&mut Stage)) -> Node {
+    let leaf = sketch.leaf(0, "[i, j, k] -> [i, floor(j / 4), k, j mod 4]");
+    let leaf = staged(sketch, leaf, "C", &format!("[i, b, k, l] -> [({slot})]"));
+    let mut stage = Stage { store: true, ..stage(sketch, "C", "4", BLOCK) };
+    change(&mut stage);
+    nest("ps", [Node::Stage(stage, Box::new(nest("sl", [leaf])))])
+}
+
+#[test]
+fn a_register_block_is_loaded_and_stored() {
+    let sketch = Sketch::new(PRODUCT);
+    sketch.accepts(blocked(&sketch, "l", |_| {}));
+    sketch.rejects(blocked(&sketch, "l", |stage| stage.load = false), "nothing has filled");
+    sketch.rejects(blocked(&sketch, "l", |stage| stage.store = false), "never stores");
+}
+
+#[test]
+fn slots_stand_for_the_elements_that_are_named() {
+    let sketch = Sketch::new(PRODUCT);
+    sketch.rejects(blocked(&sketch, "3 - l", |_| {}), "does not stand for its element");
+    let short = |stage: &mut Stage| stage.extents[0] = sketch.parse("[(3)]");
+    sketch.rejects(blocked(&sketch, "l", short), "beyond its extents");
+    let padded = "[i, b, l] -> [i, 4b + l] : 0 <= i < n and 0 <= l < 4 and 0 <= 4b < n";
+    let past_the_edge = |stage: &mut Stage| stage.slots = sketch.parse(padded);
+    sketch.rejects(blocked(&sketch, "l", past_the_edge), "may not exist");
+}
+
+#[test]
+fn a_stage_stores_only_what_its_body_writes() {
+    let sketch = Sketch::new(PRODUCT);
+    let wide = |stage: &mut Stage| {
+        stage.extents[0] = sketch.parse("[(5)]");
+        stage.slots = sketch.parse(&format!("{} and b >= 0", BLOCK.replace("l < 4", "l < 5")));
+    };
+    sketch.rejects(blocked(&sketch, "l", wide), "its body does not write");
+}
+
+#[test]
+fn a_packed_operand_must_not_change_meanwhile() {
+    let packed = |code: &str| {
+        let sketch = Sketch::new(code);
+        let Node::Leaf(mut leaf) = sketch.leaf(0, "[i, j] -> [i, j]") else { panic!("not a leaf") };
+        let accesses = &sketch.scop.statements[0].accesses;
+        let access = accesses.iter().position(|access| !access.writes).unwrap();
+        leaf.staged.push(Staged { access, stage: 0, slot: sketch.parse("[i, j] -> [(j - 1)]") });
+        let row =
+            stage(&sketch, "A", "max(n, 1)", "[i, j] -> [i, j] : 0 <= i < n and 0 <= j < n - 1");
+        let root = nest("p", [Node::Stage(row, Box::new(nest("s", [Node::Leaf(leaf)])))]);
+        (sketch, root)
+    };
+    let loops = "for (int i = 0; i < n; i++) for (int j = 1; j < n; j++)";
+    let (sketch, root) = packed(&format!("{loops} B[i][j] = A[i][j - 1];"));
+    sketch.accepts(root);
+    let (sketch, root) = packed(&format!("{loops} A[i][j] = A[i][j - 1];"));
+    sketch.rejects(root, "goes past a stage");
+}
+
+#[test]
+fn a_load_must_not_race() {
+    let sketch = Sketch::new("for (int i = 0; i < n; i++) { y[i] = x[i]; x[i] = 0; }");
+    let plan = |slots: &str| {
+        let read = staged(&sketch, sketch.leaf(0, "[i] -> [i]"), "x", "[i] -> [(0)]");
+        let slots = format!("[i, l] -> [i + l] : 0 <= i and i + l < n and {slots}");
+        let copy = Node::Stage(stage(&sketch, "x", "2", &slots), Box::new(read));
+        nest("p", [copy, sketch.leaf(1, "[i] -> [i]")])
+    };
+    sketch.accepts(plan("l = 0"));
+    sketch.rejects(plan("0 <= l <= 1"), "while S2 writes them");
+}
