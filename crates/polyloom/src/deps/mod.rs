@@ -5,6 +5,7 @@ mod search;
 mod tests;
 
 use crate::front::tree::{Expr, ExprKind, StmtKind};
+use crate::front::types::{Type, TypeKind};
 use crate::model::scop::{Access, Afterwards, Array, ArrayId, Scop, Statement, StatementId, Work};
 use polyloom_isl::{Map, Result, Set};
 pub use search::counters;
@@ -65,7 +66,21 @@ impl AccessId {
 impl Array {
     /// Whether a value keeps its bits and its meaning when it is kept in `other` instead.
     pub fn holds_same_type(&self, other: &Array) -> bool {
-        format!("{:?}", self.element.kind) == format!("{:?}", other.element.kind)
+        same_type(&self.element, &other.element)
+    }
+}
+
+fn same_type(a: &Type, b: &Type) -> bool {
+    match (&a.kind, &b.kind) {
+        (TypeKind::Integer(a), TypeKind::Integer(b)) => a == b,
+        (TypeKind::Float(a), TypeKind::Float(b)) | (TypeKind::Complex(a), TypeKind::Complex(b)) => {
+            a == b
+        }
+        (TypeKind::Record(a), TypeKind::Record(b)) => a == b,
+        (TypeKind::Pointer(a), TypeKind::Pointer(b)) => {
+            std::rc::Rc::ptr_eq(a, b) || same_type(a, b)
+        }
+        _ => a.spelling.is_some() && a.spelling == b.spelling,
     }
 }
 
@@ -136,7 +151,8 @@ pub fn analyse(scop: &Scop) -> Result<Dependences> {
     Ok(all)
 }
 
-fn analyse_array(scop: &Scop, array: ArrayId, accesses: &[AccessId]) -> Result<Dependences> {
+/// The dependences through one array, given all its `accesses`.
+pub fn analyse_array(scop: &Scop, array: ArrayId, accesses: &[AccessId]) -> Result<Dependences> {
     let reads = || accesses.iter().copied().filter(|id| id.of(scop).reads);
     let writes: Vec<AccessId> = accesses.iter().copied().filter(|id| id.of(scop).writes).collect();
     let earlier = Search::new(scop, &writes, Direction::Earlier);

@@ -34,8 +34,7 @@ pub fn footprints(
     plan: &Plan,
 ) -> Result<Vec<Footprint>> {
     let estimate = Estimate::new(&plan.scop, &timeline::sites(&plan.scop, &plan.root));
-    let mut buffers = BTreeMap::new();
-    gather(&plan.root, &mut buffers);
+    let buffers = buffers_by_array(&plan.root);
     let mut destinations = vec![BTreeSet::new(); original.arrays.len()];
     for statement in &plan.scop.statements {
         let origin = &original.statement(statement.origin).accesses;
@@ -50,11 +49,6 @@ pub fn footprints(
             }
         }
     }
-    let size = |extents: &[PwAff]| {
-        extents
-            .iter()
-            .try_fold(1, |size: i64, one| estimate.of(one).map(|n| size.saturating_mul(n)))
-    };
     let mut found = Vec::new();
     let per_array = accesses_by_array(original).into_iter().zip(dependences.by_array(original));
     for (array, (accesses, own)) in original.array_ids().zip(per_array) {
@@ -65,9 +59,8 @@ pub fn footprints(
         let held = places.iter().filter_map(|place| buffers.get(place)).flatten();
         let after = held.map(|buffer| buffer.extents.clone()).collect_vec();
         let before = extents(original, array, &accesses, &estimate);
-        let largest = after.iter().map(|one| size(one)).fold_ok(0, i64::max)?;
-        // Leaving out a border is no contraction.
-        let shrunk = before.as_deref().map(size).transpose()?.is_none_or(|all| largest <= all / 2);
+        let shrunk =
+            before.as_ref().map_or(Ok(true), |before| is_smaller(&after, before, &estimate))?;
         let blocked = match (after.is_empty(), shrunk) {
             (true, _) => Some(why_at_home(original, array, &accesses, &own)),
             (false, false) if original.array(array).home.is_some() => {
@@ -81,14 +74,29 @@ pub fn footprints(
     Ok(found)
 }
 
-fn gather<'a>(node: &'a Node, buffers: &mut BTreeMap<ArrayId, Vec<&'a Buffer>>) {
-    if let Node::Scope(own, _) = node {
-        own.iter().for_each(|buffer| buffers.entry(buffer.array).or_default().push(buffer));
+pub fn buffers_by_array(root: &Node) -> BTreeMap<ArrayId, Vec<&Buffer>> {
+    let mut buffers: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let mut pending = vec![root];
+    while let Some(node) = pending.pop() {
+        if let Node::Scope(own, _) = node {
+            own.iter().for_each(|buffer| buffers.entry(buffer.array).or_default().push(buffer));
+        }
+        pending.extend(node.children().iter().rev());
     }
-    node.children().iter().for_each(|child| gather(child, buffers));
+    buffers
 }
 
-fn extents(
+/// Whether each of the sizes `after` is at most half the size `before`. Leaving out a border is
+/// no contraction.
+pub fn is_smaller(after: &[Vec<PwAff>], before: &[PwAff], estimate: &Estimate) -> Result<bool> {
+    let size = |extents: &[PwAff]| {
+        extents.iter().map(|one| estimate.of(one)).fold_ok(1, i64::saturating_mul)
+    };
+    Ok(after.iter().map(|one| size(one)).fold_ok(0, i64::max)? <= size(before)? / 2)
+}
+
+/// The extents of `array` as declared, or else as far as `accesses` reach.
+pub fn extents(
     scop: &Scop,
     array: ArrayId,
     accesses: &[AccessId],

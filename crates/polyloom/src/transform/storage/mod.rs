@@ -6,6 +6,7 @@ mod coalesce;
 mod conflicts;
 mod contract;
 mod footprint;
+mod home;
 mod privatize;
 mod scopes;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod tests;
 mod webs;
 
 pub use footprint::{Footprint, footprints};
+pub use home::return_home;
 
 use crate::deps::{self, Dependences};
 use crate::model::scop::Scop;

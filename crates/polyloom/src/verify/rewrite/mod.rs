@@ -78,9 +78,10 @@ impl Rewrite<'_> {
     }
 
     fn check_arrays(&self) -> Proof {
+        // The types of a home and an element have no equality, but a copy prints as its source does.
         let describe = |array: &Array| {
             let Array { symbol, element, rank, home, afterwards, .. } = array;
-            format!("{symbol:?} {:?} {rank} {home:?} {afterwards:?}", element.kind)
+            format!("{symbol:?} {element:?} {rank} {home:?} {afterwards:?}")
         };
         for (at, array) in self.original.arrays.iter().enumerate() {
             let kept =

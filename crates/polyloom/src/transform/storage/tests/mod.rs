@@ -2,7 +2,7 @@
 
 mod expansion;
 
-use super::{Expansion, footprints};
+use super::{Expansion, footprints, return_home};
 use crate::options::Goal;
 use crate::plan::{Buffer, Node, Plan, Stage, Staged};
 use crate::testing;
@@ -215,4 +215,41 @@ fn footprints_give_sizes_or_reasons() {
     ));
     assert_eq!(evaluated(&sketch, fused[0].before.as_ref().unwrap()), [N, N]);
     assert_eq!((evaluated(&sketch, &fused[0].after[0]), &fused[0].blocked), (vec![3, N], &None));
+}
+
+/// How many buffers are left once those that did not shrink have gone home.
+#[track_caller]
+fn left_after_return(sketch: &mut Sketch, root: Node) -> usize {
+    let plan = Plan { scop: sketch.scop.clone(), root: sketch.assign(root, Goal::Speed) };
+    let Plan { scop, root } = return_home(&sketch.original, plan).unwrap();
+    let mut found = Vec::new();
+    gather(&root, 0, &mut found);
+    let expanded = std::mem::replace(&mut sketch.scop, scop);
+    sketch.accepts(root);
+    sketch.scop = expanded;
+    found.len()
+}
+
+#[test]
+fn only_a_temporary_that_did_not_shrink_returns_home() {
+    let mut sketch = privatized(BLUR);
+    let apart = sketch.as_written();
+    assert_eq!(left_after_return(&mut sketch, apart), 0);
+    let fused = [sketch.leaf(0, "[i, j] -> [i, j]"), sketch.leaf(1, "[i, j] -> [i + 1, j]")];
+    assert_eq!(left_after_return(&mut sketch, nest("ss", fused)), 1);
+}
+
+#[test]
+fn webs_that_now_overlap_do_not_share_their_home() {
+    let mut sketch = privatized(
+        "for (int i = 0; i < n; i++) t[i] = A[i][0];
+         for (int i = 0; i < n; i++) x[i] = t[n - 1 - i];
+         for (int i = 0; i < n; i++) t[i] = B[i][0];
+         for (int i = 0; i < n; i++) y[i] = t[n - 1 - i];",
+    );
+    for (order, left) in [([0, 1, 2, 3], 0), ([0, 2, 1, 3], 2)] {
+        let root =
+            nest("", order.map(|statement| nest("s", [sketch.leaf(statement, "[i] -> [i]")])));
+        assert_eq!(left_after_return(&mut sketch, root), left);
+    }
 }
