@@ -1,7 +1,7 @@
 //! What a plan's tree means: when each leaf runs, and how two runs are ordered.
 
-use crate::deps::{AccessId, Dependence};
-use crate::model::scop::{Access, Scop, Statement, Subscript};
+use crate::deps::{AccessId, Dependence, possible_elements};
+use crate::model::scop::{Access, Scop, Statement};
 use crate::plan::{Leaf, LoopKind, Node};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, PwAff, Result, Set, Space};
@@ -72,30 +72,11 @@ pub fn uses_by_array<'a>(scop: &Scop, sites: &'a [Site<'a>]) -> Vec<Vec<Use<'a>>
     for site in sites {
         for (index, access) in site.statement().accesses.iter().enumerate() {
             let id = AccessId { statement: site.leaf.statement, index };
-            let elements = site.runs.apply_range(&within_declaration(scop, access));
+            let elements = site.runs.apply_range(&possible_elements(scop, access));
             uses[access.array.0].push(Use { site, id, access, elements });
         }
     }
     uses
-}
-
-/// The access's relation, given that a subscript that depends on data stays inside the array.
-fn within_declaration(scop: &Scop, access: &Access) -> Map {
-    let array = scop.array(access.array);
-    let space = scop.space.tuple(array.rank);
-    let coordinates = access.subscripts.iter().zip(&array.extents).enumerate();
-    coordinates.fold(access.relation.clone(), |relation, (at, coordinate)| match coordinate {
-        (Subscript::Dynamic(_), Some(extent)) => {
-            relation.intersect_range(&below(&space.coordinate(at).to_piecewise(), extent))
-        }
-        _ => relation,
-    })
-}
-
-/// Where `index` is at least 0 and less than `extent`, a function of the parameters.
-pub fn below(index: &PwAff, extent: &PwAff) -> Set {
-    let extent = extent.project_domain_on_params().insert_domain(&index.domain_space());
-    index.non_negative_set().intersect(&index.lt_set(&extent))
 }
 
 /// The `pairs` of times that agree in their first `depth` counters.

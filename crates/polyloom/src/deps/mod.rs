@@ -6,8 +6,10 @@ mod tests;
 
 use crate::front::tree::{Expr, ExprKind, StmtKind};
 use crate::front::types::{Type, TypeKind};
-use crate::model::scop::{Access, Afterwards, Array, ArrayId, Scop, Statement, StatementId, Work};
-use polyloom_isl::{Map, Result, Set};
+use crate::model::scop::{
+    Access, Afterwards, Array, ArrayId, Scop, Statement, StatementId, Subscript, Work,
+};
+use polyloom_isl::{Map, PwAff, Result, Set};
 pub use search::counters;
 use search::{Direction, Search};
 
@@ -59,7 +61,9 @@ impl AccessId {
     /// The access's relation, within its statement's domain and the model's context.
     pub fn touched(self, scop: &Scop) -> Map {
         let domain = &scop.statement(self.statement).domain;
-        self.of(scop).relation.intersect_domain(domain).intersect_params(&scop.context)
+        possible_elements(scop, self.of(scop))
+            .intersect_domain(domain)
+            .intersect_params(&scop.context)
     }
 }
 
@@ -117,6 +121,29 @@ impl Dependences {
         }
         parts
     }
+}
+
+/// The access's relation, given that a subscript that depends on data stays inside a
+/// temporary. The declaration of any other array may be no more than a hint.
+pub fn possible_elements(scop: &Scop, access: &Access) -> Map {
+    let array = scop.array(access.array);
+    if array.afterwards == Afterwards::Live {
+        return access.relation.clone();
+    }
+    let space = scop.space.tuple(array.rank);
+    let coordinates = access.subscripts.iter().zip(&array.extents).enumerate();
+    coordinates.fold(access.relation.clone(), |relation, (at, coordinate)| match coordinate {
+        (Subscript::Dynamic(_), Some(extent)) => {
+            relation.intersect_range(&below(&space.coordinate(at).to_piecewise(), extent))
+        }
+        _ => relation,
+    })
+}
+
+/// Where `index` is at least 0 and less than `extent`, a function of the parameters.
+pub fn below(index: &PwAff, extent: &PwAff) -> Set {
+    let extent = extent.project_domain_on_params().insert_domain(&index.domain_space());
+    index.non_negative_set().intersect(&index.lt_set(&extent))
 }
 
 /// Whether the statement's code makes a single write, after all its reads. Only then may the

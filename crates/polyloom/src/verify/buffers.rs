@@ -1,9 +1,9 @@
 //! That elements which share a cell of a buffer never need it at the same time.
 
 use super::{Proof, Storage, require};
-use crate::deps::{Dependences, writes_last};
+use crate::deps::{Dependences, below, writes_last};
 use crate::plan::Buffer;
-use crate::timeline::{Use, below, graph, lifetimes, together};
+use crate::timeline::{Use, graph, lifetimes, together};
 use polyloom_isl::{Dim, Map, PwAff, Result, Set};
 
 /// How a storage holds elements. A *point* is the scope's time followed by an element.

@@ -6,10 +6,10 @@
 use super::buffers::{Cells, are_positive, points};
 use super::rewrite::{certain_elements, exact_relation};
 use super::{Proof, Storage, require};
-use crate::deps::accesses_by_array;
+use crate::deps::{accesses_by_array, below};
 use crate::model::scop::Scop;
 use crate::plan::{Node, Stage};
-use crate::timeline::{Use, below, together};
+use crate::timeline::{Use, together};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map};
 

@@ -76,7 +76,8 @@ impl Rewrite<'_> {
         if live_in && (!dead || reused || from.rank == 0) {
             return Ok(());
         }
-        let loops = if reused { self.private_loops(web, from.rank > 0)? } else { Vec::new() };
+        let scratch = reused && (from.rank == 0 || !web.flow.is_empty());
+        let loops = if scratch { self.private_loops(web, from.rank > 0)? } else { Vec::new() };
         let worthwhile = match from.home {
             None => !alone,
             Some(_) => dead || from.rank == 0 && web.live_out.is_empty(),
