@@ -53,6 +53,7 @@ pub fn plan(scop: &Scop, dependences: &Dependences, options: &Options) -> Result
     // Expansion comes first, so that no scheduler is held back by a reused scalar.
     let model = Analysed::expanded(scop, dependences, options.goal)?;
     let mut candidate = plan_expanded(&model, options)?;
+    candidate.plan = storage::return_home(scop, candidate.plan)?;
     for footprint in storage::footprints(scop, dependences, &candidate.plan)? {
         let array = scop.array(footprint.array);
         let span = array.symbol.map_or(scop.region.span, |symbol| scop.region.symbol(symbol).span);
