@@ -9,7 +9,7 @@ mod linear;
 mod orient;
 mod regularity;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod translate;
 
 pub use orient::subscript_slopes;

@@ -186,10 +186,13 @@ impl<'a> Translator<'a> {
             range.least.is_some_and(|least| least >= -REACH) && !wraps
         });
         let fusable = fusable.collect_vec();
+        // For speed, stages are not meant to share the innermost of several loops.
+        let innermost = level > 0 && whole.nest.is_flat(level + 1..self.height);
+        let wanted = level < self.height && !(innermost && self.goal == Goal::Speed);
         let (parts, cut) = divide(whole, &fusable);
         for (edge, fusable) in cut {
             self.count_live(edge, self.height.saturating_sub(level), 1);
-            if !fusable && edge.kind != Kind::Input && self.graph.crosses_nests(edge) {
+            if wanted && !fusable && edge.kind != Kind::Input && self.graph.crosses_nests(edge) {
                 self.blocking.push(edge);
             }
         }
@@ -221,8 +224,8 @@ impl<'a> Translator<'a> {
     /// One loop around all the members, each shifted as close to its producers as is legal.
     fn fuse(&mut self, fused: Level<'a>, level: usize) -> Result<Option<Schedule>> {
         let Level { mut nest, slopes, ranges } = fused;
-        if nest.members.len() == 1 && nest.is_flat(level..usize::MAX) {
-            nest.members[0].time.pop();
+        if nest.is_flat(level..usize::MAX) {
+            nest.members.iter_mut().for_each(|member| drop(member.time.pop()));
             return self.leaves(&nest);
         }
         let gaps = nest.links.iter().zip(&ranges).filter_map(|(link, range)| {

@@ -1,7 +1,7 @@
 //! Divides statements among consecutive loops so that no link that forbids fusion lies inside one.
 
 use super::link::Link;
-use crate::schedule::two_phase::components::{connected, labels};
+use crate::schedule::two_phase::components::{connected, labels, strong};
 use itertools::Itertools;
 
 /// The vertices of each loop, in an order that respects every link. `cycles` are the strong
@@ -31,6 +31,14 @@ pub fn divide(cycles: &[Vec<usize>], links: &[Link], fusable: &[bool]) -> Vec<Ve
         links.iter().zip(fusable).filter(|(_, fusable)| **fusable).map(|(link, _)| ends(link));
     let loops = connected(cycles.len(), joined.filter(|&(from, to)| stage[from] == stage[to]));
     let vertices =
-        |part: Vec<usize>| part.iter().flat_map(|&at| &cycles[at]).copied().sorted().collect();
-    loops.into_iter().sorted_by_key(|part| stage[part[0]]).map(vertices).collect()
+        |part: &Vec<usize>| part.iter().flat_map(|&at| &cycles[at]).copied().sorted().collect();
+    let mut loops: Vec<Vec<usize>> = loops.iter().map(vertices).sorted().collect();
+    // Links lead to later stages, so the loops form no cycle, and keep the text's order if they can.
+    let loop_of = labels(cycle_of.len(), &loops);
+    let ordering = links.iter().filter(|link| link.orders());
+    let order = strong(
+        loops.len(),
+        &ordering.map(|it| (loop_of[it.source], loop_of[it.target])).collect_vec(),
+    );
+    order.into_iter().flatten().map(|at| std::mem::take(&mut loops[at])).collect()
 }

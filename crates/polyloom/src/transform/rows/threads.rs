@@ -1,0 +1,129 @@
+//! Whether a loop can run on several threads, as it is or in strips that overlap.
+//!
+//! After fusion every dependence points forwards, so a strip needs only rows from before its own.
+//! It computes those again in buffers of its own, which is possible for the arrays that have no
+//! home and that nothing outside the loop sees.
+
+use super::nest::{Nest, Reach};
+use crate::cost::sizes::extent;
+use crate::deps::Kind;
+use crate::model::scop::{ArrayId, StatementId};
+use crate::plan::Threads;
+use itertools::Itertools;
+use polyloom_isl::Result;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// A loop of fewer iterations would leave threads idle, so the next one inside takes them.
+const LEAST_ITERATIONS: i64 = 8;
+
+/// The instances below which starting threads costs more than it saves.
+const LEAST_WORK: i64 = 1 << 16;
+
+/// The most rows that a strip computes again.
+const LARGEST_HALO: i64 = 512;
+
+pub enum Threading {
+    Parallel(Threads),
+    /// Per statement, the rows before a strip that it runs too.
+    Strips(BTreeMap<StatementId, i64>),
+}
+
+pub fn choose(nest: &Nest) -> Result<Option<Threading>> {
+    let Some(threads) = worthwhile(nest)? else { return Ok(None) };
+    let private = private_arrays(nest)?;
+    let mut flows = Vec::new();
+    // The statements that may not run outside their own strip.
+    let mut pinned = BTreeSet::new();
+    for dependence in nest.dependences() {
+        let (source, target) = (dependence.source.statement, dependence.target.statement);
+        let is_private = private.contains(&dependence.array);
+        if is_private && dependence.kind != Kind::Flow {
+            continue;
+        }
+        match (nest.reach(dependence, nest.level)?, dependence.kind) {
+            (Reach::Absent, _) => {}
+            (Reach::Within(rows @ ..=LARGEST_HALO), Kind::Flow) if is_private || rows == 0 => {
+                flows.push((source, target, rows));
+            }
+            (Reach::Within(0), _) => drop(pinned.insert(source)),
+            _ => return Ok(None),
+        }
+    }
+    if flows.iter().all(|&(_, _, rows)| rows == 0) {
+        return Ok(Some(Threading::Parallel(threads)));
+    }
+    let writes_shared = |statement: &&StatementId| {
+        let accesses = &nest.region.scop.statement(**statement).accesses;
+        accesses.iter().any(|access| access.writes && !private.contains(&access.array))
+    };
+    pinned.extend(nest.times.keys().filter(writes_shared));
+    let halos =
+        halos(nest, &flows).filter(|halos| pinned.iter().all(|statement| halos[statement] == 0));
+    Ok(halos.map(Threading::Strips))
+}
+
+/// The condition for starting threads, unless the loop is too short for them.
+fn worthwhile(nest: &Nest) -> Result<Option<Threads>> {
+    let scop = nest.region.scop;
+    let depth = |statement: StatementId| {
+        (nest.region.outer_loops[statement.0], scop.statement(statement).depth())
+    };
+    let Some((&deepest, time)) = nest.times.iter().max_by_key(|(statement, _)| depth(**statement))
+    else {
+        return Ok(None);
+    };
+    let mut work = Vec::new();
+    for counter in time.outputs()?.iter().skip(nest.level) {
+        let Some(extent) = extent(scop, &scop.statement(deepest).domain, counter)? else {
+            return Ok(None);
+        };
+        if work.is_empty() && extent.typical < LEAST_ITERATIONS {
+            return Ok(None);
+        }
+        work.push(extent.formula.to_piecewise());
+    }
+    Ok(Some(Threads { uneven: false, work, minimum_work: LEAST_WORK }))
+}
+
+/// The arrays whose values all live and die within one execution of the loop.
+fn private_arrays(nest: &Nest) -> Result<BTreeSet<ArrayId>> {
+    let scop = nest.region.scop;
+    let accesses = nest.times.keys().flat_map(|&statement| &scop.statement(statement).accesses);
+    let confined = accesses.map(|access| access.array).unique().filter(|&array| {
+        let mut users = nest.region.users[array.0].iter();
+        scop.array(array).home.is_none() && users.all(|user| nest.times.contains_key(user))
+    });
+    let mut private: BTreeSet<ArrayId> = confined.collect();
+    for flow in nest.dependences().filter(|dependence| dependence.kind == Kind::Flow) {
+        if private.contains(&flow.array) && nest.is_carried_outside(flow)? {
+            private.remove(&flow.array);
+        }
+    }
+    Ok(private)
+}
+
+/// The longest path of reaches from each statement; `None` if one is too long, as around a
+/// recurrence. `flows` are in the order of their sources.
+fn halos(
+    nest: &Nest,
+    flows: &[(StatementId, StatementId, i64)],
+) -> Option<BTreeMap<StatementId, i64>> {
+    let mut halos: BTreeMap<StatementId, i64> =
+        nest.times.keys().map(|&statement| (statement, 0)).collect();
+    loop {
+        let mut settled = true;
+        for (source, target, rows) in flows.iter().rev() {
+            let needed = halos[target] + rows;
+            if needed > LARGEST_HALO {
+                return None;
+            }
+            if needed > halos[source] {
+                halos.insert(*source, needed);
+                settled = false;
+            }
+        }
+        if settled {
+            return Some(halos);
+        }
+    }
+}
