@@ -12,7 +12,7 @@ use crate::schedule::{feautrier, original, partition, pluto, two_phase};
 use crate::transform::group::Group;
 use crate::transform::lower::{Around, Lowering, Note};
 use crate::transform::storage::{self, Expansion};
-use crate::transform::{blocking, inner};
+use crate::transform::{blocking, inner, rows};
 use std::borrow::Cow;
 
 /// A plan, and how it came about.
@@ -76,7 +76,7 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
         Scheduler::TwoPhase => {
             let placement = two_phase::schedule(scop, dependences, options.goal)?;
             if options.goal == Goal::Speed && !blocking::has_product(scop)? {
-                shaped = None::<Plan>;
+                shaped = rows::shape(scop, dependences, &placement, options)?;
             }
             remarks = placement.blocked;
             placement.schedule

@@ -7,6 +7,7 @@ pub mod inner;
 mod interchange;
 pub mod lower;
 mod parallel;
+pub mod rows;
 mod split;
 pub mod storage;
 mod tile;

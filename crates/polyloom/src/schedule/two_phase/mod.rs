@@ -13,7 +13,7 @@ pub mod tests;
 mod translate;
 
 pub use orient::subscript_slopes;
-pub use regularity::{DependenceRegularity, regularity};
+pub use regularity::regularity;
 
 use super::original;
 use super::tree::Schedule;

@@ -11,6 +11,7 @@ mod transposed;
 
 use crate::deps::{Dependence, Dependences};
 use crate::model::scop::{Scop, StatementId};
+use crate::options::Options;
 use crate::plan::{Leaf, LoopKind, Node, Plan};
 use crate::schedule::tree::Schedule;
 use crate::schedule::two_phase::Placement;
@@ -29,19 +30,24 @@ pub fn shape(
     scop: &Scop,
     deps: &Dependences,
     placement: &Placement,
-    threads: bool,
+    options: &Options,
 ) -> Result<Option<Plan>> {
     if !placement.is_pipeline {
         return Ok(None);
     }
-    let mut shaper = Shaper { region: Region::new(scop, deps, placement), heights: 0 };
-    let root = shaper.node(&placement.schedule, 0, &Around { threads, ..Around::default() })?;
+    let mut shaper = Shaper { region: Region::new(scop, deps, placement, options), heights: 0 };
+    let root = shaper.node(
+        &placement.schedule,
+        0,
+        &Around { threads: !options.serial, ..Around::default() },
+    )?;
     height::declare(Plan { scop: scop.clone(), root }, shaper.heights).map(Some)
 }
 
 /// A placed region, indexed for the questions that each loop asks of it.
 struct Region<'a> {
     scop: &'a Scop,
+    options: &'a Options,
     outer_loops: &'a [usize],
     /// Per statement, the dependences that start at it.
     outgoing: Vec<Vec<&'a Dependence>>,
@@ -50,7 +56,12 @@ struct Region<'a> {
 }
 
 impl<'a> Region<'a> {
-    fn new(scop: &'a Scop, deps: &'a Dependences, placement: &'a Placement) -> Region<'a> {
+    fn new(
+        scop: &'a Scop,
+        deps: &'a Dependences,
+        placement: &'a Placement,
+        options: &'a Options,
+    ) -> Region<'a> {
         let mut outgoing = vec![Vec::new(); scop.statements.len()];
         deps.ordering.iter().for_each(|it| outgoing[it.source.statement.0].push(it));
         let mut users = vec![BTreeSet::new(); scop.arrays.len()];
@@ -59,7 +70,7 @@ impl<'a> Region<'a> {
                 users[access.array.0].insert(statement);
             }
         }
-        Region { scop, outer_loops: &placement.outer_loops, outgoing, users }
+        Region { scop, options, outer_loops: &placement.outer_loops, outgoing, users }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::shape;
 use crate::model::scop::Scop;
-use crate::options::Goal;
+use crate::options::{Goal, Options};
 use crate::plan::Plan;
 use crate::schedule::two_phase::tests::{Placed, cells, outline, region};
 use crate::testing;
@@ -12,7 +12,8 @@ const ALL_PIXELS: &str = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++
 
 fn shaped(scop: Scop, threads: bool) -> Option<Plan> {
     let placed = Placed::new(scop, Goal::Speed);
-    let plan = shape(&placed.scop, &placed.deps, &placed.placement, threads).unwrap();
+    let options = Options { serial: !threads, ..Options::default() };
+    let plan = shape(&placed.scop, &placed.deps, &placed.placement, &options).unwrap();
     plan.map(|plan| placed.proved(plan))
 }
 

@@ -82,7 +82,8 @@ fn worthwhile(nest: &Nest) -> Result<Option<Threads>> {
         }
         work.push(extent.formula.to_piecewise());
     }
-    Ok(Some(Threads { uneven: false, work, minimum_work: LEAST_WORK }))
+    let minimum_work = nest.region.options.thread_work.map_or(LEAST_WORK, i64::from);
+    Ok(Some(Threads { uneven: false, work, minimum_work }))
 }
 
 /// The arrays whose values all live and die within one execution of the loop.
