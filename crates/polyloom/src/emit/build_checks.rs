@@ -15,6 +15,10 @@ const SAME_TYPE: &str = "#ifdef __GNUC__
 #define PL_SAME_TYPE(pl_a, pl_b) (sizeof(pl_a) == sizeof(pl_b))
 #endif";
 
+/// The first test fails for a body such as `1 + 2`, which would not bind as one operand.
+const IS_INTEGER: &str = "#define PL_IS_INTEGER(pl_a, pl_b) \\
+  (~pl_a == ~(pl_a) && sizeof(pl_a) == sizeof(pl_b) && (0 * pl_a - 1 > 0) == ((pl_b)0 - 1 > 0))";
+
 const SAME_TEXT: &str = "#define PL_TEXT(pl_a) #pl_a
 #ifdef __GNUC__
 #define PL_SAME_TEXT(pl_a, pl_b) (__builtin_strcmp(PL_TEXT(pl_a), PL_TEXT(pl_b)) == 0)
@@ -28,12 +32,13 @@ pub fn definitions<'a>(checks: impl Iterator<Item = &'a BuildCheck>) -> Vec<&'st
         .map(|check| match check.test {
             BuildTest::Preprocessor(_) => &[][..],
             BuildTest::Constant(_) => &[REQUIRE],
+            BuildTest::Integer(..) => &[REQUIRE, IS_INTEGER],
             BuildTest::SameType(..) => &[REQUIRE, SAME_TYPE],
             BuildTest::SameExpansion(..) => &[REQUIRE, SAME_TEXT],
         })
         .collect();
     let is_needed = |definition: &&str| needs.iter().any(|needs| needs.contains(definition));
-    [REQUIRE, SAME_TYPE, SAME_TEXT].into_iter().filter(is_needed).collect()
+    [REQUIRE, IS_INTEGER, SAME_TYPE, SAME_TEXT].into_iter().filter(is_needed).collect()
 }
 
 /// The check as lines of a block. `own` gives one of our macros the name that it has in this file.
@@ -49,6 +54,7 @@ pub fn lines(check: &BuildCheck, own: &impl Fn(&str) -> String) -> Vec<String> {
             ];
         }
         BuildTest::Constant(fact) => fact.clone(),
+        BuildTest::Integer(name, ty) => format!("{}({name}, {ty})", own("PL_IS_INTEGER")),
         BuildTest::SameType(object, ty) => format!("{}({object}, {ty})", own("PL_SAME_TYPE")),
         BuildTest::SameExpansion(call, body) => {
             format!("{}(({call}), ({body}))", own("PL_SAME_TEXT"))

@@ -268,3 +268,6 @@ impl Splicer<'_> {
         mentions.chunks(6).map(|line| line.join(" ")).collect()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -48,13 +48,13 @@ impl Unit {
 
     /// Refuses directives whose effect would be lost or changed if the text were rewritten.
     pub(super) fn check_directives(&self, span: Span) -> Result<(), Refusal> {
-        for directive in self.stream.file.directives_in(span) {
-            let chooses_code = |group: usize| {
-                !self.stream.file.tokens_in(self.stream.file.groups[group].span).is_empty()
-            };
-            let tests_openmp = directive.operands().iter().any(|word| word.is("_OPENMP"));
-            let reason = match (directive.name(), directive.group) {
-                (_, Some(group)) if tests_openmp && chooses_code(group) => {
+        let file = &self.stream.file;
+        for directive in file.directives_in(span) {
+            let reason = match (directive.name(), directive.group.map(|group| &file.groups[group]))
+            {
+                (_, Some(group))
+                    if file.tests_openmp(group) && !file.tokens_in(group.span).is_empty() =>
+                {
                     "code among the loops depends on `_OPENMP`".into()
                 }
                 (_, Some(_)) | ("pragma" | "error" | "warning" | "", _) => continue,

@@ -12,6 +12,8 @@ pub mod region;
 mod search;
 mod syntax;
 mod target;
+#[cfg(test)]
+mod tests;
 pub mod tree;
 pub mod types;
 mod unit;

@@ -124,6 +124,8 @@ pub enum BuildTest {
     Constant(String),
     /// An expression or type name, valid there too, and the type that it must have.
     SameType(String, String),
+    /// A macro that must be one integer constant of this type, whatever its value.
+    Integer(String, String),
     /// Two texts that must expand to the same tokens.
     SameExpansion(String, String),
 }

@@ -101,12 +101,13 @@ struct Search<'a> {
     loops: Vec<Extent>,
     /// A place that no region may hold.
     excluded: Option<Span>,
+    depth: usize,
     found: Vec<Result<Region, Unread>>,
 }
 
 impl<'a> Search<'a> {
     fn new(unit: &'a Unit, function: usize) -> Search<'a> {
-        Search { unit, function, loops: Vec::new(), excluded: None, found: Vec::new() }
+        Search { unit, function, loops: Vec::new(), excluded: None, depth: 0, found: Vec::new() }
     }
 
     fn name(&self) -> String {
@@ -197,15 +198,26 @@ impl<'a> Search<'a> {
     }
 
     fn inside(&mut self, statement: &'a Statement) {
-        let depth = self.loops.len();
+        if self.depth == convert::MAX_STATEMENT_DEPTH {
+            return;
+        }
+        let outer_loops = self.loops.len();
         self.loops.extend(repeated_part(statement));
+        self.depth += 1;
         lists_in(statement).into_iter().for_each(|list| self.list(list));
-        self.loops.truncate(depth);
+        self.depth -= 1;
+        self.loops.truncate(outer_loops);
     }
 
     fn list(&mut self, list: &'a [Statement]) {
         if !list.iter().any(Statement::has_loop) {
             return;
+        }
+        if let [only @ Statement { kind: StatementKind::Block(_), extent }] = list
+            && self.unit.check_parallel(only).is_ok()
+            && self.unit.stream.is_boundary(extent.start + 1)
+        {
+            return self.inside(only);
         }
         let mut start = 0;
         for (at, statement) in list.iter().enumerate() {

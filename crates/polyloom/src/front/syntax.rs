@@ -351,6 +351,12 @@ impl Term {
         test(self) || self.operands().into_iter().any(|operand| operand.any(test))
     }
 
+    /// Calls `visit` on the term and on every term below it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Term)) {
+        visit(self);
+        self.operands().into_iter().for_each(|operand| operand.walk(visit));
+    }
+
     /// Whether this node is a literal or an operator that neither reads nor writes memory.
     pub fn is_computation(&self) -> bool {
         match self.kind {
@@ -363,6 +369,14 @@ impl Term {
             | TermKind::SizeOf(..) => true,
             _ => false,
         }
+    }
+
+    /// Whether it may change something.
+    pub fn has_effect(&self) -> bool {
+        use TermKind::{Assign, Call, Other, Statements, Step};
+        self.any(&mut |part| {
+            matches!(part.kind, Assign(..) | Step { .. } | Call(..) | Statements(_) | Other(..))
+        })
     }
 
     pub fn without_casts(&self) -> &Term {
@@ -430,6 +444,14 @@ impl Statement {
 
     pub fn has_loop(&self) -> bool {
         self.any(&mut Statement::is_loop)
+    }
+
+    /// The value of the block of a statement expression.
+    pub fn result(&self) -> Option<&Term> {
+        match &self.children().pop()?.kind {
+            StatementKind::Term(last) => Some(last),
+            _ => None,
+        }
     }
 
     pub fn declared(&self) -> &[EntityId] {

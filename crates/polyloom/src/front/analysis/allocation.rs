@@ -4,7 +4,7 @@ use super::uses::{Fate, Scan};
 use crate::front::library;
 use crate::front::preprocess::Extent;
 use crate::front::syntax::{EntityId, Function, Statement, StatementKind, Term, TermKind};
-use crate::front::tree::BinaryOp;
+use crate::front::tree::{BinaryOp, UnaryOp};
 use itertools::Itertools;
 
 #[derive(Clone, Debug)]
@@ -113,7 +113,11 @@ impl Scan<'_> {
         };
         let is_plain = |statement: &&Statement| match &statement.kind {
             StatementKind::Declaration(declared, _) => declared.iter().all(|&id| Some(id) == block),
-            StatementKind::If(test, _, None) => names_block(test),
+            StatementKind::If(test, _, None) => test.any(&mut |part| {
+                use TermKind::{Binary, Unary};
+                matches!(part.kind, Unary(UnaryOp::Not, _) | Binary(BinaryOp::Eq, ..))
+                    && names_block(part)
+            }),
             StatementKind::Term(term) => names_block(term),
             kind => matches!(kind, StatementKind::Return(_)),
         };
@@ -132,15 +136,12 @@ fn collect_names(term: &Term, names: &mut Vec<Name>) -> bool {
     match &term.kind {
         TermKind::Name(entity) => names.push(Name { entity: *entity, is_evaluated: true }),
         TermKind::SizeOf(_, Some(operand)) => {
-            return !operand.any(&mut |part| {
+            operand.walk(&mut |part| {
                 if let TermKind::Name(entity) = part.kind {
                     names.push(Name { entity, is_evaluated: false });
                 }
-                matches!(
-                    part.kind,
-                    TermKind::Assign(..) | TermKind::Step { .. } | TermKind::Call(..)
-                )
             });
+            return !operand.has_effect();
         }
         TermKind::Other(_, operands) if operands.is_empty() => {}
         _ if term.is_computation() => {}

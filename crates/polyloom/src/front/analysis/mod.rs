@@ -204,7 +204,7 @@ impl Unit {
             let is_reachable = entity.is_redeclared || self.uses.of(id).iter().any(spreads);
             let is_named = self.uses.of(id).last().is_some_and(|last| last.at >= end);
             let is_followed = end + 1 < entity.scope.end;
-            is_named || self.uses.unseen.contains(&id) || (is_reachable && is_followed)
+            is_named || (is_reachable && is_followed)
         })
     }
 }

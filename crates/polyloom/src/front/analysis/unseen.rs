@@ -6,11 +6,19 @@ use crate::front::preprocess::lex::Token;
 use crate::front::preprocess::{PragmaKind, Stream};
 use crate::front::syntax::{EntityId, Program, TyKind};
 
+use itertools::Itertools;
+
+/// Text between two tokens counts as part of both, so that it is outside any region that it touches.
+fn neighbours(next: usize) -> [usize; 2] {
+    [next.saturating_sub(1), next]
+}
+
 impl Uses {
     pub(super) fn add_unseen(&mut self, program: &Program, stream: &Stream) {
         for &index in &stream.unseen {
-            let at = stream.token_at(stream.file.tokens[index].span.start).saturating_sub(1);
-            self.add_guess(program, &stream.file.tokens, index, at);
+            for at in neighbours(stream.token_at(stream.file.tokens[index].span.start)) {
+                self.add_guess(program, &stream.file.tokens, index, at);
+            }
         }
         for unparsed in &program.unparsed {
             for at in unparsed.extent.start..unparsed.extent.end {
@@ -22,8 +30,8 @@ impl Uses {
         for pragma in stream.pragmas.iter().filter(|pragma| pragma.kind() != PragmaKind::Dead) {
             let is_private = pragma.words.iter().any(|word| word.is("threadprivate"));
             let clauses = pragma.words.iter().skip_while(|word| !word.is("("));
-            let at = pragma.before.saturating_sub(1);
-            for id in clauses.filter_map(|word| program.find(&word.text, at)) {
+            for (word, at) in clauses.cartesian_product(neighbours(pragma.before)) {
+                let Some(id) = program.find(&word.text, at) else { continue };
                 self.add(program, id, at, Fate::Load, Fate::Lend);
                 self.thread_private.extend(is_private.then_some(id));
             }
@@ -42,6 +50,8 @@ impl Uses {
             ("++" | "--", _) | (_, "++" | "--" | ".") => (Fate::Update, Fate::Escape),
             _ if assigns => (Fate::Update, Fate::Escape),
             (_, "[") => (Fate::Load, Fate::Lend),
+            ("!", _) | (_, "==" | "!=" | "&&" | "||") if after != "->" => (Fate::Load, Fate::Test),
+            ("(", ")") if text(index.wrapping_sub(2)) == "assert" => (Fate::Load, Fate::Test),
             _ => (Fate::Load, Fate::Escape),
         };
         self.add(program, id, at, own, target);

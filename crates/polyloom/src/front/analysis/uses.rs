@@ -259,15 +259,14 @@ impl Scan<'_> {
                     .skip(1)
                     .for_each(|value| self.value(value, Fate::Escape));
             }
-            TermKind::Call(callee, arguments) => self.call(callee, arguments, fate),
+            TermKind::Call(callee, arguments) => {
+                self.call(callee, arguments, term.ty.target().is_some() && fate != Fate::Test);
+            }
             TermKind::SizeOf(_, Some(operand)) => self.place(operand, Fate::Measure),
             TermKind::Statements(block) => {
                 self.statement(block);
-                let last = block.children().pop().into_iter();
-                for last in last.filter(|last| matches!(last.kind, StatementKind::Term(_))) {
-                    let is_address = |term: &&Term| term.ty.target().is_some();
-                    let addresses = last.terms().into_iter().filter(is_address);
-                    addresses.for_each(|term| self.value(term, Fate::Escape));
+                if let Some(address) = block.result().filter(|last| last.ty.target().is_some()) {
+                    self.value(address, Fate::Escape);
                 }
             }
             // Such as `_Generic`, which may be assigned to, or assembly.
@@ -304,14 +303,14 @@ impl Scan<'_> {
         }
     }
 
-    fn call(&mut self, callee: &Term, arguments: &[Term], fate: Fate) {
+    fn call(&mut self, callee: &Term, arguments: &[Term], keeps_result: bool) {
         self.value(callee, Fate::Escape);
         let name = library::name_of(callee, self.program, self.stream);
         for (position, argument) in arguments.iter().enumerate() {
             let fate = match (name, &argument.without_casts().kind) {
                 (Some("free"), _) => Fate::Free,
                 (Some("posix_memalign"), TermKind::Unary(UnaryOp::Address, _)) => Fate::Allocate,
-                (Some(name), _) if library::only_borrows(name) && fate == Fate::Test => Fate::Lend,
+                (Some(name), _) if library::only_borrows(name) && !keeps_result => Fate::Lend,
                 _ => {
                     let known = self.summary(callee).and_then(|own| own.parameters.get(position));
                     known.copied().unwrap_or(Fate::Escape)

@@ -42,15 +42,7 @@ impl Reliance {
         let name = &call.definition.name;
         let check = specifier(ty).filter(|_| call.definition.is_overridable()).map(|specifier| {
             let test = match ty.as_integer() {
-                Some(Integer { signed, bits, .. }) => BuildTest::Constant(format!(
-                    "~{name} == ~({name}) && sizeof({name}) == {} && 0 * {name} - 1 {} 0",
-                    bits.div_ceil(8),
-                    if signed || ty.as_integer().is_some_and(|small| small.rank < Rank::Int) {
-                        '<'
-                    } else {
-                        '>'
-                    },
-                )),
+                Some(_) => BuildTest::Integer(name.to_string(), specifier.clone()),
                 None => BuildTest::SameType(name.to_string(), specifier.clone()),
             };
             BuildCheck { test, text: format!("{name} is one constant of type {specifier}") }
@@ -83,6 +75,14 @@ impl Converter<'_> {
         if self.reliance.is_paused || !self.reliance.extents.insert(extent) {
             return Ok(());
         }
+        if self.depends_on_openmp(extent) {
+            let reason = "the code depends on whether `_OPENMP` is defined";
+            return Err(self.refusal(
+                extent,
+                reason,
+                "compute the value in a variable before the loops",
+            ));
+        }
         match (extent.start..extent.end).find(|&at| self.stream.origins[at].is_untraced) {
             None => Ok(()),
             Some(at) => Err(Refusal::new(
@@ -91,6 +91,17 @@ impl Converter<'_> {
                 "write it without `__VA_OPT__`, `__COUNTER__`, or a directive inside a macro call",
             )),
         }
+    }
+
+    /// The output is made to be built with and without OpenMP, so no check may tell those apart.
+    fn depends_on_openmp(&self, extent: Extent) -> bool {
+        let (stream, region) = (self.stream, self.stream.span(self.site.extent()));
+        let is_switched = |inner: &Expansion| stream.openmp_macros.contains(&inner.definition.name);
+        let mut around = stream.file.groups_around(stream.span(extent).start);
+        stream.expansions_in(extent).iter().any(is_switched)
+            || (stream.origins[extent.start].place == Place::Main
+                && around
+                    .any(|group| !group.span.contains(region) && stream.file.tests_openmp(group)))
     }
 
     pub(super) fn rely_on_declaration(&mut self, id: EntityId) -> Result<(), Refusal> {
@@ -120,6 +131,10 @@ impl Converter<'_> {
         if let Some(record) = record.filter(|_| is_in_header && is_earlier) {
             self.require_element_type(format!("(({record} *)0)->{}", member.name), &member.ty);
         }
+        // The record's own conversion did not count the constants in the lengths.
+        for length in member.ty.lengths() {
+            self.expr(length).ok();
+        }
         self.rely_on(member.declaration)?;
         self.rely_on_type(&member.ty)
     }
@@ -129,6 +144,9 @@ impl Converter<'_> {
         if let TyKind::Function(result) = &ty.kind {
             return self.rely_on_type(result);
         }
+        ty.levels()
+            .filter_map(|level| level.written)
+            .try_for_each(|written| self.rely_on(written))?;
         for id in ty.levels().filter_map(|level| level.alias) {
             let typedef = self.program.entity(id);
             let place = self.stream.origins[typedef.scope.start].place;
@@ -139,7 +157,11 @@ impl Converter<'_> {
                 continue;
             }
             if place == Place::Header && self.program.is_visible(id, self.site.entry()) {
-                self.require_element_type(format!("(*({} *)0)", typedef.name), &typedef.ty);
+                let object = match typedef.ty.target() {
+                    Some(_) => format!("(*({} *)0)", typedef.name),
+                    None => typedef.name.to_string(),
+                };
+                self.require_element_type(object, &typedef.ty);
             }
             // A struct's members count only where they are named.
             if !matches!(typedef.ty.element().kind, TyKind::Record(_)) {

@@ -1,20 +1,17 @@
-//! Terms to expression trees, and calls to helpers.
+//! Terms to expression trees.
 
 use super::Converter;
 use crate::diag::Refusal;
-use crate::front::library;
 use crate::front::preprocess::lex::join;
 use crate::front::preprocess::macros::Home;
 use crate::front::preprocess::{Expansion, Extent};
-use crate::front::region::{FunctionId, Helper};
 use crate::front::syntax::{EntityId, EntityKind, Term, TermKind, Ty, TyKind};
-use crate::front::tree::{Callee, Expr, ExprKind};
+use crate::front::tree::{Expr, ExprKind};
 use std::rc::Rc;
 
 const MAX_EXPRESSION_DEPTH: usize = 2000;
-const MAX_HELPER_DEPTH: usize = 32;
 
-const MOVE_OUT: &str = "move it out of the loops";
+pub(super) const MOVE_OUT: &str = "move it out of the loops";
 
 impl Converter<'_> {
     pub(super) fn expr(&mut self, term: &Term) -> Result<Expr, Refusal> {
@@ -104,10 +101,10 @@ impl Converter<'_> {
                 let reason = format!("`{name}` has no declaration that polyloom can read");
                 return Err(self.refusal(term.extent, reason, "declare it in standard C"));
             }
-            TermKind::List(_) | TermKind::Statements(_) => {
-                let help = "write it as a plain expression or an inline function";
-                let reason = "a statement expression or nested initializer cannot be modelled";
-                return Err(self.refusal(term.extent, reason, help));
+            TermKind::Statements(block) => self.inlined(term, block)?,
+            TermKind::List(_) => {
+                let reason = "an initializer has more braces than its type needs";
+                return Err(self.refusal(term.extent, reason, "remove them"));
             }
             TermKind::Other(what, _) => {
                 return Err(self.refusal(
@@ -157,6 +154,7 @@ impl Converter<'_> {
     fn name(&mut self, id: EntityId, term: &Term) -> Result<ExprKind, Refusal> {
         let entity = self.program.entity(id);
         match entity.kind {
+            _ if self.inlined.contains(&id) => self.initial_value(id, term.extent),
             EntityKind::Variable(_) => Ok(ExprKind::Variable(self.symbol(id, term.extent)?)),
             EntityKind::Enumerator(Some(value))
                 if self.program.is_visible(id, self.site.extent()) =>
@@ -205,14 +203,7 @@ impl Converter<'_> {
 
     fn size(&mut self, term: &Term, measured: &Ty) -> Result<ExprKind, Refusal> {
         self.rely_on_type(measured)?;
-        let is_plain = term.operands().into_iter().all(|operand| {
-            !operand.any(&mut |part| {
-                matches!(
-                    part.kind,
-                    TermKind::Assign(..) | TermKind::Step { .. } | TermKind::Call(..)
-                )
-            })
-        });
+        let is_plain = !term.has_effect();
         let is_fixed = measured.lengths().all(|length| self.is_repeatable(length));
         let text = self.text(term.extent).filter(|_| is_plain && self.is_portable(term.extent));
         let text = text.map(|text| Rc::from(format!("({text})")));
@@ -232,85 +223,5 @@ impl Converter<'_> {
                 Err(self.refusal(term.extent, reason, "compute it in a variable before the loops"))
             }
         }
-    }
-
-    fn call(
-        &mut self,
-        term: &Term,
-        callee: &Term,
-        arguments: &[Term],
-    ) -> Result<ExprKind, Refusal> {
-        let name = library::name_of(callee, self.program, self.stream);
-        let own_name = &self.stream.tokens[callee.extent.start].text;
-        let callee = match (name, self.program.function_of(callee)) {
-            (Some(name), _)
-                if library::constant_result(name).is_some() && self.is_portable(term.extent) =>
-            {
-                return Ok(ExprKind::Constant(join(self.stream.slice(term.extent)).into()));
-            }
-            (Some(name), _) if library::pure_result(name, &self.site.unit.target).is_some() => {
-                Callee::Pure(own_name.clone())
-            }
-            (_, Some(function)) => {
-                Callee::Helper(self.helper(function, arguments.len()).map_err(|inner| {
-                    let reason = format!("in the call of `{own_name}`, {}", inner.reason);
-                    Refusal::new(self.stream.span(term.extent), reason, inner.help)
-                })?)
-            }
-            _ => {
-                let reason =
-                    format!("the call of `{}` may have side effects", self.quote(callee.extent));
-                let help = match name {
-                    Some(_) => MOVE_OUT,
-                    None => "move it out of the loops, or define the function in this file",
-                };
-                return Err(self.refusal(term.extent, reason, help));
-            }
-        };
-        let arguments: Result<_, _> =
-            arguments.iter().map(|argument| self.expr(argument)).collect();
-        Ok(ExprKind::Call(callee, arguments?))
-    }
-
-    fn helper(&mut self, index: usize, arguments: usize) -> Result<FunctionId, Refusal> {
-        let function = &self.program.functions[index];
-        let entity = self.program.entity(function.entity);
-        let objection = if self.callers.contains(&index)
-            || function.entity == self.site.function.entity
-        {
-            Some(("the function is recursive", "write it as a loop"))
-        } else if self.callers.len() == MAX_HELPER_DEPTH {
-            Some(("calls nest too deeply", "inline some of them"))
-        } else if entity.is_exposed {
-            Some(("the function may be replaced by another", "make it static"))
-        } else if arguments != function.parameters.len() {
-            Some(("the arguments do not match the parameters", "give it a fixed parameter list"))
-        } else {
-            None
-        };
-        if let Some((reason, help)) = objection {
-            return Err(self.refusal(function.extent, reason, help));
-        }
-        if let Some(&known) = self.helper_ids.get(&index) {
-            return Ok(known);
-        }
-        self.site.unit.check_pragmas(function.body.extent)?;
-        self.rely_on(function.extent)?;
-        self.rely_on_type(&entity.ty)?;
-        self.callers.push(index);
-        let loop_depth = std::mem::take(&mut self.loop_depth);
-        let parameters = function.parameters.iter().map(|&id| self.symbol(id, function.extent));
-        let parameters = parameters.collect::<Result<_, _>>()?;
-        let body = self.statements(function.body.children())?;
-        self.loop_depth = loop_depth;
-        self.callers.pop();
-        let result = match &entity.ty.kind {
-            TyKind::Function(result) => self.ty(&result.decayed()),
-            _ => self.ty(&entity.ty),
-        };
-        let id = FunctionId(self.helpers.len());
-        self.helpers.push(Helper { name: entity.name.to_string(), parameters, result, body });
-        self.helper_ids.insert(index, id);
-        Ok(id)
     }
 }

@@ -1,5 +1,6 @@
 //! A run of parsed statements to a `Region`, or the reason why it cannot be one.
 
+mod calls;
 mod checks;
 mod expressions;
 mod initializers;
@@ -20,6 +21,7 @@ use checks::Reliance;
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
+pub const MAX_STATEMENT_DEPTH: usize = 200;
 const MAX_DEFINITION_DEPTH: usize = 32;
 
 /// Whether the site's statements can be in a region.
@@ -64,6 +66,9 @@ struct Converter<'a> {
     callers: Vec<usize>,
     /// Tokens whose text would mean something else in another place.
     unspellable: BTreeSet<usize>,
+    /// The variables of statement expressions, which stand for their initializers.
+    inlined: BTreeSet<EntityId>,
+    inlined_count: usize,
     reliance: Reliance,
     next_id: u32,
     expression_depth: usize,
@@ -88,6 +93,8 @@ impl<'a> Converter<'a> {
             lengths: HashMap::new(),
             callers: Vec::new(),
             unspellable: BTreeSet::new(),
+            inlined: BTreeSet::new(),
+            inlined_count: 0,
             reliance: Reliance::default(),
             next_id: 0,
             expression_depth: 0,

@@ -1,11 +1,9 @@
 //! Parsed statements to the region's.
 
-use super::Converter;
+use super::{Converter, MAX_STATEMENT_DEPTH};
 use crate::diag::Refusal;
 use crate::front::syntax::{EntityId, Statement, StatementKind, Term, TermKind, TyKind};
 use crate::front::tree::{Expr, Stmt, StmtKind};
-
-const MAX_STATEMENT_DEPTH: usize = 200;
 
 impl Converter<'_> {
     pub(super) fn statements<'s>(

@@ -25,10 +25,7 @@ impl Converter<'_> {
         let edits = edits.collect::<Option<_>>()?;
         let mut variables = Vec::new();
         for length in lengths {
-            length.any(&mut |part| {
-                variables.extend(self.program.variable_of(part));
-                false
-            });
+            length.walk(&mut |part| variables.extend(self.program.variable_of(part)));
         }
         Some(Shrinking {
             edits,

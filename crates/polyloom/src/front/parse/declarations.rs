@@ -82,6 +82,9 @@ impl Parser<'_> {
                 if let TyKind::Array(element, open @ None) = &mut entity.ty.kind {
                     *open = length.filter(|_| lists_each(&term, element));
                 }
+                if self.stream.slice(entity.specifiers).iter().any(|word| word.is("__auto_type")) {
+                    entity.ty = term.ty.decayed().qualified(entity.ty.qualifiers);
+                }
                 entity.initializer = Some(Rc::new(term));
             }
             declared.push(id);
@@ -198,7 +201,9 @@ impl Parser<'_> {
             entity.kind = EntityKind::Variable(Storage::Parameter);
         }
         entity.ty = match &entity.ty.kind {
-            TyKind::Array(..) => Ty { qualifiers: entity.ty.qualifiers, ..entity.ty.decayed() },
+            TyKind::Array(element, _) => {
+                Ty { kind: TyKind::Pointer(element.clone()), written: None, ..entity.ty }
+            }
             TyKind::Function(_) => TyKind::Pointer(Rc::new(entity.ty.clone())).into(),
             _ => entity.ty,
         };

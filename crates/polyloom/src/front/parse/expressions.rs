@@ -9,7 +9,7 @@ use crate::front::preprocess::Extent;
 use crate::front::preprocess::lex::TokenKind;
 use crate::front::syntax::{Statement, StatementKind, Term, TermKind, Ty, TyKind};
 use crate::front::tree::{BinaryOp, UnaryOp};
-use crate::front::types::Rank;
+use crate::front::types::{Float, Rank};
 use lang_c::ast::{
     BinaryOperator, BinaryOperatorExpression, CallExpression, ConditionalExpression, Expression,
     GenericAssociation, MemberExpression, MemberOperator, UnaryOperator, UnaryOperatorExpression,
@@ -90,12 +90,8 @@ impl Parser<'_> {
                     use StatementKind::{Break, Continue, Goto, Labeled};
                     matches!(inner.kind, Break | Continue | Goto(_) | Labeled(..))
                 });
-                let extent = block.extent;
-                Term {
-                    kind: TermKind::Statements(Box::new(block)),
-                    ty: TyKind::Other.into(),
-                    extent,
-                }
+                let ty = block.result().map_or(TyKind::Void.into(), |last| last.ty.decayed());
+                Term { extent: block.extent, kind: TermKind::Statements(Box::new(block)), ty }
             }
             _ => other("`offsetof` or `_Alignof`", Vec::new(), extent),
         }
@@ -152,9 +148,13 @@ impl Parser<'_> {
     }
 
     fn call(&mut self, call: &CallExpression) -> Term {
-        let callee = self.term(&call.callee);
-        let arguments = call.arguments.iter().map(|argument| self.term(argument)).collect();
+        let mut callee = self.term(&call.callee);
+        let mut arguments: Vec<Term> =
+            call.arguments.iter().map(|argument| self.term(argument)).collect();
         let Extent { start, end: open } = self.grouped(&callee);
+        if let Some((chosen, count)) = self.type_generic(&callee, &arguments) {
+            callee = arguments.drain(..count).collect::<Vec<_>>().swap_remove(chosen);
+        }
         let result = callee.ty.levels().find_map(|level| match &level.kind {
             TyKind::Function(result) => Some(result.decayed()),
             _ => None,
@@ -166,6 +166,26 @@ impl Parser<'_> {
         let ty = result.or_else(builtin).unwrap_or(TyKind::Other.into());
         let extent = Extent { start, end: self.stream.after_group(open) };
         Term { kind: TermKind::Call(Box::new(callee), arguments), ty, extent }
+    }
+
+    /// gcc's `<tgmath.h>` lists the `float`, `double` and `long double` functions, real ones first,
+    /// and then the arguments. Gives the position of the function to call, and their number.
+    fn type_generic(&self, callee: &Term, arguments: &[Term]) -> Option<(usize, usize)> {
+        let name = |term| library::name_of(term, &self.program, self.stream);
+        (name(callee)? == "tgmath").then_some(())?;
+        let count = arguments.iter().take_while(|term| name(term).is_some()).count();
+        let has_exponent = matches!(name(arguments.get(1)?)?, "ldexp" | "scalbn" | "scalbln");
+        let generic = arguments[count..].iter().take(if has_exponent { 1 } else { usize::MAX });
+        let real = |term: &Term| match term.ty.kind {
+            TyKind::Integer(_) => TyKind::Float(Float::Double).into(),
+            _ => term.ty.clone(),
+        };
+        let chosen = match generic.map(real).reduce(|a, b| self.target.common(&a, &b))?.kind {
+            TyKind::Float(float) => float as usize,
+            TyKind::Complex(float) => count.checked_sub(3)? + float as usize,
+            _ => return None,
+        };
+        matches!(count, 3 | 6).then_some((chosen, count))
     }
 
     fn unary(&mut self, unary: &UnaryOperatorExpression) -> Term {
@@ -202,6 +222,10 @@ impl Parser<'_> {
         let Extent { start, end: operator } = self.grouped(&left);
         let (op, assigns) = decode(&binary.operator.node);
         match op {
+            _ if self.stream.tokens[operator].is("?") => {
+                let extent = Extent { start, end: self.grouped(&right).end };
+                other("`?:` without a middle operand", vec![left, right], extent)
+            }
             _ if assigns => {
                 let extent = Extent { start, end: self.grouped(&right).end };
                 let ty = left.ty.decayed();

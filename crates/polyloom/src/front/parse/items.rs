@@ -3,7 +3,7 @@
 use crate::diag::Refusal;
 use crate::front::preprocess::lex::Token;
 use crate::front::preprocess::{Extent, Place, Stream};
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 /// Bounds on the depth of any tree, far above real code, so that no pass runs out of stack.
 const MAX_BRACKET_DEPTH: i32 = 256;
@@ -64,13 +64,19 @@ fn after_decoration(stream: &Stream, at: usize) -> Option<usize> {
 pub fn needed(items: &[Item], stream: &Stream) -> Vec<bool> {
     let words = |item| Item::tokens(item, stream).filter(|t| t.is_word()).map(|t| &*t.text);
     let own = items.iter().filter(|item| item.place == Place::Main);
-    let mut named: HashSet<&str> = own.flat_map(words).collect();
-    let mut needed = vec![true; items.len()];
-    for (item, needed) in items.iter().zip(&mut needed).rev() {
-        if item.place != Place::Main {
-            *needed =
-                item.declared(stream).iter().any(|&at| named.contains(&*stream.tokens[at].text));
-            named.extend(words(item).filter(|_| *needed));
+    let mut named: Vec<&str> = own.flat_map(words).collect();
+    let mut needed: Vec<bool> = items.iter().map(|item| item.place == Place::Main).collect();
+    let mut declarers: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (index, item) in items.iter().enumerate().filter(|(index, _)| !needed[*index]) {
+        for at in item.declared(stream) {
+            declarers.entry(&stream.tokens[at].text).or_default().push(index);
+        }
+    }
+    while let Some(name) = named.pop() {
+        for index in declarers.remove(name).unwrap_or_default() {
+            if !std::mem::replace(&mut needed[index], true) {
+                named.extend(words(&items[index]));
+            }
         }
     }
     needed

@@ -67,11 +67,10 @@ impl Parser<'_> {
                 TypeOf::Expression(expression) => {
                     let term = self.term(expression);
                     // Its declaration must stay as it is.
-                    term.any(&mut |part| {
+                    term.walk(&mut |part| {
                         if let Some(id) = self.program.variable_of(part) {
                             self.program.entities[id.0].is_redeclared = true;
                         }
-                        false
                     });
                     term.ty
                 }

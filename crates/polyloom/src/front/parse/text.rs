@@ -52,6 +52,10 @@ impl Text {
                     resume = stream.after_group(at + 1);
                     name.into()
                 }
+                // `a ?: b` is parsed as `a || b`, and told apart by its tokens.
+                (_, "?", ":") => "||".into(),
+                ("?", ":", _) => continue,
+                (_, ":", "}") => ": ;".into(),
                 ("asm" | "__asm__", "inline" | "__inline" | "__inline__", _) => continue,
                 _ => stand_in(&stream.tokens[at], target),
             };

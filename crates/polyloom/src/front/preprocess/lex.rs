@@ -71,7 +71,13 @@ pub fn lex(bytes: &[u8]) -> Vec<Token> {
         }
         let (kind, length) = scan(rest);
         let span = Span { start: saved(at), end: saved(at + length - 1) + 1 };
-        tokens.push(Token { kind, text: canonical(&rest[..length]), span, spaced, starts_line });
+        tokens.push(Token {
+            kind,
+            text: canonical(kind, &rest[..length]),
+            span,
+            spaced,
+            starts_line,
+        });
         (spaced, starts_line) = (false, false);
         at += length;
     }
@@ -154,7 +160,7 @@ fn scan(rest: &[u8]) -> (TokenKind, usize) {
     if let [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] = rest {
         return (TokenKind::Number, number_length(rest));
     }
-    let word = count(rest, is_word_byte);
+    let word = word_length(rest);
     let may_quote = matches!(&rest[..word], b"" | b"L" | b"u" | b"U" | b"u8");
     match rest.get(word) {
         Some(b'"') if may_quote => (TokenKind::String, word + quoted_length(&rest[word..])),
@@ -166,6 +172,39 @@ fn scan(rest: &[u8]) -> (TokenKind, usize) {
             (TokenKind::Punctuator, known.map_or(1, |known| known.len()))
         }
     }
+}
+
+fn word_length(rest: &[u8]) -> usize {
+    let mut length = 0;
+    loop {
+        length += count(&rest[length..], is_word_byte);
+        let Some((_, escape)) = universal_character(&rest[length..]) else { return length };
+        length += escape;
+    }
+}
+
+/// A leading `\u00e9` or `\U000000e9`, which is how gcc prints such a letter, and its length.
+fn universal_character(rest: &[u8]) -> Option<(char, usize)> {
+    let length = match rest {
+        [b'\\', b'u', ..] => 6,
+        [b'\\', b'U', ..] => 10,
+        _ => return None,
+    };
+    let digits = std::str::from_utf8(rest.get(2..length)?).ok()?;
+    Some((char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, length))
+}
+
+fn with_letters(mut word: &[u8]) -> Rc<str> {
+    let mut bytes = Vec::new();
+    while let Some(&first) = word.first() {
+        let escape = universal_character(word);
+        match escape {
+            Some((letter, _)) => bytes.extend(letter.to_string().bytes()),
+            None => bytes.push(first),
+        }
+        word = &word[escape.map_or(1, |(_, length)| length)..];
+    }
+    String::from_utf8_lossy(&bytes).into()
 }
 
 fn number_length(rest: &[u8]) -> usize {
@@ -190,7 +229,7 @@ fn quoted_length(rest: &[u8]) -> usize {
     length.min(rest.len())
 }
 
-fn canonical(text: &[u8]) -> Rc<str> {
+fn canonical(kind: TokenKind, text: &[u8]) -> Rc<str> {
     match text {
         b"<:" => "[".into(),
         b":>" => "]".into(),
@@ -198,6 +237,7 @@ fn canonical(text: &[u8]) -> Rc<str> {
         b"%>" => "}".into(),
         b"%:" => "#".into(),
         b"%:%:" => "##".into(),
+        _ if kind == TokenKind::Word && text.contains(&b'\\') => with_letters(text),
         _ => String::from_utf8_lossy(text).into(),
     }
 }

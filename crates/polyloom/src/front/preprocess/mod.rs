@@ -60,6 +60,8 @@ pub struct Stream {
     pub unseen: Vec<usize>,
     /// The words that an `#if` of the file or of one of the user's headers tests.
     pub tested: HashSet<Rc<str>>,
+    /// The macros that those files define under a test of `_OPENMP`.
+    pub openmp_macros: HashSet<Rc<str>>,
     /// Whether each piece of the file is compiled.
     active: Vec<bool>,
     /// For each `#line` of the user's, the line after it and the number that it gives that line.

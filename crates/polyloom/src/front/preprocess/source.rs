@@ -3,6 +3,7 @@
 use super::lex::{BYTE_ORDER_MARK, Token, join, lex};
 use crate::diag::Span;
 use std::ops::Range;
+use std::rc::Rc;
 
 /// Followed by a piece's number, the word that announces the piece in the preprocessor's output.
 pub const MARKER: &str = "__polyloom_piece_";
@@ -165,6 +166,20 @@ impl SourceFile {
     pub fn tokens_in(&self, span: Span) -> &[Token] {
         let before = |offset| self.tokens.partition_point(|token| token.span.start < offset);
         &self.tokens[before(span.start)..before(span.end.max(span.start))]
+    }
+
+    pub fn tests_openmp(&self, group: &Group) -> bool {
+        let mut words =
+            group.directives.iter().flat_map(|&index| self.directives[index].operands());
+        words.any(|word| word.is("_OPENMP"))
+    }
+
+    /// The macros that it defines under a test of `_OPENMP`.
+    pub fn openmp_macros(&self) -> impl Iterator<Item = Rc<str>> {
+        let groups = self.groups.iter().filter(|group| self.tests_openmp(group));
+        let directives = groups.flat_map(|group| self.directives_in(group.span));
+        let definitions = directives.filter(|directive| directive.name() == "define");
+        definitions.filter_map(|definition| Some(definition.operands().first()?.text.clone()))
     }
 
     /// The groups around an offset, innermost first.

@@ -47,6 +47,9 @@ pub fn trace(file: SourceFile, macros: MacroTable, runs: Vec<Run>) -> Stream {
     stream.tested.extend(headers.values().flat_map(tested_words));
     let is_unseen = |token: &Token| token.is_word() && !seen.contains(&token.span.start);
     stream.unseen = stream.file.tokens.iter().positions(is_unseen).collect();
+    let files = headers.values().chain([&stream.file]);
+    stream.openmp_macros = files.flat_map(SourceFile::openmp_macros).collect();
+    stream.add_disabled_pragmas();
     stream.add_pragma_directives();
     stream.expansions.sort_by_key(|other| (other.extent.start, !other.extent.end));
     stream
@@ -193,6 +196,16 @@ impl Stream {
             let before = self.tokens.len() + before;
             let is_active = place == Place::Main;
             self.pragmas.push(Pragma { words: words.clone(), span, before, is_active });
+        }
+    }
+
+    /// A macro that is empty only for want of OpenMP stands for one of its pragmas.
+    fn add_disabled_pragmas(&mut self) {
+        for Expansion { definition, extent, .. } in &self.expansions {
+            if definition.body.is_empty() && self.openmp_macros.contains(&definition.name) {
+                let (words, span) = (lex(b"omp"), self.span(*extent));
+                self.pragmas.push(Pragma { words, span, before: extent.start, is_active: false });
+            }
         }
     }
 

@@ -1,0 +1,172 @@
+//! Calls of the library and of the user's functions, and statement expressions.
+
+use super::Converter;
+use super::expressions::MOVE_OUT;
+use crate::diag::Refusal;
+use crate::front::library;
+use crate::front::preprocess::Extent;
+use crate::front::preprocess::lex::join;
+use crate::front::region::{FunctionId, Helper};
+use crate::front::syntax::{EntityId, Statement, Term, TermKind, TyKind};
+use crate::front::tree::{Callee, ExprKind, UnaryOp};
+use crate::front::types::{Type, TypeKind};
+use std::rc::Rc;
+
+const MAX_HELPER_DEPTH: usize = 32;
+/// Each level of nested statement expressions may double the tree.
+const MAX_INLINED: usize = 100_000;
+
+impl Converter<'_> {
+    pub(super) fn call(
+        &mut self,
+        term: &Term,
+        callee: &Term,
+        arguments: &[Term],
+    ) -> Result<ExprKind, Refusal> {
+        let name = library::name_of(callee, self.program, self.stream);
+        let own_name = &self.stream.tokens[callee.extent.start].text;
+        let callee = match (name, self.program.function_of(callee)) {
+            (Some(name), _)
+                if library::constant_result(name).is_some() && self.is_portable(term.extent) =>
+            {
+                return Ok(ExprKind::Constant(join(self.stream.slice(term.extent)).into()));
+            }
+            (Some(name), _) if library::pure_result(name, &self.site.unit.target).is_some() => {
+                Callee::Pure(own_name.clone())
+            }
+            (_, Some(function)) => {
+                Callee::Helper(self.helper(function, arguments.len()).map_err(|inner| {
+                    let reason = format!("in the call of `{own_name}`, {}", inner.reason);
+                    Refusal::new(self.stream.span(term.extent), reason, inner.help)
+                })?)
+            }
+            _ => {
+                let reason =
+                    format!("the call of `{}` may have side effects", self.quote(callee.extent));
+                let help = match name {
+                    Some(_) => MOVE_OUT,
+                    None => "move it out of the loops, or define the function in this file",
+                };
+                return Err(self.refusal(term.extent, reason, help));
+            }
+        };
+        let arguments: Result<_, _> =
+            arguments.iter().map(|argument| self.expr(argument)).collect();
+        Ok(ExprKind::Call(callee, arguments?))
+    }
+
+    fn helper(&mut self, index: usize, arguments: usize) -> Result<FunctionId, Refusal> {
+        let function = &self.program.functions[index];
+        let entity = self.program.entity(function.entity);
+        let objection = if self.callers.contains(&index)
+            || function.entity == self.site.function.entity
+        {
+            Some(("the function is recursive", "write it as a loop"))
+        } else if self.callers.len() == MAX_HELPER_DEPTH {
+            Some(("calls nest too deeply", "inline some of them"))
+        } else if entity.is_exposed {
+            Some(("the function may be replaced by another", "make it static"))
+        } else if arguments != function.parameters.len() {
+            Some(("the arguments do not match the parameters", "give it a fixed parameter list"))
+        } else {
+            None
+        };
+        if let Some((reason, help)) = objection {
+            return Err(self.refusal(function.extent, reason, help));
+        }
+        if let Some(&known) = self.helper_ids.get(&index) {
+            return Ok(known);
+        }
+        self.site.unit.check_pragmas(function.body.extent)?;
+        self.rely_on(function.extent)?;
+        self.rely_on_type(&entity.ty)?;
+        self.callers.push(index);
+        let loop_depth = std::mem::take(&mut self.loop_depth);
+        let parameters = function.parameters.iter().map(|&id| self.symbol(id, function.extent));
+        let parameters = parameters.collect::<Result<_, _>>()?;
+        let body = self.statements(function.body.children())?;
+        self.loop_depth = loop_depth;
+        self.callers.pop();
+        let result = match &entity.ty.kind {
+            TyKind::Function(result) => self.ty(&result.decayed()),
+            _ => self.ty(&entity.ty),
+        };
+        let id = FunctionId(self.helpers.len());
+        self.helpers.push(Helper { name: entity.name.to_string(), parameters, result, body });
+        self.helper_ids.insert(index, id);
+        Ok(id)
+    }
+
+    /// Sees through `({ T a = x, b = y; a < b ? a : b; })`, the GNU way to write a safe macro.
+    pub(super) fn inlined(&mut self, term: &Term, block: &Statement) -> Result<ExprKind, Refusal> {
+        let statements = block.children();
+        let declarations = &statements[..statements.len().saturating_sub(1)];
+        let declared = || declarations.iter().flat_map(|statement| statement.declared());
+        let is_alias = |&id: &EntityId| {
+            let entity = self.program.entity(id);
+            let is_plain = |value: &Rc<Term>| value.ty.is_arithmetic() && self.is_pure(value);
+            entity.is_automatic()
+                && entity.ty.is_arithmetic()
+                && entity.initializer.as_ref().is_some_and(is_plain)
+        };
+        let only_names = declarations.iter().all(|statement| !statement.declared().is_empty());
+        match block.result() {
+            Some(result) if only_names && declared().all(is_alias) && self.is_pure(result) => {
+                self.inlined.extend(declared());
+                self.unspellable.insert(term.extent.start);
+                Ok(self.expr(result)?.kind)
+            }
+            _ => {
+                let site = self.stream.file.tokens_in(self.stream.span(term.extent)).first();
+                let what =
+                    site.filter(|first| first.is_word()).map_or("({ … })", |first| &first.text);
+                let reason = format!("`{what}` runs statements inside an expression");
+                Err(self.refusal(
+                    term.extent,
+                    reason,
+                    "move it out of the loops, or make it a function",
+                ))
+            }
+        }
+    }
+
+    /// Whether evaluating the term again, or not at all, changes nothing. A statement expression
+    /// in it is judged when it is converted.
+    fn is_pure(&self, term: &Term) -> bool {
+        !term.any(&mut |part| match &part.kind {
+            TermKind::Call(callee, _) => {
+                library::name_of(callee, self.program, self.stream).is_none()
+            }
+            TermKind::Assign(..) | TermKind::Step { .. } | TermKind::Unary(UnaryOp::Address, _) => {
+                true
+            }
+            _ => false,
+        })
+    }
+
+    /// What a variable of a statement expression stands for.
+    pub(super) fn initial_value(
+        &mut self,
+        id: EntityId,
+        used_at: Extent,
+    ) -> Result<ExprKind, Refusal> {
+        let entity = self.program.entity(id);
+        self.unspellable.insert(used_at.start);
+        self.inlined_count += 1;
+        let value = entity.initializer.as_ref().filter(|_| self.inlined_count <= MAX_INLINED);
+        let Some(value) = value else {
+            return Err(self.refusal(
+                used_at,
+                "statement expressions nest too deeply",
+                "use functions",
+            ));
+        };
+        let operand = self.expr(value)?;
+        let specifier = |kind: &TypeKind| Type::plain(kind.clone()).specifier().unwrap_or_default();
+        let wanted = specifier(&self.ty(&entity.ty).kind);
+        Ok(match wanted == specifier(&operand.ty.kind) {
+            true => operand.kind,
+            false => ExprKind::Cast(wanted.into(), Box::new(operand)),
+        })
+    }
+}
