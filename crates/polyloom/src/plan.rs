@@ -153,7 +153,8 @@ impl Node {
 
     /// The parameters that are the heights of strips.
     pub fn strip_heights(&self) -> Vec<usize> {
-        let mut heights: Vec<usize> = self.children().iter().flat_map(Node::strip_heights).collect();
+        let mut heights: Vec<usize> =
+            self.children().iter().flat_map(Node::strip_heights).collect();
         if let Node::Loop(LoopKind::Strips { height }, _) = self {
             heights.push(*height);
         }
@@ -161,7 +162,10 @@ impl Node {
     }
 
     /// The same tree with each leaf replaced, and without the branches that are left with none.
-    pub fn filter_map_leaves<E>(&self, change: &mut impl FnMut(&Leaf) -> Result<Option<Leaf>, E>) -> Result<Option<Node>, E> {
+    pub fn filter_map_leaves<E>(
+        &self,
+        change: &mut impl FnMut(&Leaf) -> Result<Option<Leaf>, E>,
+    ) -> Result<Option<Node>, E> {
         if let Node::Leaf(leaf) = self {
             return Ok(change(leaf)?.map(Node::Leaf));
         }

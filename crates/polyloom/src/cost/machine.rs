@@ -54,11 +54,15 @@ fn host_target() -> Target {
 /// As Linux describes them.
 fn host_caches() -> Option<[u64; 3]> {
     let read = |index: usize, name: &str| {
-        let text = std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index{index}/{name}"));
+        let text = std::fs::read_to_string(format!(
+            "/sys/devices/system/cpu/cpu0/cache/index{index}/{name}"
+        ));
         Some(text.ok()?.trim().to_string())
     };
     let mut bytes = [0; 3];
-    for index in (0..8).filter(|&index| read(index, "type").is_some_and(|kind| kind != "Instruction")) {
+    for index in
+        (0..8).filter(|&index| read(index, "type").is_some_and(|kind| kind != "Instruction"))
+    {
         let level: usize = read(index, "level")?.parse().ok()?;
         let kibibytes: u64 = read(index, "size")?.strip_suffix('K')?.parse().ok()?;
         if let Some(size) = bytes.get_mut(level.checked_sub(1)?) {

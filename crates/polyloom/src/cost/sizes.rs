@@ -30,7 +30,8 @@ pub fn typical_parameters(scop: &Scop, allowed: &Set) -> Result<Set> {
             continue;
         }
         // A lower bound is typically small, and an upper bound then has to exceed it.
-        let wishes = parameter.known_value.into_iter().chain([TYPICAL_SIZE, 2 * TYPICAL_SIZE, 1, 0]);
+        let wishes =
+            parameter.known_value.into_iter().chain([TYPICAL_SIZE, 2 * TYPICAL_SIZE, 1, 0]);
         for wish in wishes {
             let fixed = point.fix(Dim::Param, at, wish);
             if !fixed.is_empty()? {
@@ -51,7 +52,8 @@ pub fn extent(scop: &Scop, domain: &Set, function: &Aff) -> Result<Option<Extent
         return Ok(None);
     }
     let roomy = values.map_to(&values).order_lt(Dim::In, 0, Dim::Out, 0).params();
-    let typical = typical_parameters(scop, &if roomy.is_empty()? { values.params() } else { roomy })?;
+    let typical =
+        typical_parameters(scop, &if roomy.is_empty()? { values.params() } else { roomy })?;
     let length = values.dim_max(0).sub(&values.dim_min(0)).add_constant(1);
     for (set, formula) in length.pieces()? {
         if !set.is_disjoint(&typical)? {

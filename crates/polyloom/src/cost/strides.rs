@@ -30,7 +30,8 @@ pub fn direction(moving: &Aff, fixed: &[&Aff]) -> Result<Option<Vec<i64>>> {
     }
     let unit = steps.intersect(&linear(moving)?.eq_set(&space.constant(1)));
     let step = if unit.is_empty()? { steps } else { unit }.sample().to_set();
-    let coordinates = (0..step.dim(Dim::Set)?).map(|at| step.max_value(&space.coordinate(at)).to_i64());
+    let coordinates =
+        (0..step.dim(Dim::Set)?).map(|at| step.max_value(&space.coordinate(at)).to_i64());
     coordinates.collect::<Result<_>>().map(Some)
 }
 
@@ -71,12 +72,15 @@ pub fn motion(scop: &Scop, access: &Access, step: &[i64]) -> Result<Motion> {
             Subscript::Dynamic(_) | Subscript::Opaque => return Ok(Motion::Short),
         }
     }
-    let Some(moved) = changes.iter().position(|&change| change != 0) else { return Ok(Motion::Still) };
+    let Some(moved) = changes.iter().position(|&change| change != 0) else {
+        return Ok(Motion::Still);
+    };
     let Some(home) = &array.home else { return Ok(Motion::Unit) };
     // A step over a few interleaved channels is still short.
     let mut distance = changes[moved];
     for extent in array.extents.iter().skip(moved + 1).take(changes.len() - moved - 1) {
-        let length = extent.as_ref().map(|extent| extent.max_value().integer()).transpose()?.flatten();
+        let length =
+            extent.as_ref().map(|extent| extent.max_value().integer()).transpose()?.flatten();
         distance = distance.saturating_mul(length.unwrap_or(i64::MAX));
     }
     Ok(match distance {

@@ -1,6 +1,6 @@
 //! A plan made ready to print: its copies as loops, and every subscript a function of time.
 
-use crate::front::tree::ExprId;
+use crate::front::tree::{Expr, ExprId, ExprKind, StmtKind};
 use crate::model::scop::{Access, ArrayId, Body, Scop, Statement, Subscript, Work};
 use crate::plan::{Buffer, Leaf, LoopKind, Node, Stage};
 use itertools::Itertools;
@@ -11,12 +11,19 @@ pub enum Item<'p> {
     Sequence(Vec<Item<'p>>),
     Scope(&'p [Buffer], Box<Item<'p>>),
     /// The body includes the copies. `lanes` is the length of the vectors that hold the slots.
-    Stage { stage: &'p Stage, lanes: Option<usize>, body: Box<Item<'p>> },
+    Stage {
+        stage: &'p Stage,
+        lanes: Option<usize>,
+        body: Box<Item<'p>>,
+    },
+    /// The body runs only at these times of the loops around it.
+    When(Set, Box<Item<'p>>),
     Action(Action<'p>),
 }
 
 pub struct Action<'p> {
-    /// At index d, the values of the outer d counters at which it may run. The last is exact.
+    /// At index d, the values of the outer d counters at which it may run. The last is exact,
+    /// given the `When` items around the action.
     pub times: Vec<Set>,
     pub job: Job<'p>,
 }
@@ -62,9 +69,22 @@ impl Run<'_> {
 }
 
 impl<'p> Item<'p> {
+    /// The item in a loop at `depth`, but for a test that does not depend on that loop.
+    fn in_loop(self, kind: LoopKind, depth: usize) -> Item<'p> {
+        match self {
+            Item::When(times, body) if times.dim(Dim::Set).is_ok_and(|count| count <= depth) => {
+                Item::When(times, Box::new(Item::Loop(kind, body)))
+            }
+            body => Item::Loop(kind, Box::new(body)),
+        }
+    }
+
     pub fn actions(&self) -> Vec<&Action<'p>> {
         match self {
-            Item::Loop(_, body) | Item::Scope(_, body) | Item::Stage { body, .. } => body.actions(),
+            Item::Loop(_, body)
+            | Item::Scope(_, body)
+            | Item::When(_, body)
+            | Item::Stage { body, .. } => body.actions(),
             Item::Sequence(children) => children.iter().flat_map(Item::actions).collect(),
             Item::Action(action) => vec![action],
         }
@@ -86,8 +106,10 @@ struct Preparation<'p, 'c> {
 impl<'p> Preparation<'p, '_> {
     fn item(&mut self, node: &'p Node, depth: usize) -> Result<Item<'p>> {
         Ok(match node {
-            Node::Loop(kind, body) => Item::Loop(kind.clone(), Box::new(self.item(body, depth + 1)?)),
-            Node::Sequence(children) => Item::Sequence(children.iter().map(|child| self.item(child, depth)).try_collect()?),
+            Node::Loop(kind, body) => self.item(body, depth + 1)?.in_loop(kind.clone(), depth),
+            Node::Sequence(children) => {
+                Item::Sequence(children.iter().map(|child| self.item(child, depth)).try_collect()?)
+            }
             Node::Scope(buffers, body) => {
                 let outer = self.buffers.len();
                 self.buffers.extend(buffers.iter().map(|buffer| (buffer, depth)));
@@ -120,9 +142,19 @@ impl<'p> Preparation<'p, '_> {
         let of_time = |function: &PwAff| function.pullback_piecewise(&instance);
         let place = |(index, access): (usize, &Access)| -> Result<Option<Place>> {
             if let Some(staged) = leaf.staged.iter().find(|staged| staged.access == index) {
-                let slot = staged.slot.outputs()?.iter().map(|at| Coordinate::Affine(at.to_piecewise())).collect();
+                let slot = staged
+                    .slot
+                    .outputs()?
+                    .iter()
+                    .map(|at| Coordinate::Affine(at.to_piecewise()))
+                    .collect();
                 let store = Store::Stage(staged.stage);
-                return Ok(Some(Place { array: access.array, store, coordinates: slot, suffix: access.suffix.clone() }));
+                return Ok(Some(Place {
+                    array: access.array,
+                    store,
+                    coordinates: slot,
+                    suffix: access.suffix.clone(),
+                }));
             }
             let element = access.subscripts.iter().map(|subscript| match subscript {
                 Subscript::Affine(function) => Some(Coordinate::Affine(of_time(function))),
@@ -130,26 +162,40 @@ impl<'p> Preparation<'p, '_> {
                 Subscript::Opaque => None,
             });
             let Some(element) = element.collect() else { return Ok(None) };
-            Ok(Some(Place { suffix: access.suffix.clone(), ..self.place(access.array, element, &time)? }))
+            Ok(Some(Place {
+                suffix: access.suffix.clone(),
+                ..self.place(access.array, element, &time)?
+            }))
         };
         let places: Vec<_> = statement.accesses.iter().enumerate().map(place).try_collect()?;
         let job = match &statement.work {
             Work::Source(body) => {
                 let nodes = statement.accesses.iter().zip(places);
                 let places = nodes.filter_map(|(access, place)| access.node.zip(place)).collect();
-                let values = body.values.iter().map(|(node, value)| (*node, simplified(&of_time(value), &time)));
+                let values = body
+                    .values
+                    .iter()
+                    .map(|(node, value)| (*node, simplified(&of_time(value), &time)));
                 Job::Run(Run { statement, body, places, values: values.collect(), instance })
             }
             Work::WriteBack(_) => match places.into_iter().flatten().collect_tuple() {
                 Some((from, to)) => Job::Copy { from, to },
-                None => return Err(polyloom_isl::Error::Failed("a write-back lacks an access".into())),
+                None => {
+                    return Err(polyloom_isl::Error::Failed("a write-back lacks an access".into()));
+                }
             },
         };
-        action(time, job)
+        if changes_nothing(&job)? { Ok(Item::Sequence(Vec::new())) } else { action(time, job) }
     }
 
     /// The loops that fill a stage's slots, or that copy them back.
-    fn copy(&self, stage: &Stage, lanes: Option<usize>, depth: usize, load: bool) -> Result<Item<'p>> {
+    fn copy(
+        &self,
+        stage: &Stage,
+        lanes: Option<usize>,
+        depth: usize,
+        load: bool,
+    ) -> Result<Item<'p>> {
         let time = stage.slots.domain().intersect_params(self.context).coalesce();
         if time.is_empty()? {
             return Ok(Item::Sequence(Vec::new()));
@@ -158,16 +204,27 @@ impl<'p> Preparation<'p, '_> {
         let element = stage.slots.to_function();
         let element = (0..element.dim(Dim::Out)?).map(|at| Coordinate::Affine(element.at(at)));
         let array = self.place(stage.array, element.collect(), &time)?;
-        let coordinates = (0..rank).map(|at| Coordinate::Affine(space.coordinate(depth + at).to_piecewise()));
-        let slot = Place { array: stage.array, store: Store::Stage(stage.id), coordinates: coordinates.collect(), suffix: String::new() };
-        let job = if load { Job::Copy { from: array, to: slot } } else { Job::Copy { from: slot, to: array } };
+        let coordinates =
+            (0..rank).map(|at| Coordinate::Affine(space.coordinate(depth + at).to_piecewise()));
+        let slot = Place {
+            array: stage.array,
+            store: Store::Stage(stage.id),
+            coordinates: coordinates.collect(),
+            suffix: String::new(),
+        };
+        let job = if load {
+            Job::Copy { from: array, to: slot }
+        } else {
+            Job::Copy { from: slot, to: array }
+        };
         let kinds = (0..rank).rev().map(|at| match (stage.in_registers, at + 1 == rank, lanes) {
             (true, true, Some(lanes)) => LoopKind::Lanes(lanes),
             (true, ..) => LoopKind::Unrolled,
             (false, true, _) => LoopKind::Independent,
             (false, false, _) => LoopKind::Sequential,
         });
-        Ok(kinds.fold(action(time, job)?, |body, kind| Item::Loop(kind, Box::new(body))))
+        let loops = kinds.zip((depth..depth + rank).rev());
+        Ok(loops.fold(action(time, job)?, |body, (kind, depth)| body.in_loop(kind, depth)))
     }
 
     /// Where an element, given as functions of time, is kept.
@@ -185,19 +242,29 @@ impl<'p> Preparation<'p, '_> {
     }
 }
 
-fn cell(buffer: &Buffer, depth: usize, element: &[Coordinate], time: &Set) -> Result<Vec<Coordinate>> {
+fn cell(
+    buffer: &Buffer,
+    depth: usize,
+    element: &[Coordinate],
+    time: &Set,
+) -> Result<Vec<Coordinate>> {
     if buffer.layout.is_empty() {
         return Ok(Vec::new());
     }
     let space = time.space();
     let scope_time = space.function(&(0..depth).map(|at| space.coordinate(at)).collect_vec());
-    let argument = element.iter().fold(scope_time.to_piecewise(), |argument, coordinate| match coordinate {
-        Coordinate::Affine(function) => argument.flat_range_product(&function.to_multi()),
-        Coordinate::Dynamic(_) => argument.flat_range_product(&space.constant(0).to_piecewise().to_multi()),
-    });
+    let argument =
+        element.iter().fold(scope_time.to_piecewise(), |argument, coordinate| match coordinate {
+            Coordinate::Affine(function) => argument.flat_range_product(&function.to_multi()),
+            Coordinate::Dynamic(_) => {
+                argument.flat_range_product(&space.constant(0).to_piecewise().to_multi())
+            }
+        });
     let of_layout = |layout: &PwAff| {
         for (at, coordinate) in element.iter().enumerate() {
-            if matches!(coordinate, Coordinate::Dynamic(_)) && layout.involves_dims(Dim::In, depth + at, 1)? {
+            if matches!(coordinate, Coordinate::Dynamic(_))
+                && layout.involves_dims(Dim::In, depth + at, 1)?
+            {
                 return Ok(coordinate.clone());
             }
         }
@@ -209,16 +276,54 @@ fn cell(buffer: &Buffer, depth: usize, element: &[Coordinate], time: &Set) -> Re
 /// The function with as few pieces and divisions as `time` allows.
 fn simplified(function: &PwAff, time: &Set) -> PwAff {
     let is_plain = |pieces: Vec<(Set, polyloom_isl::Aff)>| matches!(pieces.as_slice(), [(_, only)] if only.dim(Dim::Div) == Ok(0));
-    if function.pieces().is_ok_and(is_plain) { function.clone() } else { function.gist(time).coalesce() }
+    if function.pieces().is_ok_and(is_plain) {
+        function.clone()
+    } else {
+        function.gist(time).coalesce()
+    }
+}
+
+/// Whether the job assigns an element to itself, as is left where an accumulator moved into it.
+fn changes_nothing(job: &Job) -> Result<bool> {
+    let Job::Run(run) = job else { return Ok(false) };
+    let StmtKind::Expr(Expr { kind: ExprKind::Assign(None, target, value), .. }) =
+        &run.body.code.kind
+    else {
+        return Ok(false);
+    };
+    let Some((to, from)) = run.place(target.id).zip(run.place(value.id)) else { return Ok(false) };
+    let mut same = (to.array, to.store, &to.suffix) == (from.array, from.store, &from.suffix);
+    for pair in to.coordinates.iter().zip(&from.coordinates) {
+        same = same
+            && matches!(pair, (Coordinate::Affine(a), Coordinate::Affine(b)) if a.is_equal(b)?);
+    }
+    Ok(same)
 }
 
 fn action(time: Set, job: Job<'_>) -> Result<Item<'_>> {
     let mut times = vec![time.detect_equalities()];
     for depth in (0..time.dim(Dim::Set)?).rev() {
         let inner = &times[times.len() - 1];
-        times.push(inner.remove_dims(Dim::Set, depth, 1).remove_unknown_divs().coalesce().checked()?);
+        times.push(
+            inner.remove_dims(Dim::Set, depth, 1).remove_unknown_divs().coalesce().checked()?,
+        );
     }
     times.reverse();
+    // Where only the outer counters make the times a union, that is tested outside the inner loops.
+    let depth = times.len() - 1;
+    if time.basic_set_count()? > 1 {
+        let hull = time.remove_unknown_divs().simple_hull().to_set();
+        for outer in 0..depth {
+            let tested = times[outer].clone();
+            if hull.intersect(&tested.add_dims(Dim::Set, depth - outer)).is_subset(&time)? {
+                for inner in outer + 1..=depth {
+                    times[inner] =
+                        hull.remove_dims(Dim::Set, inner, depth - inner).remove_unknown_divs();
+                }
+                return Ok(Item::When(tested, Box::new(Item::Action(Action { times, job }))));
+            }
+        }
+    }
     Ok(Item::Action(Action { times, job }))
 }
 

@@ -48,7 +48,8 @@ pub fn range(printer: &Printer, times: &Set, context: &Set) -> Result<Range> {
 
     let parts = shape.basic_sets()?;
     if parts.len() > 1 && (parts.len() <= FEW_SETS / 2 || lower.is_empty() || upper.is_empty()) {
-        let own: Vec<_> = parts.iter().map(|part| Bounds::of(printer, part, &inside, counter)).try_collect()?;
+        let own: Vec<_> =
+            parts.iter().map(|part| Bounds::of(printer, part, &inside, counter)).try_collect()?;
         let outermost = |side: fn(&Bounds) -> &Vec<Sum>, is_lower: bool| {
             let tightest = own.iter().map(|bounds| printer.extreme(side(bounds).clone(), is_lower));
             printer.extreme(tightest.collect::<Option<_>>()?, !is_lower)
@@ -61,7 +62,9 @@ pub fn range(printer: &Printer, times: &Set, context: &Set) -> Result<Range> {
     let last = printer.extreme(upper, false).ok_or_else(unbounded)?;
 
     let mut step = 1;
-    if first != last && times.basic_sets()?.iter().all(|part| part.dim(Dim::Div).is_ok_and(|count| count > 0)) {
+    if first != last
+        && times.basic_sets()?.iter().all(|part| part.dim(Dim::Div).is_ok_and(|count| count > 0))
+    {
         let stride = times.stride(counter);
         step = stride.stride().to_i64()?;
         if step > 1 {
@@ -69,7 +72,9 @@ pub fn range(printer: &Printer, times: &Set, context: &Set) -> Result<Range> {
             let gap = printer.affine(&offset)?.plus(-1, &first);
             first = first.plus(1, &printer.remainder(&gap, step.into()));
             let space = inside.space();
-            inside = inside.intersect(&space.coordinate(counter).sub(&offset).modulo(step).eq_set(&space.constant(0)));
+            inside = inside.intersect(
+                &space.coordinate(counter).sub(&offset).modulo(step).eq_set(&space.constant(0)),
+            );
         }
     }
     Ok(Range { guards: hull.guards, first, last, step, inside })
@@ -85,7 +90,12 @@ struct Bounds {
 impl Bounds {
     /// The constraints of `set` that `context` does not imply.
     fn of(printer: &Printer, set: &BasicSet, context: &Set, counter: usize) -> Result<Bounds> {
-        let mut bounds = Bounds { lower: Vec::new(), upper: Vec::new(), guards: Vec::new(), enforced: context.clone() };
+        let mut bounds = Bounds {
+            lower: Vec::new(),
+            upper: Vec::new(),
+            guards: Vec::new(),
+            enforced: context.clone(),
+        };
         let mut outer = context.space().universe();
         for constraint in set.to_set().gist(context).compute_divs().simple_hull().constraints()? {
             let expression = constraint.expression();

@@ -83,6 +83,8 @@ pub fn mentions(statements: &[Stmt], name: &str) -> bool {
     statements.iter().any(|statement| match statement {
         Stmt::Line(text) | Stmt::Declare(text) | Stmt::Directive(text) => holds(text),
         Stmt::Block(head, body) => holds(head) || mentions(body, name),
-        Stmt::If(condition, yes, no) => holds(condition) || mentions(yes, name) || mentions(no, name),
+        Stmt::If(condition, yes, no) => {
+            holds(condition) || mentions(yes, name) || mentions(no, name)
+        }
     })
 }

@@ -21,20 +21,27 @@ impl CounterNames {
         for statement in &scop.statements {
             let Work::Source(body) = &statement.work else { continue };
             for spelled in [false, true] {
-                let source = Source { region: &scop.region, replacements: &Hidden(statement), spelled };
+                let source =
+                    Source { region: &scop.region, replacements: &Hidden(statement), spelled };
                 c::lay_out(&source.statement(&body.code)?, 0, &mut text);
             }
         }
         for array in &scop.arrays {
             let steps = array.home.iter().flat_map(|home| &home.steps);
-            text.extend(steps.filter_map(|step| if let Step::Text(text) = step { Some(text.clone()) } else { None }));
+            text.extend(steps.filter_map(|step| {
+                if let Step::Text(text) = step { Some(text.clone()) } else { None }
+            }));
             text.extend(array.element.specifier());
         }
         let symbols = scop.region.symbols.iter().filter(|symbol| symbol.storage != Storage::Helper);
-        let (inner, outer): (Vec<_>, Vec<_>) = symbols.partition(|symbol| symbol.storage == Storage::Region);
+        let (inner, outer): (Vec<_>, Vec<_>) =
+            symbols.partition(|symbol| symbol.storage == Storage::Region);
         let mut used: BTreeSet<&str> = text.iter().flat_map(|line| c::words(line)).collect();
         used.extend(outer.iter().map(|symbol| symbol.name.as_str()));
-        let reusable = inner.into_iter().map(|symbol| &symbol.name).filter(|name| !used.contains(name.as_str()));
+        let reusable = inner
+            .into_iter()
+            .map(|symbol| &symbol.name)
+            .filter(|name| !used.contains(name.as_str()));
         Ok(CounterNames { reusable: reusable.cloned().collect() })
     }
 
@@ -46,7 +53,9 @@ impl CounterNames {
         });
         let deepest = runs.rev().max_by_key(|(_, run)| run.statement.depth());
         let hint = match deepest.and_then(|(action, run)| scanned(action, run, depth)) {
-            Some(name) if self.reusable.contains(&name) && !printer.is_counter(&name) => return name,
+            Some(name) if self.reusable.contains(&name) && !printer.is_counter(&name) => {
+                return name;
+            }
             Some(name) => name,
             None => "at".into(),
         };
@@ -58,15 +67,19 @@ impl CounterNames {
 fn scanned(action: &Action, run: &Run, depth: usize) -> Option<String> {
     let moved_by = |counter: usize| {
         let mut loops = run.statement.loops.iter().enumerate();
-        let moved = loops.find(|(at, _)| run.instance.at(*at).involves_dims(Dim::In, counter, 1) == Ok(true));
+        let moved = loops
+            .find(|(at, _)| run.instance.at(*at).involves_dims(Dim::In, counter, 1) == Ok(true));
         moved.map(|(_, source)| source.iterator.clone())
     };
     moved_by(depth).or_else(|| {
         let time = action.times.last()?.compute_divs();
         let constraints = time.basic_sets().ok()?.first()?.constraints().ok()?;
-        let rows = constraints.iter().filter_map(|constraint| constraint.expression().coefficients().ok());
+        let rows =
+            constraints.iter().filter_map(|constraint| constraint.expression().coefficients().ok());
         let tiling = rows.filter(|row| row.inputs[depth].abs() > 1);
-        let inner = tiling.filter_map(|row| (depth + 1..row.inputs.len()).rfind(|&at| row.inputs[at] != 0)).max()?;
+        let inner = tiling
+            .filter_map(|row| (depth + 1..row.inputs.len()).rfind(|&at| row.inputs[at] != 0))
+            .max()?;
         Some(format!("{}_tile", moved_by(inner)?))
     })
 }

@@ -51,18 +51,43 @@ impl<'a> Nest<'a> {
 
     /// `context` is what the enclosing code ensures of the parameters and the open counters.
     pub fn item(&mut self, item: &Item, context: &Set) -> Result<Vec<Stmt>> {
+        if let Item::Stage { body, .. } = item {
+            // What the copies and the body all need is tested once.
+            let depth = context.dim(Dim::Set)?;
+            let times = body.actions().into_iter().map(|action| action.times[depth].clone());
+            let Some(times) = times.reduce(|all, next| all.union(&next)) else {
+                return Ok(Vec::new());
+            };
+            let shared = times.coalesce().unshifted_simple_hull().to_set().gist(context);
+            let code = self.unguarded(item, &context.intersect(&shared))?;
+            return Ok(Stmt::guarded(&self.printer.conditions(&shared)?, code));
+        }
+        self.unguarded(item, context)
+    }
+
+    fn unguarded(&mut self, item: &Item, context: &Set) -> Result<Vec<Stmt>> {
         match item {
-            Item::Stage { lanes: Some(_), .. } | Item::Loop(LoopKind::Lanes(_), _) if self.dialect == Dialect::Common => {
+            Item::When(times, body) => {
+                let times = times.add_dims(Dim::Set, context.dim(Dim::Set)? - times.dim(Dim::Set)?);
+                let known = context.intersect(&times).remove_unknown_divs().simple_hull().to_set();
+                let code = self.item(body, &known.intersect(context))?;
+                Ok(Stmt::guarded(&self.printer.conditions(&times.gist(context))?, code))
+            }
+            Item::Stage { lanes: Some(_), .. } | Item::Loop(LoopKind::Lanes(_), _)
+                if self.dialect == Dialect::Common =>
+            {
                 let mut written_in = |dialect| {
                     self.dialect = dialect;
-                    self.item(item, context)
+                    self.unguarded(item, context)
                 };
                 let (gnu, portable) = (written_in(Dialect::Gnu)?, written_in(Dialect::Portable)?);
                 self.dialect = Dialect::Common;
                 Ok(if gnu == portable { gnu } else { vectors::for_gnu_c(gnu, portable) })
             }
             Item::Loop(kind, body) => self.scan(kind, body, context),
-            Item::Sequence(children) => children.iter().map(|child| self.item(child, context)).flatten_ok().collect(),
+            Item::Sequence(children) => {
+                children.iter().map(|child| self.item(child, context)).flatten_ok().collect()
+            }
             Item::Scope(buffers, body) => self.scope(buffers, body, context),
             Item::Stage { stage, lanes, body } => self.stage(stage, *lanes, body, context),
             Item::Action(action) => {
@@ -81,7 +106,8 @@ impl<'a> Nest<'a> {
         let mut declarations = Vec::new();
         for buffer in buffers {
             let hint = &self.printer.scop.array(buffer.array).name;
-            let request = self.request(Store::Buffer(buffer.array), hint, buffer.array, &buffer.extents)?;
+            let request =
+                self.request(Store::Buffer(buffer.array), hint, buffer.array, &buffer.extents)?;
             declarations.push(self.memory.enter(&request)?);
         }
         let statements = self.item(body, context)?;
@@ -93,22 +119,45 @@ impl<'a> Nest<'a> {
                 uses.push(Stmt::Line(format!("(void){name};")));
             }
         }
-        Ok(if statements.is_empty() { statements } else { Stmt::scoped([declarations, uses, statements].concat()) })
+        Ok(if statements.is_empty() {
+            statements
+        } else {
+            Stmt::scoped([declarations, uses, statements].concat())
+        })
     }
 
-    fn stage(&mut self, stage: &Stage, lanes: Option<usize>, body: &Item, context: &Set) -> Result<Vec<Stmt>> {
+    fn stage(
+        &mut self,
+        stage: &Stage,
+        lanes: Option<usize>,
+        body: &Item,
+        context: &Set,
+    ) -> Result<Vec<Stmt>> {
         let array = self.printer.scop.array(stage.array);
-        let hint = format!("{}_{}", array.name, if stage.in_registers { "block" } else { "packed" });
-        let mut request = self.request(Store::Stage(stage.id), &hint, stage.array, &stage.extents)?;
+        let hint =
+            format!("{}_{}", array.name, if stage.in_registers { "block" } else { "packed" });
+        let mut request =
+            self.request(Store::Stage(stage.id), &hint, stage.array, &stage.extents)?;
         let lanes = lanes.filter(|_| self.dialect == Dialect::Gnu);
-        request.vector = lanes.and_then(|lanes| self.vector_types.name(self.printer, &array.element, lanes));
+        request.vector =
+            lanes.and_then(|lanes| self.vector_types.name(self.printer, &array.element, lanes));
         let declaration = self.memory.enter(&request)?;
         let statements = self.item(body, context)?;
         self.memory.leave();
-        Ok(if statements.is_empty() { statements } else { Stmt::scoped([vec![declaration], statements].concat()) })
+        Ok(if statements.is_empty() {
+            statements
+        } else {
+            Stmt::scoped([vec![declaration], statements].concat())
+        })
     }
 
-    fn request<'r>(&self, store: Store, hint: &'r str, array: ArrayId, extents: &'r [PwAff]) -> Result<Request<'r>> {
+    fn request<'r>(
+        &self,
+        store: Store,
+        hint: &'r str,
+        array: ArrayId,
+        extents: &'r [PwAff],
+    ) -> Result<Request<'r>> {
         let element = &self.printer.scop.array(array).element;
         Ok(Request {
             store,
@@ -126,9 +175,14 @@ impl<'a> Nest<'a> {
         let sets = actions.iter().map(|action| &action.times[depth + 1]).collect_vec();
         let Some(times) = bounds::live_union(&sets, context)? else { return Ok(Vec::new()) };
         match *kind {
-            LoopKind::Unrolled if self.dialect != Dialect::Portable => return self.unrolled(&times, body, context),
+            LoopKind::Unrolled if self.dialect != Dialect::Portable => {
+                return self.unrolled(&times, body, context);
+            }
             LoopKind::Lanes(lanes) if self.dialect == Dialect::Gnu => {
-                let all = context.add_dims(Dim::Set, 1).lower_bound(Dim::Set, depth, 0).upper_bound(Dim::Set, depth, lanes as i64 - 1);
+                let all = context
+                    .add_dims(Dim::Set, 1)
+                    .lower_bound(Dim::Set, depth, 0)
+                    .upper_bound(Dim::Set, depth, lanes as i64 - 1);
                 if let Some(statements) = self.across_lanes(body, lanes, &all)? {
                     return Ok(statements);
                 }
@@ -138,11 +192,13 @@ impl<'a> Nest<'a> {
         let range = bounds::range(self.printer, &times, context)?;
         let printer = self.printer;
         if range.first == range.last && !matches!(kind, LoopKind::Strips { .. }) {
-            let body = printer.with_counter(range.first.clone(), || self.item(body, &range.inside))?;
+            let body =
+                printer.with_counter(range.first.clone(), || self.item(body, &range.inside))?;
             return Ok(Stmt::guarded(&range.guards, body));
         }
         let counter = self.names.choose(printer, &actions, depth);
-        let starts_threads = !self.threaded && matches!(kind, LoopKind::Parallel(_) | LoopKind::Strips { .. });
+        let starts_threads =
+            !self.threaded && matches!(kind, LoopKind::Parallel(_) | LoopKind::Strips { .. });
         self.threaded |= starts_threads;
         let body = printer.with_counter(Sum::term(&counter), || self.item(body, &range.inside))?;
         self.threaded &= !starts_threads;
@@ -152,7 +208,14 @@ impl<'a> Nest<'a> {
         Ok(Stmt::guarded(&range.guards, self.header(kind, starts_threads, &counter, &range, body)?))
     }
 
-    fn header(&mut self, kind: &LoopKind, starts_threads: bool, counter: &str, range: &Range, body: Vec<Stmt>) -> Result<Vec<Stmt>> {
+    fn header(
+        &mut self,
+        kind: &LoopKind,
+        starts_threads: bool,
+        counter: &str,
+        range: &Range,
+        body: Vec<Stmt>,
+    ) -> Result<Vec<Stmt>> {
         let printer = self.printer;
         let (mut first, mut step) = (range.first.clone(), Sum::number(range.step.into()));
         let (comparison, mut end) = match range.last.constant {
@@ -167,7 +230,11 @@ impl<'a> Nest<'a> {
                 step = printer.parameter(*height);
                 first = first.plus(1, &step).offset(-1);
                 if starts_threads {
-                    lines.push(threads::directive(&[format!("if({} <= {})", first.clone().plus(1, &step), range.last)]));
+                    lines.push(threads::directive(&[format!(
+                        "if({} <= {})",
+                        first.clone().plus(1, &step),
+                        range.last
+                    )]));
                 }
             }
             LoopKind::Parallel(sharing) if starts_threads => {
@@ -180,16 +247,25 @@ impl<'a> Nest<'a> {
                 lines.push(Stmt::Directive(printer.require(&prelude::INDEPENDENT)));
                 // gcc drops the annotation from a loop whose test branches, as a sanitizer's does.
                 if !end.chars().all(super::c::is_word_character) {
-                    let name = printer.unused(&format!("{}_end", counter.trim_end_matches('_')), &|name| printer.is_counter(name));
+                    let name = printer
+                        .unused(&format!("{}_end", counter.trim_end_matches('_')), &|name| {
+                            printer.is_counter(name)
+                        });
                     end_declaration = format!(", {name} = {end}");
                     end = name;
                 }
             }
             _ => {}
         }
-        let advance = if step.as_number() == Some(1) { format!("{counter}++") } else { format!("{counter} += {step}") };
+        let advance = if step.as_number() == Some(1) {
+            format!("{counter}++")
+        } else {
+            format!("{counter} += {step}")
+        };
         let int = printer.int();
-        let head = format!("for ({int} {counter} = {first}{end_declaration}; {counter} {comparison} {end}; {advance})");
+        let head = format!(
+            "for ({int} {counter} = {first}{end_declaration}; {counter} {comparison} {end}; {advance})"
+        );
         let is_nested_parallel = matches!(kind, LoopKind::Parallel(_)) && !starts_threads;
         self.nested_parallel = is_nested_parallel.then(|| head.clone());
         lines.push(Stmt::Block(head, body));
@@ -202,13 +278,19 @@ impl<'a> Nest<'a> {
         let ends = times.min_value(&counter).integer()?.zip(times.max_value(&counter).integer()?);
         let (first, last) = ends.ok_or_else(|| Error::Failed(format!("cannot unroll {times}")))?;
         // What all copies need is tested once.
-        let shared = times.remove_dims(Dim::Set, depth, 1).remove_unknown_divs().unshifted_simple_hull().to_set();
+        let shared = times
+            .remove_dims(Dim::Set, depth, 1)
+            .remove_unknown_divs()
+            .unshifted_simple_hull()
+            .to_set();
         let shared = shared.gist(context);
         let (printer, context) = (self.printer, context.intersect(&shared).add_dims(Dim::Set, 1));
         let mut copies = Vec::new();
         for value in first..=last {
             let here = context.fix(Dim::Set, depth, value);
-            copies.extend(printer.with_counter(Sum::number(value.into()), || self.item(body, &here))?);
+            copies.extend(
+                printer.with_counter(Sum::number(value.into()), || self.item(body, &here))?,
+            );
         }
         Ok(Stmt::guarded(&printer.conditions(&shared)?, copies))
     }
@@ -217,15 +299,21 @@ impl<'a> Nest<'a> {
     fn across_lanes(&self, body: &Item, lanes: usize, context: &Set) -> Result<Option<Vec<Stmt>>> {
         match body {
             Item::Sequence(children) => {
-                let parts: Vec<_> = children.iter().map(|child| self.across_lanes(child, lanes, context)).try_collect()?;
+                let parts: Vec<_> = children
+                    .iter()
+                    .map(|child| self.across_lanes(child, lanes, context))
+                    .try_collect()?;
                 Ok(parts.into_iter().collect::<Option<Vec<_>>>().map(|parts| parts.concat()))
             }
             Item::Action(action) => {
-                let Some(untested) = untested(action, context)? else { return Ok(Some(Vec::new())) };
+                let Some(untested) = untested(action, context)? else {
+                    return Ok(Some(Vec::new()));
+                };
                 if untested.involves_dims(Dim::Set, context.dim(Dim::Set)? - 1, 1)? {
                     return Ok(None);
                 }
-                let statement = vectors::job(self.site(context), &self.vector_types, &action.job, lanes)?;
+                let statement =
+                    vectors::job(self.site(context), &self.vector_types, &action.job, lanes)?;
                 let guards = self.printer.conditions(&untested)?;
                 Ok(statement.map(|statement| Stmt::guarded(&guards, vec![statement])))
             }
@@ -243,7 +331,9 @@ fn untested(action: &Action, context: &Set) -> Result<Option<Set>> {
 /// Whether a statement uses the array's value other than to update it.
 fn is_read(array: ArrayId, body: &Item) -> bool {
     body.actions().iter().any(|action| match &action.job {
-        Job::Run(run) => run.statement.accesses.iter().any(|access| access.array == array && !access.writes),
+        Job::Run(run) => {
+            run.statement.accesses.iter().any(|access| access.array == array && !access.writes)
+        }
         Job::Copy { from, .. } => from.array == array,
     })
 }

@@ -76,10 +76,13 @@ impl<'a> Memory<'a> {
         let Request { store, element, vector, .. } = request;
         let extents = request.extents.iter().map(|extent| self.printer.value(extent));
         let mut extents: Vec<Sum> = extents.try_collect()?;
-        let cells = extents.iter().try_fold(1i128, |cells, extent| cells.checked_mul(extent.as_number()?));
-        let bytes = cells.zip(request.bytes).map(|(cells, bytes)| cells.saturating_mul(bytes.into()));
+        let cells =
+            extents.iter().try_fold(1i128, |cells, extent| cells.checked_mul(extent.as_number()?));
+        let bytes =
+            cells.zip(request.bytes).map(|(cells, bytes)| cells.saturating_mul(bytes.into()));
         let on_stack = bytes.filter(|&bytes| {
-            bytes <= STACK_BYTES_EACH && (bytes <= 8 * CLEARED_BYTES || self.stack_bytes + bytes <= STACK_BYTES_IN_ALL)
+            bytes <= STACK_BYTES_EACH
+                && (bytes <= 8 * CLEARED_BYTES || self.stack_bytes + bytes <= STACK_BYTES_IN_ALL)
         });
         if vector.is_some() {
             extents.pop();
@@ -103,11 +106,16 @@ impl<'a> Memory<'a> {
         } else {
             let reservation = self.reserve(request, extents);
             let Reservation { name, offset, size, strides, .. } = &self.reservations[reservation];
-            let mut start = format!("{}({}) + {offset}", self.printer.require(&prelude::ALIGNED), self.block);
+            let mut start =
+                format!("{}({}) + {offset}", self.printer.require(&prelude::ALIGNED), self.block);
             if request.threaded {
                 start += &format!(" + {} * {size}", self.printer.require(&prelude::THREAD));
             }
-            (name.clone(), strides.clone(), format!("{element} *const {name} = ({element} *)(void *)({start});"))
+            (
+                name.clone(),
+                strides.clone(),
+                format!("{element} *const {name} = ({element} *)(void *)({start});"),
+            )
         };
         self.in_scope.push(Declared { store: *store, name, strides, is_vector: vector.is_some() });
         Ok(Stmt::Declare(declaration))
@@ -121,7 +129,9 @@ impl<'a> Memory<'a> {
     /// The same store gets the same name each time, unless one of that name is in scope.
     fn name(&mut self, request: &Request) -> String {
         let is_free = |name: &String| self.in_scope.iter().all(|declared| declared.name != *name);
-        let known = self.names.iter().find(|(store, name)| *store == request.store && name.starts_with(request.hint) && is_free(name));
+        let known = self.names.iter().find(|(store, name)| {
+            *store == request.store && name.starts_with(request.hint) && is_free(name)
+        });
         known.map(|(_, name)| name.clone()).unwrap_or_else(|| {
             let name = self.printer.fresh(request.hint);
             self.names.push((request.store, name.clone()));
@@ -138,23 +148,36 @@ impl<'a> Memory<'a> {
         let printer = self.printer;
         let name = self.name(request);
         let is_table = extents.len() > 1;
-        for (at, extent) in extents.iter_mut().enumerate().filter(|(_, extent)| extent.as_number().is_none()) {
+        for (at, extent) in
+            extents.iter_mut().enumerate().filter(|(_, extent)| extent.as_number().is_none())
+        {
             let is_row = is_table && at + 1 == request.extents.len();
-            let constant = printer.fresh(&format!("{name}{}", if is_row { "pitch" } else { "extent" }));
+            let constant =
+                printer.fresh(&format!("{name}{}", if is_row { "pitch" } else { "extent" }));
             // Rows start on cache lines, an odd number of them apart, so that they share no cache set.
             let per_line = request.bytes.map_or(1, |bytes| (CACHE_LINE / i128::from(bytes)).max(1));
-            let padded = format!("({} / {per_line} | 1) * {per_line}", extent.clone().offset(per_line - 1).operand());
-            self.sizing.push(printer.constant(&constant, if is_row { padded } else { extent.to_string() }));
+            let padded = format!(
+                "({} / {per_line} | 1) * {per_line}",
+                extent.clone().offset(per_line - 1).operand()
+            );
+            self.sizing.push(
+                printer.constant(&constant, if is_row { padded } else { extent.to_string() }),
+            );
             *extent = Sum::term(constant);
         }
         let element_bytes = Sum::term(format!("sizeof({})", request.element));
-        let bytes = extents.iter().fold(element_bytes, |bytes, extent| printer.call(&prelude::TIMES, &bytes, extent));
-        let (size, offset) = (printer.fresh(&format!("{name}bytes")), printer.fresh(&format!("{name}at")));
-        self.sizing.push(printer.constant(&size, format!("({bytes} + {0} - 1) / {0} * {0}", CACHE_LINE)));
+        let bytes = extents
+            .iter()
+            .fold(element_bytes, |bytes, extent| printer.call(&prelude::TIMES, &bytes, extent));
+        let (size, offset) =
+            (printer.fresh(&format!("{name}bytes")), printer.fresh(&format!("{name}at")));
+        self.sizing
+            .push(printer.constant(&size, format!("({bytes} + {0} - 1) / {0} * {0}", CACHE_LINE)));
         self.sizing.push(printer.constant(&offset, &self.total));
         let mut all = Sum::term(&size);
         if request.threaded {
-            all = printer.call(&prelude::TIMES, &all, &Sum::term(printer.require(&prelude::THREADS)));
+            all =
+                printer.call(&prelude::TIMES, &all, &Sum::term(printer.require(&prelude::THREADS)));
         }
         self.sizing.push(Stmt::Line(format!("{} += {all};", self.total)));
         self.reservations.push(Reservation { key, name, offset, size, strides: strides(&extents) });
@@ -204,11 +227,15 @@ pub struct Heap {
 }
 
 fn strides(extents: &[Sum]) -> Vec<Sum> {
-    let from = |at: usize| extents[at + 1..].iter().fold(Sum::number(1), |stride, extent| stride.times(extent));
+    let from = |at: usize| {
+        extents[at + 1..].iter().fold(Sum::number(1), |stride, extent| stride.times(extent))
+    };
     (0..extents.len()).map(from).collect()
 }
 
 fn index(strides: &[Sum], coordinates: &[Sum]) -> Sum {
     let terms = coordinates.iter().zip(strides);
-    terms.fold(Sum::default(), |index, (coordinate, stride)| index.plus(1, &coordinate.times(stride)))
+    terms.fold(Sum::default(), |index, (coordinate, stride)| {
+        index.plus(1, &coordinate.times(stride))
+    })
 }

@@ -34,7 +34,9 @@ pub fn rewrite(verified: &Verified, prelude: &Prelude, summary: &str) -> Result<
     loops.extend(final_values(&printer, &context)?);
 
     let heights = heights.into_iter().unique_by(|(height, _)| *height);
-    let mut fast = heights.map(|(at, value)| printer.constant(&printer.parameter(at).to_string(), value)).collect_vec();
+    let mut fast = heights
+        .map(|(at, value)| printer.constant(&printer.parameter(at).to_string(), value))
+        .collect_vec();
     fast.extend(nest.vector_types.declarations());
     let mut code = guards.setup;
     let mut otherwise = (!guards.conditions.is_empty()).then(|| "else".to_string());
@@ -69,12 +71,18 @@ pub fn rewrite(verified: &Verified, prelude: &Prelude, summary: &str) -> Result<
     if !pins.is_empty() {
         Rc::make_mut(&mut region).build_checks.extend(pins);
     }
-    Ok(Rewrite { region, lines, fallback: otherwise.is_some(), replaced: replaced_temporaries(scop) })
+    Ok(Rewrite {
+        region,
+        lines,
+        fallback: otherwise.is_some(),
+        replaced: replaced_temporaries(scop),
+    })
 }
 
 /// The constants that hold the parameters which `code` uses.
 fn parameters(printer: &Printer, heights: &[usize], code: &[Stmt]) -> Vec<Stmt> {
-    let parameters = printer.scop.parameters.iter().enumerate().filter(|(at, _)| !heights.contains(at));
+    let parameters =
+        printer.scop.parameters.iter().enumerate().filter(|(at, _)| !heights.contains(at));
     let named = parameters.map(|(at, parameter)| (printer.parameter(at).to_string(), parameter));
     let used = named.filter(|(name, _)| c::mentions(code, name));
     used.map(|(name, parameter)| printer.constant(&name, &parameter.value)).collect()
@@ -84,7 +92,8 @@ fn final_values(printer: &Printer, context: &Set) -> Result<Vec<Stmt>> {
     let region = &printer.scop.region;
     let mut statements = Vec::new();
     for last in &printer.scop.final_values {
-        let (symbol, value) = (region.symbol(last.variable), last.value.gist_params(context).coalesce());
+        let (symbol, value) =
+            (region.symbol(last.variable), last.value.gist_params(context).coalesce());
         let cast = Source::as_written(region).declaration(&symbol.ty, "")?;
         let assignment = format!("{} = ({cast}){};", symbol.name, printer.value(&value)?.operand());
         let tests = printer.conditions(&last.value.domain().gist_params(context))?;
@@ -96,8 +105,13 @@ fn final_values(printer: &Printer, context: &Set) -> Result<Vec<Stmt>> {
 /// The user's temporaries whose own storage the plan does not touch.
 fn replaced_temporaries(scop: &Scop) -> Vec<SymbolId> {
     let accesses = scop.statements.iter().flat_map(|statement| &statement.accesses);
-    let at_home = accesses.map(|access| scop.array(access.array)).filter(|array| array.home.is_some());
+    let at_home =
+        accesses.map(|access| scop.array(access.array)).filter(|array| array.home.is_some());
     let in_use: BTreeSet<SymbolId> = at_home.filter_map(|array| array.symbol).collect();
-    let symbols = scop.arrays.iter().filter(|array| array.home.is_some()).filter_map(|array| array.symbol);
-    symbols.filter(|&id| !in_use.contains(&id) && scop.region.symbol(id).temporary.is_some()).unique().collect()
+    let symbols =
+        scop.arrays.iter().filter(|array| array.home.is_some()).filter_map(|array| array.symbol);
+    symbols
+        .filter(|&id| !in_use.contains(&id) && scop.region.symbol(id).temporary.is_some())
+        .unique()
+        .collect()
 }

@@ -60,9 +60,13 @@ impl Source<'_> {
             StmtKind::Expr(expr) => line(format!("{};", self.expression(expr, Binding::Comma)?)),
             StmtKind::Declare(symbol, assignments) => {
                 let symbol = self.region.symbol(*symbol);
-                let mut lines = vec![c::Stmt::Declare(format!("{};", self.declaration(&symbol.ty, &symbol.name)?))];
+                let mut lines = vec![c::Stmt::Declare(format!(
+                    "{};",
+                    self.declaration(&symbol.ty, &symbol.name)?
+                ))];
                 for assignment in assignments {
-                    lines.extend(line(format!("{};", self.expression(assignment, Binding::Comma)?)));
+                    lines
+                        .extend(line(format!("{};", self.expression(assignment, Binding::Comma)?)));
                 }
                 lines
             }
@@ -73,8 +77,13 @@ impl Source<'_> {
             }
             StmtKind::For { init, condition, step, body } => {
                 let condition = condition.as_ref().map(|test| self.test(test)).transpose()?;
-                let step = step.as_ref().map(|step| self.expression(step, Binding::Comma)).transpose()?;
-                let head = format!("for (; {}; {})", condition.unwrap_or_default(), step.unwrap_or_default());
+                let step =
+                    step.as_ref().map(|step| self.expression(step, Binding::Comma)).transpose()?;
+                let head = format!(
+                    "for (; {}; {})",
+                    condition.unwrap_or_default(),
+                    step.unwrap_or_default()
+                );
                 let mut lines = self.statements(init)?;
                 lines.push(c::Stmt::Block(head, self.statement(body)?));
                 c::Stmt::scoped(lines)
@@ -110,9 +119,13 @@ impl Source<'_> {
                 Ok(format!("{record} {name}").trim_end().into())
             }
             TypeKind::Array(element, length) => {
-                let length = length.as_ref().map(|length| self.expression(length, Binding::Assignment));
+                let length =
+                    length.as_ref().map(|length| self.expression(length, Binding::Assignment));
                 let name = if name.starts_with('*') { format!("({name})") } else { name.into() };
-                self.declaration(element, &format!("{name}[{}]", length.transpose()?.unwrap_or_default()))
+                self.declaration(
+                    element,
+                    &format!("{name}[{}]", length.transpose()?.unwrap_or_default()),
+                )
             }
             TypeKind::Pointer(target) => {
                 let mut element = target;
@@ -122,7 +135,9 @@ impl Source<'_> {
                 let is_pointer = matches!(element.kind, TypeKind::Pointer(_));
                 match (element.is_const, is_pointer) {
                     (true, true) => self.declaration(target, &format!("const *{name}")),
-                    (true, false) => Ok(format!("const {}", self.declaration(target, &format!("*{name}"))?)),
+                    (true, false) => {
+                        Ok(format!("const {}", self.declaration(target, &format!("*{name}"))?))
+                    }
                     (false, _) => self.declaration(target, &format!("*{name}")),
                 }
             }
@@ -136,7 +151,9 @@ impl Source<'_> {
             self.replacements.text(self, expr)?
         } else {
             match &expr.spelling {
-                Some(spelling) if self.spelled && self.is_untouched(expr) => (spelling.to_string(), binding(expr)),
+                Some(spelling) if self.spelled && self.is_untouched(expr) => {
+                    (spelling.to_string(), binding(expr))
+                }
                 _ => (self.node(expr)?, binding(expr)),
             }
         };
@@ -144,21 +161,29 @@ impl Source<'_> {
     }
 
     fn is_untouched(&self, expr: &Expr) -> bool {
-        !self.replacements.replaces(expr.id) && expr.operands().into_iter().all(|operand| self.is_untouched(operand))
+        !self.replacements.replaces(expr.id)
+            && expr.operands().into_iter().all(|operand| self.is_untouched(operand))
     }
 
     fn node(&self, expr: &Expr) -> Result<String> {
         let postfix = |operand| self.expression(operand, Binding::Postfix);
         Ok(match &expr.kind {
-            ExprKind::Integer(_, text) | ExprKind::Constant(text) | ExprKind::Macro { name: text, .. } => text.to_string(),
+            ExprKind::Integer(_, text)
+            | ExprKind::Constant(text)
+            | ExprKind::Macro { name: text, .. } => text.to_string(),
             ExprKind::Variable(symbol) => self.region.symbol(*symbol).name.clone(),
-            ExprKind::Index(base, index) => format!("{}[{}]", postfix(base)?, self.expression(index, Binding::Assignment)?),
-            ExprKind::Member { base, field, arrow } => format!("{}{}{field}", postfix(base)?, if *arrow { "->" } else { "." }),
+            ExprKind::Index(base, index) => {
+                format!("{}[{}]", postfix(base)?, self.expression(index, Binding::Assignment)?)
+            }
+            ExprKind::Member { base, field, arrow } => {
+                format!("{}{}{field}", postfix(base)?, if *arrow { "->" } else { "." })
+            }
             ExprKind::Unary(op, operand) => format!("{}{}", unary_token(*op), postfix(operand)?),
             ExprKind::Binary(op, left, right) => {
                 let (for_left, for_right) = operand_bindings(*op, left, right);
                 let space = if *op == BinaryOp::Comma { "" } else { " " };
-                let (left, right) = (self.expression(left, for_left)?, self.expression(right, for_right)?);
+                let (left, right) =
+                    (self.expression(left, for_left)?, self.expression(right, for_right)?);
                 format!("{left}{space}{} {right}", binary_token(*op))
             }
             ExprKind::Assign(op, target, value) => format!(
@@ -172,21 +197,28 @@ impl Source<'_> {
                 if *prefix { format!("{token}{target}") } else { format!("{target}{token}") }
             }
             ExprKind::Conditional(test, yes, no) => {
-                let is_arithmetic = (Binding::Shift..Binding::Prefix).contains(&binding(test)) || binding(test) == Binding::Bitwise;
+                let is_arithmetic = (Binding::Shift..Binding::Prefix).contains(&binding(test))
+                    || binding(test) == Binding::Bitwise;
                 format!(
                     "{} ? {} : {}",
-                    self.expression(test, if is_arithmetic { Binding::Prefix } else { Binding::Or })?,
+                    self.expression(
+                        test,
+                        if is_arithmetic { Binding::Prefix } else { Binding::Or }
+                    )?,
                     self.expression(yes, Binding::Or)?,
                     self.expression(no, Binding::Conditional)?
                 )
             }
-            ExprKind::Cast(name, operand) => format!("({name}){}", self.expression(operand, Binding::Prefix)?),
+            ExprKind::Cast(name, operand) => {
+                format!("({name}){}", self.expression(operand, Binding::Prefix)?)
+            }
             ExprKind::Call(callee, arguments) => {
                 let name = match callee {
                     Callee::Pure(name) => name,
                     Callee::Helper(id) => self.region.helpers[id.0].name.as_str(),
                 };
-                let arguments = arguments.iter().map(|argument| self.expression(argument, Binding::Assignment));
+                let arguments =
+                    arguments.iter().map(|argument| self.expression(argument, Binding::Assignment));
                 format!("{name}({})", arguments.collect::<Result<Vec<_>>>()?.join(", "))
             }
         })
@@ -198,7 +230,9 @@ fn binding(expr: &Expr) -> Binding {
         ExprKind::Binary(op, ..) => binary_binding(*op),
         ExprKind::Assign(..) => Binding::Assignment,
         ExprKind::Conditional(..) => Binding::Conditional,
-        ExprKind::Unary(..) | ExprKind::Cast(..) | ExprKind::Step { prefix: true, .. } => Binding::Prefix,
+        ExprKind::Unary(..) | ExprKind::Cast(..) | ExprKind::Step { prefix: true, .. } => {
+            Binding::Prefix
+        }
         _ => Binding::Postfix,
     }
 }

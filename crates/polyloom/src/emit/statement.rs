@@ -24,15 +24,21 @@ impl<'s> Site<'s> {
     pub fn job(self, job: &Job) -> Result<Vec<Stmt>> {
         match job {
             Job::Run(run) => self.with_source(run, |source| source.statement(&run.body.code)),
-            Job::Copy { from, to } => {
-                Ok(vec![Stmt::Line(format!("{} = {};", self.lvalue(to, None)?, self.lvalue(from, None)?))])
-            }
+            Job::Copy { from, to } => Ok(vec![Stmt::Line(format!(
+                "{} = {};",
+                self.lvalue(to, None)?,
+                self.lvalue(from, None)?
+            ))]),
         }
     }
 
     pub fn with_source<T>(self, run: &Run, print: impl FnOnce(&Source) -> T) -> T {
         let replacements = Rewritten { site: self, run };
-        print(&Source { region: &self.printer.scop.region, replacements: &replacements, spelled: true })
+        print(&Source {
+            region: &self.printer.scop.region,
+            replacements: &replacements,
+            spelled: true,
+        })
     }
 
     /// `inside` is the statement that holds any subscript that depends on data.
@@ -51,10 +57,15 @@ impl<'s> Site<'s> {
             Coordinate::Affine(function) => self.value(function),
             Coordinate::Dynamic(id) => {
                 let node = inside.and_then(|(source, run)| Some((source, find(run, *id)?)));
-                let (source, node) = node.ok_or_else(|| Error::Failed("a subscript is lost".into()))?;
+                let (source, node) =
+                    node.ok_or_else(|| Error::Failed("a subscript is lost".into()))?;
                 Ok(Sum::term(match is_plain {
                     true => source.expression(node, Binding::Assignment)?,
-                    false => format!("({}){}", self.printer.int(), source.expression(node, Binding::Prefix)?),
+                    false => format!(
+                        "({}){}",
+                        self.printer.int(),
+                        source.expression(node, Binding::Prefix)?
+                    ),
                 }))
             }
         };
@@ -98,9 +109,13 @@ impl Replacements for Rewritten<'_> {
     fn text(&self, source: &Source, node: &Expr) -> Result<(String, Binding)> {
         if let Some((_, function)) = self.run.values.iter().find(|(id, _)| *id == node.id) {
             let value = self.site.value(function)?;
-            return Ok((format!("({}){}", source.declaration(&node.ty, "")?, value.operand()), Binding::Prefix));
+            return Ok((
+                format!("({}){}", source.declaration(&node.ty, "")?, value.operand()),
+                Binding::Prefix,
+            ));
         }
-        let place = self.run.place(node.id).ok_or_else(|| Error::Failed("an access is lost".into()))?;
+        let place =
+            self.run.place(node.id).ok_or_else(|| Error::Failed("an access is lost".into()))?;
         let lvalue = self.site.lvalue(place, Some((source, self.run)))?;
         let binding = if lvalue.starts_with('*') { Binding::Prefix } else { Binding::Postfix };
         Ok((lvalue, binding))

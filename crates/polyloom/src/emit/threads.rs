@@ -25,9 +25,12 @@ pub fn parallel(printer: &Printer, threads: &Threads, collapse: bool) -> Result<
     if threads.uneven {
         clauses.push("schedule(dynamic)".into());
     }
-    let factors: Vec<Sum> = threads.work.iter().map(|factor| printer.value(factor)).try_collect()?;
-    let (known, unknown): (Vec<_>, Vec<_>) = factors.iter().partition(|factor| factor.as_number().is_some());
-    let known = known.iter().filter_map(|factor| factor.as_number()).fold(1, i128::saturating_mul).max(1);
+    let factors: Vec<Sum> =
+        threads.work.iter().map(|factor| printer.value(factor)).try_collect()?;
+    let (known, unknown): (Vec<_>, Vec<_>) =
+        factors.iter().partition(|factor| factor.as_number().is_some());
+    let known =
+        known.iter().filter_map(|factor| factor.as_number()).fold(1, i128::saturating_mul).max(1);
     if !unknown.is_empty() {
         // In floating point, because the product of sizes may not fit in an integer.
         let work = unknown.iter().map(|factor| factor.operand()).join(" * ");
@@ -42,18 +45,32 @@ pub fn strip_heights(printer: &Printer, item: &Item, depth: usize) -> Result<Vec
         Item::Loop(LoopKind::Strips { height }, body) => {
             let starts = body.actions().into_iter().map(|action| {
                 let single_rows = action.times[depth + 1].fix(Dim::Param, *height, 1);
-                single_rows.remove_dims(Dim::Set, 0, depth).remove_divs().eliminate(Dim::Param, *height, 1)
+                single_rows.remove_dims(Dim::Set, 0, depth).remove_divs().eliminate(
+                    Dim::Param,
+                    *height,
+                    1,
+                )
             });
-            let Some(starts) = starts.tree_reduce(|a, b| a.union(&b)) else { return Ok(Vec::new()) };
+            let Some(starts) = starts.tree_reduce(|a, b| a.union(&b)) else {
+                return Ok(Vec::new());
+            };
             let hull = starts.simple_hull().to_set();
             let starts = if hull.is_bounded()? { hull } else { starts.coalesce() };
             let rows = printer.value(&starts.dim_max(0).sub(&starts.dim_min(0)).coalesce())?;
-            let share = Sum::term(format!("{} / {}", rows.operand(), printer.require(&prelude::THREADS)));
-            Ok(vec![(*height, printer.call(&prelude::MAX, &share.offset(1), &Sum::number(LEAST_STRIP_HEIGHT)))])
+            let share =
+                Sum::term(format!("{} / {}", rows.operand(), printer.require(&prelude::THREADS)));
+            Ok(vec![(
+                *height,
+                printer.call(&prelude::MAX, &share.offset(1), &Sum::number(LEAST_STRIP_HEIGHT)),
+            )])
         }
         Item::Loop(_, body) => strip_heights(printer, body, depth + 1),
-        Item::Scope(_, body) | Item::Stage { body, .. } => strip_heights(printer, body, depth),
-        Item::Sequence(children) => children.iter().map(|child| strip_heights(printer, child, depth)).flatten_ok().collect(),
+        Item::Scope(_, body) | Item::When(_, body) | Item::Stage { body, .. } => {
+            strip_heights(printer, body, depth)
+        }
+        Item::Sequence(children) => {
+            children.iter().map(|child| strip_heights(printer, child, depth)).flatten_ok().collect()
+        }
         Item::Action(_) => Ok(Vec::new()),
     }
 }

@@ -29,7 +29,9 @@ impl VectorTypes {
         };
         let specifier = element.specifier().filter(|_| is_promoted && lanes.is_power_of_two())?;
         let mut types = self.0.borrow_mut();
-        if let Some((.., name)) = types.iter().find(|known| known.0 == specifier && known.1 == lanes) {
+        if let Some((.., name)) =
+            types.iter().find(|known| known.0 == specifier && known.1 == lanes)
+        {
             return Some(name.clone());
         }
         let name = printer.fresh(&format!("{specifier}_x{lanes}"));
@@ -60,10 +62,14 @@ pub fn job(site: Site, types: &VectorTypes, job: &Job, lanes: usize) -> Result<O
     let (target, assignment) = match job {
         Job::Copy { to, .. } => (to, None),
         Job::Run(run) => {
-            let StmtKind::Expr(Expr { kind: ExprKind::Assign(op, target, value), .. }) = &run.body.code.kind else {
+            let StmtKind::Expr(Expr { kind: ExprKind::Assign(op, target, value), .. }) =
+                &run.body.code.kind
+            else {
                 return Ok(None);
             };
-            let Some(place) = run.place(target.id).filter(|_| is_pure(value)) else { return Ok(None) };
+            let Some(place) = run.place(target.id).filter(|_| is_pure(value)) else {
+                return Ok(None);
+            };
             (place, Some((run, *op, value)))
         }
     };
@@ -72,7 +78,9 @@ pub fn job(site: Site, types: &VectorTypes, job: &Job, lanes: usize) -> Result<O
     let lanes = Lanes { site, count: lanes, element, vector };
     let Some(target) = lanes.neighbours(target, "")? else { return Ok(None) };
     let (op, value) = match (job, assignment) {
-        (_, Some((_, Some(op), value))) if !lanes.has_operator(op) || !lanes.absorbs(&value.ty) => return Ok(None),
+        (_, Some((_, Some(op), value))) if !lanes.has_operator(op) || !lanes.absorbs(&value.ty) => {
+            return Ok(None);
+        }
         (_, Some((run, op, value))) => (op, lanes.value(run, value)?),
         (Job::Copy { from, .. }, None) => match lanes.neighbours(from, "const ")? {
             Some(vector) => (None, Value::Vector(vector)),
@@ -88,7 +96,8 @@ pub fn job(site: Site, types: &VectorTypes, job: &Job, lanes: usize) -> Result<O
 }
 
 fn is_pure(expr: &Expr) -> bool {
-    !matches!(expr.kind, ExprKind::Assign(..) | ExprKind::Step { .. }) && expr.operands().into_iter().all(is_pure)
+    !matches!(expr.kind, ExprKind::Assign(..) | ExprKind::Step { .. })
+        && expr.operands().into_iter().all(is_pure)
 }
 
 /// C that binds like a prefix operator, and has the lanes' element type or their vector type.
@@ -106,12 +115,15 @@ struct Lanes<'l> {
 
 impl Lanes<'_> {
     fn each<T>(&self, print: impl Fn() -> Result<T>) -> Result<Vec<T>> {
-        (0..self.count).map(|lane| self.site.printer.with_counter(Sum::number(lane as i128), &print)).collect()
+        (0..self.count)
+            .map(|lane| self.site.printer.with_counter(Sum::number(lane as i128), &print))
+            .collect()
     }
 
     fn value(&self, run: &Run, expr: &Expr) -> Result<Value> {
         let scalars = self.gathered(|| {
-            let text = self.site.with_source(run, |source| source.expression(expr, Binding::Prefix))?;
+            let text =
+                self.site.with_source(run, |source| source.expression(expr, Binding::Prefix))?;
             let cast = self.element.specifier().filter(|_| !self.is_element(&expr.ty));
             Ok(cast.map_or(text.clone(), |element| format!("({element}){text}")))
         })?;
@@ -121,19 +133,27 @@ impl Lanes<'_> {
         if let Some(place) = run.place(expr.id) {
             return Ok(self.neighbours(place, "const ")?.map_or(scalars, Value::Vector));
         }
-        let text = |operand| self.value(run, operand).map(|(Value::Scalar(text) | Value::Vector(text))| text);
+        let text = |operand| {
+            self.value(run, operand).map(|(Value::Scalar(text) | Value::Vector(text))| text)
+        };
         Ok(match &expr.kind {
             ExprKind::Binary(op, left, right) if self.has_operator(*op) => {
                 Value::Vector(format!("({} {} {})", text(left)?, binary_token(*op), text(right)?))
             }
-            ExprKind::Unary(UnaryOp::Minus, operand) => Value::Vector(format!("(-{})", text(operand)?)),
+            ExprKind::Unary(UnaryOp::Minus, operand) => {
+                Value::Vector(format!("(-{})", text(operand)?))
+            }
             _ => scalars,
         })
     }
 
     fn gathered(&self, print: impl Fn() -> Result<String>) -> Result<Value> {
         let mut lanes = self.each(print)?;
-        Ok(if lanes.iter().all_equal() { Value::Scalar(lanes.swap_remove(0)) } else { Value::Vector(self.literal(&lanes)) })
+        Ok(if lanes.iter().all_equal() {
+            Value::Scalar(lanes.swap_remove(0))
+        } else {
+            Value::Vector(self.literal(&lanes))
+        })
     }
 
     fn literal(&self, lanes: &[String]) -> String {
@@ -143,8 +163,10 @@ impl Lanes<'_> {
     /// The place's lanes as one vector lvalue, if they follow each other in memory.
     fn neighbours(&self, place: &Place, qualifier: &str) -> Result<Option<String>> {
         let array = self.site.printer.scop.array(place.array);
-        let is_dense = place.store != Store::Home || array.home.as_ref().is_some_and(|home| home.contiguous);
-        let is_affine = place.coordinates.iter().all(|coordinate| matches!(coordinate, Coordinate::Affine(_)));
+        let is_dense =
+            place.store != Store::Home || array.home.as_ref().is_some_and(|home| home.contiguous);
+        let is_affine =
+            place.coordinates.iter().all(|coordinate| matches!(coordinate, Coordinate::Affine(_)));
         if !is_dense || !is_affine || !place.suffix.is_empty() || !self.is_element(&array.element) {
             return Ok(None);
         }
@@ -157,7 +179,8 @@ impl Lanes<'_> {
         if let Some(register) = self.site.memory.register(place.store, &lanes[0]) {
             return Ok(Some(register));
         }
-        let first = self.site.printer.with_counter(Sum::number(0), || self.site.lvalue(place, None))?;
+        let first =
+            self.site.printer.with_counter(Sum::number(0), || self.site.lvalue(place, None))?;
         Ok(Some(format!("*({qualifier}{} *)&{first}", self.vector)))
     }
 
@@ -173,7 +196,9 @@ impl Lanes<'_> {
     fn absorbs(&self, ty: &Type) -> bool {
         match (&ty.kind, &self.element.kind) {
             (TypeKind::Float(other), TypeKind::Float(own)) => other <= own,
-            (TypeKind::Integer(other), TypeKind::Integer(own)) => other == own || other.bits < own.bits,
+            (TypeKind::Integer(other), TypeKind::Integer(own)) => {
+                other == own || other.bits < own.bits
+            }
             (TypeKind::Integer(_), TypeKind::Float(_)) => true,
             _ => false,
         }
@@ -183,7 +208,9 @@ impl Lanes<'_> {
         match op {
             BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul => true,
             BinaryOp::Div => self.element.as_integer().is_none(),
-            BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor => self.element.as_integer().is_some(),
+            BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor => {
+                self.element.as_integer().is_some()
+            }
             _ => false,
         }
     }

@@ -11,9 +11,16 @@ use crate::transform::blocking;
 const MOST_FOR_PLUTO: usize = 48;
 
 pub fn best(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {
-    let is_temporary = |array: &Array| array.rank > 0 && array.home.is_some() && array.afterwards != Afterwards::Live;
+    let is_temporary = |array: &Array| {
+        array.rank > 0 && array.home.is_some() && array.afterwards != Afterwards::Live
+    };
     let has_temporaries = scop.arrays.iter().any(is_temporary);
-    let is_pipeline = has_temporaries && (options.goal == Goal::Memory || !blocking::has_product(scop)?);
-    let scheduler = if is_pipeline || scop.statements.len() > MOST_FOR_PLUTO { Scheduler::TwoPhase } else { Scheduler::Pluto };
+    let is_pipeline =
+        has_temporaries && (options.goal == Goal::Memory || !blocking::has_product(scop)?);
+    let scheduler = if is_pipeline || scop.statements.len() > MOST_FOR_PLUTO {
+        Scheduler::TwoPhase
+    } else {
+        Scheduler::Pluto
+    };
     planning::plan(scop, dependences, &Options { scheduler, ..options.clone() })
 }

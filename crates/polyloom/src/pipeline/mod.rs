@@ -43,7 +43,9 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
             let region = match next {
                 Ok(region) => Rc::new(region),
                 Err(Unread { function, line, marked, refusal }) => {
-                    regions.push(Heading { unit: &unit, function, line, marked }.refused(&refusal, false));
+                    regions.push(
+                        Heading { unit: &unit, function, line, marked }.refused(&refusal, false),
+                    );
                     continue;
                 }
             };
@@ -62,14 +64,20 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
                 }
             }
         }
-        let definitions = prelude.lines(rewrites.iter().flat_map(|rewrite: &Rewrite| &rewrite.lines));
+        let definitions =
+            prelude.lines(rewrites.iter().flat_map(|rewrite: &Rewrite| &rewrite.lines));
         let code = splice::splice(source, &unit, &definitions, &rewrites);
         Ok(Optimized { code, report: Report { format: FORMAT, regions } })
     })
 }
 
 /// The steps for one region. There is no rewrite where the region is best left alone.
-fn optimize_region(heading: &Heading, region: &Rc<Region>, prelude: &Prelude, options: &Options) -> Result<(RegionReport, Option<Rewrite>), Stop> {
+fn optimize_region(
+    heading: &Heading,
+    region: &Rc<Region>,
+    prelude: &Prelude,
+    options: &Options,
+) -> Result<(RegionReport, Option<Rewrite>), Stop> {
     let scop = model::build(Rc::clone(region))?;
     let dependences = deps::analyse(&scop)?;
     let candidate = match options.scheduler {
@@ -99,7 +107,9 @@ fn on_large_stack<T: Send>(work: impl Fn() -> Result<T, Fault> + Sync) -> Result
     std::thread::scope(|scope| {
         // Under a cap on address space the full size may be refused, and less serves real code.
         let mut sizes = [STACK_BYTES, STACK_BYTES / 8].into_iter();
-        let thread = sizes.find_map(|size| std::thread::Builder::new().stack_size(size).spawn_scoped(scope, &work).ok());
+        let thread = sizes.find_map(|size| {
+            std::thread::Builder::new().stack_size(size).spawn_scoped(scope, &work).ok()
+        });
         let thread = thread.ok_or_else(|| fault("there is not enough memory to start"))?;
         thread.join().unwrap_or_else(|_| Err(fault("polyloom panicked; please report it")))
     })

@@ -23,7 +23,12 @@ pub struct Heading<'a> {
 
 impl<'a> Heading<'a> {
     pub fn of(unit: &'a Unit, region: &Region) -> Heading<'a> {
-        Heading { unit, function: region.function.clone(), line: region.line, marked: region.marked }
+        Heading {
+            unit,
+            function: region.function.clone(),
+            line: region.line,
+            marked: region.marked,
+        }
     }
 
     fn entry(&self, status: Status, reason: String) -> RegionReport {
@@ -34,7 +39,11 @@ impl<'a> Heading<'a> {
     pub fn refused(&self, refusal: &Refusal, internal_error: bool) -> RegionReport {
         let Refusal { span, reason, help } = refusal;
         RegionReport {
-            place: Some(Place { line: self.unit.line_of(span.start), start: span.start, end: span.end }),
+            place: Some(Place {
+                line: self.unit.line_of(span.start),
+                start: span.start,
+                end: span.end,
+            }),
             help: Some(help.clone()),
             internal_error,
             ..self.entry(Status::Refused, reason.clone())
@@ -42,13 +51,22 @@ impl<'a> Heading<'a> {
     }
 
     /// The entry of a region that is rewritten as `candidate`.
-    pub fn modelled(&self, scop: &Scop, dependences: &Dependences, candidate: &Candidate) -> Result<RegionReport> {
+    pub fn modelled(
+        &self,
+        scop: &Scop,
+        dependences: &Dependences,
+        candidate: &Candidate,
+    ) -> Result<RegionReport> {
         let labels = candidate.notes.iter().map(|note| note.label).unique().join(", ");
         let reason = if labels.is_empty() { "rescheduled".into() } else { labels };
-        let run_time = candidate.plan.scop.assumptions.iter().map(|assumption| assumption.text.clone());
+        let run_time =
+            candidate.plan.scop.assumptions.iter().map(|assumption| assumption.text.clone());
         let build_time = scop.region.build_checks.iter().map(|check| check.text.clone());
         let remarks = candidate.notes.iter().map(|note| &note.remark).chain(&candidate.remarks);
-        let remark = |Remark { span, text }: &Remark| RemarkReport { line: self.unit.line_of(span.start), text: text.clone() };
+        let remark = |Remark { span, text }: &Remark| RemarkReport {
+            line: self.unit.line_of(span.start),
+            text: text.clone(),
+        };
         Ok(RegionReport {
             scheduler: Some(candidate.scheduler),
             assumptions: run_time.chain(build_time).unique().collect(),

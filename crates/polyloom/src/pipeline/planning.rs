@@ -36,10 +36,19 @@ pub struct Analysed<'a> {
 
 impl<'a> Analysed<'a> {
     /// The model without the false dependences that other storage can remove.
-    pub fn expanded(scop: &'a Scop, dependences: &'a Dependences, goal: Goal) -> Result<Analysed<'a>, Stop> {
+    pub fn expanded(
+        scop: &'a Scop,
+        dependences: &'a Dependences,
+        goal: Goal,
+    ) -> Result<Analysed<'a>, Stop> {
         let has_product = blocking::has_product(scop)?;
-        let how = if has_product && goal == Goal::Speed { Expansion::Coalesce } else { Expansion::Privatize };
-        let unchanged = Analysed { scop: Cow::Borrowed(scop), dependences: Cow::Borrowed(dependences) };
+        let how = if has_product && goal == Goal::Speed {
+            Expansion::Coalesce
+        } else {
+            Expansion::Privatize
+        };
+        let unchanged =
+            Analysed { scop: Cow::Borrowed(scop), dependences: Cow::Borrowed(dependences) };
         unchanged.changed(storage::expand(scop, dependences, how)?)
     }
 
@@ -72,7 +81,9 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
     let mut shaped = None;
     let schedule = match options.scheduler {
         Scheduler::Auto | Scheduler::Original => original::schedule(scop),
-        Scheduler::Pluto => pluto::schedule(scop, dependences, options.fuse, options.coefficient_bound)?,
+        Scheduler::Pluto => {
+            pluto::schedule(scop, dependences, options.fuse, options.coefficient_bound)?
+        }
         Scheduler::TwoPhase => {
             let placement = two_phase::schedule(scop, dependences, options.goal)?;
             if options.goal == Goal::Speed && !blocking::has_product(scop)? {
@@ -82,7 +93,8 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
             placement.schedule
         }
         Scheduler::Partition => {
-            let partition::Partitioned { schedule, communication_free, pipelined } = partition::schedule(scop, dependences)?;
+            let partition::Partitioned { schedule, communication_free, pipelined } =
+                partition::schedule(scop, dependences)?;
             parallelism = Some(Parallelism { communication_free, pipelined });
             schedule
         }
@@ -112,5 +124,13 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
     };
     // Buffers come last, since their sizes follow from the final order.
     plan.root = storage::assign(&plan.scop, dependences, plan.root, options.goal)?;
-    Ok(Candidate { plan, scheduler: options.scheduler, schedule, notes: lowering.into_notes(), remarks, parallelism, latency })
+    Ok(Candidate {
+        plan,
+        scheduler: options.scheduler,
+        schedule,
+        notes: lowering.into_notes(),
+        remarks,
+        parallelism,
+        latency,
+    })
 }

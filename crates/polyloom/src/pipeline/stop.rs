@@ -26,9 +26,15 @@ impl Stop {
         let start = Span { start: region.start, end: region.start };
         let (reason, help) = match self {
             Stop::Refused(refusal) => return refusal.clone(),
-            Stop::Exhausted(error @ Error::OutOfWork) => (error.to_string(), "split the region, or raise --work-budget"),
-            Stop::Exhausted(error @ Error::OutOfTime) => (error.to_string(), "split the region, or raise --time-budget"),
-            Stop::Exhausted(error) => (error.to_string(), "use smaller constants in bounds and subscripts"),
+            Stop::Exhausted(error @ Error::OutOfWork) => {
+                (error.to_string(), "split the region, or raise --work-budget")
+            }
+            Stop::Exhausted(error @ Error::OutOfTime) => {
+                (error.to_string(), "split the region, or raise --time-budget")
+            }
+            Stop::Exhausted(error) => {
+                (error.to_string(), "use smaller constants in bounds and subscripts")
+            }
             Stop::NoSchedule(reason) => (reason.clone(), "try another --scheduler"),
             Stop::Internal(reason) => (reason.clone(), "another --scheduler may avoid the fault"),
         };
@@ -66,7 +72,9 @@ impl From<schedule::Failure> for Stop {
 impl From<Rejection> for Stop {
     fn from(rejection: Rejection) -> Stop {
         match rejection {
-            Rejection::Wrong(reason) => Stop::Internal(format!("the verifier rejected the plan: {reason}")),
+            Rejection::Wrong(reason) => {
+                Stop::Internal(format!("the verifier rejected the plan: {reason}"))
+            }
             Rejection::Unfinished(error) => error.into(),
         }
     }

@@ -15,7 +15,11 @@ pub fn parts(group: &Group, freely: bool) -> Result<Option<Vec<Vec<StatementId>>
         return Ok(None);
     }
     let parts = if interchange::is_flat(&group.enter(row)?, body)? {
-        if interchange::is_short(group, row)? { vec![] } else { for_vectors(group, row, components)? }
+        if interchange::is_short(group, row)? {
+            vec![]
+        } else {
+            for_vectors(group, row, components)?
+        }
     } else if freely {
         by_wish(group, components)?
     } else {
@@ -45,7 +49,8 @@ fn by_wish(group: &Group, components: Vec<Vec<StatementId>>) -> Result<Vec<Vec<S
             < group.deepest().first().map(|member| group.statement(member).depth());
         wishes.push((wish, is_minor));
     }
-    let major = wishes.iter().filter(|(_, is_minor)| !is_minor).map(|(wish, _)| *wish).collect_vec();
+    let major =
+        wishes.iter().filter(|(_, is_minor)| !is_minor).map(|(wish, _)| *wish).collect_vec();
     if major.iter().all(Option::is_none) || (is_perfect && major.iter().all_equal()) {
         return Ok(vec![components.concat()]);
     }
@@ -65,7 +70,11 @@ fn by_wish(group: &Group, components: Vec<Vec<StatementId>>) -> Result<Vec<Vec<S
 }
 
 /// Neighbours share the innermost loop if they run at the same times and vectorize no worse for it.
-fn for_vectors(group: &Group, row: &Row, components: Vec<Vec<StatementId>>) -> Result<Vec<Vec<StatementId>>> {
+fn for_vectors(
+    group: &Group,
+    row: &Row,
+    components: Vec<Vec<StatementId>>,
+) -> Result<Vec<Vec<StatementId>>> {
     let times = |part: &Group| -> Option<Set> {
         let each = part.members.iter().map(|member| {
             let time = [member.time.as_slice(), &[row.of(member.statement).clone()]].concat();

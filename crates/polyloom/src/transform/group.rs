@@ -54,9 +54,14 @@ impl Order {
             Schedule::Band { width, body } => {
                 let leaves = body.leaves();
                 let row = |at| Row(leaves.iter().map(|(id, time)| (*id, time.at(at))).collect());
-                Order::nest(&(depth..depth + width).map(row).collect_vec(), Order::of(body, depth + width))
+                Order::nest(
+                    &(depth..depth + width).map(row).collect_vec(),
+                    Order::of(body, depth + width),
+                )
             }
-            Schedule::Sequence(children) => Order::Sequence(children.iter().map(|child| Order::of(child, depth)).collect()),
+            Schedule::Sequence(children) => {
+                Order::Sequence(children.iter().map(|child| Order::of(child, depth)).collect())
+            }
             Schedule::Leaf { statement, .. } => Order::Leaf(*statement),
         }
     }
@@ -90,7 +95,8 @@ impl Order {
                 body.only(kept).map(|body| Order::Loop(Row(own.collect()), Box::new(body)))
             }
             Order::Sequence(children) => {
-                let mut children = children.iter().filter_map(|child| child.only(kept)).collect_vec();
+                let mut children =
+                    children.iter().filter_map(|child| child.only(kept)).collect_vec();
                 if children.len() > 1 { Some(Order::Sequence(children)) } else { children.pop() }
             }
             Order::Leaf(statement) => kept.contains(statement).then(|| self.clone()),
@@ -145,14 +151,23 @@ pub struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub fn new(scop: &'a Scop, dependences: &'a Dependences, schedule: &Schedule) -> Result<Group<'a>> {
+    pub fn new(
+        scop: &'a Scop,
+        dependences: &'a Dependences,
+        schedule: &Schedule,
+    ) -> Result<Group<'a>> {
         let order = Order::of(schedule, 0);
-        let member = |id: StatementId| Member { statement: id, domain: scop.statement(id).domain.clone(), time: Vec::new() };
+        let member = |id: StatementId| Member {
+            statement: id,
+            domain: scop.statement(id).domain.clone(),
+            time: Vec::new(),
+        };
         let mut by_ends: BTreeMap<_, Vec<Edge>> = BTreeMap::new();
         for dependence in &dependences.ordering {
             let edge = Edge { dependence, relation: dependence.relation.clone() };
             let known = by_ends.entry(edge.ends()).or_default();
-            if !known.iter().any(|known| known.relation.plain_is_equal(&edge.relation) == Ok(true)) {
+            if !known.iter().any(|known| known.relation.plain_is_equal(&edge.relation) == Ok(true))
+            {
                 known.push(edge);
             }
         }
@@ -175,7 +190,12 @@ impl<'a> Group<'a> {
 
     /// The group within one iteration of `row`, which no edge may go back along.
     pub fn enter(&self, row: &Row) -> Result<Group<'a>> {
-        let mut inner = Group { scop: self.scop, members: self.members.clone(), edges: Vec::new(), order: self.order.clone() };
+        let mut inner = Group {
+            scop: self.scop,
+            members: self.members.clone(),
+            edges: Vec::new(),
+            order: self.order.clone(),
+        };
         for member in &mut inner.members {
             member.time.push(row.of(member.statement).clone());
         }
@@ -195,10 +215,16 @@ impl<'a> Group<'a> {
     /// Some of the statements, on their own.
     pub fn only(&self, statements: &[StatementId]) -> Group<'a> {
         let kept: BTreeSet<_> = statements.iter().copied().collect();
-        let is_inside = |edge: &&Edge| kept.contains(&edge.ends().0) && kept.contains(&edge.ends().1);
+        let is_inside =
+            |edge: &&Edge| kept.contains(&edge.ends().0) && kept.contains(&edge.ends().1);
         Group {
             scop: self.scop,
-            members: self.members.iter().filter(|member| kept.contains(&member.statement)).cloned().collect(),
+            members: self
+                .members
+                .iter()
+                .filter(|member| kept.contains(&member.statement))
+                .cloned()
+                .collect(),
             edges: self.edges.iter().filter(is_inside).cloned().collect(),
             order: self.order.only(&kept).unwrap_or(Order::Sequence(Vec::new())),
         }
@@ -218,7 +244,9 @@ impl<'a> Group<'a> {
         let mut part = part.only(&alive);
         for edge in std::mem::take(&mut part.edges) {
             let source = part.members.iter().find(|member| member.statement == edge.ends().0);
-            let relation = source.map_or(edge.relation.clone(), |source| edge.relation.intersect_domain(&source.domain));
+            let relation = source.map_or(edge.relation.clone(), |source| {
+                edge.relation.intersect_domain(&source.domain)
+            });
             if !relation.is_empty()? {
                 part.edges.push(Edge { relation, ..edge });
             }
@@ -228,12 +256,18 @@ impl<'a> Group<'a> {
 
     /// Whether `row` may be the next loop.
     pub fn allows(&self, row: &Row) -> Result<bool> {
-        self.edges.iter().map(|edge| edge.goes_back(row)).process_results(|mut backs| !backs.any(|back| back))
+        self.edges
+            .iter()
+            .map(|edge| edge.goes_back(row))
+            .process_results(|mut backs| !backs.any(|back| back))
     }
 
     /// Whether `row`, which the group allows, carries a dependence as the next loop.
     pub fn carries(&self, row: &Row) -> Result<bool> {
-        self.edges.iter().map(|edge| edge.goes_forward(row)).process_results(|mut all| all.any(|forward| forward))
+        self.edges
+            .iter()
+            .map(|edge| edge.goes_forward(row))
+            .process_results(|mut all| all.any(|forward| forward))
     }
 
     /// The outermost loops that remain, as many as may be freely permuted, and what they enclose.
@@ -248,7 +282,8 @@ impl<'a> Group<'a> {
 
     /// The strongly connected components, in an order that is legal and otherwise the present one.
     pub fn components(&self) -> Vec<Vec<StatementId>> {
-        let place: BTreeMap<_, _> = self.members.iter().enumerate().map(|(at, member)| (member.statement, at)).collect();
+        let place: BTreeMap<_, _> =
+            self.members.iter().enumerate().map(|(at, member)| (member.statement, at)).collect();
         let mut predecessors = DiGraph::<(), (), usize>::default();
         for _ in &self.members {
             predecessors.add_node(());
@@ -257,14 +292,24 @@ impl<'a> Group<'a> {
         predecessors.extend_with_edges(arcs.sorted().rev());
         // Tarjan's algorithm finishes a component only after all that it waits for.
         let components = petgraph::algo::tarjan_scc(&predecessors).into_iter();
-        components.map(|nodes| nodes.into_iter().sorted().map(|at| self.members[at.index()].statement).collect()).collect()
+        components
+            .map(|nodes| {
+                nodes.into_iter().sorted().map(|at| self.members[at.index()].statement).collect()
+            })
+            .collect()
     }
 
     /// The member's step when the loop `rows[moving]` advances and all its other loops stand still.
-    pub fn direction(&self, member: &Member, rows: &[Row], moving: usize) -> Result<Option<Vec<i64>>> {
+    pub fn direction(
+        &self,
+        member: &Member,
+        rows: &[Row],
+        moving: usize,
+    ) -> Result<Option<Vec<i64>>> {
         let id = member.statement;
         let outer = member.time.iter().filter(|counter| counter.dim(Dim::Div) == Ok(0));
-        let others = rows.iter().enumerate().filter(|(at, _)| *at != moving).map(|(_, row)| row.of(id));
+        let others =
+            rows.iter().enumerate().filter(|(at, _)| *at != moving).map(|(_, row)| row.of(id));
         strides::direction(rows[moving].of(id), &outer.chain(others).collect_vec())
     }
 
@@ -277,11 +322,18 @@ impl<'a> Group<'a> {
         let (domain, counter) = (&self.statement(member).domain, row.of(member.statement));
         let space = domain.space();
         let outer = member.time.iter().filter(|counter| counter.dim(Dim::Div) == Ok(0));
-        let outer = space.function(&outer.cloned().collect_vec()).to_map().intersect_domain(&domain.remove_divs());
+        let outer = space
+            .function(&outer.cloned().collect_vec())
+            .to_map()
+            .intersect_domain(&domain.remove_divs());
         let values = outer.reverse().apply_range(&counter.to_map());
         let gaps = values.reverse().apply_range(&values).deltas();
         let widest = gaps.max_value(&gaps.space().coordinate(0));
-        Ok(if widest.is_nan()? { Some(0) } else { widest.integer()?.map(|gap| gap.saturating_add(1)) })
+        Ok(if widest.is_nan()? {
+            Some(0)
+        } else {
+            widest.integer()?.map(|gap| gap.saturating_add(1))
+        })
     }
 
     /// The members that lie in the most loops of the text, which do most of the work.
@@ -298,10 +350,19 @@ impl<'a> Group<'a> {
                         let time = member.time.iter().chain(row.0.get(&member.statement));
                         Member { time: time.cloned().collect(), ..member.clone() }
                     };
-                    node(body, &members.iter().map(inner).collect_vec()).in_loop(LoopKind::Sequential)
+                    node(body, &members.iter().map(inner).collect_vec())
+                        .in_loop(LoopKind::Sequential)
                 }
-                Order::Sequence(children) => Node::Sequence(children.iter().map(|child| node(child, members)).collect()),
-                Order::Leaf(id) => Node::sequence(members.iter().filter(|member| member.statement == *id).map(Member::leaf).collect()),
+                Order::Sequence(children) => {
+                    Node::Sequence(children.iter().map(|child| node(child, members)).collect())
+                }
+                Order::Leaf(id) => Node::sequence(
+                    members
+                        .iter()
+                        .filter(|member| member.statement == *id)
+                        .map(Member::leaf)
+                        .collect(),
+                ),
             }
         }
         node(&self.order, &self.members)
@@ -311,6 +372,10 @@ impl<'a> Group<'a> {
 impl Member {
     /// The leaf inside all the loops that have been placed.
     pub fn leaf(&self) -> Node {
-        Node::Leaf(Leaf::new(self.statement, &self.domain, &self.domain.space().function(&self.time)))
+        Node::Leaf(Leaf::new(
+            self.statement,
+            &self.domain,
+            &self.domain.space().function(&self.time),
+        ))
     }
 }

@@ -27,9 +27,12 @@ pub fn is_short(group: &Group, row: &Row) -> Result<bool> {
 /// Whether every loop in `order` is short, so that the loop around it is in effect the innermost.
 pub fn is_flat(group: &Group, order: &Order) -> Result<bool> {
     match order {
-        Order::Loop(row, body) => Ok(is_short(group, row)? && is_flat(&group.enter(row)?.only(&body.statements()), body)?),
+        Order::Loop(row, body) => {
+            Ok(is_short(group, row)? && is_flat(&group.enter(row)?.only(&body.statements()), body)?)
+        }
         Order::Sequence(children) => {
-            let flat = children.iter().map(|child| is_flat(&group.only(&child.statements()), child));
+            let flat =
+                children.iter().map(|child| is_flat(&group.only(&child.statements()), child));
             flat.process_results(|mut flat| flat.all(|flat| flat))
         }
         Order::Leaf(_) => Ok(true),
@@ -41,7 +44,8 @@ fn independent_rows(group: &Group, band: Vec<Row>) -> Result<Vec<Row>> {
     let (mut kept, mut inside) = (Vec::new(), group.clone());
     for row in band {
         let moves = |member| Ok(inside.direction(member, std::slice::from_ref(&row), 0)?.is_some());
-        let any_moves = inside.members.iter().map(moves).collect::<Result<Vec<_>>>()?.contains(&true);
+        let any_moves =
+            inside.members.iter().map(moves).collect::<Result<Vec<_>>>()?.contains(&true);
         if any_moves || inside.carries(&row)? {
             inside = inside.enter(&row)?;
             kept.push(row);
@@ -64,7 +68,9 @@ pub fn best_order(group: &Group, band: Vec<Row>, body: &Order) -> Result<Vec<Row
 
 /// The row that best comes last but for short ones. `None` if a long loop lies inside them all.
 pub fn innermost(group: &Group, rows: &[Row], body: &Order) -> Result<Option<usize>> {
-    let long: Vec<usize> = (0..rows.len()).filter_map(|at| is_short(group, &rows[at]).map(|short| (!short).then_some(at)).transpose()).try_collect()?;
+    let long: Vec<usize> = (0..rows.len())
+        .filter_map(|at| is_short(group, &rows[at]).map(|short| (!short).then_some(at)).transpose())
+        .try_collect()?;
     if long.is_empty() || !is_flat(&group.enter_all(rows)?, body)? {
         return Ok(None);
     }
@@ -92,13 +98,19 @@ pub fn recurrent(group: &Group, row: &Row) -> Result<Vec<StatementId>> {
 }
 
 /// `None` if none of the statements that do most of the work moves along the row.
-fn cost(group: &Group, rows: &[Row], moving: usize, recurrent: &[StatementId]) -> Result<Option<u32>> {
+fn cost(
+    group: &Group,
+    rows: &[Row],
+    moving: usize,
+    recurrent: &[StatementId],
+) -> Result<Option<u32>> {
     let mut total = None;
     for member in group.deepest() {
         let Some(motions) = motions(group, member, rows, moving)? else { continue };
         let accesses = group.statement(member).accesses.iter().zip(motions);
         // Neighbouring reads of one array share their cache lines.
-        let streams = accesses.unique_by(|(access, motion)| (access.array, access.writes, *motion as u8));
+        let streams =
+            accesses.unique_by(|(access, motion)| (access.array, access.writes, *motion as u8));
         let memory: u32 = streams
             .map(|(access, motion)| match motion {
                 Motion::Still => 0,
@@ -114,10 +126,18 @@ fn cost(group: &Group, rows: &[Row], moving: usize, recurrent: &[StatementId]) -
 }
 
 /// How each of the member's accesses moves along `rows[moving]`, if the member does.
-pub fn motions(group: &Group, member: &Member, rows: &[Row], moving: usize) -> Result<Option<Vec<Motion>>> {
+pub fn motions(
+    group: &Group,
+    member: &Member,
+    rows: &[Row],
+    moving: usize,
+) -> Result<Option<Vec<Motion>>> {
     let Some(step) = group.direction(member, rows, moving)? else { return Ok(None) };
     let accesses = group.statement(member).accesses.iter();
-    accesses.map(|access| strides::motion(group.scop, access, &step)).collect::<Result<_>>().map(Some)
+    accesses
+        .map(|access| strides::motion(group.scop, access, &step))
+        .collect::<Result<_>>()
+        .map(Some)
 }
 
 /// Whether the last long loop of `rows` moves another iterator than the text's innermost long loop.
@@ -129,7 +149,9 @@ pub fn changes_innermost(group: &Group, rows: &[Row]) -> Result<bool> {
             moved = group.direction(member, rows, at)?.or(moved);
         }
     }
-    let Some(last) = moved.and_then(|step| step.iter().rposition(|&change| change != 0)) else { return Ok(false) };
+    let Some(last) = moved.and_then(|step| step.iter().rposition(|&change| change != 0)) else {
+        return Ok(false);
+    };
     let space = member.domain.space();
     for deeper in last + 1..space.dim(Dim::Set)? {
         let iterator = Row([(member.statement, space.coordinate(deeper))].into());

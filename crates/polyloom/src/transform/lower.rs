@@ -45,13 +45,20 @@ pub struct Around {
 
 impl<'a> Lowering<'a> {
     pub fn new(options: &'a Options) -> Lowering<'a> {
-        Lowering { options, machine: Machine::of(options.target), notes: RefCell::default(), stages: Cell::new(0) }
+        Lowering {
+            options,
+            machine: Machine::of(options.target),
+            notes: RefCell::default(),
+            stages: Cell::new(0),
+        }
     }
 
     pub fn lower(&self, group: &Group, around: Around) -> Result<Node> {
         match &group.order {
             Order::Leaf(_) => Ok(group.unchanged()),
-            Order::Sequence(children) => self.each(children.iter().map(|child| group.only(&child.statements())), around),
+            Order::Sequence(children) => {
+                self.each(children.iter().map(|child| group.only(&child.statements())), around)
+            }
             Order::Loop(..) => {
                 for rewrite in REWRITES {
                     if let Some(node) = rewrite(self, group, around)? {
@@ -67,7 +74,11 @@ impl<'a> Lowering<'a> {
     }
 
     /// The groups, one after another.
-    pub fn each<'g>(&self, groups: impl Iterator<Item = Group<'g>>, around: Around) -> Result<Node> {
+    pub fn each<'g>(
+        &self,
+        groups: impl Iterator<Item = Group<'g>>,
+        around: Around,
+    ) -> Result<Node> {
         Ok(Node::sequence(groups.map(|group| self.lower(&group, around)).try_collect()?))
     }
 
@@ -90,7 +101,14 @@ impl<'a> Lowering<'a> {
     }
 
     /// The loop `row`, around the group in the order `inside`.
-    pub fn place(&self, group: &Group, row: &Row, kind: LoopKind, inside: Order, mut around: Around) -> Result<Node> {
+    pub fn place(
+        &self,
+        group: &Group,
+        row: &Row,
+        kind: LoopKind,
+        inside: Order,
+        mut around: Around,
+    ) -> Result<Node> {
         if matches!(kind, LoopKind::Parallel(_)) {
             around.threaded = true;
             self.note(group, "threaded", "iterations run on several threads");
@@ -101,7 +119,10 @@ impl<'a> Lowering<'a> {
     /// Records a gain at the group's deepest statement.
     pub fn note(&self, group: &Group, label: &'static str, text: impl Into<String>) {
         let span = group.deepest().first().map(|member| group.statement(member).span);
-        self.record(Note { label, remark: Remark { span: span.unwrap_or_default(), text: text.into() } });
+        self.record(Note {
+            label,
+            remark: Remark { span: span.unwrap_or_default(), text: text.into() },
+        });
     }
 
     pub fn record(&self, note: Note) {

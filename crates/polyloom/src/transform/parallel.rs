@@ -15,7 +15,13 @@ const WORK_TO_WAKE: i64 = 1 << 15;
 const FEWEST_ITERATIONS: i64 = 4;
 
 /// The first of `rows` that may and should be threaded when moved outermost.
-pub fn outermost(lowering: &Lowering, group: &Group, rows: &[Row], body: &Order, around: Around) -> Result<Option<(usize, Threads)>> {
+pub fn outermost(
+    lowering: &Lowering,
+    group: &Group,
+    rows: &[Row],
+    body: &Order,
+    around: Around,
+) -> Result<Option<(usize, Threads)>> {
     if around.threaded || lowering.options.serial {
         return Ok(None);
     }
@@ -33,7 +39,10 @@ pub fn outermost(lowering: &Lowering, group: &Group, rows: &[Row], body: &Order,
 /// Whether the loop typically has enough tiles of this size to share out.
 pub fn has_iterations(group: &Group, row: &Row, tile: i64) -> Result<bool> {
     for member in group.deepest() {
-        if group.extent(member, row)?.is_some_and(|extent| extent.typical >= FEWEST_ITERATIONS.max(tile + 1)) {
+        if group
+            .extent(member, row)?
+            .is_some_and(|extent| extent.typical >= FEWEST_ITERATIONS.max(tile + 1))
+        {
             return Ok(true);
         }
     }
@@ -43,14 +52,18 @@ pub fn has_iterations(group: &Group, row: &Row, tile: i64) -> Result<bool> {
 /// How to thread `row`, or its tiles, as the group's next loop. `None` if it would never pay.
 pub fn threads(lowering: &Lowering, group: &Group, row: &Row) -> Result<Option<Threads>> {
     let mut heaviest: Option<(&Member, Vec<Extent>)> = None;
-    let volume = |extents: &[Extent]| extents.iter().fold(1, |all: i64, extent| all.saturating_mul(extent.typical));
+    let volume = |extents: &[Extent]| {
+        extents.iter().fold(1, |all: i64, extent| all.saturating_mul(extent.typical))
+    };
     for member in group.deepest() {
         let extents = remaining_extents(group, member)?;
         if heaviest.as_ref().is_none_or(|(_, most)| volume(&extents) > volume(most)) {
             heaviest = Some((member, extents));
         }
     }
-    let Some((member, extents)) = heaviest.filter(|_| !lowering.options.serial) else { return Ok(None) };
+    let Some((member, extents)) = heaviest.filter(|_| !lowering.options.serial) else {
+        return Ok(None);
+    };
     let is_repeated = extents.len() < group.statement(member).depth();
     let usual = if is_repeated { WORK_TO_WAKE } else { WORK_TO_START };
     let minimum_work = lowering.options.thread_work.map_or(usual, i64::from);
@@ -77,7 +90,9 @@ fn remaining_extents(group: &Group, member: &Member) -> Result<Vec<Extent>> {
         }
     }
     let space = statement.domain.space();
-    let extents = (0..free.len()).filter(|&at| free[at]).map(|at| sizes::extent(group.scop, &statement.domain, &space.coordinate(at)));
+    let extents = (0..free.len())
+        .filter(|&at| free[at])
+        .map(|at| sizes::extent(group.scop, &statement.domain, &space.coordinate(at)));
     extents.filter_map(Result::transpose).collect()
 }
 

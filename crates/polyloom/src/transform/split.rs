@@ -16,8 +16,12 @@ pub struct Parts {
 /// around it, is one interval or empty.
 pub fn around(body: &Node, steady: &Set) -> Result<Parts> {
     let counter = steady.dim(Dim::Set)? - 1;
-    let same_outer = crate::timeline::together(&steady.space().map_from_set().universe_map(), counter);
-    let up_to = steady.apply(&same_outer.order_gt(Dim::In, counter, Dim::Out, counter)).union(steady).coalesce();
+    let same_outer =
+        crate::timeline::together(&steady.space().map_from_set().universe_map(), counter);
+    let up_to = steady
+        .apply(&same_outer.order_gt(Dim::In, counter, Dim::Out, counter))
+        .union(steady)
+        .coalesce();
     Ok(Parts {
         before: during(body, &up_to.subtract(steady).coalesce())?,
         steady: during(body, steady)?,

@@ -23,24 +23,32 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
     }
     let (rows, _) = group.band()?;
     let sizes = match &lowering.options.tiling {
-        Tiling::Sizes(sizes) if rows.len() > 1 && !sizes.is_empty() => {
-            Some((0..rows.len()).map(|at| Some(i64::from(sizes[at.min(sizes.len() - 1)].max(1)))).collect())
-        }
+        Tiling::Sizes(sizes) if rows.len() > 1 && !sizes.is_empty() => Some(
+            (0..rows.len())
+                .map(|at| Some(i64::from(sizes[at.min(sizes.len() - 1)].max(1))))
+                .collect(),
+        ),
         Tiling::Auto => chosen_sizes(lowering, group, around)?,
         _ => None,
     };
     let Some(sizes) = sizes else { return Ok(None) };
     let described = sizes.iter().flatten().join(" x ");
     lowering.note(group, "tiled", format!("tiles of {described}"));
-    let tiled = rows.into_iter().zip(sizes).filter_map(|(row, size)| Some((row, size?))).collect_vec();
+    let tiled =
+        rows.into_iter().zip(sizes).filter_map(|(row, size)| Some((row, size?))).collect_vec();
     let inside = |tile: &Group, around| lowering.lower(tile, around);
     tiles(lowering, group, tiled, around, &inside).map(Some)
 }
 
 /// A size for each loop of the band that is to be tiled; `None` if tiles would gain nothing.
-fn chosen_sizes(lowering: &Lowering, group: &Group, around: Around) -> Result<Option<Vec<Option<i64>>>> {
+fn chosen_sizes(
+    lowering: &Lowering,
+    group: &Group,
+    around: Around,
+) -> Result<Option<Vec<Option<i64>>>> {
     let (rows, body) = group.band()?;
-    let long: Vec<bool> = rows.iter().map(|row| Ok(!interchange::is_short(group, row)?)).collect::<Result<_>>()?;
+    let long: Vec<bool> =
+        rows.iter().map(|row| Ok(!interchange::is_short(group, row)?)).collect::<Result<_>>()?;
     let width = long.iter().filter(|&&long| long).count();
     let (mut crossing, mut reuse) = (false, false);
     let mut inner = vec![false; rows.len()];
@@ -49,8 +57,14 @@ fn chosen_sizes(lowering: &Lowering, group: &Group, around: Around) -> Result<Op
         let (own_rows, own_body) = part.band()?;
         let innermost = interchange::innermost(&part, &own_rows, &own_body)?;
         let deepest = group.deepest();
-        for member in part.members.iter().filter(|member| deepest.iter().any(|deep| deep.statement == member.statement)) {
-            let along: Vec<_> = (0..own_rows.len()).map(|at| interchange::motions(&part, member, &own_rows, at)).try_collect()?;
+        for member in part
+            .members
+            .iter()
+            .filter(|member| deepest.iter().any(|deep| deep.statement == member.statement))
+        {
+            let along: Vec<_> = (0..own_rows.len())
+                .map(|at| interchange::motions(&part, member, &own_rows, at))
+                .try_collect()?;
             if let Some(at) = innermost.filter(|&at| at < rows.len()) {
                 inner[at] = true;
             }
@@ -58,8 +72,12 @@ fn chosen_sizes(lowering: &Lowering, group: &Group, around: Around) -> Result<Op
             for (index, access) in part.statement(member).accesses.iter().enumerate() {
                 let motion = |at: usize| along[at].as_ref().map(|motions| motions[index]);
                 let is_far_inside = innermost.and_then(motion) == Some(Motion::Far);
-                crossing |= is_far_inside && outer.clone().any(|at| matches!(motion(at), Some(Motion::Unit | Motion::Short)));
-                let moving = (0..own_rows.len()).filter(|&at| motion(at) > Some(Motion::Still)).count();
+                crossing |= is_far_inside
+                    && outer
+                        .clone()
+                        .any(|at| matches!(motion(at), Some(Motion::Unit | Motion::Short)));
+                let moving =
+                    (0..own_rows.len()).filter(|&at| motion(at) > Some(Motion::Still)).count();
                 let is_large = moving > 1 || (innermost.is_none() && access.subscripts.len() > 1);
                 reuse |= is_large && outer.clone().any(|at| motion(at) == Some(Motion::Still));
             }
@@ -67,10 +85,14 @@ fn chosen_sizes(lowering: &Lowering, group: &Group, around: Around) -> Result<Op
     }
     let mut needs_wavefront = width > 1 && !around.threaded && !lowering.options.serial;
     for (row, _) in rows.iter().zip(&long).filter(|(_, long)| **long) {
-        let is_innermost = || -> Result<bool> { Ok(interchange::innermost(group, &rows, &body)?.is_some_and(|at| std::ptr::eq(&rows[at], row))) };
+        let is_innermost = || -> Result<bool> {
+            Ok(interchange::innermost(group, &rows, &body)?
+                .is_some_and(|at| std::ptr::eq(&rows[at], row)))
+        };
         needs_wavefront = needs_wavefront && (group.carries(row)? || is_innermost()?);
     }
-    let pays = (width > 1 && (crossing || reuse || needs_wavefront)) || (width > 0 && distribute::is_wanted(group)?);
+    let pays = (width > 1 && (crossing || reuse || needs_wavefront))
+        || (width > 0 && distribute::is_wanted(group)?);
     let size = |at: usize| match (crossing && width > 1, inner[at]) {
         (true, _) => CROSSING_SIDE,
         (false, true) => ROW,
@@ -84,7 +106,13 @@ pub type Inside<'i> = &'i dyn Fn(&Group, Around) -> Result<Node>;
 
 /// Loops over the tiles of some loops of the group's outermost band, each given with its size.
 /// Up to two that carry nothing are threaded; if all carry, the first two form wavefronts.
-pub fn tiles(lowering: &Lowering, group: &Group, mut tiled: Vec<(Row, i64)>, around: Around, inside: Inside) -> Result<Node> {
+pub fn tiles(
+    lowering: &Lowering,
+    group: &Group,
+    mut tiled: Vec<(Row, i64)>,
+    around: Around,
+    inside: Inside,
+) -> Result<Node> {
     let mut kinds = vec![LoopKind::Sequential; tiled.len()];
     let mut free = 0;
     if !around.threaded && !lowering.options.serial {
@@ -93,7 +121,10 @@ pub fn tiles(lowering: &Lowering, group: &Group, mut tiled: Vec<(Row, i64)>, aro
             if free < 2 && !group.carries(row)? && parallel::has_iterations(group, row, *size)? {
                 let Some(threads) = parallel::threads(lowering, group, row)? else { break };
                 // Large tiles are few, and those at the edge are smaller.
-                kinds[free] = LoopKind::Parallel(Threads { uneven: threads.uneven || around.blocked, ..threads });
+                kinds[free] = LoopKind::Parallel(Threads {
+                    uneven: threads.uneven || around.blocked,
+                    ..threads
+                });
                 tiled[free..=at].rotate_right(1);
                 free += 1;
             }

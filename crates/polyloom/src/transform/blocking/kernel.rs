@@ -14,7 +14,13 @@ use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Map, MultiAff, Result};
 
 /// `group` holds the product alone, inside the loops over tiles.
-pub fn build(lowering: &Lowering, group: &Group, rows: &[Row], product: &Product, shape: &Shape) -> Result<Node> {
+pub fn build(
+    lowering: &Lowering,
+    group: &Group,
+    rows: &[Row],
+    product: &Product,
+    shape: &Shape,
+) -> Result<Node> {
     let Some(member) = group.members.first() else { return Ok(Node::Sequence(Vec::new())) };
     let statement = group.statement(member);
     let [down, across, along] = product.loops().map(|at| rows[at].of(product.statement));
@@ -22,17 +28,29 @@ pub fn build(lowering: &Lowering, group: &Group, rows: &[Row], product: &Product
 
     // The six counters are coordinates, not quotients, which keeps every later set free of divisions.
     let time = group.scop.space.tuple(depth + 6);
-    let [block_row, block_column, term, row, vector, lane] = [0, 1, 2, 3, 4, 5].map(|at| time.coordinate(depth + at));
+    let [block_row, block_column, term, row, vector, lane] =
+        [0, 1, 2, 3, 4, 5].map(|at| time.coordinate(depth + at));
     let column = vector.scale(shape.lanes).add(&lane);
     let mut place = (0..depth).map(|at| time.coordinate(at)).collect_vec();
-    place.extend([block_row.scale(shape.rows).add(&row), block_column.scale(columns).add(&column), term]);
-    let counters = [member.time.as_slice(), &[down.clone(), across.clone(), along.clone()]].concat();
+    place.extend([
+        block_row.scale(shape.rows).add(&row),
+        block_column.scale(columns).add(&column),
+        term,
+    ]);
+    let counters =
+        [member.time.as_slice(), &[down.clone(), across.clone(), along.clone()]].concat();
     let lengths = [shape.rows, shape.vectors, shape.lanes];
     let in_block = lengths.iter().zip(depth + 3..).fold(time.universe(), |set, (&length, at)| {
         set.lower_bound(Dim::Set, at, 0).upper_bound(Dim::Set, at, length - 1)
     });
-    let runs = Leaf::new(product.statement, &member.domain, &member.domain.space().function(&counters)).runs;
-    let runs = runs.detect_equalities().coalesce().preimage_domain(&time.function(&place)).intersect_domain(&in_block);
+    let runs =
+        Leaf::new(product.statement, &member.domain, &member.domain.space().function(&counters))
+            .runs;
+    let runs = runs
+        .detect_equalities()
+        .coalesce()
+        .preimage_domain(&time.function(&place))
+        .intersect_domain(&in_block);
     let mut leaf = Leaf { statement: product.statement, runs, staged: Vec::new() };
 
     let origin = |size: i64, counter: &Aff| -> Result<Aff> {
@@ -41,17 +59,33 @@ pub fn build(lowering: &Lowering, group: &Group, rows: &[Row], product: &Product
         match at {
             Some(at) => Ok(time.coordinate(at)),
             // A wavefront's counter is the sum of two tile counters.
-            None => Ok(time.coordinate(wavefront(member, &tiles)?).sub(&time.coordinate(wavefront(member, &tiles)? + 1))),
+            None => Ok(time
+                .coordinate(wavefront(member, &tiles)?)
+                .sub(&time.coordinate(wavefront(member, &tiles)? + 1))),
         }
     };
-    let term_in_tile = time.coordinate(depth + 2).sub(&origin(shape.tile_depth, along)?.scale(shape.tile_depth));
+    let term_in_tile =
+        time.coordinate(depth + 2).sub(&origin(shape.tile_depth, along)?.scale(shape.tile_depth));
     let (blocks_down, blocks_across) = (shape.tile_height / shape.rows, shape.tile_width / columns);
     let panel = |block: &Aff, first: Aff, count: i64| block.sub(&first.scale(count));
-    let column_slot = [panel(&block_column, origin(shape.tile_width, across)?, blocks_across), term_in_tile.clone(), column];
-    let row_slot = [panel(&block_row, origin(shape.tile_height, down)?, blocks_down), term_in_tile, row];
+    let column_slot = [
+        panel(&block_column, origin(shape.tile_width, across)?, blocks_across),
+        term_in_tile.clone(),
+        column,
+    ];
+    let row_slot =
+        [panel(&block_row, origin(shape.tile_height, down)?, blocks_down), term_in_tile, row];
     let packings = [
-        (&product.column_operands, time.function(&column_slot), [blocks_across, shape.tile_depth, columns]),
-        (&product.crossing_row_operands, time.function(&row_slot), [blocks_down, shape.tile_depth, shape.rows]),
+        (
+            &product.column_operands,
+            time.function(&column_slot),
+            [blocks_across, shape.tile_depth, columns],
+        ),
+        (
+            &product.crossing_row_operands,
+            time.function(&row_slot),
+            [blocks_down, shape.tile_depth, shape.rows],
+        ),
     ];
     let mut packs = Vec::new();
     for (operands, slot, extents) in packings {
@@ -68,9 +102,16 @@ pub fn build(lowering: &Lowering, group: &Group, rows: &[Row], product: &Product
     terms.extend(parts.before.map(|leaf| edge(leaf, shape)));
     if let Some(Node::Leaf(mut leaf)) = parts.steady {
         let slot = time.function(&[3, 4, 5].map(|at| time.coordinate(depth + at)));
-        let block = stage(lowering, group, &mut leaf, &product.accumulator, depth + 2, &slot, &lengths)?;
-        let lanes = if shape.lanes > 1 { LoopKind::Lanes(shape.lanes as usize) } else { LoopKind::Unrolled };
-        let body = [lanes, LoopKind::Unrolled, LoopKind::Unrolled, LoopKind::Sequential].into_iter().fold(Node::Leaf(leaf), Node::in_loop);
+        let block =
+            stage(lowering, group, &mut leaf, &product.accumulator, depth + 2, &slot, &lengths)?;
+        let lanes = if shape.lanes > 1 {
+            LoopKind::Lanes(shape.lanes as usize)
+        } else {
+            LoopKind::Unrolled
+        };
+        let body = [lanes, LoopKind::Unrolled, LoopKind::Unrolled, LoopKind::Sequential]
+            .into_iter()
+            .fold(Node::Leaf(leaf), Node::in_loop);
         terms.push(Node::Stage(Stage { store: true, in_registers: true, ..block }, Box::new(body)));
     }
     terms.extend(parts.after.map(|leaf| edge(leaf, shape)));
@@ -80,7 +121,9 @@ pub fn build(lowering: &Lowering, group: &Group, rows: &[Row], product: &Product
 
 /// The loop whose counter is `tiles` plus the next loop's counter.
 fn wavefront(member: &crate::transform::group::Member, tiles: &Aff) -> Result<usize> {
-    let is_front = |(front, next): (&Aff, &Aff)| front.to_map().is_equal(&tiles.add(next).to_map()) == Ok(true);
+    let is_front = |(front, next): (&Aff, &Aff)| {
+        front.to_map().is_equal(&tiles.add(next).to_map()) == Ok(true)
+    };
     let found = member.time.iter().tuple_windows().position(is_front);
     found.ok_or_else(|| polyloom_isl::Error::Failed("a product lies in no tile".into()))
 }
@@ -94,9 +137,19 @@ fn edge(node: Node, shape: &Shape) -> Node {
     let column = time.coordinate(depth - 2);
     counters.extend([column.scale_down(shape.lanes).floor(), column.modulo(shape.lanes)]);
     let old = time.function(&counters);
-    let staged = leaf.staged.iter().map(|staged| Staged { slot: staged.slot.pullback(&old), ..*staged }).collect();
-    let leaf = Leaf { runs: leaf.runs.preimage_domain(&old).remove_redundancies().coalesce(), staged, ..leaf };
-    [LoopKind::Independent, LoopKind::Sequential, LoopKind::Sequential].into_iter().fold(Node::Leaf(leaf), Node::in_loop)
+    let staged = leaf
+        .staged
+        .iter()
+        .map(|staged| Staged { slot: staged.slot.pullback(&old), ..*staged })
+        .collect();
+    let leaf = Leaf {
+        runs: leaf.runs.preimage_domain(&old).remove_redundancies().coalesce(),
+        staged,
+        ..leaf
+    };
+    [LoopKind::Independent, LoopKind::Sequential, LoopKind::Sequential]
+        .into_iter()
+        .fold(Node::Leaf(leaf), Node::in_loop)
 }
 
 /// The accesses, grouped by the element that they name.
@@ -117,13 +170,37 @@ fn equal_accesses(statement: &Statement, indices: &[usize]) -> Result<Vec<Vec<us
 }
 
 /// A loaded stage at `depth`, through which the leaf now makes these accesses of one element.
-fn stage(lowering: &Lowering, group: &Group, leaf: &mut Leaf, accesses: &[usize], depth: usize, slot: &MultiAff, extents: &[i64]) -> Result<Stage> {
+fn stage(
+    lowering: &Lowering,
+    group: &Group,
+    leaf: &mut Leaf,
+    accesses: &[usize],
+    depth: usize,
+    slot: &MultiAff,
+    extents: &[i64],
+) -> Result<Stage> {
     let id = lowering.stage_id();
-    leaf.staged.extend(accesses.iter().map(|&access| Staged { access, stage: id, slot: slot.clone() }));
+    leaf.staged.extend(accesses.iter().map(|&access| Staged {
+        access,
+        stage: id,
+        slot: slot.clone(),
+    }));
     let access = &group.scop.statement(leaf.statement).accesses[accesses[0]];
     let time = slot.domain_space();
     let outer = time.function(&(0..depth).map(|at| time.coordinate(at)).collect_vec());
-    let slots: Map = leaf.runs.apply_range(&access.relation).apply_domain(&outer.flat_range_product(slot).to_map());
-    let extents = extents.iter().map(|&extent| group.scop.space.constant(extent).to_piecewise()).collect();
-    Ok(Stage { id, array: access.array, extents, slots: slots.coalesce(), load: true, store: false, in_registers: false })
+    let slots: Map = leaf
+        .runs
+        .apply_range(&access.relation)
+        .apply_domain(&outer.flat_range_product(slot).to_map());
+    let extents =
+        extents.iter().map(|&extent| group.scop.space.constant(extent).to_piecewise()).collect();
+    Ok(Stage {
+        id,
+        array: access.array,
+        extents,
+        slots: slots.coalesce(),
+        load: true,
+        store: false,
+        in_registers: false,
+    })
 }

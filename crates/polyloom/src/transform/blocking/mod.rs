@@ -23,13 +23,23 @@ use shape::Shape;
 
 /// The group in cache tiles with its products blocked, if its outermost band holds any.
 pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Option<Node>> {
-    if around.blocked || lowering.options.tiling != Tiling::Auto || group.deepest().iter().all(|member| group.statement(member).depth() < 3) {
+    if around.blocked
+        || lowering.options.tiling != Tiling::Auto
+        || group.deepest().iter().all(|member| group.statement(member).depth() < 3)
+    {
         return Ok(None);
     }
     let (rows, _) = group.band()?;
-    let products: Vec<Product> = group.members.iter().filter_map(|member| Product::find(lowering, group, member, &rows).transpose()).try_collect()?;
+    let products: Vec<Product> = group
+        .members
+        .iter()
+        .filter_map(|member| Product::find(lowering, group, member, &rows).transpose())
+        .try_collect()?;
     let Some(first) = products.first() else { return Ok(None) };
-    let products = products.iter().filter(|product| product.loops() == first.loops() && product.lanes == first.lanes).collect_vec();
+    let products = products
+        .iter()
+        .filter(|product| product.loops() == first.loops() && product.lanes == first.lanes)
+        .collect_vec();
     let statements = products.iter().map(|product| product.statement).collect_vec();
     let entangled = !obstacles(group, &rows, &products)?.is_empty();
     let shape = Shape::choose(&lowering.machine, first, entangled);
@@ -37,7 +47,8 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
 
     // The other loops of the band run outside, a batch of products at a time.
     let [down, across, along] = first.loops();
-    let batch = (0..rows.len()).filter(|at| !first.loops().contains(at)).map(|at| (rows[at].clone(), 1));
+    let batch =
+        (0..rows.len()).filter(|at| !first.loops().contains(at)).map(|at| (rows[at].clone(), 1));
     let sized = [(across, shape.tile_width), (down, shape.tile_height), (along, shape.tile_depth)];
     let tiled = batch.chain(sized.map(|(at, size)| (rows[at].clone(), size))).collect_vec();
     let inside = |tile: &Group, around| {
@@ -50,13 +61,24 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
             Some(tangled) => tile.during(&tangled.complement().coalesce())?,
             None => tile.clone(),
         };
-        for (is_product, run) in &clear.members.iter().map(|member| member.statement).chunk_by(|id| statements.contains(id)) {
+        for (is_product, run) in &clear
+            .members
+            .iter()
+            .map(|member| member.statement)
+            .chunk_by(|id| statements.contains(id))
+        {
             let run: Vec<StatementId> = run.collect();
             if !is_product {
                 parts.push(lowering.lower(&clear.only(&run), around)?);
             }
             for product in products.iter().filter(|product| run.contains(&product.statement)) {
-                parts.push(kernel::build(lowering, &clear.only(&[product.statement]), &rows, product, &shape)?);
+                parts.push(kernel::build(
+                    lowering,
+                    &clear.only(&[product.statement]),
+                    &rows,
+                    product,
+                    &shape,
+                )?);
             }
         }
         Ok(Node::sequence(parts))
@@ -68,7 +90,11 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
 /// The source instances of the dependences that forbid running the statements one after another
 /// with the products blocked: those that lead to an earlier statement across a product, and those
 /// of a product on itself other than along its accumulation.
-fn obstacles(group: &Group, rows: &[Row], products: &[&Product]) -> Result<Vec<(StatementId, Set)>> {
+fn obstacles(
+    group: &Group,
+    rows: &[Row],
+    products: &[&Product],
+) -> Result<Vec<(StatementId, Set)>> {
     let product = |id| products.iter().find(|product| product.statement == id);
     let place = |id| group.members.iter().position(|member| member.statement == id).unwrap_or(0);
     let mut found = Vec::new();
@@ -76,8 +102,11 @@ fn obstacles(group: &Group, rows: &[Row], products: &[&Product]) -> Result<Vec<(
         let (source, target) = edge.ends();
         let pairs = match product(source) {
             Some(product) if source == target => {
-                let outputs = (0..rows.len()).filter(|&at| at != product.along).map(|at| rows[at].of(source).clone());
-                let output = edge.relation.space().domain().function(&outputs.collect_vec()).to_map();
+                let outputs = (0..rows.len())
+                    .filter(|&at| at != product.along)
+                    .map(|at| rows[at].of(source).clone());
+                let output =
+                    edge.relation.space().domain().function(&outputs.collect_vec()).to_map();
                 edge.relation.subtract(&output.apply_range(&output.reverse()))
             }
             _ => {
@@ -99,7 +128,9 @@ fn obstacles(group: &Group, rows: &[Row], products: &[&Product]) -> Result<Vec<(
 fn tangled_tiles(tile: &Group, rows: &[Row], products: &[&Product]) -> Result<Option<Set>> {
     let mut tangled: Option<Set> = None;
     for (statement, instances) in obstacles(tile, rows, products)? {
-        let Some(member) = tile.members.iter().find(|member| member.statement == statement) else { continue };
+        let Some(member) = tile.members.iter().find(|member| member.statement == statement) else {
+            continue;
+        };
         let tiles = instances.apply(&instances.space().function(&member.time).to_map());
         let tiles = tiles.eliminate(Dim::Param, 0, tile.scop.parameters.len()).remove_divs();
         for part in tiles.basic_sets()? {

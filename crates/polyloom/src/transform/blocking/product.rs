@@ -46,12 +46,21 @@ pub fn has_product(scop: &Scop) -> Result<bool> {
         }
         let used = |index: usize| -> Result<Vec<bool>> {
             let subscripts = statement.accesses[index].affine_subscripts().unwrap_or_default();
-            let uses = |at| subscripts.iter().map(|subscript| subscript.involves_dims(Dim::In, at, 1)).process_results(|mut uses| uses.any(|used| used));
+            let uses = |at| {
+                subscripts
+                    .iter()
+                    .map(|subscript| subscript.involves_dims(Dim::In, at, 1))
+                    .process_results(|mut uses| uses.any(|used| used))
+            };
             long.iter().map(|&at| uses(at)).collect()
         };
         let uses: Vec<Vec<bool>> = (0..statement.accesses.len()).map(used).try_collect()?;
-        let Some(written) = statement.accesses.iter().position(|access| access.writes) else { continue };
-        let reads = |along: usize, yes: usize, no: usize| uses.iter().any(|uses| uses[along] && uses[yes] && !uses[no]);
+        let Some(written) = statement.accesses.iter().position(|access| access.writes) else {
+            continue;
+        };
+        let reads = |along: usize, yes: usize, no: usize| {
+            uses.iter().any(|uses| uses[along] && uses[yes] && !uses[no])
+        };
         let is_product = |loops: Vec<usize>| {
             let [down, across, along] = loops[..] else { return false };
             !uses[written][along] && reads(along, down, across) && reads(along, across, down)
@@ -86,25 +95,47 @@ impl Product {
         [self.down, self.across, self.along]
     }
 
-    pub fn find(lowering: &Lowering, group: &Group, member: &Member, rows: &[Row]) -> Result<Option<Product>> {
+    pub fn find(
+        lowering: &Lowering,
+        group: &Group,
+        member: &Member,
+        rows: &[Row],
+    ) -> Result<Option<Product>> {
         let statement = group.statement(member);
         let has_own_loops = group.only(&[member.statement]).order.chain().0.len() > rows.len();
-        if rows.len() < 3 || !is_plain_update(group.scop, statement) || statement.domain.basic_set_count()? != 1 {
+        if rows.len() < 3
+            || !is_plain_update(group.scop, statement)
+            || statement.domain.basic_set_count()? != 1
+        {
             return Ok(None);
         }
-        if has_own_loops && member.time.iter().filter(|counter| counter.dim(Dim::Div) == Ok(0)).count() + rows.len() < statement.depth() {
+        if has_own_loops
+            && member.time.iter().filter(|counter| counter.dim(Dim::Div) == Ok(0)).count()
+                + rows.len()
+                < statement.depth()
+        {
             return Ok(None);
         }
         let mut moving = Vec::new();
         for at in 0..rows.len() {
-            let is_long = group.extent(member, &rows[at])?.is_some_and(|extent| extent.typical >= SHORTEST_LOOP);
-            moving.extend(interchange::motions(group, member, rows, at)?.filter(|_| is_long).map(|motions| (at, motions)));
+            let is_long = group
+                .extent(member, &rows[at])?
+                .is_some_and(|extent| extent.typical >= SHORTEST_LOOP);
+            moving.extend(
+                interchange::motions(group, member, rows, at)?
+                    .filter(|_| is_long)
+                    .map(|motions| (at, motions)),
+            );
         }
         let accesses = &statement.accesses;
-        let Some(written) = accesses.iter().position(|access| access.writes) else { return Ok(None) };
+        let Some(written) = accesses.iter().position(|access| access.writes) else {
+            return Ok(None);
+        };
         let mut accumulator = Vec::new();
         for (index, access) in accesses.iter().enumerate() {
-            if access.array == accesses[written].array && access.relation.is_equal(&accesses[written].relation)? {
+            if access.array == accesses[written].array
+                && access.relation.is_equal(&accesses[written].relation)?
+            {
                 accumulator.push(index);
             }
         }
@@ -119,18 +150,27 @@ impl Product {
 
         let mut best: Option<(usize, Product)> = None;
         for loops in moving.iter().permutations(3) {
-            let [(down, by_row), (across, by_column), (along, by_term)] = loops[..] else { continue };
+            let [(down, by_row), (across, by_column), (along, by_term)] = loops[..] else {
+                continue;
+            };
             let moves = |motions: &[Motion], index: usize| motions[index] != Motion::Still;
             let operands = |own: &[Motion], other: &[Motion]| {
-                (0..accesses.len()).filter(|&index| moves(by_term, index) && moves(own, index) && !moves(other, index)).collect_vec()
+                (0..accesses.len())
+                    .filter(|&index| {
+                        moves(by_term, index) && moves(own, index) && !moves(other, index)
+                    })
+                    .collect_vec()
             };
-            let (row_operands, column_operands) = (operands(by_row, by_column), operands(by_column, by_row));
-            let fits = !moves(by_term, written) && moves(by_row, written) && moves(by_column, written);
+            let (row_operands, column_operands) =
+                (operands(by_row, by_column), operands(by_column, by_row));
+            let fits =
+                !moves(by_term, written) && moves(by_row, written) && moves(by_column, written);
             if !fits || row_operands.is_empty() || column_operands.is_empty() {
                 continue;
             }
             // Rows of the result matter most; then operands that need no transposing.
-            let crossing = column_operands.iter().filter(|&&index| by_column[index] != Motion::Unit).count();
+            let crossing =
+                column_operands.iter().filter(|&&index| by_column[index] != Motion::Unit).count();
             let cost = 100 * usize::from(by_column[written] != Motion::Unit) + crossing;
             if best.as_ref().is_none_or(|(least, _)| cost <= *least) {
                 let product = Product {
@@ -142,7 +182,10 @@ impl Product {
                     element_bytes: element_bytes as i64,
                     accumulator: accumulator.clone(),
                     column_operands,
-                    crossing_row_operands: row_operands.into_iter().filter(|&index| by_term[index] == Motion::Far).collect(),
+                    crossing_row_operands: row_operands
+                        .into_iter()
+                        .filter(|&index| by_term[index] == Motion::Far)
+                        .collect(),
                 };
                 best = Some((cost, product));
             }

@@ -45,6 +45,9 @@ impl Shape {
 
     pub fn describe(&self) -> String {
         let Shape { rows, tile_height, tile_width, tile_depth, .. } = self;
-        format!("blocks of {rows} x {} results in registers, in tiles of {tile_height} x {tile_width} x {tile_depth}", self.columns())
+        format!(
+            "blocks of {rows} x {} results in registers, in tiles of {tile_height} x {tile_width} x {tile_depth}",
+            self.columns()
+        )
     }
 }
