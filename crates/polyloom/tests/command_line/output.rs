@@ -31,13 +31,13 @@ fn if_one_output_cannot_be_written_no_file_changes() {
 #[cfg(target_os = "linux")]
 fn a_kill_in_mid_write_loses_nothing_and_leaves_nothing() {
     let project = Project::new();
-    // Without a loop the file is not preprocessed, so the output is the first thing to be written.
-    project.write("k.c", format!("/*{}*/\n", " ".repeat(100_000)));
+    // Once the file is read, the system is told to kill polyloom at the 50th byte that it writes.
+    project.script("cc", "cc \"$@\" && sleep 1 && prlimit --pid $PPID --fsize=50 --core=0");
     project.write("o.c", "old");
-    let killed = project.shell("ulimit -c 0; ulimit -f 20; exec polyloom opt k.c -o o.c");
+    let killed = project.shell("CC=./cc exec polyloom opt k.c -o o.c");
     assert_eq!(killed.status, None, "{}", killed.stderr);
     assert_eq!(project.read("o.c"), "old");
-    assert_eq!(project.files(), ["k.c", "o.c"]);
+    assert_eq!(project.files(), ["cc", "k.c", "o.c"]);
 }
 
 #[test]

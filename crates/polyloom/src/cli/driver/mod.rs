@@ -8,6 +8,7 @@ use super::flags::{self, Role};
 use super::input::Input;
 use super::program::{Builder, Invocation};
 use crate::front::interface::Interface;
+use crate::pipeline::on_large_stack;
 use crate::report::document::{Report, Status};
 use call::Call;
 use itertools::Itertools;
@@ -47,8 +48,9 @@ impl Arguments {
         if !is_asked_for && flags::classify(&input.build_flags).iter().any(is_input) {
             return Ok(None);
         }
-        let interface = Interface::read(&input.path, &input.source, &input.options)
-            .map_err(|fault| input.error(&fault))?;
+        let interface =
+            on_large_stack(|| Interface::read(&input.path, &input.source, &input.options))
+                .map_err(|fault| input.error(&fault))?;
         if !is_asked_for && interface.has_main {
             return Ok(None);
         }
