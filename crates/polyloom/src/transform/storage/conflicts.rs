@@ -6,39 +6,45 @@ use crate::timeline::{Use, lifetimes, non_empty_part, together};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, Result, Set};
 
-/// The differences, in either direction, between elements that conflict during one execution of
-/// a scope at `depth` around `uses`.
-pub fn differences(uses: &[Use], dependences: &Dependences, depth: usize) -> Result<Set> {
+/// The differences, in either direction, between an element that `writer` writes and those that
+/// conflict with it during one execution of a scope at `depth` around `uses`.
+pub fn of_write(
+    writer: &Use,
+    uses: &[Use],
+    dependences: &Dependences,
+    depth: usize,
+) -> Result<Set> {
+    let site = writer.site;
     let mut pairs: Vec<Map> = Vec::new();
-    let writers = || uses.iter().filter(|one| one.access.writes);
-    let mut add = |first: &Map, times: &Map, second: &Map| {
-        pairs.push(first.reverse().apply_range(times).apply_range(second));
+    let mut add = |times: &Map, other: &Use| {
+        pairs.push(writer.elements.reverse().apply_range(times).apply_range(&other.elements));
     };
-    for writer in writers() {
-        let site = writer.site;
-        for (reader, lifetime) in lifetimes(writer, uses, dependences.flow(), depth) {
-            let lifetime = site.preceding(&lifetime, reader, depth)?;
-            for other in writers() {
-                let before_read =
-                    other.site.preceding(&other.site.all_pairs(reader), reader, depth)?;
-                let in_time = lifetime.apply_range(&before_read.reverse());
-                let between = site.preceding(&in_time, other.site, depth)?;
-                add(&writer.elements, &between, &other.elements);
-            }
+    for (reader, lifetime) in lifetimes(writer, uses, dependences.flow(), depth) {
+        let lifetime = site.preceding(&lifetime, reader, depth)?;
+        if lifetime.plain_is_empty()? {
+            continue;
         }
-        for other in uses {
-            let times = site.all_pairs(other.site);
-            add(&writer.elements, &site.concurrent(&times, other.site, depth)?, &other.elements);
-            let at_once = other.id == writer.id || !writes_last(site.statement());
-            if other.site.id() == site.id() && at_once {
-                add(&writer.elements, &together(&times, site.depth()), &other.elements);
-            }
+        for other in uses.iter().filter(|one| one.access.writes) {
+            let before_read = other.site.preceding(&other.site.all_pairs(reader), reader, depth)?;
+            let in_time = lifetime.apply_range(&before_read.reverse());
+            add(&site.preceding(&in_time, other.site, depth)?, other);
         }
     }
-    pairs.extend(staged(uses, depth));
-    let mut all = uses[0].elements.space().range().empty();
+    for other in uses {
+        let times = site.all_pairs(other.site);
+        add(&site.concurrent(&times, other.site, depth)?, other);
+        let at_once = other.id == writer.id || !writes_last(site.statement());
+        if other.site.id() == site.id() && at_once {
+            add(&together(&times, site.depth()), other);
+        }
+    }
+    differences(writer, &pairs)
+}
+
+fn differences(one: &Use, pairs: &[Map]) -> Result<Set> {
+    let mut all = one.elements.space().range().empty();
     for pairs in pairs {
-        all = all.union(&non_empty_part(&pairs)?.deltas());
+        all = all.union(&non_empty_part(pairs)?.deltas());
     }
     all.coalesce().checked()
 }
@@ -58,7 +64,7 @@ pub fn stages<'a>(uses: &[Use<'a>]) -> Vec<(usize, usize, &'a Stage)> {
 
 /// A stage's copies happen at the ends of its body, so what it holds conflicts with all that is
 /// touched meanwhile: in its body, or in another iteration of a concurrent loop around it.
-fn staged(uses: &[Use], scope_depth: usize) -> Vec<Map> {
+pub fn of_stages(uses: &[Use], scope_depth: usize) -> Result<Set> {
     let mut pairs = Vec::new();
     for (id, depth, stage) in stages(uses) {
         let Some(inner) = uses.iter().find(|one| one.site.is_inside(id)) else { continue };
@@ -70,5 +76,5 @@ fn staged(uses: &[Use], scope_depth: usize) -> Vec<Map> {
         let touched = touched.map(|one| one.site.per_execution(&one.elements, level));
         pairs.extend(touched.chain([held.clone()]).map(|other| held.reverse().apply_range(&other)));
     }
-    pairs
+    differences(&uses[0], &pairs)
 }

@@ -33,14 +33,24 @@ pub fn buffer(
     if !dynamic.contains(&true) && touched.split_at(depth).is_single_valued()? {
         return Ok(Buffer { array: id, extents: Vec::new(), layout: Vec::new() });
     }
-    let conflicts = conflicts::differences(uses, dependences, depth)?;
-    let conflicts = conflicts.intersect_params(&estimate.context);
     let scan = Scan::new(uses, depth)?;
     let mut bases = vec![scan.basis(&dynamic, true), scan.basis(&dynamic, false)];
     bases.dedup();
-    let folding = Folding { array, depth, goal, estimate, touched, conflicts, dynamic, scan };
-    let candidates: Vec<_> = bases.iter().map(|basis| folding.fold(basis)).try_collect()?;
-    let mut axes = candidates.into_iter().min_by_key(|axes| size(axes)).unwrap_or_default();
+    let conflicts = conflicts::of_stages(uses, depth)?.intersect_params(&estimate.context);
+    let mut folding = Folding { array, depth, goal, estimate, touched, conflicts, dynamic, scan };
+    let unfolded = |basis: &Basis| basis.iter().map(|row| folding.unfolded(row)).try_collect();
+    let windows: Vec<Vec<Window>> = bases.iter().map(unfolded).try_collect()?;
+    let mut axes = windows.iter().min_by_key(|axes| size(axes)).cloned().unwrap_or_default();
+    let mut writers = uses.iter().filter(|one| one.access.writes);
+    // More conflicts fold no better, so the search ends once nothing folds.
+    while let Some(best) = folding.best(&bases, &windows)?.filter(|best| size(best) < size(&axes)) {
+        let Some(writer) = writers.next() else {
+            axes = best;
+            break;
+        };
+        let more = conflicts::of_write(writer, uses, dependences, depth)?;
+        folding.conflicts = folding.conflicts.union(&more.intersect_params(&estimate.context));
+    }
     axes.retain(|axis| axis.typical_extent > 1 || !is_zero(axis));
     let (extents, layout) = axes.into_iter().map(|axis| (axis.extent, axis.index)).unzip();
     Ok(Buffer { array: id, extents, layout })
@@ -78,17 +88,20 @@ struct Folding<'a> {
 }
 
 impl Folding<'_> {
-    /// One axis per row of `basis`.
-    fn fold(&self, basis: &Basis) -> Result<Vec<Window>> {
-        let windows: Vec<Window> = basis.iter().map(|row| self.unfolded(row)).try_collect()?;
-        let mut best = self.fold_in_order(basis, &windows, (0..basis.len()).collect())?;
-        if self.goal == Goal::Memory && size(&best) > 1 && basis.len() > 1 {
-            let other = self.fold_in_order(basis, &windows, (0..basis.len()).rev().collect())?;
-            best = std::cmp::min_by_key(best, other, |axes| size(axes));
+    /// The smallest axes over any of `bases`, given the `windows` of each one's rows.
+    fn best(&self, bases: &[Basis], windows: &[Vec<Window>]) -> Result<Option<Vec<Window>>> {
+        let mut candidates = Vec::new();
+        for (basis, windows) in bases.iter().zip(windows) {
+            let rows = 0..basis.len();
+            candidates.push(self.fold_in_order(basis, windows, rows.clone().collect())?);
+            if self.goal == Goal::Memory && basis.len() > 1 {
+                candidates.push(self.fold_in_order(basis, windows, rows.rev().collect())?);
+            }
         }
-        Ok(best)
+        Ok(candidates.into_iter().min_by_key(|axes| size(axes)))
     }
 
+    /// One axis per row of `basis`. The rows that may be `folded` take their moduli in that order.
     fn fold_in_order(
         &self,
         basis: &Basis,

@@ -9,6 +9,7 @@ mod footprint;
 mod home;
 mod privatize;
 mod scopes;
+mod sizes;
 #[cfg(test)]
 mod tests;
 mod webs;
@@ -34,14 +35,24 @@ pub enum Expansion {
 
 /// A model with the dataflow of `scop` and fewer false dependences, or `None` if nothing changes.
 pub fn expand(scop: &Scop, dependences: &Dependences, how: Expansion) -> Result<Option<Scop>> {
-    if how == Expansion::Coalesce
-        && let Some(coalesced) = coalesce::accumulators(scop, dependences)?
-    {
-        let privatized = privatize::temporaries(&coalesced, &deps::analyse(&coalesced)?)?;
-        return Ok(privatized.or(Some(coalesced)));
+    let coalesce = (how == Expansion::Coalesce).then_some(coalesce::accumulators as Step);
+    let mut latest: Option<(Scop, Dependences)> = None;
+    for step in [sizes::without_tiny as Step].into_iter().chain(coalesce) {
+        let (scop, dependences) = latest.as_ref().map_or((scop, dependences), |(a, b)| (a, b));
+        if let Some(next) = step(scop, dependences)? {
+            let dependences = deps::analyse(&next)?;
+            latest = Some((next, dependences));
+        }
     }
-    privatize::temporaries(scop, dependences)
+    match latest {
+        Some((scop, dependences)) => {
+            Ok(privatize::temporaries(&scop, &dependences)?.or(Some(scop)))
+        }
+        None => privatize::temporaries(scop, dependences),
+    }
 }
+
+type Step = fn(&Scop, &Dependences) -> Result<Option<Scop>>;
 
 /// Gives every used array that has neither a home nor a buffer a contracted buffer, in scopes as
 /// deep as its values' lifetimes allow. `dependences` are those of `scop`, and `root` is final.

@@ -121,3 +121,17 @@ fn two_accumulators_do_not_share_a_destination() {
     }";
     assert_eq!(new_arrays(code, Expansion::Coalesce), ["r/1"]);
 }
+
+#[test]
+fn a_live_in_read_at_tiny_sizes_is_left_to_the_original_loops() {
+    let code = |read: &str| {
+        format!(
+            "for (int i = 2; i < n; i++) t[i] = x[i]; if (n > 0) t[n - 1] += t[{read}]; last = t[n - 1];"
+        )
+    };
+    let sketch = expanded(Sketch::new(&code("n - 1")), Expansion::Privatize);
+    assert!(sketch.scop.assumptions.last().unwrap().text.starts_with("n >= 3,"));
+    assert_eq!(new_arrays(&code("n - 1"), Expansion::Privatize), ["t/1"]);
+    let sketch = expanded(Sketch::new(&code("0")), Expansion::Privatize);
+    assert_eq!(sketch.scop.assumptions.len(), sketch.original.assumptions.len());
+}

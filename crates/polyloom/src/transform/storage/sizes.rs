@@ -1,0 +1,58 @@
+//! Leaves to the original loops the tiny sizes at which a temporary is read before it is written.
+//!
+//! Code for a border often reads what the interior wrote. Where there is no interior that read
+//! is live-in, which would tie the whole array to its home.
+
+use crate::deps::Dependences;
+use crate::model::assumptions::{Assumption, Test};
+use crate::model::scop::{Afterwards, Scop};
+use itertools::Itertools;
+use polyloom_isl::{Dim, Result, Set};
+
+/// The greatest lower bound that is put on a parameter.
+const TINY: i64 = 4;
+
+/// `scop` with a run-time test that rules out such sizes, if there are any.
+pub fn without_tiny(scop: &Scop, dependences: &Dependences) -> Result<Option<Scop>> {
+    let within = |bounds: &[Option<i64>]| {
+        let bounds = bounds.iter().enumerate().filter_map(|(at, bound)| Some((at, (*bound)?)));
+        bounds
+            .fold(scop.space.universe(), |set, (at, bound)| set.lower_bound(Dim::Param, at, bound))
+    };
+    let mut bounds = vec![Some(TINY); scop.parameters.len()];
+    let ample = within(&bounds).intersect(&scop.context);
+    let mut trouble = scop.space.empty();
+    for (array, own) in scop.arrays.iter().zip(dependences.by_array(scop)) {
+        // An array that persists would show the original loops what a faster run never wrote.
+        if array.afterwards == Afterwards::Dead && array.home.is_some() && array.rank > 0 {
+            let sizes = own.live_in.iter().map(|(_, instances)| instances.params());
+            let sizes: Set = sizes.fold(scop.space.empty(), |all, next| all.union(&next));
+            if sizes.is_disjoint(&ample)? {
+                trouble = trouble.union(&sizes);
+            }
+        }
+    }
+    if trouble.is_empty()? || ample.is_empty()? {
+        return Ok(None);
+    }
+    for at in 0..bounds.len() {
+        for weaker in std::iter::once(None).chain((0..=TINY).map(Some)) {
+            bounds[at] = weaker;
+            if within(&bounds).is_disjoint(&trouble)? {
+                break;
+            }
+        }
+    }
+    let named = scop.parameters.iter().zip(&bounds);
+    let mut words = named.filter_map(|(one, bound)| Some(format!("{} >= {}", one.name, (*bound)?)));
+    let mut narrowed = scop.clone();
+    narrowed.context = scop.context.intersect(&within(&bounds)).coalesce();
+    narrowed.assumptions.push(Assumption {
+        test: Test::Parameters(within(&bounds)),
+        text: format!(
+            "{}, so that temporaries are written before they are read",
+            words.join(" and ")
+        ),
+    });
+    Ok(Some(narrowed))
+}
