@@ -21,8 +21,8 @@ pub struct Touch {
     pub reads: bool,
     pub writes: bool,
     pub conditional: bool,
-    /// Whether, though conditional, it has a twin on the other side of each condition.
-    pub in_every_branch: bool,
+    /// Whether data may keep the statement from following the pointers on its path at all.
+    pub doubtful: bool,
     /// Where it may happen. The loops inside the statement add coordinates, here and in the place.
     pub domain: Set,
     /// The part of another touch's address that it stands in. It vanishes if that is rewritten.
@@ -51,6 +51,7 @@ pub struct Effects {
     pub written: Symbols,
     declared: Symbols,
     depth: usize,
+    jumps: usize,
     inside: Option<Part>,
     in_helper: bool,
 }
@@ -64,7 +65,7 @@ impl Touch {
             reads: true,
             writes: false,
             conditional: false,
-            in_every_branch: false,
+            doubtful: false,
             domain,
             inside: None,
             exposed: false,
@@ -73,12 +74,31 @@ impl Touch {
     }
 }
 
+/// Of the touches under a condition on data, the first `on_one_side` on one side of it, doubts
+/// those whose pointers the other side does not follow too.
+pub fn doubt_unmatched(touches: &mut [Touch], on_one_side: usize) {
+    let (yes, no) = touches.split_at(on_one_side);
+    let matched = |touch: &Touch, others: &[Touch]| {
+        let is_twin = |other: &Touch| {
+            !other.doubtful
+                && touch.place.follows_same_pointers(&other.place)
+                && touch.domain.is_subset(&other.domain) == Ok(true)
+        };
+        touch.place.pointer_links() > 1 && others.iter().any(is_twin)
+    };
+    let sides = [(yes, no), (no, yes)].into_iter();
+    let sure: Vec<bool> =
+        sides.flat_map(|(own, other)| own.iter().map(move |touch| matched(touch, other))).collect();
+    touches.iter_mut().zip(sure).for_each(|(touch, sure)| touch.doubtful |= !sure);
+}
+
 impl Walker<'_> {
     /// The effects of `code` as one statement. Afterwards the bindings are those that it leaves.
     pub fn effects_of(&mut self, code: &Stmt) -> Result<Effects> {
         let (writes, domain) = (Writes::of([code]), self.domain.clone());
         let (written, depth, jumps) = (writes.symbols(), self.depth(), self.jumps);
-        self.effects = Effects { written, declared: writes.declared, depth, ..Effects::default() };
+        self.effects =
+            Effects { written, declared: writes.declared, depth, jumps, ..Effects::default() };
         self.visit_statement(code)?;
         (self.domain, self.conditional, self.jumps) = (domain, false, jumps);
         let effects = std::mem::take(&mut self.effects);
@@ -149,7 +169,7 @@ impl Walker<'_> {
         body: &Stmt,
     ) -> Result<()> {
         let (domain, conditional, jumps) = (self.domain.clone(), self.conditional, self.jumps);
-        let counted = self.counted(stmt, true);
+        let (counted, first_touch) = (self.counted(stmt, true), self.effects.touches.len());
         let writes = Writes::of_iteration(condition, step, body);
         let stored: Symbols =
             writes.symbols().into_iter().filter(|&at| self.is_stored(at)).collect();
@@ -187,6 +207,7 @@ impl Walker<'_> {
         step.map_or(Ok(()), |step| self.visit(step))?;
         (self.domain, self.bindings, self.effects.surely_written) = (domain, bindings, written);
         forget(self);
+        self.effects.touches[first_touch..].iter_mut().for_each(|touch| touch.doubtful = true);
         self.conditional = conditional || (self.effects.in_helper && self.jumps != jumps);
         Ok(())
     }
@@ -333,6 +354,7 @@ impl Walker<'_> {
             reads,
             writes,
             conditional: self.conditional,
+            doubtful: self.conditional && self.jumps != self.effects.jumps,
             inside: self.effects.inside,
             exposed: reads && !self.effects.surely_written.contains(&symbol),
             maybe_iterator: !self.is_stored(symbol),

@@ -84,11 +84,13 @@ impl Walker<'_> {
         Ok(Some(value.coalesce().project_domain_on_params()))
     }
 
-    /// Has the next walk leave each loop over this variable as one statement.
+    /// Has the next walk leave each loop over this variable as one statement, or at least unsplit.
     pub fn keep_loops_over(&mut self, symbol: SymbolId) {
         for definition in self.definitions.get(&symbol).into_iter().flatten() {
             if let Source::Loop(id, _) = definition.source {
-                self.lessons.whole_loops.insert(id);
+                let split = self.split_loops.contains(&id);
+                if split { &mut self.lessons.flat_loops } else { &mut self.lessons.whole_loops }
+                    .insert(id);
             }
         }
     }

@@ -17,8 +17,10 @@ const LARGEST_STEP: i64 = 1 << 20;
 /// A loop whose iterator moves by a constant from a known start. The iterator is the last
 /// coordinate of its sets.
 pub struct Counted {
-    iterator: SymbolId,
+    pub iterator: SymbolId,
     step: i64,
+    /// How many iterations come before each.
+    count: PwAff,
     /// The node that steps the iterator.
     stepper: ExprId,
     /// Every value that the iterator would take if the loop never ended.
@@ -33,6 +35,19 @@ impl Counted {
         let depth = self.domain.dim(Dim::Set).ok()?;
         let after = self.unending.subtract(&self.domain).split_at(depth - 1);
         (if self.step > 0 { after.dim_min(0) } else { after.dim_max(0) }).coalesce().checked().ok()
+    }
+
+    /// The number of iterations, as a function of the outer iterators.
+    pub fn trips(&self) -> Option<PwAff> {
+        let after = self.unending.subtract(&self.domain);
+        let counts = self.count.intersect_domain(&after).to_map();
+        let counts = counts.project_out(Dim::In, sets::depth_of(&self.count) - 1, 1);
+        counts.dim_min(0).coalesce().checked().ok()
+    }
+
+    pub fn counts_up_from_zero(&self) -> bool {
+        let counter = sets::coordinate(&self.domain, sets::depth_of(&self.count) - 1);
+        self.count.is_equal(&counter) == Ok(true)
     }
 
     /// Each iteration to those after it in the same run of the loop.
@@ -146,6 +161,7 @@ impl Walker<'_> {
         let mut counted = Counted {
             iterator,
             step,
+            count: travelled.scale_down(step.abs()).floor(),
             stepper: stepper.id,
             domain: unending.intersect(&holds),
             unending,
@@ -215,14 +231,27 @@ impl Walker<'_> {
         let writes = Writes::of_iteration(condition.as_ref(), step.as_ref(), body);
         let (outer, jumps, first_draft) = (self.domain.clone(), self.jumps, self.drafts.len());
         self.watch_variable(iterator, true);
-        self.forget(&writes);
-        let after = self.bindings.clone();
-        self.domain = counted.domain.clone();
-        self.bind_iterator(&counted, false);
+        let inductions = self.inductions(stmt, &counted, &writes);
+        let (after, depth) = (self.bindings.clone(), self.depth());
+        let count = match (!syntax::breaks(body)).then(|| self.as_nest(id, &counted)).flatten() {
+            Some((nest, value)) => {
+                self.domain = nest;
+                self.bind(iterator, Value::Integer(value.clone()), false);
+                value
+            }
+            None => {
+                self.domain = counted.domain.clone();
+                self.bind_iterator(&counted, false);
+                counted.count.clone().into()
+            }
+        };
+        self.bind_inductions(&inductions, &count);
         let name = self.region.symbol(iterator).name.clone();
         let source = SourceLoop { iterator: name, counts_down: counted.step < 0, span: stmt.span };
-        self.loops.push(OpenLoop { id, source, breaks: Vec::new() });
-        self.position.push(0);
+        for _ in depth..self.depth() {
+            self.loops.push(OpenLoop { id, source: source.clone(), breaks: Vec::new() });
+            self.position.push(0);
+        }
 
         let is_stepper =
             |stmt: &Stmt| matches!(&stmt.kind, StmtKind::Expr(e) if e.id == counted.stepper);
@@ -245,8 +274,8 @@ impl Walker<'_> {
             self.expression(other, other.span, None)?;
         }
 
-        self.position.pop();
-        let breaks = self.loops.pop().into_iter().flat_map(|open| open.breaks);
+        self.position.truncate(depth + 1);
+        let breaks = self.loops.split_off(depth).into_iter().flat_map(|open| open.breaks);
         if let Some(breaks) = breaks.reduce(|all, next| all.union(&next)) {
             let skipped = breaks.apply(&counted.later());
             self.leave_out(&skipped, first_draft, &writes)?;
@@ -256,6 +285,11 @@ impl Walker<'_> {
             self.lessons.whole_loops.insert(id);
         }
         (self.domain, self.bindings, self.jumps) = (outer, after, jumps);
+        if !inductions.is_empty()
+            && let Some(trips) = self.attempt(|this| this.trips(&counted))
+        {
+            self.bind_inductions(&inductions, &trips);
+        }
         let counted = Rc::new(counted);
         self.bind(iterator, Value::Exit(counted.clone()), false);
         self.advance();

@@ -12,6 +12,8 @@ mod calls;
 mod conditions;
 mod effects;
 mod final_values;
+mod flat_loops;
+mod induction;
 mod integers;
 mod intervals;
 mod loops;

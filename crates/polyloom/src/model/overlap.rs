@@ -203,7 +203,7 @@ impl Walker<'_> {
                 sets::product(&touch.domain, row.iter().chain(last).map(PwAff::to_map)).range()
             };
             let (base, pointers) = self.base(touch, at);
-            if touch.conditional && !touch.in_every_branch {
+            if touch.doubtful {
                 doubtful.push((base.clone(), pointers, image(None), touch.span));
             } else if at > 0 {
                 let rows = certain.entry(base.clone()).or_insert_with(|| image(None));

@@ -167,6 +167,11 @@ impl Parameters {
         Ok((content, vec![Factor(index)]))
     }
 
+    /// It names the factor from one walk to the next.
+    pub fn factor_text(&self, factor: Factor) -> &str {
+        &self.factors[factor.0].1
+    }
+
     pub fn factor_value(&self, factor: Factor, depth: usize) -> PwAff {
         sets::at_depth(&self.factors[factor.0].0, depth)
     }

@@ -121,6 +121,21 @@ impl Place {
         self.links.iter().rposition(|link| link.hop == Hop::Through).map_or(0, |at| at + 1)
     }
 
+    pub fn follows_same_pointers(&self, other: &Place) -> bool {
+        let same = |(a, b): (&Link, &Link)| {
+            let apart =
+                |(a, b): (&Offset, &Offset)| a.exact()?.add(&b.exact()?.scale(-1)).as_constant();
+            a.hop == b.hop
+                && a.offset
+                    .as_ref()
+                    .zip(b.offset.as_ref())
+                    .is_none_or(|both| apart(both) == Some(0))
+        };
+        let links = self.pointer_links();
+        (self.root, links) == (other.root, other.pointer_links())
+            && self.links.iter().zip(&other.links).take(links.saturating_sub(1)).all(same)
+    }
+
     fn offsets(&mut self) -> impl Iterator<Item = &mut Offset> {
         self.links.iter_mut().filter_map(|link| link.offset.as_mut())
     }
@@ -373,7 +388,7 @@ impl Walker<'_> {
         };
         let value = guard.map_or(code.clone(), |guard| format!("(({guard}) ? {code} : 0)"));
         let touch = Touch::new(place, expr.span, self.domain.clone());
-        self.watched.push(Touch { conditional: self.conditional, ..touch });
+        self.watched.push(Touch { doubtful: self.conditional, ..touch });
         self.parameter(Entry::new(&words, value, expr.ty.as_integer()))
     }
 

@@ -205,7 +205,8 @@ impl Walker<'_> {
             if doubtful.is_empty() || !brackets.written {
                 continue;
             }
-            self.drop_flat(shape, brackets, outer + 1, &extent, &doubtful)?;
+            let bounds = self.drop_flat(shape, brackets, outer + 1, &extent, &doubtful)?;
+            self.split_loops_to(&bounds, ratios);
             let inner = shape.level(outer + 1, brackets);
             let range = union(inner.iter().map(|(value, domain)| sets::values(value, domain)))?;
             let bad = if range.basic_set_count()? <= MOST_RANGES {
@@ -256,7 +257,7 @@ impl Walker<'_> {
     }
 
     /// Gives up on the indices that run through the whole array, like `a[i]` with `i < w * h`.
-    /// They show by a bound on a row that no index with rows has.
+    /// They show by a bound on a row that no index with rows has. Returns those bounds.
     fn drop_flat(
         &self,
         shape: &mut Shape,
@@ -264,7 +265,7 @@ impl Walker<'_> {
         level: usize,
         extent: &PwAff,
         doubtful: &[usize],
-    ) -> Result<()> {
+    ) -> Result<Vec<usize>> {
         let bounds = |all: &[PwAff], at: usize| {
             let range = sets::values(&all[level], brackets.indices[at].domain);
             self.parameters
@@ -278,13 +279,13 @@ impl Walker<'_> {
             .filter(|(at, all)| in_first_row(all) && doubtful.contains(at))
             .collect_vec();
         if suspects.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let mut usual = self.parameters.used_by(extent);
         usual.extend(
             known.filter(|(_, all)| !in_first_row(all)).flat_map(|(at, all)| bounds(all, at)),
         );
-        let mut flat = Vec::new();
+        let (mut flat, mut flat_bounds) = (Vec::new(), Vec::new());
         for (at, all) in suspects {
             let domain = brackets.indices[at].domain;
             let bad = strays(&all[level], domain, extent, HALO)?;
@@ -292,10 +293,11 @@ impl Walker<'_> {
                 || !self.parameters.avoidable(&bad, &domain.params(), ORDINARY_SIZE)?
             {
                 flat.push(at);
+                flat_bounds.extend(bounds(all, at));
             }
         }
         flat.into_iter().for_each(|at| shape.coordinates[at] = None);
-        Ok(())
+        Ok(flat_bounds)
     }
 
     /// Fits a shape whose strides are unrelated, as in `z * plane + y * pitch + x`: each must

@@ -56,14 +56,6 @@ impl Walker<'_> {
                 })
             }
             StmtKind::For { .. } => self.for_loop(stmt),
-            // The `do { … } while (0)` of a macro.
-            StmtKind::DoWhile(body, test)
-                if matches!(test.kind, crate::front::tree::ExprKind::Integer(0, _))
-                    && !syntax::breaks(body)
-                    && !syntax::continues(body) =>
-            {
-                self.statement(body)
-            }
             StmtKind::Break | StmtKind::Continue => {
                 if let (StmtKind::Break, Some(open)) = (&stmt.kind, self.loops.last_mut()) {
                     open.breaks.push(self.domain.clone());
@@ -85,7 +77,9 @@ impl Walker<'_> {
         let parts = syntax::chain(expr, BinaryOp::Comma);
         for &part in &parts {
             let span = if parts.len() == 1 { span } else { part.span };
-            self.draft(Stmt { kind: StmtKind::Expr(part.clone()), span, label: label.take() })?;
+            for part in self.with_steps_apart(part) {
+                self.draft(Stmt { kind: StmtKind::Expr(part), span, label: label.take() })?;
+            }
         }
         Ok(())
     }
@@ -99,7 +93,7 @@ impl Walker<'_> {
             |expr: &Expr| Stmt { kind: StmtKind::Expr(expr.clone()), span: stmt.span, label: None };
         match assignments {
             [] => Ok(()),
-            [only] => self.draft(alone(only)),
+            [only] => self.expression(only, stmt.span, None),
             _ => {
                 let kind = StmtKind::Block(assignments.iter().map(alone).collect());
                 self.draft(Stmt { kind, span: stmt.span, label: None })

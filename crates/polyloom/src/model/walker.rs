@@ -1,7 +1,8 @@
 //! The state of one walk over a region: where it is, and what it knows of each variable there.
 
-use super::effects::{Effects, Touch};
+use super::effects::{self, Effects, Touch};
 use super::final_values::Definition;
+use super::flat_loops::Lengths;
 use super::loops::Counted;
 use super::needs::Need;
 use super::parameters::Parameters;
@@ -46,6 +47,10 @@ pub struct Lessons {
     pub loaded_early: BTreeSet<String>,
     /// Pointers that really change, so that no subscript can be written against them.
     pub moving: Symbols,
+    /// For a product that bounds flat loops, the rows into which they are split.
+    pub row_lengths: BTreeMap<String, Lengths>,
+    /// Loops that must not be split after all, because a statement needs their iterator.
+    pub flat_loops: BTreeSet<LoopId>,
 }
 
 #[derive(Clone)]
@@ -109,6 +114,7 @@ pub struct Walker<'a> {
     /// What the region touches outside the statements of the model.
     pub watched: Vec<Touch>,
     pub drafts: Vec<Draft>,
+    pub split_loops: BTreeSet<LoopId>,
     pub declarations: BTreeMap<SymbolId, Declaration>,
     pub definitions: BTreeMap<SymbolId, Vec<Definition>>,
 }
@@ -139,6 +145,7 @@ impl<'a> Walker<'a> {
             loads: BTreeMap::new(),
             watched: Vec::new(),
             drafts: Vec::new(),
+            split_loops: BTreeSet::new(),
             declarations: BTreeMap::new(),
             definitions: BTreeMap::new(),
         })
@@ -196,12 +203,17 @@ impl<'a> Walker<'a> {
         let (bindings, written) = (self.bindings.clone(), self.effects.surely_written.clone());
         self.conditional |= !outcomes.exact;
         self.domain = sets::tidy(&domain.intersect(&outcomes.holds))?;
+        let first_touch = self.effects.touches.len();
         side(self, true)?;
+        let on_yes_side = self.effects.touches.len() - first_touch;
         let yes_bindings = std::mem::replace(&mut self.bindings, bindings);
         let yes_written = std::mem::replace(&mut self.effects.surely_written, written);
         let yes_domain = self.domain.clone();
         self.domain = sets::tidy(&domain.intersect(&outcomes.fails))?;
         side(self, false)?;
+        if !outcomes.exact {
+            effects::doubt_unmatched(&mut self.effects.touches[first_touch..], on_yes_side);
+        }
 
         self.effects.surely_written.retain(|symbol| yes_written.contains(symbol));
         if self.jumps == jumps {
