@@ -4,6 +4,7 @@
 //! loop counts up through every value at which something inside it runs; it has no bounds of its
 //! own. The number of loops around a node is its depth.
 
+use crate::front::tree::ExprId;
 use crate::model::scop::{ArrayId, Scop, StatementId};
 use crate::schedule::tree::Schedule;
 use polyloom_isl::{Map, MultiAff, PwAff, Set};
@@ -84,6 +85,9 @@ pub struct Stage {
     /// Whether slots become variables. Every access then lies in unrolled loops that fix its
     /// slot, but for the last coordinate, which may be the counter of a `Lanes` loop.
     pub in_registers: bool,
+    /// Slots hold the value of this node, such as `alpha * a[i][k]`, in place of the element. The
+    /// stage then serves one read of one statement: see [`crate::model::scop::Statement::scaled_read`].
+    pub computed: Option<ExprId>,
 }
 
 #[derive(Clone, Debug)]

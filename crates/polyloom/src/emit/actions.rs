@@ -30,7 +30,16 @@ pub struct Action<'p> {
 
 pub enum Job<'p> {
     Run(Run<'p>),
-    Copy { from: Place, to: Place },
+    Copy {
+        from: Place,
+        to: Place,
+    },
+    /// Sets `to` to the value of `node`, a part of the run's statement.
+    Fill {
+        run: Run<'p>,
+        node: ExprId,
+        to: Place,
+    },
 }
 
 pub struct Run<'p> {
@@ -93,7 +102,7 @@ impl<'p> Item<'p> {
 
 /// `context` is a set of parameters that holds wherever the code runs.
 pub fn prepare<'p>(scop: &'p Scop, context: &Set, root: &'p Node) -> Result<Item<'p>> {
-    Preparation { scop, context, buffers: Vec::new() }.item(root, 0)
+    Preparation { scop, context, buffers: Vec::new(), stages: Vec::new() }.item(root, 0)
 }
 
 struct Preparation<'p, 'c> {
@@ -101,6 +110,7 @@ struct Preparation<'p, 'c> {
     context: &'c Set,
     /// Those in scope, each with its scope's depth.
     buffers: Vec<(&'p Buffer, usize)>,
+    stages: Vec<&'p Stage>,
 }
 
 impl<'p> Preparation<'p, '_> {
@@ -119,12 +129,14 @@ impl<'p> Preparation<'p, '_> {
             }
             Node::Stage(stage, body) => {
                 let lanes = vector_length(stage, body)?;
+                self.stages.push(stage);
                 let mut parts = vec![self.item(body, depth)?];
+                self.stages.pop();
                 if stage.load {
-                    parts.insert(0, self.copy(stage, lanes, depth, true)?);
+                    parts.insert(0, self.copy(stage, body, lanes, depth, true)?);
                 }
                 if stage.store {
-                    parts.push(self.copy(stage, lanes, depth, false)?);
+                    parts.push(self.copy(stage, body, lanes, depth, false)?);
                 }
                 Item::Stage { stage, lanes, body: Box::new(Item::Sequence(parts)) }
             }
@@ -171,7 +183,10 @@ impl<'p> Preparation<'p, '_> {
         let job = match &statement.work {
             Work::Source(body) => {
                 let nodes = statement.accesses.iter().zip(places);
-                let places = nodes.filter_map(|(access, place)| access.node.zip(place)).collect();
+                let places = nodes.filter_map(|(access, place)| access.node.zip(place));
+                let places = places
+                    .map(|(node, place)| (self.computed(&place).unwrap_or(node), place))
+                    .collect();
                 let values = body
                     .values
                     .iter()
@@ -192,6 +207,7 @@ impl<'p> Preparation<'p, '_> {
     fn copy(
         &self,
         stage: &Stage,
+        body: &Node,
         lanes: Option<usize>,
         depth: usize,
         load: bool,
@@ -201,8 +217,9 @@ impl<'p> Preparation<'p, '_> {
             return Ok(Item::Sequence(Vec::new()));
         }
         let (space, rank) = (time.space(), stage.extents.len());
-        let element = stage.slots.to_function();
-        let element = (0..element.dim(Dim::Out)?).map(|at| Coordinate::Affine(element.at(at)));
+        let element_of_slot = stage.slots.to_function();
+        let element = (0..element_of_slot.dim(Dim::Out)?)
+            .map(|at| Coordinate::Affine(element_of_slot.at(at)));
         let array = self.place(stage.array, element.collect(), &time)?;
         let coordinates =
             (0..rank).map(|at| Coordinate::Affine(space.coordinate(depth + at).to_piecewise()));
@@ -212,7 +229,18 @@ impl<'p> Preparation<'p, '_> {
             coordinates: coordinates.collect(),
             suffix: String::new(),
         };
-        let job = if load {
+        let job = if let Some((node, (statement, body, read))) =
+            stage.computed.zip(self.reader(stage, body))
+        {
+            let run = Run {
+                statement,
+                body,
+                instance: element_of_slot,
+                places: vec![(read, array)],
+                values: Vec::new(),
+            };
+            Job::Fill { run, node, to: slot }
+        } else if load {
             Job::Copy { from: array, to: slot }
         } else {
             Job::Copy { from: slot, to: array }
@@ -225,6 +253,21 @@ impl<'p> Preparation<'p, '_> {
         });
         let loops = kinds.zip((depth..depth + rank).rev());
         Ok(loops.fold(action(time, job)?, |body, (kind, depth)| body.in_loop(kind, depth)))
+    }
+
+    /// The first statement in `body` that uses the stage, with the node through which it does.
+    fn reader(&self, stage: &Stage, body: &Node) -> Option<(&'p Statement, &'p Body, ExprId)> {
+        body.leaves().into_iter().find_map(|leaf| {
+            let staged = leaf.staged.iter().find(|staged| staged.stage == stage.id)?;
+            let statement = self.scop.statement(leaf.statement);
+            let Work::Source(body) = &statement.work else { return None };
+            Some((statement, &**body, statement.accesses[staged.access].node?))
+        })
+    }
+
+    /// The node that stands for what the place holds, if that is not the access's own.
+    fn computed(&self, place: &Place) -> Option<ExprId> {
+        self.stages.iter().find(|stage| place.store == Store::Stage(stage.id))?.computed
     }
 
     /// Where an element, given as functions of time, is kept.

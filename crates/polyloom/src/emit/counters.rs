@@ -49,7 +49,7 @@ impl CounterNames {
     pub fn choose(&self, printer: &Printer, actions: &[&Action], depth: usize) -> String {
         let runs = actions.iter().filter_map(|action| match &action.job {
             Job::Run(run) => Some((*action, run)),
-            Job::Copy { .. } => None,
+            Job::Copy { .. } | Job::Fill { .. } => None,
         });
         let deepest = runs.rev().max_by_key(|(_, run)| run.statement.depth());
         let hint = match deepest.and_then(|(action, run)| scanned(action, run, depth)) {

@@ -335,5 +335,6 @@ fn is_read(array: ArrayId, body: &Item) -> bool {
             run.statement.accesses.iter().any(|access| access.array == array && !access.writes)
         }
         Job::Copy { from, .. } => from.array == array,
+        Job::Fill { to, .. } => to.array == array,
     })
 }

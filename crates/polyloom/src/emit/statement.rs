@@ -24,6 +24,13 @@ impl<'s> Site<'s> {
     pub fn job(self, job: &Job) -> Result<Vec<Stmt>> {
         match job {
             Job::Run(run) => self.with_source(run, |source| source.statement(&run.body.code)),
+            Job::Fill { run, node, to } => {
+                let node =
+                    find(run, *node).ok_or_else(|| Error::Failed("a value is lost".into()))?;
+                let value =
+                    self.with_source(run, |source| source.expression(node, Binding::Assignment))?;
+                Ok(vec![Stmt::Line(format!("{} = {value};", self.lvalue(to, None)?))])
+            }
             Job::Copy { from, to } => Ok(vec![Stmt::Line(format!(
                 "{} = {};",
                 self.lvalue(to, None)?,

@@ -61,6 +61,7 @@ pub fn for_gnu_c(extended: Vec<Stmt>, portable: Vec<Stmt>) -> Vec<Stmt> {
 pub fn job(site: Site, types: &VectorTypes, job: &Job, lanes: usize) -> Result<Option<Stmt>> {
     let (target, assignment) = match job {
         Job::Copy { to, .. } => (to, None),
+        Job::Fill { .. } => return Ok(None),
         Job::Run(run) => {
             let StmtKind::Expr(Expr { kind: ExprKind::Assign(op, target, value), .. }) =
                 &run.body.code.kind
@@ -86,7 +87,7 @@ pub fn job(site: Site, types: &VectorTypes, job: &Job, lanes: usize) -> Result<O
             Some(vector) => (None, Value::Vector(vector)),
             None => (None, lanes.gathered(|| site.lvalue(from, None))?),
         },
-        (Job::Run(_), None) => return Ok(None),
+        (Job::Run(_) | Job::Fill { .. }, None) => return Ok(None),
     };
     let value = match value {
         Value::Scalar(scalar) if op.is_none() => lanes.literal(&vec![scalar; lanes.count]),

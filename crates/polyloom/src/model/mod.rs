@@ -22,6 +22,7 @@ mod overlap;
 mod parameters;
 mod places;
 mod polynomial;
+mod scaling;
 pub mod scop;
 mod sets;
 mod shapes;

@@ -102,7 +102,9 @@ fn guarded<T>(options: &Options, steps: impl FnOnce() -> Result<T, Stop>) -> Res
     attempt.unwrap_or_else(|_| Err(Stop::Internal("polyloom panicked".into())))
 }
 
-pub(crate) fn on_large_stack<T: Send>(work: impl Fn() -> Result<T, Fault> + Sync) -> Result<T, Fault> {
+pub(crate) fn on_large_stack<T: Send>(
+    work: impl Fn() -> Result<T, Fault> + Sync,
+) -> Result<T, Fault> {
     let fault = |message: &str| Fault { message: message.into(), span: None, help: None };
     std::thread::scope(|scope| {
         // Under a cap on address space the full size may be refused, and less serves real code.

@@ -9,6 +9,7 @@
 //! 5. `stages`: a staged access has the effect of the access that it stands for.
 
 mod buffers;
+mod computed;
 mod order;
 mod rewrite;
 mod shape;
@@ -69,6 +70,7 @@ pub fn verify(original: &Scop, dependences: &Dependences, plan: Plan) -> Proof<V
     let scop = shape::checked_model(original, &plan)?;
     let sites = timeline::sites(&scop, &plan.root);
     shape::check_runs(&sites)?;
+    computed::check(&sites)?;
     let dependences = rewrite::check(original, dependences, &scop)?;
     let mut order = order::Order::new(&scop, &sites)?;
     order.check_live_out(&dependences)?;

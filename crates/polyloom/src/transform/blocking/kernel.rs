@@ -5,13 +5,12 @@
 
 use super::product::Product;
 use super::shape::Shape;
-use crate::model::scop::Statement;
 use crate::plan::{Leaf, LoopKind, Node, Stage, Staged};
-use crate::transform::group::{Group, Row};
+use crate::transform::group::{Group, Member, Row};
 use crate::transform::lower::Lowering;
 use crate::transform::split;
 use itertools::Itertools;
-use polyloom_isl::{Aff, Dim, Map, MultiAff, Result};
+use polyloom_isl::{Aff, Dim, Error, Map, MultiAff, Result, Space};
 
 /// `group` holds the product alone, inside the loops over tiles.
 pub fn build(
@@ -53,44 +52,27 @@ pub fn build(
         .intersect_domain(&in_block);
     let mut leaf = Leaf { statement: product.statement, runs, staged: Vec::new() };
 
-    let origin = |size: i64, counter: &Aff| -> Result<Aff> {
-        let tiles = counter.scale_down(size).floor();
-        let at = member.time.iter().position(|outer| outer.plain_is_equal(&tiles) == Ok(true));
-        match at {
-            Some(at) => Ok(time.coordinate(at)),
-            // A wavefront's counter is the sum of two tile counters.
-            None => Ok(time
-                .coordinate(wavefront(member, &tiles)?)
-                .sub(&time.coordinate(wavefront(member, &tiles)? + 1))),
-        }
+    let term_in_tile = time
+        .coordinate(depth + 2)
+        .sub(&tile_counter(member, &time, along, shape.tile_depth)?.scale(shape.tile_depth));
+    let blocks_across = shape.tile_width / columns;
+    let first_block = tile_counter(member, &time, across, shape.tile_width)?.scale(blocks_across);
+    let mut pack = |access: usize, depth: usize, slot: &[Aff], extents: &[i64]| -> Result<Stage> {
+        let stage =
+            stage(lowering, group, &mut leaf, &[access], depth, &time.function(slot), extents)?;
+        Ok(Stage { computed: statement.scaled_read(access).map(|node| node.id), ..stage })
     };
-    let term_in_tile =
-        time.coordinate(depth + 2).sub(&origin(shape.tile_depth, along)?.scale(shape.tile_depth));
-    let (blocks_down, blocks_across) = (shape.tile_height / shape.rows, shape.tile_width / columns);
-    let panel = |block: &Aff, first: Aff, count: i64| block.sub(&first.scale(count));
-    let column_slot = [
-        panel(&block_column, origin(shape.tile_width, across)?, blocks_across),
-        term_in_tile.clone(),
-        column,
-    ];
-    let row_slot =
-        [panel(&block_row, origin(shape.tile_height, down)?, blocks_down), term_in_tile, row];
-    let packings = [
-        (
-            &product.column_operands,
-            time.function(&column_slot),
-            [blocks_across, shape.tile_depth, columns],
-        ),
-        (
-            &product.crossing_row_operands,
-            time.function(&row_slot),
-            [blocks_down, shape.tile_depth, shape.rows],
-        ),
-    ];
-    let mut packs = Vec::new();
-    for (operands, slot, extents) in packings {
-        for same in equal_accesses(statement, operands)? {
-            packs.push(stage(lowering, group, &mut leaf, &same, depth, &slot, &extents)?);
+    // Every block row of the tile reads the column operands, and every block of a row its row operands.
+    let (mut per_tile, mut per_row) = (Vec::new(), Vec::new());
+    for &access in &product.column_operands {
+        let slot = [block_column.sub(&first_block), term_in_tile.clone(), column.clone()];
+        per_tile.push(pack(access, depth, &slot, &[blocks_across, shape.tile_depth, columns])?);
+    }
+    for &(access, crosses) in &product.row_operands {
+        let (term, row) = ((term_in_tile.clone(), shape.tile_depth), (row.clone(), shape.rows));
+        let (outer, inner) = if crosses { (term, row) } else { (row, term) };
+        if crosses || statement.scaled_read(access).is_some() {
+            per_row.push(pack(access, depth + 1, &[outer.0, inner.0], &[outer.1, inner.1])?);
         }
     }
 
@@ -115,17 +97,29 @@ pub fn build(
         terms.push(Node::Stage(Stage { store: true, in_registers: true, ..block }, Box::new(body)));
     }
     terms.extend(parts.after.map(|leaf| edge(leaf, shape)));
-    let blocks = Node::sequence(terms).in_loop(LoopKind::Sequential).in_loop(LoopKind::Sequential);
-    Ok(packs.into_iter().fold(blocks, |body, pack| Node::Stage(pack, Box::new(body))))
+    let staged = |body, stages: Vec<Stage>| {
+        stages.into_iter().fold(body, |body, stage| Node::Stage(stage, Box::new(body)))
+    };
+    let block_row = staged(Node::sequence(terms).in_loop(LoopKind::Sequential), per_row);
+    Ok(staged(block_row.in_loop(LoopKind::Sequential), per_tile))
 }
 
-/// The loop whose counter is `tiles` plus the next loop's counter.
-fn wavefront(member: &crate::transform::group::Member, tiles: &Aff) -> Result<usize> {
-    let is_front = |(front, next): (&Aff, &Aff)| {
-        front.to_map().is_equal(&tiles.add(next).to_map()) == Ok(true)
-    };
-    let found = member.time.iter().tuple_windows().position(is_front);
-    found.ok_or_else(|| polyloom_isl::Error::Failed("a product lies in no tile".into()))
+/// The number of the member's tile of `size` along `counter`, as a function of `time`.
+fn tile_counter(member: &Member, time: &Space, counter: &Aff, size: i64) -> Result<Aff> {
+    let tiles = counter.scale_down(size).floor();
+    let equal = |a: &Aff, b: &Aff| a.to_piecewise().is_equal(&b.to_piecewise());
+    for (at, outer) in member.time.iter().enumerate().rev() {
+        if equal(outer, &tiles)? {
+            return Ok(time.coordinate(at));
+        }
+        // A wavefront's counter is the sum of two tile counters.
+        if let Some(next) = member.time.get(at + 1)
+            && equal(outer, &tiles.add(next))?
+        {
+            return Ok(time.coordinate(at).sub(&time.coordinate(at + 1)));
+        }
+    }
+    Err(Error::Failed("a product lies in no tile".into()))
 }
 
 /// The terms for which a block is not whole, with its vectors and lanes as one plain loop again.
@@ -150,23 +144,6 @@ fn edge(node: Node, shape: &Shape) -> Node {
     [LoopKind::Independent, LoopKind::Sequential, LoopKind::Sequential]
         .into_iter()
         .fold(Node::Leaf(leaf), Node::in_loop)
-}
-
-/// The accesses, grouped by the element that they name.
-fn equal_accesses(statement: &Statement, indices: &[usize]) -> Result<Vec<Vec<usize>>> {
-    let mut groups: Vec<Vec<usize>> = Vec::new();
-    for &index in indices {
-        let access = &statement.accesses[index];
-        let is_same = |group: &&mut Vec<usize>| {
-            let known = &statement.accesses[group[0]];
-            known.array == access.array && known.relation.is_equal(&access.relation) == Ok(true)
-        };
-        match groups.iter_mut().find(is_same) {
-            Some(group) => group.push(index),
-            None => groups.push(vec![index]),
-        }
-    }
-    Ok(groups)
 }
 
 /// A loaded stage at `depth`, through which the leaf now makes these accesses of one element.
@@ -202,5 +179,6 @@ fn stage(
         load: true,
         store: false,
         in_registers: false,
+        computed: None,
     })
 }

@@ -30,8 +30,9 @@ pub struct Product {
     pub accumulator: Vec<usize>,
     /// The reads that differ between columns but not between rows.
     pub column_operands: Vec<usize>,
-    /// The reads that differ between rows but not between columns, and cross memory as they accumulate.
-    pub crossing_row_operands: Vec<usize>,
+    /// The reads that differ between rows but not between columns, each with whether it crosses
+    /// memory as it accumulates.
+    pub row_operands: Vec<(usize, bool)>,
 }
 
 /// Whether some statement updates an element along one of three loops, from operands that each
@@ -182,9 +183,9 @@ impl Product {
                     element_bytes: element_bytes as i64,
                     accumulator: accumulator.clone(),
                     column_operands,
-                    crossing_row_operands: row_operands
+                    row_operands: row_operands
                         .into_iter()
-                        .filter(|&index| by_term[index] == Motion::Far)
+                        .map(|index| (index, by_term[index] == Motion::Far))
                         .collect(),
                 };
                 best = Some((cost, product));

@@ -21,7 +21,7 @@ impl Shape {
         // The registers that the block leaves hold operands and a product on its way to being added.
         let (rows, vectors) = match (machine.registers, product.lanes) {
             (32.., 2..) => (8, 3),
-            (_, 2..) if product.column_operands.len() == 1 => (4, 3),
+            (_, 2..) if product.column_operands.len() == 1 => (6, 2),
             _ => (4, 2),
         };
         let columns = vectors * product.lanes;
@@ -34,7 +34,7 @@ impl Shape {
             let operands = product.column_operands.len() as i64;
             let elements = machine.cache_bytes[1] as i64 / 2 / product.element_bytes / operands;
             let depth = (elements / 96).clamp(64, 256) / 32 * 32;
-            (whole(512, rows), whole((elements / depth).min(96), columns), depth)
+            (whole(1024, rows), whole((elements / depth).min(96), columns), depth)
         };
         Shape { rows, vectors, lanes: product.lanes, tile_height, tile_width, tile_depth }
     }

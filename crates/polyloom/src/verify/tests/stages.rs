@@ -16,6 +16,7 @@ fn stage(sketch: &Sketch, array: &str, extent: &str, slots: &str) -> Stage {
         load: true,
         store: false,
         in_registers: false,
+        computed: None,
     }
 }
 
