@@ -99,3 +99,51 @@ impl Level {
         Failure::NoSchedule(format!("row {row} reverses a dependence from {source} to {target}"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schedule::checks::Case;
+
+    fn completed(example: &str, rows: &[&[&str]]) -> Result<String, String> {
+        let case = Case::paper(example);
+        let parse = |row: &&str| {
+            format!("[n] -> {{ {row} }}").parse::<Aff>().unwrap().align_params(&case.scop.space)
+        };
+        let rows = rows.iter().map(|rows| rows.iter().map(parse).collect()).collect_vec();
+        let schedule =
+            complete(&case.scop, &case.deps, &rows).map_err(|error| error.to_string())?;
+        Ok(case.outline(&schedule))
+    }
+
+    #[test]
+    fn permutable_rows_share_a_band_and_constants_make_a_sequence() {
+        let update = ["[i, j, k] -> [(1)]", "[i, j, k] -> [(k)]", "[i, j, k] -> [(j)]"];
+        let found = completed("matmult", &[&[], &update]).unwrap();
+        assert_eq!(found, "2{S1[i, j]} 2{1{S2[k, j, i]}}");
+    }
+
+    #[test]
+    fn a_band_ends_where_a_row_needs_the_one_before() {
+        let found = completed("sor-pipeline", &[&["[i, j] -> [(i)]", "[i, j] -> [(j)]"]]);
+        assert_eq!(found.unwrap(), "1{1{S1[i, j]}}");
+        let found = completed("sor-pipeline", &[&["[i, j] -> [(i)]", "[i, j] -> [(i + j)]"]]);
+        assert_eq!(found.unwrap(), "2{S1[i, i + j]}");
+    }
+
+    #[test]
+    fn tiles_are_filled_with_their_points() {
+        let found = completed("recurrence-1d", &[&["[i] -> [(floor(i/8))]"]]).unwrap();
+        assert!(found.starts_with("1{1{S1[") && found.ends_with(", i]}}"), "{found}");
+    }
+
+    #[test]
+    fn a_reversed_dependence_or_a_fraction_is_refused() {
+        let refused = |example, rows: &[&[&str]]| completed(example, rows).unwrap_err();
+        let expected = "row 1 reverses a dependence from S1 to S1";
+        assert_eq!(refused("recurrence-1d", &[&["[i] -> [(-i)]"]]), expected);
+        let expected = "row 1 reverses a dependence from S1 to S2";
+        assert_eq!(refused("matmult", &[&["[i, j] -> [(1)]"]]), expected);
+        assert_eq!(refused("recurrence-1d", &[&["[i] -> [(i/2)]"]]), "row 1 of S1 is a fraction");
+    }
+}

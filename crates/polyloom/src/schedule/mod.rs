@@ -1,6 +1,8 @@
 //! The schedulers: one module per method, over shared Farkas, ILP and graph code.
 
 mod affine;
+#[cfg(test)]
+mod checks;
 pub mod complete;
 pub mod feautrier;
 pub mod legal;

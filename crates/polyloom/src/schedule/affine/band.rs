@@ -17,6 +17,8 @@ pub struct Search<'a> {
     group: &'a Group<'a>,
     pub program: Program,
     pub unknowns: Unknowns,
+    /// Per row of the band, statements whose iterators' coefficients are already decided.
+    pub settled: &'a [Hyperplane],
 }
 
 /// Which iterators a row may involve.
@@ -29,7 +31,7 @@ enum Loops {
 impl<'a> Search<'a> {
     pub fn new(group: &'a Group<'a>, coefficient_bound: u32) -> Search<'a> {
         let mut program = Program::default();
-        let ceiling = Ceiling::new(&mut program, group.scop.parameters.len());
+        let ceiling = Ceiling::new(&mut program, group.parameters());
         let unknowns = Unknowns::new(&mut program, group);
         unknowns.limit(&mut program, coefficient_bound.clamp(1, LARGEST_COEFFICIENT).into());
         for edge in &group.edges {
@@ -47,7 +49,7 @@ impl<'a> Search<'a> {
                 ceiling.cover(&mut program, pair, &distance.negated());
             }
         }
-        Search { group, program, unknowns }
+        Search { group, program, unknowns, settled: &[] }
     }
 
     /// Allows the edge a distance of at most `limit` either way, where no parameter is negative.
@@ -60,16 +62,14 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The widest band that starts with the best row, and may be empty. Short loops are kept out
-    /// of a band of long ones: they would win on distance, or skew the others for no gain.
+    /// The widest band that starts with the best row, and may be empty. A short loop can only be
+    /// its first row, and only if no long one can: it would win on distance, or skew the others for
+    /// no gain, and is never worth tiling.
     pub fn band(&self) -> Result<Vec<Hyperplane>> {
         let long = self.extend(Vec::new(), Loops::Long)?;
         let has_short = |member: &Member| member.missing_long() < member.missing();
         if !long.is_empty() || !self.group.members.iter().any(has_short) {
             return Ok(long);
-        }
-        if self.group.members.iter().all(|member| member.missing_long() == 0) {
-            return self.extend(Vec::new(), Loops::All);
         }
         let first = Vec::from_iter(self.next_row(&[], Loops::All)?);
         if first.is_empty() { Ok(first) } else { self.extend(first, Loops::Long) }
@@ -104,6 +104,11 @@ impl<'a> Search<'a> {
         }
         let mut search = self.clone();
         members.iter().for_each(|member| search.limit_to(member, loops));
+        for (&id, row) in self.settled.get(band.len()).into_iter().flatten() {
+            for (unknown, &factor) in search.unknowns.row(id).iterators.iter().zip(&row.iterators) {
+                search.program.require_zero(Form::new(unknown.times(1), -factor));
+            }
+        }
         for member in neediest {
             search.unknowns.require_independent(&mut search.program, member);
         }

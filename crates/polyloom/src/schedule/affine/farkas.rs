@@ -4,13 +4,14 @@
 //! each ray. Every such generator is thus one linear constraint on the form's coefficients.
 
 use super::cone::{Cone, Subspace, Vector};
+use super::sizes::Sizes;
 use polyloom_isl::{BasicSet, Dim, Result, checkpoint};
 
 /// A bound this far away comes from the range of a C type. Leaving it out keeps the numbers
 /// small, and keeps a distance that grows with a parameter from passing for a constant.
 const REMOTE: i64 = 1 << 24;
 
-/// Each generator is a denominator, the parameters, then the coordinates. The denominator is
+/// Each generator is a denominator, the parameters, the sizes, then the coordinates. The denominator is
 /// positive in a vertex and zero in a ray.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Generators {
@@ -21,15 +22,18 @@ pub struct Generators {
 }
 
 impl Generators {
-    pub fn of(set: &BasicSet) -> Result<Generators> {
+    pub fn of(set: &BasicSet, sizes: &Sizes) -> Result<Generators> {
         checkpoint()?;
         let parameters = set.dim(Dim::Param)?;
-        let whole = Subspace::whole(1 + parameters + set.dim(Dim::Set)?);
+        let whole = Subspace::whole(1 + parameters + sizes.count() + set.dim(Dim::Set)?);
+        let (positive, signs) = (&whole.basis()[0], &whole.basis()[1..=parameters]);
+        let large = &whole.basis()[1 + parameters..][..sizes.count()];
         let relaxation = set.relaxation()?;
-        let (denominator, signs) = (&whole.basis()[0], &whole.basis()[1..=parameters]);
-        let hull = Cone::new(whole.clone().kernel_of_all(&relaxation.equalities)).cut(denominator);
-        let near = relaxation.inequalities.iter().filter(|form| form[0] < REMOTE);
-        let cone = near.fold(hull, |cone, form| cone.cut(form));
+        let symbolic = |form: &Vector| sizes.symbolic(form, parameters);
+        let hull = whole.clone().kernel_of_all(relaxation.equalities.iter().map(symbolic));
+        let near = relaxation.inequalities.iter().map(symbolic).filter(|form| form[0] < REMOTE);
+        let cuts = large.iter().cloned().chain(near);
+        let cone = cuts.fold(Cone::new(hull).cut(positive), |cone, form| cone.cut(&form));
         let all = of_polyhedron(&cone);
         let typical = of_polyhedron(&signs.iter().fold(cone, |cone, form| cone.cut(form)));
         Ok(Generators { all, typical })
@@ -51,7 +55,7 @@ mod tests {
     use super::*;
 
     fn generators(set: &str) -> Generators {
-        Generators::of(&set.parse().unwrap()).unwrap()
+        Generators::of(&set.parse().unwrap(), &Sizes::default()).unwrap()
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use super::cone::{Subspace, Vector, dot};
 use super::edge::{self, Edge};
 use super::row::{Hyperplane, Row};
+use super::sizes::Sizes;
 use crate::deps::Dependences;
 use crate::model::scop::{Scop, Statement, StatementId};
 use crate::schedule::Failure;
@@ -80,6 +81,7 @@ impl Member {
 #[derive(Clone, Debug)]
 pub struct Group<'a> {
     pub scop: &'a Scop,
+    pub sizes: Rc<Sizes>,
     /// In the order of the text.
     pub members: Vec<Member>,
     /// The dependences between members that have distance 0 in every loop found so far.
@@ -93,7 +95,25 @@ impl<'a> Group<'a> {
     pub fn new(scop: &'a Scop, deps: &Dependences) -> Result<Group<'a>> {
         let ids = scop.statement_ids().sorted_by_key(|&id| &scop.statement(id).position);
         let members = ids.map(|id| Member::new(scop, id)).try_collect()?;
-        Ok(Group { scop, members, edges: edge::ordering(deps)?, shared_reads: Vec::new() })
+        let sizes = Rc::new(Sizes::of(scop)?);
+        let edges = edge::ordering(deps, &sizes)?;
+        Ok(Group { scop, sizes, members, edges, shared_reads: Vec::new() })
+    }
+
+    /// How many parameters rows and generators have, sizes included.
+    pub fn parameters(&self) -> usize {
+        self.scop.parameters.len() + self.sizes.count()
+    }
+
+    pub fn function(&self, row: &Row, statement: &Statement) -> Aff {
+        self.sizes.literal(row).function(statement)
+    }
+
+    /// The counter of one of the statement's loops in the text.
+    fn original_row(&self, statement: &Statement, level: usize) -> Row {
+        let step = if statement.loops[level].counts_down { -1 } else { 1 };
+        let iterators = (0..statement.depth()).map(|at| if at == level { step } else { 0 });
+        Row { constant: 0, parameters: vec![0; self.parameters()], iterators: iterators.collect() }
     }
 
     pub fn ids(&self) -> BTreeSet<StatementId> {
@@ -111,6 +131,7 @@ impl<'a> Group<'a> {
         };
         Group {
             scop: self.scop,
+            sizes: Rc::clone(&self.sizes),
             members: self
                 .members
                 .iter()
@@ -159,7 +180,7 @@ impl<'a> Group<'a> {
     /// What is left to schedule inside the loops of `band`.
     pub fn below(&self, band: &[Hyperplane]) -> Result<Group<'a>> {
         let counters = self.statements().map(|(id, statement)| {
-            (id, band.iter().map(|plane| plane[&id].function(statement)).collect())
+            (id, band.iter().map(|plane| self.function(&plane[&id], statement)).collect())
         });
         self.inside(&counters.collect(), |edge| {
             if band.iter().any(|plane| edge.is_satisfied_by(plane)) {
@@ -185,7 +206,7 @@ impl<'a> Group<'a> {
         let open = |edges: &[Rc<Edge>]| -> Result<Vec<Rc<Edge>>> {
             let parts = edges.iter().map(|edge| match stays(edge) {
                 Some(all) => Ok(Vec::from_iter(all.then(|| Rc::clone(edge)))),
-                None => edge.tied(&time(edge.source), &time(edge.target)),
+                None => edge.tied(&time(edge.source), &time(edge.target), &self.sizes),
             });
             parts.flatten_ok().collect()
         };
@@ -200,7 +221,7 @@ impl<'a> Group<'a> {
             }
         }
         let (edges, shared_reads) = (open(&self.edges)?, open(&self.shared_reads)?);
-        Ok(Group { scop: self.scop, members, edges, shared_reads })
+        Ok(Group { scop: self.scop, sizes: Rc::clone(&self.sizes), members, edges, shared_reads })
     }
 
     /// The rest of the schedule, if this is one statement that no dependence constrains: its own
@@ -209,10 +230,10 @@ impl<'a> Group<'a> {
         let ([member], []) = (&self.members[..], &self.edges[..]) else { return Ok(None) };
         let statement = self.scop.statement(member.id);
         let (mut free, mut time) = (member.free.clone(), member.time.clone());
-        for row in (0..statement.depth()).map(|level| Row::original(self.scop, statement, level)) {
+        for row in (0..statement.depth()).map(|level| self.original_row(statement, level)) {
             if free.basis().iter().any(|vector| dot(vector, &row.iterators) != 0) {
                 free = free.kernel(&row.iterators).ok_or(Error::Overflow)?;
-                time.push(row.function(statement));
+                time.push(self.function(&row, statement));
             }
         }
         let time = statement.domain.space().function(&time).checked()?;
@@ -231,7 +252,7 @@ impl<'a> Group<'a> {
             for edge in &self.edges {
                 let same_iteration = edge.relation.equate(Dim::In, level, Dim::Out, level);
                 if !edge.relation.is_subset(&same_iteration)? {
-                    let row = |statement| Row::original(self.scop, statement, level);
+                    let row = |statement| self.original_row(statement, level);
                     return Ok(self.statements().map(|(id, text)| (id, row(text))).collect());
                 }
             }

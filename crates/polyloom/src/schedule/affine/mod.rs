@@ -8,4 +8,5 @@ pub mod farkas;
 pub mod group;
 pub mod ilp;
 pub mod row;
+pub mod sizes;
 pub mod unknowns;

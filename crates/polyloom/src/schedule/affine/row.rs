@@ -1,7 +1,6 @@
 //! One affine function per statement: a loop of the schedule.
 
-use super::cone::Vector;
-use crate::model::scop::{Scop, Statement, StatementId};
+use crate::model::scop::{Statement, StatementId};
 use polyloom_isl::Aff;
 use std::collections::BTreeMap;
 
@@ -45,17 +44,7 @@ impl<T> Row<T> {
 }
 
 impl Row {
-    pub fn linear(scop: &Scop, iterators: Vector) -> Row {
-        Row { constant: 0, parameters: vec![0; scop.parameters.len()], iterators }
-    }
-
-    /// The counter of one of the statement's loops in the text.
-    pub fn original(scop: &Scop, statement: &Statement, level: usize) -> Row {
-        let step = if statement.loops[level].counts_down { -1 } else { 1 };
-        let iterators = (0..statement.depth()).map(|at| if at == level { step } else { 0 });
-        Row::linear(scop, iterators.collect())
-    }
-
+    /// The row must have no factors for sizes.
     pub fn function(&self, statement: &Statement) -> Aff {
         Aff::new(&statement.domain.space(), &self.iterators, &self.parameters, self.constant)
     }

@@ -20,6 +20,13 @@ impl Signed {
         Signed { positive: program.variable(), negative }
     }
 
+    /// Several, in the order that lets a tie go to the first one being positive.
+    fn preferring_the_first(program: &mut Program, count: usize) -> Vec<Signed> {
+        let mut fresh = || (0..count).map(|_| program.variable()).collect::<Vec<_>>();
+        let parts = fresh().into_iter().zip(fresh().into_iter().rev());
+        parts.map(|(negative, positive)| Signed { positive, negative }).collect()
+    }
+
     pub fn times(self, factor: i64) -> [(Variable, i64); 2] {
         [(self.positive, factor), (self.negative, -factor)]
     }
@@ -65,21 +72,20 @@ pub struct Unknowns(BTreeMap<StatementId, Row<Signed>>);
 
 impl Unknowns {
     /// Adds the coefficients to `program`, after the objectives that it has. Ties between those go
-    /// to the least shifts by parameters, the least coefficients, the outermost loops of the text,
-    /// their direction there, and the least constant shifts, in that order.
+    /// to the least coefficients, the outermost loops of the text, the least shifts by parameters,
+    /// the directions of the text, and the least constant shifts, in that order.
     pub fn new(program: &mut Program, group: &Group) -> Unknowns {
         let totals = [(); 5].map(|()| program.variable());
         let [mut parametric, mut size, mut inwardness, mut reversal, mut shift] =
             [(); 5].map(|()| Vec::new());
         let mut rows = BTreeMap::new();
         for (id, statement) in group.statements() {
-            let mut fresh = |count| (0..count).map(|_| Signed::new(program)).collect::<Vec<_>>();
-            let (iterators, parameters) =
-                (fresh(statement.depth()), fresh(group.scop.parameters.len()));
+            let iterators = Signed::preferring_the_first(program, statement.depth());
+            let parameters = Signed::preferring_the_first(program, group.parameters());
             let constant = Signed::new(program);
             for ((factor, source), level) in iterators.iter().zip(&statement.loops).zip(0..) {
                 size.extend(factor.magnitude_times(1));
-                inwardness.extend(factor.magnitude_times(level));
+                inwardness.extend(factor.magnitude_times(level * level));
                 let backward = if source.counts_down { factor.positive } else { factor.negative };
                 reversal.push((backward, 2));
             }
@@ -89,7 +95,7 @@ impl Unknowns {
             rows.insert(id, Row { constant, parameters, iterators });
         }
         for (total, terms) in
-            totals.into_iter().zip([parametric, size, inwardness, reversal, shift])
+            totals.into_iter().zip([size, inwardness, parametric, reversal, shift])
         {
             program.define(total, terms);
         }

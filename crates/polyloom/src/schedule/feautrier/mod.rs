@@ -63,9 +63,15 @@ impl Summary {
         let may_leave = if components.len() == 1 { group.edges.len() - 1 } else { 0 };
         let step = if group.edges.is_empty() { None } else { least_latency(group, may_leave)? };
         let (plane, bound) = match step {
-            Some((plane, bound)) => (plane, Some(bound)),
+            Some((plane, bound)) => (plane, Some(group.sizes.literal(&bound))),
             None if components.len() == 1 => (group.original_loop()?, None),
-            None => return self.order_each(&components, dimension),
+            None if group.edges.is_empty() => return self.order_each(&components, dimension),
+            None => {
+                let last = i64::try_from(components.len() - 1).unwrap_or(i64::MAX);
+                let parameters = vec![0; group.scop.parameters.len()];
+                self.record(dimension, Some(Row { constant: last, parameters, iterators: vec![] }));
+                return self.order_each(&components, dimension + 1);
+            }
         };
         self.record(dimension, bound);
         if plane.values().all(|row| row.support() == 0) && components.len() > 1 {
@@ -94,7 +100,7 @@ fn least_latency(group: &Group, may_leave: usize) -> Result<Option<(Hyperplane, 
     let mut program = Program::default();
     let left = program.variable();
     program.require(Form::new([(left, -1)], may_leave.try_into().unwrap_or(i64::MAX)));
-    let latency = Ceiling::new(&mut program, group.scop.parameters.len());
+    let latency = Ceiling::new(&mut program, group.parameters());
     let open = group.edges.iter().map(|_| program.variable()).collect_vec();
     program.define(left, open.iter().map(|&is_open| (is_open, 1)));
     let unknowns = Unknowns::new(&mut program, group);
@@ -108,7 +114,7 @@ fn least_latency(group: &Group, may_leave: usize) -> Result<Option<(Hyperplane, 
     }
     for (id, statement) in group.statements() {
         for part in statement.domain.intersect_params(&group.scop.context).basic_sets()? {
-            for instance in Generators::of(&part)?.typical {
+            for instance in Generators::of(&part, &group.sizes)?.typical {
                 let time = unknowns.time(id, &instance);
                 latency.cover(&mut program, &instance, &time);
                 program.require(time);

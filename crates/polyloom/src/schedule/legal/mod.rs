@@ -13,6 +13,7 @@ use super::Failure;
 use super::affine::cone::Vector;
 use super::affine::edge;
 use super::affine::row::{Row, sum_text};
+use super::affine::sizes::Sizes;
 use super::complete::complete;
 use super::tree::Schedule;
 use crate::deps::Dependences;
@@ -43,7 +44,7 @@ impl<'a> LegalSet<'a> {
             dimension = constant + 1;
         }
         let mut constraints = BTreeSet::new();
-        for edge in edge::ordering(deps)? {
+        for edge in edge::ordering(deps, &Sizes::default())? {
             for pair in &edge.generators.all {
                 let mut form = vec![0_i64; 1 + dimension];
                 form[0] = -pair[0];

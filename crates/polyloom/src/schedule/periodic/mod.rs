@@ -53,17 +53,27 @@ pub fn split(scop: &Scop, deps: &Dependences) -> Result<Option<Scop>> {
 /// One row per axis that wraps, which is non-negative on its first half. There are none unless
 /// the outermost loop is time and folding leaves every axis short.
 fn folds(stencil: &Group, depth: usize) -> Result<Vec<Row>> {
-    let axis = |index| Axis { parameters: stencil.scop.parameters.len(), depth, index };
-    if depth < 2 || !stencil.edges.iter().any(|edge| axis(0).exceeds(edge, 0)) {
+    let axis = |index| Axis { parameters: stencil.parameters(), depth, index };
+    let time = axis(0);
+    if depth < 2 || !stencil.edges.iter().any(|edge| time.exceeds(edge, 0)) {
         return Ok(Vec::new());
     }
     let mut cuts = Vec::new();
     for axis in (1..depth).map(axis) {
         let edges = stencil.edges.iter().map(AsRef::as_ref);
         let long = edges.filter(|edge| axis.exceeds(edge, REACH)).collect_vec();
-        if !long.is_empty() {
-            let Some(cut) = axis.mirror(&long)? else { return Ok(Vec::new()) };
-            cuts.push(cut);
+        if long.is_empty() {
+            continue;
+        }
+        // A recurrence along the axis within one step forbids running either half backwards.
+        let sweeps = |edge: &Edge| {
+            edge.source == edge.target && !time.exceeds(edge, 0) && axis.exceeds(edge, 0)
+        };
+        match axis.mirror(&long)? {
+            Some(cut) if !stencil.edges.iter().any(|edge| sweeps(edge)) => {
+                cuts.push(stencil.sizes.literal(&cut));
+            }
+            _ => return Ok(Vec::new()),
         }
     }
     Ok(if cuts.len() <= MOST_CUTS { cuts } else { Vec::new() })

@@ -23,6 +23,9 @@ const NEAR: i64 = 32;
 /// Every fusion solves for the whole nest again, so its size is limited.
 const MOST_STATEMENTS: usize = 64;
 
+/// A nest this large keeps its loops and their directions when it is fused, and is only shifted.
+const SETTLED_STATEMENTS: usize = 8;
+
 /// Statements and their outermost band.
 pub struct Nest<'a> {
     pub group: Group<'a>,
@@ -117,6 +120,11 @@ impl<'a> Fusion<'a, '_> {
         let mut search = Search::new(&group, self.pluto.coefficient_bound);
         for edge in group.edges.iter().chain(&group.shared_reads).filter(|edge| crosses(edge)) {
             search.keep_within(edge, NEAR);
+        }
+        let larger =
+            if late.group.members.len() > early.group.members.len() { late } else { early };
+        if larger.group.members.len() >= SETTLED_STATEMENTS {
+            search.settled = &larger.band;
         }
         let band = search.band()?;
         let fused = Nest { group, band };

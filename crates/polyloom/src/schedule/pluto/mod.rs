@@ -50,7 +50,8 @@ pub fn diamond(
 }
 
 fn region<'a>(scop: &'a Scop, deps: &Dependences) -> Result<Group<'a>, Failure> {
-    Ok(Group { shared_reads: edge::shared_reads(scop)?, ..Group::new(scop, deps)? })
+    let group = Group::new(scop, deps)?;
+    Ok(Group { shared_reads: edge::shared_reads(scop, &group.sizes)?, ..group })
 }
 
 #[derive(Clone, Copy)]

@@ -51,6 +51,10 @@ impl Form {
         Form { terms: terms.collect(), constant: -self.constant }
     }
 
+    fn weight(&self) -> u64 {
+        self.terms.iter().map(|term| term.1.unsigned_abs()).fold(0, u64::saturating_add)
+    }
+
     /// The form with the least numbers that is non-negative on the same integer points.
     fn tightened(mut self) -> Form {
         let divisor = self.terms.iter().fold(0, |divisor, term| divisor.gcd(&term.1));
@@ -66,6 +70,7 @@ impl Form {
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     variables: usize,
+    definitions: Vec<Form>,
     constraints: BTreeSet<Form>,
     non_zero: Vec<Vec<Form>>,
 }
@@ -90,7 +95,7 @@ impl Program {
 
     /// Makes `total` at least the weighted sum, and so equal to it in an optimum.
     pub fn define(&mut self, total: Variable, terms: impl IntoIterator<Item = (Variable, i64)>) {
-        self.require(Form::new(terms.into_iter().chain([(total, -1)]), 0).negated());
+        self.definitions.push(Form::new(terms.into_iter().chain([(total, -1)]), 0).negated());
     }
 
     /// Requires the number with these `digits`, in a radix too large for any carry, not to be 0.
@@ -101,7 +106,9 @@ impl Program {
     /// The least solution. A search that grows too long or whose numbers overflow returns the
     /// least that it has seen, so `None` is no proof that there is none.
     pub fn minimum(&self) -> Result<Option<Vec<i64>>> {
-        let constraints = self.constraints.iter().collect_vec();
+        // Pivots on the plainest constraints first keep the numbers small on the way.
+        let plain_first = self.constraints.iter().sorted_by_cached_key(|form| form.weight());
+        let constraints = self.definitions.iter().chain(plain_first).collect_vec();
         let mut open = Vec::from_iter(Vertex::origin(self.variables).optimum(&constraints, None)?);
         let mut numbers = self.non_zero.iter().collect_vec();
         let mut best: Option<Vertex> = None;

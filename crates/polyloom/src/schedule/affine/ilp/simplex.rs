@@ -42,23 +42,16 @@ impl Vertex {
         ceiling: Option<&Vertex>,
     ) -> Result<Option<Vertex>> {
         let assumed = self.assumed.clone();
-        loop {
+        let forms = || assumed.iter().map(Rc::as_ref).chain(constraints.iter().copied());
+        while let Some(broken) = forms().find(|form| self.scaled_value(form) < 0) {
             checkpoint()?;
-            let mut moved = false;
-            for form in assumed.iter().map(Rc::as_ref).chain(constraints.iter().copied()) {
-                if self.scaled_value(form) < 0 {
-                    moved = true;
-                    if self.pivot(form).and_then(|()| self.restore_signs()).is_none()
-                        || ceiling.is_some_and(|ceiling| self.compare(ceiling).is_ge())
-                    {
-                        return Ok(None);
-                    }
-                }
-            }
-            if !moved {
-                return Ok(Some(self));
+            if self.pivot(broken).and_then(|()| self.restore_signs()).is_none()
+                || ceiling.is_some_and(|ceiling| self.compare(ceiling).is_ge())
+            {
+                return Ok(None);
             }
         }
+        Ok(Some(self))
     }
 
     pub fn compare(&self, other: &Vertex) -> Ordering {
