@@ -121,6 +121,20 @@ impl<'a> Site<'a> {
             && self.unit.program.is_visible(id, self.entry())
     }
 
+    /// Whether another pointer parameter may have been made to point where this one does. Accesses
+    /// through it then break no promise of `restrict`.
+    pub fn may_share_with_parameter(&self, id: EntityId) -> bool {
+        let is_reassigned = |&other: &EntityId| {
+            let assigns =
+                |one: &Use| !one.through && one.fate.may_write() && one.fate != Fate::Update;
+            other != id
+                && self.entity(other).ty.target().is_some()
+                && self.earlier_uses(other).iter().any(assigns)
+        };
+        self.earlier_uses(id).iter().any(|one| one.fate.spreads())
+            && self.function.parameters.iter().any(is_reassigned)
+    }
+
     pub fn owns_block(&self, id: EntityId) -> bool {
         let entity = self.entity(id);
         let uses = self.earlier_uses(id);

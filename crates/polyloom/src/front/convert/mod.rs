@@ -189,6 +189,8 @@ impl<'a> Converter<'a> {
                 symbol.address_escapes = self.site.address_escapes(id);
                 symbol.live_after = self.site.is_live_after(id);
                 symbol.owns_block = self.site.owns_block(id);
+                symbol.ty.is_restrict =
+                    symbol.ty.is_restrict && !self.site.may_share_with_parameter(id);
                 symbol.definition = definition.flatten();
                 symbol.temporary = temporary;
             }

@@ -1,27 +1,36 @@
 //! Running the user's compiler on a file.
 
-use super::lex::BYTE_ORDER_MARK;
 use super::source::SourceFile;
 use crate::diag::{Fault, Span};
+use crate::files::stand_in::StandIn;
 use crate::options::Options;
 use std::ffi::OsString;
-use std::io;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-/// The preprocessor's output for `file` with its markers, macro definitions included. The
-/// compiler checks the unmarked text at the same time, and its first error is the fault.
+/// The preprocessor's output, with markers and macro definitions.
+pub struct Preprocessed {
+    pub text: Vec<u8>,
+    /// The paths of headers in the text lead through it.
+    _input: StandIn,
+}
+
+/// Preprocesses `file` with its markers. The compiler checks the unmarked text at the same time,
+/// and its first error is the fault.
 pub fn preprocess(
     path: &Path,
     source: &[u8],
     file: &SourceFile,
     options: &Options,
-) -> Result<Vec<u8>, Fault> {
-    let marked = file.marked(source);
-    let plain = source.strip_prefix(BYTE_ORDER_MARK).unwrap_or(source);
+) -> Result<Preprocessed, Fault> {
+    let input = stand_in(path, &file.marked(source))?;
+    let is_saved = path.is_file() && std::fs::read(path).is_ok_and(|saved| saved == source);
+    let is_usable = is_saved && !path.to_string_lossy().starts_with(['-', '@']);
+    let unmarked = (!is_usable).then(|| stand_in(path, source)).transpose()?;
+    let unmarked_path = unmarked.as_ref().map_or(path, |copy| &copy.path);
     let (checked, expanded) = std::thread::scope(|scope| {
-        let check = scope.spawn(|| run(path, plain, &["-fsyntax-only"], options));
-        let expanded = run(path, &marked, &["-E", "-dD"], options);
+        let check = scope.spawn(|| run(unmarked_path, &["-fsyntax-only"], options));
+        let expanded = run(&input.path, &["-E", "-dD"], options);
         (check.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), expanded)
     });
     let succeeded = |output: Output| match output.status.success() {
@@ -29,34 +38,25 @@ pub fn preprocess(
         false => Err(first_error(&output, path, file)),
     };
     succeeded(checked?)?;
-    succeeded(expanded?)
+    Ok(Preprocessed { text: succeeded(expanded?)?, _input: input })
 }
 
-fn run(path: &Path, text: &[u8], mode: &[&str], options: &Options) -> Result<Output, Fault> {
-    let unwritable = |error: io::Error| Fault {
+fn stand_in(path: &Path, text: &[u8]) -> Result<StandIn, Fault> {
+    StandIn::new(path, text).map_err(|error| Fault {
         message: format!("cannot write a temporary file: {error}"),
         span: None,
         help: Some("set TMPDIR to a writable directory".into()),
-    };
-    let scratch = tempfile::tempdir().map_err(unwritable)?;
-    // Deep enough that `#include "../../x.h"` finds no stray file beside the scratch directory.
-    let folder = scratch.path().join("copy/of/the/input");
-    let copy = folder.join("polyloom-input.c");
-    let named = [format!("#line 1 \"{}\"\n", quoted(path)).as_bytes(), text].concat();
-    std::fs::create_dir_all(&folder)
-        .and_then(|()| std::fs::write(&copy, named))
-        .map_err(unwritable)?;
+    })
+}
 
+fn run(input: &Path, mode: &[&str], options: &Options) -> Result<Output, Fault> {
     let program = options.compiler.first().cloned().unwrap_or_else(|| "cc".into());
-    let home = path.parent().filter(|parent| !parent.as_os_str().is_empty());
     Command::new(&program)
         .args(options.compiler.iter().skip(1))
-        .arg("-iquote")
-        .arg(home.unwrap_or(Path::new(".")))
         .args(without_outputs(&options.flags))
         .args(mode)
         .args(["-w", "-fdiagnostics-color=never", "-x", "c"])
-        .arg(&copy)
+        .arg(input)
         .env("LC_ALL", "C")
         .env_remove("DEPENDENCIES_OUTPUT")
         .stdin(Stdio::null())
@@ -66,15 +66,6 @@ fn run(path: &Path, text: &[u8], mode: &[&str], options: &Options) -> Result<Out
             span: None,
             help: Some("install gcc or clang, or set CC to the compiler to use".into()),
         })
-}
-
-/// The path as the inside of a C string.
-fn quoted(path: &Path) -> String {
-    let escape = |&byte: &u8| match byte {
-        b' '..=b'~' if !b"\"\\?".contains(&byte) => char::from(byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    path.as_os_str().as_encoded_bytes().iter().map(escape).collect()
 }
 
 /// The flags without those that write files or change the form of the preprocessor's output.

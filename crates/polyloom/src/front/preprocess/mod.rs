@@ -138,7 +138,7 @@ impl Stream {
     pub fn read(path: &Path, source: &[u8], options: &Options) -> Result<Stream, Fault> {
         let file = SourceFile::new(source);
         let output = compiler::preprocess(path, source, &file, options)?;
-        let (macros, runs) = output::read(&output, &file);
+        let (macros, runs) = output::read(&output.text, &file);
         Ok(trace::trace(file, macros, runs))
     }
 

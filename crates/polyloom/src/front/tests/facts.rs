@@ -113,3 +113,13 @@ fn a_definition_holds_only_while_its_variables_do() {
         assert_eq!(definition(between), None, "{between}");
     }
 }
+
+#[test]
+fn restrict_says_nothing_of_a_parameter_that_was_derived_from_it() {
+    let is_restrict = |before: &str| {
+        let source = format!("void f(int *restrict a, int *b) {{ {before} [[ a[1] = b[0]; ]] }}");
+        symbol(&region(&source), "a").ty.is_restrict
+    };
+    assert!(is_restrict("b++;"));
+    assert!(!is_restrict("int *c = a + 1; b = c;"));
+}
