@@ -182,8 +182,8 @@ pub enum StatementKind {
     },
     DoWhile(Box<Statement>, Term),
     Switch(Term, Box<Statement>),
-    /// A `case` or `default` label.
-    Case(Box<Statement>),
+    /// A `case` label, or without a value `default`.
+    Case(Option<Term>, Box<Statement>),
     Labeled(Rc<str>, Box<Statement>),
     Goto(Rc<str>),
     Break,
@@ -403,7 +403,7 @@ impl Statement {
             }
             StatementKind::DoWhile(body, _)
             | StatementKind::Switch(_, body)
-            | StatementKind::Case(body)
+            | StatementKind::Case(_, body)
             | StatementKind::Labeled(_, body) => vec![body],
             _ => Vec::new(),
         }

@@ -129,7 +129,7 @@ impl Builder<'_> {
                 self.statement(body, next, Exits { on_break: next, switch, ..exits });
                 switch
             }
-            StatementKind::Case(inner) => {
+            StatementKind::Case(_, inner) => {
                 let entry = self.statement(inner, next, exits);
                 self.flow.nodes[exits.switch].next.push(entry);
                 entry

@@ -65,14 +65,15 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// The uses of a variable that may come before some run of the site has ended.
-    fn earlier_uses(&self, id: EntityId) -> &'a [Use] {
+    /// Where a use of the variable may come before some run of the site has ended.
+    fn earlier(&self, id: EntityId) -> Extent {
         let entity = self.entity(id);
         let until = self.repeated(entity.scope.start).unwrap_or(self.extent());
-        match entity.is_automatic() {
-            true => self.unit.uses.within(id, Extent { start: 0, end: until.end }),
-            false => self.unit.uses.of(id),
-        }
+        Extent { start: 0, end: if entity.is_automatic() { until.end } else { usize::MAX } }
+    }
+
+    fn earlier_uses(&self, id: EntityId) -> &'a [Use] {
+        self.unit.uses.within(id, self.earlier(id))
     }
 
     /// Whether a use of the variable is outside the site and may come after it.
@@ -91,8 +92,8 @@ impl<'a> Site<'a> {
         let entity = self.entity(id);
         // A function that is handed a static array may be this one, and still be running.
         let spreads = |fate: Fate| fate.spreads() || (fate == Fate::Pass && !entity.is_automatic());
-        entity.is_exposed
-            || self.earlier_uses(id).iter().any(|one| !one.through && spreads(one.fate))
+        let changes = self.unit.uses.changes_within(id, self.earlier(id));
+        entity.is_exposed || changes.iter().any(|one| spreads(one.fate))
     }
 
     pub fn is_live_after(&self, id: EntityId) -> bool {
@@ -107,15 +108,15 @@ impl<'a> Site<'a> {
     pub fn is_unchanged(&self, id: EntityId, from: usize, declared: usize) -> bool {
         let entity = self.entity(id);
         let since = Extent { start: from, end: self.extent().end };
-        let uses = match (entity.is_automatic(), self.repeated(declared)) {
-            (true, repeated) => self.unit.uses.within(id, since.to(repeated.unwrap_or(since))),
-            (false, _) => self.unit.uses.of(id),
+        let window = match entity.is_automatic() {
+            true => since.to(self.repeated(declared).unwrap_or(since)),
+            false => self.earlier(id),
         };
+        let changes = self.unit.uses.changes_within(id, window);
         let is_initializer = |one: &Use| one.at == entity.scope.start;
-        let writes = |one: &Use| !one.through && one.fate.may_write() && !is_initializer(one);
         let is_fixed = entity.ty.qualifiers.is_const
             || entity.storage().is_none()
-            || !(self.address_escapes(id) || uses.iter().any(writes));
+            || (!self.address_escapes(id) && changes.iter().all(is_initializer));
         is_fixed
             && !entity.ty.qualifiers.is_volatile
             && self.unit.program.is_visible(id, self.entry())
@@ -131,8 +132,8 @@ impl<'a> Site<'a> {
                 && self.entity(other).ty.target().is_some()
                 && self.earlier_uses(other).iter().any(assigns)
         };
-        self.earlier_uses(id).iter().any(|one| one.fate.spreads())
-            && self.function.parameters.iter().any(is_reassigned)
+        self.function.parameters.iter().any(is_reassigned)
+            && self.earlier_uses(id).iter().any(|one| one.fate.spreads())
     }
 
     pub fn owns_block(&self, id: EntityId) -> bool {

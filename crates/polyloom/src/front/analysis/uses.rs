@@ -62,6 +62,8 @@ impl Fate {
 pub struct Uses {
     /// Per entity, in the order of the text.
     pub(super) of: Vec<Vec<Use>>,
+    /// Likewise, those that may change the variable itself or take its address.
+    changes: Vec<Vec<Use>>,
     pub(super) allocations: HashMap<EntityId, Vec<Allocation>>,
     /// Named by code that this build does not compile, or by a pragma.
     pub(super) unseen: HashSet<EntityId>,
@@ -79,8 +81,13 @@ impl Uses {
         for initializer in lasting.filter_map(|entity| entity.initializer.as_ref()) {
             scan.value(initializer, Fate::Escape);
         }
-        scan.uses.of.iter_mut().for_each(|uses| uses.sort_by_key(|one| one.at));
-        scan.uses
+        let mut uses = scan.uses;
+        for all in &mut uses.of {
+            all.sort_by_key(|one| one.at);
+            let changes = all.iter().filter(|one| !one.through && one.fate.may_write());
+            uses.changes.push(changes.copied().collect());
+        }
+        uses
     }
 
     pub fn of(&self, id: EntityId) -> &[Use] {
@@ -88,8 +95,12 @@ impl Uses {
     }
 
     pub fn within(&self, id: EntityId, extent: Extent) -> &[Use] {
-        let before = |token| self.of(id).partition_point(|one| one.at < token);
-        &self.of(id)[before(extent.start)..before(extent.end.max(extent.start))]
+        part(self.of(id), extent)
+    }
+
+    /// The uses that may change the variable itself, or take its address.
+    pub fn changes_within(&self, id: EntityId, extent: Extent) -> &[Use] {
+        part(&self.changes[id.0], extent)
     }
 
     /// What happens to the target of a pointer variable, by way of its copies too.
@@ -111,6 +122,11 @@ impl Uses {
         }
         fates
     }
+}
+
+fn part(uses: &[Use], extent: Extent) -> &[Use] {
+    let before = |token| uses.partition_point(|one| one.at < token);
+    &uses[before(extent.start)..before(extent.end.max(extent.start))]
 }
 
 /// What a call of a function does.

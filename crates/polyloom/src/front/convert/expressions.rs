@@ -6,7 +6,8 @@ use crate::front::preprocess::lex::join;
 use crate::front::preprocess::macros::Home;
 use crate::front::preprocess::{Expansion, Extent};
 use crate::front::syntax::{EntityId, EntityKind, Term, TermKind, Ty, TyKind};
-use crate::front::tree::{Expr, ExprKind};
+use crate::front::tree::{BinaryOp, Expr, ExprKind};
+use crate::front::types::Type;
 use std::rc::Rc;
 
 const MAX_EXPRESSION_DEPTH: usize = 2000;
@@ -203,25 +204,38 @@ impl Converter<'_> {
 
     fn size(&mut self, term: &Term, measured: &Ty) -> Result<ExprKind, Refusal> {
         self.rely_on_type(measured)?;
-        let is_plain = !term.has_effect();
-        let is_fixed = measured.lengths().all(|length| self.is_repeatable(length));
-        let text = self.text(term.extent).filter(|_| is_plain && self.is_portable(term.extent));
-        let text = text.map(|text| Rc::from(format!("({text})")));
-        match (self.evaluator().value(term), text) {
-            (Some(value), Some(text)) => {
-                self.require_value(&text, value);
-                Ok(ExprKind::Integer(value, text))
-            }
-            (Some(value), None) => {
-                self.unspellable.insert(term.extent.start);
-                let name = self.ty(&term.ty).specifier().unwrap_or_default();
-                Ok(ExprKind::Integer(value, format!("(({name}){value})").into()))
-            }
-            (None, Some(text)) if is_fixed => Ok(ExprKind::Constant(text)),
-            _ => {
-                let reason = format!("`{}` may change inside the loops", self.quote(term.extent));
-                Err(self.refusal(term.extent, reason, "compute it in a variable before the loops"))
-            }
+        let text = self.text(term.extent).filter(|_| self.is_portable(term.extent));
+        if text.is_none() {
+            self.unspellable.insert(term.extent.start);
         }
+        let is_fixed = measured.lengths().all(|length| self.is_repeatable(length));
+        let size = match (self.size_formula(term, measured), text) {
+            (Some(formula), _) => Some(formula),
+            (None, Some(text)) if is_fixed => Some(ExprKind::Constant(format!("({text})").into())),
+            _ => None,
+        };
+        size.filter(|_| !term.has_effect()).ok_or_else(|| {
+            let reason = format!("`{}` may change inside the loops", self.quote(term.extent));
+            self.refusal(term.extent, reason, "compute it in a variable before the loops")
+        })
+    }
+
+    /// The size of an array as a product with its lengths, so that these stay symbolic.
+    fn size_formula(&mut self, term: &Term, measured: &Ty) -> Option<ExprKind> {
+        let size_type = Type::plain(self.ty(&term.ty).kind).specifier()?;
+        let TyKind::Array(element, length) = &measured.kind else {
+            let value = self.evaluator().size_of(measured)?;
+            let name = Type::plain(self.ty(measured).kind).specifier();
+            let text = format!("sizeof({})", name.as_deref().unwrap_or("void *"));
+            if name.is_none() {
+                self.require_value(&text, value);
+            }
+            return Some(ExprKind::Integer(value, text.into()));
+        };
+        let length = length.as_ref().filter(|length| self.is_repeatable(length))?;
+        let count = ExprKind::Cast(size_type.into(), Box::new(self.outer_term(length)?));
+        let factors = [count, self.size_formula(term, element)?];
+        let [count, each] = factors.map(|kind| Box::new(self.node(kind, &term.ty, term.extent)));
+        Some(ExprKind::Binary(BinaryOp::Mul, count, each))
     }
 }

@@ -6,6 +6,7 @@ mod expressions;
 mod initializers;
 mod spelling;
 mod statements;
+mod switches;
 mod temporaries;
 mod types;
 

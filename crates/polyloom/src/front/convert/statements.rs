@@ -68,6 +68,7 @@ impl Converter<'_> {
             {
                 self.stmt(inner)?.kind
             }
+            StatementKind::Switch(value, body) => self.switch(statement, value, body)?,
             StatementKind::Break if self.loop_depth > 0 => StmtKind::Break,
             StatementKind::Continue if self.loop_depth > 0 => StmtKind::Continue,
             StatementKind::Return(value) if in_helper => StmtKind::Return(self.optional(value)?),
@@ -97,8 +98,12 @@ impl Converter<'_> {
                     && !matches!(part.kind, TermKind::Name(_) | TermKind::Member { .. })
             })
         };
+        // A constant whose address goes nowhere may as well be set each time.
+        let is_table = entity.ty.element().qualifiers.is_const
+            && entity.initializer.is_some()
+            && !self.site.address_escapes(id);
         let what = match entity.ty.element() {
-            _ if !entity.is_automatic() => "is static, or is no variable",
+            _ if !entity.is_automatic() && !is_table => "is static, or is no variable",
             _ if entity.is_exposed => "has an attribute that polyloom does not model",
             element if element.qualifiers.is_volatile => "is volatile",
             element if matches!(element.kind, TyKind::Other) => "has an unusual type",
@@ -127,8 +132,8 @@ fn objection(kind: &StatementKind) -> (&'static str, &'static str) {
         StatementKind::Declaration(..) => {
             ("a type is declared among the loops", "declare it before the loops")
         }
-        StatementKind::Switch(..) | StatementKind::Case(_) => {
-            ("`switch` cannot be modelled", "write it with `if` and `else`")
+        StatementKind::Case(..) => {
+            ("a `switch` leads to this label", "write it with `if` and `else`")
         }
         StatementKind::Labeled(..) => {
             ("a `goto` leads to this label", "write the jump as a loop or an `if`")

@@ -41,7 +41,15 @@ impl Parser<'_> {
                 let inner = self.inner(&labeled.node.statement);
                 match &labeled.node.label.node {
                     Label::Identifier(name) => StatementKind::Labeled(self.word(name.span), inner),
-                    _ => StatementKind::Case(inner),
+                    Label::Case(value) => StatementKind::Case(Some(self.term(value)), inner),
+                    Label::CaseRange(_) => {
+                        let kind = TermKind::Other("a range of cases", Vec::new());
+                        StatementKind::Case(
+                            Some(Term { kind, ty: TyKind::Other.into(), extent }),
+                            inner,
+                        )
+                    }
+                    Label::Default => StatementKind::Case(None, inner),
                 }
             }
             ast::Statement::Goto(label) => StatementKind::Goto(self.word(label.span)),
