@@ -4,7 +4,7 @@
 //! loops and hands what lies inside them back to [`Lowering::lower`].
 
 use super::group::{Group, Order, Row};
-use super::{blocking, distribute, interchange, parallel, tile};
+use super::{blocking, distribute, fuse, interchange, jam, parallel, tile};
 use crate::cost::machine::Machine;
 use crate::diag::Remark;
 use crate::options::Options;
@@ -17,7 +17,7 @@ use std::cell::{Cell, RefCell};
 type Rewrite = fn(&Lowering, &Group, Around) -> Result<Option<Node>>;
 
 /// The most particular come first.
-const REWRITES: &[Rewrite] = &[blocking::apply, tile::apply];
+const REWRITES: &[Rewrite] = &[blocking::apply, tile::apply, jam::apply];
 
 pub struct Lowering<'a> {
     pub options: &'a Options,
@@ -41,6 +41,8 @@ pub struct Around {
     pub tiled: bool,
     /// Whether the tiles are those of a register-blocked product.
     pub blocked: bool,
+    /// Whether a loop around them passes temporaries a slab at a time.
+    pub fused: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -56,9 +58,12 @@ impl<'a> Lowering<'a> {
     pub fn lower(&self, group: &Group, around: Around) -> Result<Node> {
         match &group.order {
             Order::Leaf(_) => Ok(group.unchanged()),
-            Order::Sequence(children) => {
-                self.each(children.iter().map(|child| group.only(&child.statements())), around)
-            }
+            Order::Sequence(children) => match fuse::apply(self, group, around)? {
+                Some(fused) => Ok(fused),
+                None => {
+                    self.each(children.iter().map(|child| group.only(&child.statements())), around)
+                }
+            },
             Order::Loop(..) => {
                 for rewrite in REWRITES {
                     if let Some(node) = rewrite(self, group, around)? {

@@ -2,11 +2,14 @@
 
 pub mod blocking;
 mod distribute;
+mod fuse;
 pub mod group;
 pub mod inner;
 mod interchange;
+mod jam;
 pub mod lower;
 mod parallel;
+mod registers;
 pub mod rows;
 mod split;
 pub mod storage;

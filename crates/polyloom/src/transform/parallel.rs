@@ -71,8 +71,10 @@ pub fn threads(lowering: &Lowering, group: &Group, row: &Row) -> Result<Option<T
     for extent in &extents {
         variable += usize::from(extent.constant()?.is_none());
     }
-    // Even unused, a parallel loop costs a call, which a single row of work inside a loop would feel.
-    if (variable == 0 || is_repeated) && variable < 2 && volume(&extents) < minimum_work {
+    // Even unused, a parallel loop costs a call. A single row of work is worth that only where
+    // it is all that the region does.
+    let is_minor = group.scop.statements.iter().any(|other| other.depth() > extents.len());
+    if (variable == 0 || is_minor) && variable < 2 && volume(&extents) < minimum_work {
         return Ok(None);
     }
     let work = extents.iter().map(|extent| extent.formula.to_piecewise()).collect();

@@ -3,7 +3,7 @@
 //! The iterations keep their order, so a split is always legal.
 
 use crate::plan::{Leaf, Node};
-use polyloom_isl::{Dim, Result, Set};
+use polyloom_isl::{Dim, Map, Result, Set};
 
 /// The bodies of the three loops that replace one. A part in which nothing runs is absent.
 pub struct Parts {
@@ -18,23 +18,36 @@ pub fn around(body: &Node, steady: &Set) -> Result<Parts> {
     let counter = steady.dim(Dim::Set)? - 1;
     let same_outer =
         crate::timeline::together(&steady.space().map_from_set().universe_map(), counter);
-    let up_to = steady
-        .apply(&same_outer.order_gt(Dim::In, counter, Dim::Out, counter))
-        .union(steady)
-        .coalesce();
+    let earlier = steady.apply(&same_outer.order_gt(Dim::In, counter, Dim::Out, counter));
+    let up_to = earlier.union(steady).coalesce().remove_redundancies();
+    let before = during(body, &up_to)?;
     Ok(Parts {
-        before: during(body, &up_to.subtract(steady).coalesce())?,
+        before: before.map(|before| outside(&before, steady)).transpose()?.flatten(),
         steady: during(body, steady)?,
-        after: during(body, &up_to.complement().coalesce())?,
+        after: outside(body, &up_to)?,
     })
 }
 
 /// What runs in `node` while the outer counters lie in `times`.
 pub fn during(node: &Node, times: &Set) -> Result<Option<Node>> {
+    restricted(node, times, Map::intersect_domain)
+}
+
+/// What runs in `node` while the outer counters do not lie in `times`.
+fn outside(node: &Node, times: &Set) -> Result<Option<Node>> {
+    // Only the constraints that a leaf can violate cut it into pieces.
+    restricted(node, times, |runs, times| runs.subtract_domain(&times.gist(&runs.domain())))
+}
+
+fn restricted(
+    node: &Node,
+    times: &Set,
+    restrict: impl Fn(&Map, &Set) -> Map,
+) -> Result<Option<Node>> {
     let outer = times.dim(Dim::Set)?;
     node.filter_map_leaves(&mut |leaf| {
         let times = times.add_dims(Dim::Set, leaf.runs.dim(Dim::In)? - outer);
-        let runs = crate::timeline::non_empty_part(&leaf.runs.intersect_domain(&times))?.coalesce();
+        let runs = crate::timeline::non_empty_part(&restrict(&leaf.runs, &times))?.coalesce();
         Ok((!runs.is_empty()?).then(|| Leaf { runs, ..leaf.clone() }))
     })
 }
