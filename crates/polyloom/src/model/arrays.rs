@@ -1,6 +1,5 @@
 //! The places that statements touch, gathered into arrays.
 
-use super::Result;
 use super::effects::Touch;
 use super::needs::Need;
 use super::places::{Hop, Key, Offset, Slack, push_field};
@@ -11,6 +10,7 @@ use super::shapes::{Brackets, Index, Shape};
 use super::statements::Draft;
 use super::syntax;
 use super::walker::Walker;
+use super::{Result, refuse};
 use crate::front::region::Storage;
 use crate::front::types::{Type, TypeKind};
 use itertools::Itertools;
@@ -130,6 +130,10 @@ impl Walker<'_> {
                 let extent = self.extent(ty, homeless);
                 let shape =
                     self.brackets(group, at, &name, subscripted.len() == 1, extent.as_ref())?;
+                if at > 0 && link.hop == Hop::Element && first.place.links[at - 1].offset.is_some()
+                {
+                    self.keep_in_rows(group, at, &shape, ty)?;
+                }
                 contiguous = shape.strides.last() == Some(&(1, Vec::new()));
                 let whole = contiguous && shape.strides.len() == 1;
                 extents.extend(shape.strides.iter().map(|_| extent.clone().filter(|_| whole)));
@@ -228,6 +232,37 @@ impl Walker<'_> {
             }
         }
         Ok(shape)
+    }
+
+    /// Assumes that a pointer into a row of an array, of type `row`, stays there. C says so too, but
+    /// programs do run `&a[0][0]` through all the rows, and compilers let them.
+    fn keep_in_rows(&mut self, group: &Group, at: usize, shape: &Shape, row: &Type) -> Result<()> {
+        for (&(touch, _), coordinates) in group.touches.iter().zip(&shape.coordinates) {
+            if !touch.place.indirect || at + 1 < group.key.1.len() {
+                continue;
+            }
+            let name = &self.region.symbol(group.key.0).name;
+            let whole = shape.strides == [(1, Vec::new())];
+            let stays = self.extent(row, true).filter(|_| whole).and_then(|length| {
+                let (column, space) = (coordinates.as_ref()?.first()?, touch.domain.space());
+                let beyond = length
+                    .insert_domain(&space)
+                    .le_set(column)
+                    .union(&column.non_negative_set().complement());
+                let bad = touch.domain.intersect(&beyond).params();
+                self.parameters.avoidable(&bad, &touch.domain.params(), 2).ok()?.then_some(bad)
+            });
+            let Some(bad) = stays else {
+                return refuse(
+                    touch.span,
+                    format!("this pointer may leave the row of `{name}` that it starts in"),
+                    "subscript the array itself, or set the pointer before the region",
+                );
+            };
+            let text = format!("the pointers into `{name}` stay within their rows");
+            self.needs.push(Need::Avoid { bad, reached: None, text });
+        }
+        Ok(())
     }
 
     /// The values that a subscript which depends on data may take.

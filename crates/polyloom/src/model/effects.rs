@@ -329,8 +329,10 @@ impl Walker<'_> {
         {
             return Ok(());
         }
-        let place = self.place(expr)?.at_depth(self.depth());
+        let mut place = self.place(expr)?.at_depth(self.depth());
         let root = self.region.symbol(place.root);
+        let hides_root = |&local: &SymbolId| self.region.symbol(local).name == root.name;
+        place.local |= place.indirect && self.effects.declared.iter().any(hides_root);
         if root.ty.is_volatile || place.links.iter().any(|link| link.ty.is_volatile) {
             let reason = format!("{} is volatile", syntax::quoted(expr, "this access"));
             return refuse(expr.span, reason, "copy it to a plain variable outside the loops");

@@ -99,22 +99,26 @@ impl Walker<'_> {
     pub fn inductions(
         &mut self,
         stmt: &Stmt,
-        counted: &Counted,
+        iterator: SymbolId,
         writes: &Writes,
     ) -> Vec<Induction> {
         let stepped = writes.symbols().into_iter().filter(|symbol| {
-            *symbol != counted.iterator
+            *symbol != iterator
                 && !writes.replaced.contains(symbol)
                 && !writes.declared.contains(symbol)
         });
         let starts: Vec<_> =
             stepped.filter_map(|symbol| Some((symbol, self.followed_value(symbol)?))).collect();
         self.forget(writes);
+        // The loop may not run, so nothing that it loads is certain.
+        let conditional = std::mem::replace(&mut self.conditional, true);
         let inductions = starts.into_iter().filter_map(|(symbol, start)| {
             let advance = self.attempt(|this| this.advance_per_iteration(stmt, symbol))?;
             Some(Induction { symbol, start, advance })
         });
-        inductions.collect()
+        let inductions = inductions.collect();
+        self.conditional = conditional;
+        inductions
     }
 
     /// Gives the variables the values that they have after `count` iterations.

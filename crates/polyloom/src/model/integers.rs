@@ -23,7 +23,7 @@ const SMALL_MULTIPLIER: i64 = 64;
 const LARGEST_COEFFICIENT: i64 = 1 << 26;
 const MOST_PIECES: usize = 24;
 /// `%` by a parameter is followed where the dividend is less than this many times the divisor.
-const MOST_WRAPS: i64 = 3;
+const MOST_WRAPS: i64 = 4;
 /// The pieces of such a remainder are those that divisors from this size up need.
 const ORDINARY_DIVISOR: i64 = 64;
 
@@ -346,7 +346,9 @@ impl Walker<'_> {
         }
         let sign = if quotient { "/" } else { "%" };
         let code = |c: &[String]| format!("({1} > 0 ? {0} {sign} {1} : 0)", c[0], c[1]);
-        let entry = self.parameters.derived(&[a.clone(), b.clone()], sign, code).ok()?;
+        let mut entry = self.parameters.derived(&[a.clone(), b.clone()], sign, code).ok()?;
+        let (least, greatest) = self.parameters.range_of(a);
+        entry.range = (least.min(0), greatest.max(0));
         Some(self.parameter(entry)?.affine)
     }
 
@@ -361,7 +363,7 @@ impl Walker<'_> {
             let [(_, dividend)] = &a.pieces().ok()?[..] else { return None };
             let inputs = dividend.coefficients().ok()?.inputs;
             let moving = Aff::new(&usual.space(), &inputs, &[], 0).to_piecewise();
-            usual.is_disjoint(&b.le_set(&moving)).ok()?.then_some(MOST_WRAPS)
+            usual.is_disjoint(&b.le_set(&moving)).ok()?.then_some(MOST_WRAPS - 1)
         })?;
         self.avoid(&beyond(wraps).union(&a.le_set(&b.neg())), || {
             let divisor = syntax::quoted(divisor, "a divisor");

@@ -125,6 +125,11 @@ impl Walker<'_> {
         let (outer, depth) = (self.domain.clone(), self.depth());
         let mut start = sets::at_depth(&self.affine(&start)?, depth + 1);
 
+        // As in `for (i = 0, j = n - 1; i < j; i++, j--)`.
+        let others = writes.symbols().into_iter().filter(|&other| other != iterator).collect();
+        let tests_others = condition.as_ref().is_some_and(|test| syntax::mentions(test, &others));
+        let inductions =
+            if tests_others { self.inductions(stmt, iterator, writes) } else { Vec::new() };
         self.forget(writes);
         self.domain = outer.add_dims(Dim::Set, 1);
         let counter = sets::coordinate(&self.domain, depth);
@@ -157,11 +162,13 @@ impl Walker<'_> {
             unending = unending.intersect(&on_step).coalesce();
         }
         self.domain = unending.clone();
+        let count = travelled.scale_down(step.abs()).floor();
+        self.bind_inductions(&inductions, &count.clone().into());
         let holds = self.loop_condition(condition.as_ref(), roughly)?;
         let mut counted = Counted {
             iterator,
             step,
-            count: travelled.scale_down(step.abs()).floor(),
+            count,
             stepper: stepper.id,
             domain: unending.intersect(&holds),
             unending,
@@ -231,7 +238,7 @@ impl Walker<'_> {
         let writes = Writes::of_iteration(condition.as_ref(), step.as_ref(), body);
         let (outer, jumps, first_draft) = (self.domain.clone(), self.jumps, self.drafts.len());
         self.watch_variable(iterator, true);
-        let inductions = self.inductions(stmt, &counted, &writes);
+        let inductions = self.inductions(stmt, iterator, &writes);
         let (after, depth) = (self.bindings.clone(), self.depth());
         let count = match (!syntax::breaks(body)).then(|| self.as_nest(id, &counted)).flatten() {
             Some((nest, value)) => {

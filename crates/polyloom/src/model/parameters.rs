@@ -108,6 +108,14 @@ impl Parameters {
         self.bounded(set, |entry| entry.range)
     }
 
+    /// The least and greatest values that the types allow a function, or else those of a wide parameter.
+    pub fn range_of(&self, function: &PwAff) -> (i64, i64) {
+        let possible = function.intersect_domain(&self.possible(&function.domain()));
+        let ends = sets::finite(&possible.min_value()).zip(sets::finite(&possible.max_value()));
+        ends.filter(|&(least, greatest)| -LARGEST < least && greatest < LARGEST)
+            .unwrap_or((-LARGEST, LARGEST))
+    }
+
     /// The part of the set that an everyday call reaches: macros as in this build, other sizes at
     /// least `least`, and products well above their factors.
     pub fn ordinary(&self, set: &Set, least: i64) -> Result<Set> {
@@ -204,9 +212,9 @@ impl Parameters {
             parameters.push(match self.used_by(&value)[..] {
                 [only] if self.function(only, 0)?.is_equal(&value)? => only,
                 _ => {
-                    let known_value = self.known_value(&value);
+                    let (known_value, range) = (self.known_value(&value), self.range_of(&value));
                     let mut entry = self.derived(&[value], "", |operands| operands.concat())?;
-                    entry.parameter.known_value = known_value;
+                    (entry.parameter.known_value, entry.range) = (known_value, range);
                     self.add(entry)
                 }
             });

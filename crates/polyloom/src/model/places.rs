@@ -257,7 +257,9 @@ impl Walker<'_> {
             | ExprKind::Member { .. }
             | ExprKind::Unary(UnaryOp::Deref, _) => {
                 let holder = self.place(expr)?;
-                self.first_element(holder, &expr.ty)
+                // A pointer variable that is reached by its address may have any value.
+                let followed = !holder.links.is_empty() || syntax::is_array(&expr.ty);
+                self.first_element(holder, &expr.ty).filter(|_| followed)
             }
             ExprKind::Unary(UnaryOp::Address, operand) => Some(self.place(operand)?),
             ExprKind::Binary(operator @ (BinaryOp::Add | BinaryOp::Sub), left, right) => {
@@ -374,6 +376,7 @@ impl Walker<'_> {
         let place = self.place(expr).ok()?;
         let storage = self.region.symbol(place.root).storage;
         if matches!(storage, Storage::Region | Storage::Helper | Storage::ThreadLocal)
+            || place.links.is_empty()
             || self.lessons.variable.contains(&place.key())
         {
             return None;

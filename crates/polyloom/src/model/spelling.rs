@@ -19,6 +19,10 @@ pub fn operand(text: &str) -> String {
     if simple { text.into() } else { format!("({text})") }
 }
 
+fn operand_in_words(text: &str) -> String {
+    if text.contains(' ') { format!("({text})") } else { text.into() }
+}
+
 impl Parameters {
     /// The entry of a 64-bit parameter that `code` computes from the C of `operands`.
     pub fn derived(
@@ -30,7 +34,10 @@ impl Parameters {
         let spell = |style| -> Result<Vec<String>> {
             operands.iter().map(|value| Ok(operand(&self.spell(value, style)?))).collect()
         };
-        let description = spell(Style::Words)?.join(&format!(" {operator} "));
+        let description = match operands {
+            [only] => self.spell(only, Style::Words)?,
+            _ => spell(Style::Words)?.join(&format!(" {operator} ")),
+        };
         let mut entry = Entry::new(&description, code(&spell(Style::Code)?), None);
         entry.operands = operands.iter().flat_map(|value| self.used_by(value)).collect();
         Ok(entry)
@@ -81,7 +88,7 @@ impl Parameters {
             let entry = &self.entries[index];
             terms.push(match style {
                 Style::Code => (by, format!("(long long){}", operand(&entry.parameter.value))),
-                Style::Words => (by, entry.description.clone()),
+                Style::Words => (by, operand_in_words(&entry.description)),
             });
         }
         for (at, &by) in numbers.divisions.iter().enumerate().filter(|term| *term.1 != 0) {
