@@ -13,6 +13,7 @@ mod sizes;
 #[cfg(test)]
 mod tests;
 mod webs;
+mod write_backs;
 
 pub use footprint::{Footprint, footprints};
 pub use home::return_home;
@@ -57,6 +58,7 @@ type Step = fn(&Scop, &Dependences) -> Result<Option<Scop>>;
 /// Gives every used array that has neither a home nor a buffer a contracted buffer, in scopes as
 /// deep as its values' lifetimes allow. `dependences` are those of `scop`, and `root` is final.
 pub fn assign(scop: &Scop, dependences: &Dependences, root: Node, goal: Goal) -> Result<Node> {
+    let root = write_backs::sink(scop, dependences, root)?;
     let sites = timeline::sites(scop, &root);
     let estimate = bounds::Estimate::new(scop, &sites);
     let per_array =

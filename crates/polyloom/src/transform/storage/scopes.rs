@@ -11,9 +11,9 @@ use std::ops::Range;
 /// Where a scope goes.
 pub struct Place {
     /// A node's number in preorder.
-    node: usize,
+    pub node: usize,
     /// The children of that sequence to wrap, if not the node itself.
-    children: Option<Range<usize>>,
+    pub children: Option<Range<usize>>,
     pub depth: usize,
 }
 

@@ -10,7 +10,7 @@ use crate::deps::{self, AccessId, Dependences, accesses_by_array, writes_last};
 use crate::model::scop::{Access, Array, Scop, Statement, StatementId, Subscript, Work};
 use crate::timeline::graph;
 use itertools::Itertools;
-use polyloom_isl::{Dim, Map, Result, Set};
+use polyloom_isl::{Dim, Map, PwAff, Result, Set};
 use std::borrow::Cow;
 use std::rc::Rc;
 
@@ -55,6 +55,13 @@ pub fn certain_elements(
     elements.fold(scop.space.tuple(array.rank).empty(), |all, next| all.union(&next)).coalesce()
 }
 
+fn same_extents(a: &[Option<PwAff>], b: &[Option<PwAff>]) -> Result<bool> {
+    a.iter().zip(b).try_fold(a.len() == b.len(), |same, pair| match pair {
+        (Some(a), Some(b)) => Ok(same && a.is_equal(b)?),
+        (a, b) => Ok(same && a.is_none() && b.is_none()),
+    })
+}
+
 struct Rewrite<'a> {
     original: &'a Scop,
     scop: &'a Scop,
@@ -86,6 +93,7 @@ impl Rewrite<'_> {
         for (at, array) in self.original.arrays.iter().enumerate() {
             let kept =
                 self.scop.arrays.get(at).is_some_and(|kept| describe(kept) == describe(array));
+            let kept = kept && same_extents(&self.scop.arrays[at].extents, &array.extents)?;
             require!(kept, "the plan changes the array `{}`", array.name);
         }
         for array in &self.scop.arrays[self.original.arrays.len()..] {
@@ -212,18 +220,14 @@ impl Rewrite<'_> {
             let Subscript::Affine(function) = subscript else { return Ok(false) };
             functions.push(function);
         }
-        let mut same_extents = exact || to.home.is_none() && to.extents.len() == to.rank;
-        for pair in to.extents.iter().skip(leading).zip(&from.extents).take(kept) {
-            same_extents &= match pair {
-                (Some(a), Some(b)) => a.is_equal(b)?,
-                (a, _) => a.is_none(),
-            };
-        }
+        let declared = exact
+            || to.home.is_none()
+                && same_extents(to.extents.get(leading..).unwrap_or_default(), &from.extents)?;
         let domain = self.scop.statement(id.statement).domain.intersect_params(&self.scop.context);
         let trailing = before.relation.project_out(Dim::Out, 0, from.rank - kept);
         let named = graph(&domain.space(), functions).flat_range_product(&trailing);
         let kept_subscripts = &before.subscripts[from.rank - kept..];
-        Ok(same_extents
+        Ok(declared
             && self.same_subscripts(id, &access.subscripts[leading..], kept_subscripts)?
             && origin
                 .touched(self.original)

@@ -254,3 +254,12 @@ fn webs_that_now_overlap_do_not_share_their_home() {
         assert_eq!(left_after_return(&mut sketch, root), left);
     }
 }
+
+#[test]
+fn a_live_out_scalar_is_still_private() {
+    let code = ACCUMULATE.replace("s ", "last ").replace("s;", "last;");
+    let sketch = privatized(&code);
+    assert_eq!(shapes(&sketch, sketch.as_written(), Goal::Speed), [(2, vec![])]);
+    let sketch = privatized(&format!("y[0] = last; {code}"));
+    assert_eq!(shapes(&sketch, sketch.as_written(), Goal::Speed)[0].0, 0);
+}
