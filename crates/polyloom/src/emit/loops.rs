@@ -110,7 +110,18 @@ impl<'a> Nest<'a> {
                 self.request(Store::Buffer(buffer.array), hint, buffer.array, &buffer.extents)?;
             declarations.push(self.memory.enter(&request)?);
         }
-        let statements = self.item(body, context)?;
+        let mut statements = self.item(body, context)?;
+        // A scope that ends where this one does needs no block of its own.
+        let last = match body {
+            Item::Sequence(children) => children.last(),
+            _ => Some(body),
+        };
+        if let (Some(Item::Scope(..)), Some(Stmt::Block(head, _))) = (last, statements.last())
+            && head.is_empty()
+            && let Some(Stmt::Block(_, block)) = statements.pop()
+        {
+            statements.extend(block);
+        }
         let mut uses = Vec::new();
         for buffer in buffers.iter().rev() {
             // Compilers warn of a variable that is only set, or that no emitted statement names.

@@ -1,76 +1,112 @@
-//! One outer loop around nests that pass a temporary, so that only a slab of it exists at a time.
+//! One outer loop around nests that pass arrays, so that a slab is used while it is in the cache,
+//! and only a slab of a temporary exists at a time.
 
 use super::group::{Group, Order, Row};
 use super::lower::{Around, Lowering};
-use super::parallel;
+use super::{blocking, interchange, parallel};
+use crate::cost::strides::Motion;
+use crate::deps::Kind;
 use crate::model::scop::StatementId;
 use crate::options::{Fuse, Tiling};
 use crate::plan::{LoopKind, Node, Threads};
 use itertools::Itertools;
 use polyloom_isl::Result;
 
-/// The rows of a slab: enough to repay packing a product's other operand, and whole register blocks.
-pub const SLAB_ROWS: i64 = 240;
+/// The rows of a slab of products: enough to repay packing an operand, and whole register blocks.
+pub const PRODUCT_ROWS: i64 = 240;
+/// The rows of any other slab: whole cache lines of a column, and whole jammed groups.
+const ROWS: i64 = 16;
 /// The search for a common loop tries every loop of every nest.
-const MOST_NESTS: usize = 12;
+const MOST_NESTS: usize = 16;
 
-/// The group, a sequence of nests, with a run of them fused in a loop that carries nothing.
+/// The group, a sequence of nests, with runs of them fused in a loop that carries nothing.
 pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Option<Node>> {
     let Order::Sequence(children) = &group.order else { return Ok(None) };
-    if around.tiled
-        || around.fused
-        || lowering.options.fuse == Fuse::None
-        || lowering.options.tiling != Tiling::Auto
+    let options = lowering.options;
+    if around.tiled || around.fused || options.fuse == Fuse::None || options.tiling != Tiling::Auto
     {
         return Ok(None);
     }
-    let statements = children.iter().map(Order::statements).collect_vec();
-    let child_of =
-        |id: StatementId| statements.iter().position(|own| own.contains(&id)).unwrap_or(0);
-    let passing =
-        group.edges.iter().filter(|edge| group.scop.array(edge.dependence.array).home.is_none());
-    let spans = passing.map(|edge| {
-        (
-            child_of(edge.ends().0),
-            child_of(edge.ends().1),
-            group.scop.array(edge.dependence.array).rank,
-        )
-    });
-    let spans = spans.filter(|&(first, last, rank)| first < last && rank > 1).sorted();
-    let runs = spans.coalesce(|a, b| {
-        if b.0 <= a.1 { Ok((a.0, a.1.max(b.1), a.2.max(b.2))) } else { Err((a, b)) }
-    });
-    for (first, last, rank) in runs.filter(|(first, last, _)| last - first < MOST_NESTS) {
-        let run = group.only(&statements[first..=last].concat());
-        let Some(row) = common_row(&run, &statements[first..=last], Row(Default::default()))?
-        else {
-            continue;
-        };
-        // One plane of a deeper temporary is work enough.
-        let height = if rank > 2 + group.depth() { 1 } else { SLAB_ROWS };
-        if !parallel::has_iterations(&run, &row, height)? {
-            continue;
+    let nests = children.iter().map(Order::statements).collect_vec();
+    let (mut parts, mut rest) = (Vec::new(), nests.as_slice());
+    while !rest.is_empty() {
+        let (mut length, mut common) = (1, None);
+        while length < rest.len().min(MOST_NESTS) {
+            let longer = &rest[..=length];
+            let Some(row) =
+                common_row(&group.only(&longer.concat()), longer, Row(Default::default()))?
+            else {
+                break;
+            };
+            (length, common) = (length + 1, Some(row));
         }
-        let threads = if around.threaded { None } else { parallel::threads(lowering, &run, &row)? };
-        let kind = threads.map_or(LoopKind::Sequential, |threads| {
-            LoopKind::Parallel(Threads { uneven: true, ..threads })
-        });
-        lowering.note(&run, "fused", "nests share their outer loop, and pass a slab at a time");
-        let rest = |part: &[Vec<StatementId>]| lowering.lower(&group.only(&part.concat()), around);
-        let fused = lowering.place(
-            &run,
-            &row.tiles(height),
-            kind,
-            run.order.clone(),
-            Around { fused: true, ..around },
-        )?;
-        return Ok(Some(Node::Sequence(vec![
-            rest(&statements[..first])?,
-            fused,
-            rest(&statements[last + 1..])?,
-        ])));
+        let run = group.only(&rest[..length].concat());
+        let height =
+            common.as_ref().map(|row| height(&run, &rest[..length], row)).transpose()?.flatten();
+        if let Some((row, height)) = common.zip(height) {
+            let threads =
+                if around.threaded { None } else { parallel::threads(lowering, &run, &row)? };
+            let kind = threads.map_or(LoopKind::Sequential, |threads| {
+                LoopKind::Parallel(Threads {
+                    uneven: threads.uneven || height == PRODUCT_ROWS,
+                    ..threads
+                })
+            });
+            lowering.note(&run, "fused", "nests share their outer loop, and pass a slab at a time");
+            let around = Around { fused: true, ..around };
+            parts.push(lowering.place(
+                &run,
+                &row.tiles(height),
+                kind,
+                run.order.clone(),
+                around,
+            )?);
+        } else {
+            length = 1;
+            parts.push(lowering.lower(&group.only(&rest[0]), around)?);
+        }
+        rest = &rest[length..];
     }
-    Ok(None)
+    Ok(Some(Node::sequence(parts)))
+}
+
+/// The iterations of `row` in a slab, or `None` if the nests gain nothing by sharing it.
+fn height(run: &Group, nests: &[Vec<StatementId>], row: &Row) -> Result<Option<i64>> {
+    let nest_of = |id: StatementId| nests.iter().position(|own| own.contains(&id));
+    let deepest = run.deepest();
+    let is_deep = |id: StatementId| run.scop.statement(id).depth() > run.depth() + 1;
+    let passing = run.edges.iter().filter(|edge| {
+        let (source, target) = edge.ends();
+        edge.dependence.kind == Kind::Flow
+            && nest_of(source) != nest_of(target)
+            && is_deep(source)
+            && is_deep(target)
+    });
+    let passed = passing.map(|edge| run.scop.array(edge.dependence.array)).collect_vec();
+    let is_product = blocking::has_product(run.scop)?;
+    // A product reuses its operands so often that only the storage is worth saving.
+    let passed = passed.into_iter().filter(|array| !is_product || array.home.is_none());
+    let Some(rank) = passed.map(|array| array.rank).max().filter(|&rank| rank > 1) else {
+        return Ok(None);
+    };
+    let mut crosses_rows = false;
+    for member in deepest {
+        let rows = run.only(&[member.statement]).order.chain().0;
+        let is_own = |own: &Row| {
+            own.of(member.statement).plain_is_equal(row.of(member.statement)) == Ok(true)
+        };
+        let motions =
+            rows.iter().position(is_own).map(|at| interchange::motions(run, member, &rows, at));
+        crosses_rows |=
+            motions.transpose()?.flatten().is_some_and(|motions| motions.contains(&Motion::Far));
+    }
+    // A slab of columns would be walked against the grain. One plane of a volume is work enough.
+    let height = match (rank > 2 + run.depth(), is_product) {
+        (true, _) => 1,
+        (false, true) => PRODUCT_ROWS,
+        (false, false) => ROWS,
+    };
+    Ok((crosses_rows && parallel::has_iterations(run, row, height)?).then_some(height))
 }
 
 /// Extends `row` by one outer loop of each nest, such that no dependence crosses its iterations.

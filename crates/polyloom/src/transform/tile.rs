@@ -18,7 +18,7 @@ const CROSSING_SIDE: i64 = 64;
 
 /// The group with its outermost band tiled, where the user asks for that or it pays.
 pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Option<Node>> {
-    if around.tiled {
+    if around.tiled || (around.fused && lowering.options.tiling == Tiling::Auto) {
         return Ok(None);
     }
     let (rows, _) = group.band()?;
@@ -65,7 +65,10 @@ fn chosen_sizes(
             let along: Vec<_> = (0..own_rows.len())
                 .map(|at| interchange::motions(&part, member, &own_rows, at))
                 .try_collect()?;
-            if let Some(at) = innermost.filter(|&at| at < rows.len()) {
+            let alone = part.only(&[member.statement]);
+            let (all_rows, leaf) = alone.band()?;
+            let wish = innermost.or(interchange::innermost(&alone, &all_rows, &leaf)?);
+            if let Some(at) = wish.filter(|&at| at < rows.len()) {
                 inner[at] = true;
             }
             let outer = (0..rows.len()).filter(|&at| long[at] && Some(at) != innermost);

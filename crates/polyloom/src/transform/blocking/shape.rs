@@ -2,7 +2,7 @@
 
 use super::product::Product;
 use crate::cost::machine::Machine;
-use crate::transform::fuse::SLAB_ROWS;
+use crate::transform::fuse::PRODUCT_ROWS;
 
 pub struct Shape {
     /// A block is `rows` by `vectors` registers.
@@ -35,7 +35,7 @@ impl Shape {
             let operands = product.column_operands.len() as i64;
             let elements = machine.cache_bytes[1] as i64 / 2 / product.element_bytes / operands;
             let depth = (elements / 96).clamp(64, 256) / 32 * 32;
-            (4 * SLAB_ROWS, whole((elements / depth).min(96), columns), depth)
+            (4 * PRODUCT_ROWS, whole((elements / depth).min(96), columns), depth)
         };
         Shape { rows, vectors, lanes: product.lanes, tile_height, tile_width, tile_depth }
     }

@@ -1,0 +1,34 @@
+// options: --scheduler pluto
+// sizes: 0 1 40
+// expect: optimized
+// report-lacks: register-blocked
+// Every term goes to one element, so there is no block of results.
+#include <stdio.h>
+#include <stdlib.h>
+
+#define M 300
+static unsigned a[M][M], b[M][M], c[M];
+
+static void kernel(int n) {
+#pragma scop
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++)
+        c[0] = 3 * c[0] + a[i][k] * b[k][j];
+#pragma endscop
+}
+
+int main(int argc, char **argv) {
+  unsigned seed = 1, hash = 0;
+  for (int i = 0; i < M; i++)
+    for (int j = 0; j < M; j++) {
+      a[i][j] = (seed = seed * 1664525u + 1013904223u) >> 24;
+      b[i][j] = (seed = seed * 1664525u + 1013904223u) >> 24;
+      c[j] = (seed = seed * 1664525u + 1013904223u) >> 24;
+    }
+  kernel(argc > 1 ? atoi(argv[1]) : 0);
+  for (size_t at = 0; at < sizeof c; at++)
+    hash = hash * 31 + ((unsigned char *)c)[at];
+  printf("%u\n", hash);
+  return 0;
+}

@@ -1,0 +1,37 @@
+// options: --thread-work 0
+// sizes: 0 1 7 24 101 270
+// expect: optimized
+// report-has: register-blocked
+// Both operands are transposed, the result is a triangle, and a scalar accumulates.
+#include <stdio.h>
+#include <stdlib.h>
+
+#define M 300
+static float a[M][M], b[M][M], c[M][M];
+
+static void kernel(int n) {
+#pragma scop
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j <= i; j++) {
+      float sum = 0;
+      for (int k = 0; k < n; k++)
+        sum += a[k][i] * b[j][k];
+      c[i][j] = sum;
+    }
+#pragma endscop
+}
+
+int main(int argc, char **argv) {
+  unsigned seed = 1, hash = 0;
+  for (int i = 0; i < M; i++)
+    for (int j = 0; j < M; j++) {
+      a[i][j] = ((seed = seed * 1664525u + 1013904223u) >> 24) / 256.0 + 900 * (i == j);
+      b[i][j] = ((seed = seed * 1664525u + 1013904223u) >> 24) / 256.0 + 900 * (i == j);
+      c[i][j] = ((seed = seed * 1664525u + 1013904223u) >> 24) / 256.0 + 900 * (i == j);
+    }
+  kernel(argc > 1 ? atoi(argv[1]) : 0);
+  for (size_t at = 0; at < sizeof c; at++)
+    hash = hash * 31 + ((unsigned char *)c)[at];
+  printf("%u\n", hash);
+  return 0;
+}
