@@ -6,6 +6,7 @@ use crate::cost::strides;
 use crate::deps::{Dependence, Dependences};
 use crate::model::scop::{Scop, Statement, StatementId};
 use crate::plan::{Leaf, LoopKind, Node};
+use crate::schedule::original;
 use crate::schedule::tree::Schedule;
 use itertools::Itertools;
 use petgraph::graph::DiGraph;
@@ -186,6 +187,13 @@ impl<'a> Group<'a> {
 
     pub fn with_order(&self, order: Order) -> Group<'a> {
         Group { order, ..self.clone() }
+    }
+
+    /// The group in the order of the text, which is legal inside any loops.
+    pub fn as_written(&self) -> Group<'a> {
+        let kept = self.members.iter().map(|member| member.statement).collect();
+        let order = Order::of(&original::schedule(self.scop), 0).only(&kept);
+        self.with_order(order.unwrap_or(Order::Sequence(Vec::new())))
     }
 
     /// The group within one iteration of `row`, which no edge may go back along.

@@ -12,5 +12,6 @@ mod parallel;
 mod registers;
 pub mod rows;
 mod split;
+pub mod stencil;
 pub mod storage;
 mod tile;

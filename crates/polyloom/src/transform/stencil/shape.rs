@@ -1,0 +1,69 @@
+//! The sizes of time tiles, and the grids that are large enough for them.
+
+use super::band::Stencil;
+use super::diamond::Diamond;
+use crate::cost::machine::Machine;
+use crate::transform::group::Group;
+use itertools::Itertools;
+use polyloom_isl::{Dim, Set};
+
+/// In a shorter row, finding its bounds costs more than tiles gain.
+const SHORTEST_ROW: i64 = 24;
+/// The side of a tile in the outer axes, for two axes and for more. Wider tiles are fewer to share out.
+const PLANE_WIDTH: i64 = 48;
+const VOLUME_WIDTH: i64 = 16;
+/// Rows this long repay starting a vector loop, and few grids of three axes have longer ones.
+const VOLUME_ROW: i64 = 1024;
+/// The time steps that a diamond spans at its widest, however far the stencil reaches.
+const FEWEST_STEPS: i64 = 4;
+/// The time steps of a tile that is no diamond.
+const SKEWED_STEPS: i64 = 8;
+
+pub struct Shape {
+    /// For time or the diamond's face, and then for each axis.
+    pub sizes: Vec<i64>,
+    has_diamonds: bool,
+    /// The least length of the first axis.
+    shortest: i64,
+}
+
+impl Shape {
+    pub fn choose(machine: &Machine, stencil: &Stencil, diamond: Option<&Diamond>) -> Shape {
+        let [first_cache, second_cache, _] =
+            machine.cache_bytes.map(|bytes| (bytes / stencil.point_bytes) as i64);
+        let slope = diamond.map_or(1, |diamond| diamond.slope);
+        let width = |least: i64| least.max(FEWEST_STEPS * slope).div_euclid(slope) * slope;
+        let mut sizes = match stencil.axes.len() {
+            1 => vec![width(first_cache); 2],
+            // The front is half as deep as a diamond is wide. It may spill into the last cache,
+            // which costs less than short rows do.
+            2 => vec![
+                width(PLANE_WIDTH),
+                width(PLANE_WIDTH),
+                (4 * second_cache / width(PLANE_WIDTH)).max(VOLUME_ROW),
+            ],
+            axes => [vec![width(VOLUME_WIDTH); axes], vec![VOLUME_ROW]].concat(),
+        };
+        if diamond.is_none() {
+            sizes[0] = SKEWED_STEPS;
+        }
+        Shape { shortest: 2 * sizes[1], sizes, has_diamonds: diamond.is_some() }
+    }
+
+    /// The times of the loops around the group, at the sizes for which tiles pay.
+    pub fn large_grids(&self, group: &Group, stencil: &Stencil) -> Set {
+        let least = [(stencil.axes.first(), self.shortest), (stencil.axes.last(), SHORTEST_ROW)];
+        let sizes = least.into_iter().filter_map(|(axis, least)| {
+            let length = &axis?.extent.formula;
+            Some(length.ge_set(&length.domain_space().constant(least)).params())
+        });
+        sizes
+            .fold(group.scop.space.tuple(0).universe(), |all, sizes| all.intersect_params(&sizes))
+            .add_dims(Dim::Set, group.depth())
+    }
+
+    pub fn describe(&self) -> String {
+        let kind = if self.has_diamonds { "diamond" } else { "skewed" };
+        format!("{kind} tiles of {} across time steps", self.sizes.iter().join(" x "))
+    }
+}
