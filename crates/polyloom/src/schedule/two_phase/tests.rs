@@ -167,8 +167,8 @@ fn recurrences_along_different_axes_are_turned_to_agree() {
 #[test]
 fn offsets_are_symbolic_in_the_sizes() {
     let placed = smallest(
-        "for (int i = 0; i < n; i++) u[i] = x[i] * 2;
-         for (int i = 0; i < m - 1; i++) y[i] = u[i + n - m] + u[i + n - m + 1];",
+        "for (int i = m; i < n; i++) u[i] = x[i] * 2;
+         for (int i = 0; i < n - m - 1; i++) y[i] = u[i + m] + u[i + m + 1];",
     );
     assert_eq!(outline(&placed.plan()), "[S1 S2]");
     assert_eq!(cells(&placed.plan()), 2);

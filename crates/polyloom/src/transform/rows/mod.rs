@@ -3,6 +3,7 @@
 
 mod height;
 mod nest;
+mod signal;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -25,13 +26,16 @@ use threads::Threading;
 const BLOCK_ROWS: i64 = 64;
 
 /// The loops of a placement that was made for speed, with no scopes yet. `None` unless the region
-/// is a pipeline of images.
+/// is a pipeline of images or of signals.
 pub fn shape(
     scop: &Scop,
     deps: &Dependences,
     placement: &Placement,
     options: &Options,
 ) -> Result<Option<Plan>> {
+    if placement.outer_loops.iter().max() == Some(&1) {
+        return signal::shape(scop, deps, options);
+    }
     if !placement.is_pipeline {
         return Ok(None);
     }
@@ -87,10 +91,17 @@ struct Strips {
     depth: usize,
     /// The level that it divides.
     level: usize,
-    /// Its number among the plan's strip loops.
-    number: usize,
+    height: Height,
     /// Per statement, the rows before the strip's first that it computes again.
     halos: BTreeMap<StatementId, i64>,
+}
+
+#[derive(Clone, Copy)]
+enum Height {
+    /// Chosen at run time. This is its number among the plan's heights, and the loop counts rows.
+    Parameter(usize),
+    /// The loop counts strips.
+    Fixed(i64),
 }
 
 /// The loops around a part of the schedule.
@@ -163,8 +174,13 @@ impl Shaper<'_> {
                 self.rows(body, level, &inside, LoopKind::Parallel(threads))
             }
             Some(Threading::Strips(halos)) => {
-                let strips =
-                    Strips { depth: around.counters.len(), level, number: self.heights, halos };
+                let number = self.heights;
+                let strips = Strips {
+                    depth: around.counters.len(),
+                    level,
+                    height: Height::Parameter(number),
+                    halos,
+                };
                 self.heights += 1;
                 let rows = self.rows(
                     body,
@@ -173,7 +189,7 @@ impl Shaper<'_> {
                     LoopKind::Sequential,
                 )?;
                 Ok(rows.in_loop(LoopKind::Strips {
-                    height: self.region.scop.parameters.len() + strips.number,
+                    height: self.region.scop.parameters.len() + number,
                 }))
             }
         }
@@ -227,14 +243,20 @@ impl Shaper<'_> {
         Ok(leaf)
     }
 
-    /// `runs` with the start of a strip among its counters: each instance runs in every strip whose
+    /// `runs` with the strip among its counters: each instance runs in every strip whose
     /// rows, or the `halo` before them, hold its `row`.
     fn in_strips(&self, runs: &Map, row: &Aff, strips: &Strips, halo: i64) -> Result<Map> {
         let scop = self.region.scop;
-        let space = height::space(scop, strips.number + 1)?;
+        let space = match strips.height {
+            Height::Parameter(number) => height::space(scop, number + 1)?,
+            Height::Fixed(_) => scop.space.clone(),
+        };
         let pair = space.tuple(2);
-        let (start, own) = (pair.coordinate(0), pair.coordinate(1));
-        let height = pair.parameter(scop.parameters.len() + strips.number);
+        let (counter, own) = (pair.coordinate(0), pair.coordinate(1));
+        let (start, height) = match strips.height {
+            Height::Parameter(number) => (counter, pair.parameter(scop.parameters.len() + number)),
+            Height::Fixed(rows) => (counter.scale(rows), pair.constant(rows)),
+        };
         let covered =
             start.add_constant(-halo).le_set(&own).intersect(&own.lt_set(&start.add(&height)));
         let covered = covered.intersect(&pair.constant(0).lt_set(&height)).split_at(1);

@@ -104,3 +104,9 @@ pub fn parts(body: &Schedule) -> &[Schedule] {
         only => std::slice::from_ref(only),
     }
 }
+
+/// Per statement, the number of the part of `body` that runs it.
+pub fn part_numbers(body: &Schedule) -> BTreeMap<StatementId, usize> {
+    let numbered = parts(body).iter().enumerate();
+    numbered.flat_map(|(at, part)| part.leaves().into_iter().map(move |(id, _)| (id, at))).collect()
+}

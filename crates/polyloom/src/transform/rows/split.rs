@@ -1,21 +1,16 @@
 //! Undoes a fusion that keeps a loop off the threads and saves no storage.
 
-use super::nest::{Nest, Reach, parts};
+use super::nest::{Nest, Reach, part_numbers, parts};
 use crate::schedule::tree::Schedule;
 use itertools::Itertools;
 use polyloom_isl::Result;
-use std::collections::BTreeMap;
 
 /// The `body` of a loop as the bodies of consecutive loops. It is cut where the loop carries a
 /// dependence through a user's array, unless a temporary or a dependence that points back crosses
 /// there too.
 pub fn at_carried_arrays(nest: &Nest, body: &Schedule) -> Result<Vec<Schedule>> {
     let parts = parts(body);
-    let members = parts
-        .iter()
-        .enumerate()
-        .flat_map(|(at, part)| part.leaves().into_iter().map(move |(id, _)| (id, at)));
-    let part_of: BTreeMap<_, _> = members.collect();
+    let part_of = part_numbers(body);
     // Gap k lies between parts k and k + 1.
     let mut closed = vec![false; parts.len()];
     let mut carried = Vec::new();

@@ -89,3 +89,27 @@ fn clamped_scaled_and_blocked_stages_fuse() {
 fn a_chain_of_matrix_products_is_no_pipeline() {
     assert!(shaped(testing::example("workloads/matchain"), true).is_none());
 }
+
+#[test]
+fn a_signal_runs_in_overlapped_blocks() {
+    let code = "for (int i = 0; i < n; i++) u[i] = x[i] * 2;
+                for (int i = 1; i < n - 1; i++) v[i] = u[i - 1] + u[i + 1];
+                for (int i = 1; i < n / 2 - 1; i++) y[i] = v[2 * i - 1] * v[2 * i + 1];";
+    assert_eq!(outline(&shaped(region(code), true).unwrap()), "parallel[[S1] [S2] [S3]]");
+}
+
+#[test]
+fn a_recursive_filter_does_not_run_in_blocks() {
+    let code = "for (int i = 0; i < n; i++) u[i] = x[i] * 2;
+                for (int i = 1; i < n; i++) y[i] = y[i - 1] + u[i - 1] + u[i];";
+    assert!(shaped(region(code), true).is_none());
+}
+
+#[test]
+fn a_reflected_border_counts_as_its_bulk() {
+    let loops = two_stages(
+        "a[i][j] = in[i][j];",
+        "for (int k = -2; k <= 2; k++) out[i][j] += a[i + k < 0 ? -i - k : i + k >= n ? 2 * n - 2 - i - k : i + k][j];",
+    );
+    assert_eq!(loops, "strips[[[S1] [[S2]]]]");
+}

@@ -63,7 +63,7 @@ pub fn choose(nest: &Nest) -> Result<Option<Threading>> {
 }
 
 /// The condition for starting threads, unless the loop is too short for them.
-fn worthwhile(nest: &Nest) -> Result<Option<Threads>> {
+pub fn worthwhile(nest: &Nest) -> Result<Option<Threads>> {
     let scop = nest.region.scop;
     let depth = |statement: StatementId| {
         (nest.region.outer_loops[statement.0], scop.statement(statement).depth())
