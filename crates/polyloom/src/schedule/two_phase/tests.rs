@@ -171,7 +171,8 @@ fn offsets_are_symbolic_in_the_sizes() {
          for (int i = 0; i < n - m - 1; i++) y[i] = u[i + m] + u[i + m + 1];",
     );
     assert_eq!(outline(&placed.plan()), "[S1 S2]");
-    assert_eq!(cells(&placed.plan()), 2);
+    let counter = placed.placement.schedule.leaves()[1].1.at(0).coefficients().unwrap();
+    assert_eq!((counter.parameters.iter().sum::<i64>(), counter.constant), (1, 1));
 }
 
 #[test]

@@ -15,7 +15,7 @@ use polyloom_isl::Result;
 use std::collections::BTreeMap;
 
 /// Enough to make the overlap cheap, and few enough for the buffers to stay in the nearest cache.
-const BLOCK_SAMPLES: i64 = 1024;
+const BLOCK_SAMPLES: i64 = 256;
 
 /// `None` unless some stage filters a temporary, and every loop can run in blocks.
 pub fn shape(scop: &Scop, deps: &Dependences, options: &Options) -> Result<Option<Plan>> {
