@@ -228,7 +228,8 @@ impl Splicer<'_> {
         [head.into(), text, self.newline.into()].concat()
     }
 
-    /// Statements that name what the new code may no longer read, so that no compiler calls it unused.
+    /// Statements that name what the new code may no longer read, so that no compiler calls it
+    /// unused.
     fn mentions(&self, rewrite: &Rewrite) -> Vec<String> {
         let region = &rewrite.region;
         let words = rewrite.lines.iter().flat_map(|line| line.split(|c| !is_word_character(c)));

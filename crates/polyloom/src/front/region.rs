@@ -72,7 +72,8 @@ pub enum Storage {
 /// An array whose contents nothing reads after the region.
 #[derive(Clone, Debug)]
 pub struct Temporary {
-    /// It outlives the call, so it is dead only if the region reads nothing that it has not written.
+    /// It outlives the call, so it is dead only if the region reads nothing that it has not
+    /// written.
     pub persists: bool,
     /// Present where nothing outside the region touches the contents, so that the storage can go.
     pub shrinking: Option<Shrinking>,

@@ -241,7 +241,8 @@ impl<'a> Search<'a> {
     fn lose(&mut self, statement: &'a Statement, refusal: Option<Refusal>) {
         let is_parallel = self.unit.check_parallel(statement).is_err();
         let is_lost = statement.is_loop() || (is_parallel && statement.has_loop());
-        let is_new = |refusal: &Refusal| !matches!(self.found.last(), Some(Err(last)) if last.refusal == *refusal);
+        let last = self.found.last().and_then(|entry| entry.as_ref().err());
+        let is_new = |refusal: &Refusal| last.is_none_or(|last| last.refusal != *refusal);
         if let Some(refusal) = refusal.filter(|refusal| is_lost && is_new(refusal)) {
             let line = self.unit.line_of(self.unit.stream.span(statement.extent).start);
             self.found.push(Err(Unread { function: self.name(), line, marked: false, refusal }));

@@ -136,7 +136,7 @@ pub enum TermKind {
     Index(Box<Term>, Box<Term>),
     Member {
         base: Box<Term>,
-        member: Member,
+        member: Box<Member>,
         arrow: bool,
     },
     Unary(UnaryOp, Box<Term>),
@@ -151,7 +151,7 @@ pub enum TermKind {
     /// With the type name.
     Cast(Extent, Box<Term>),
     Call(Box<Term>, Vec<Term>),
-    SizeOf(Ty, Option<Box<Term>>),
+    SizeOf(Box<Ty>, Option<Box<Term>>),
     /// An initializer in braces, without designators.
     List(Vec<Term>),
     /// The statements of `({ … })`.
@@ -176,8 +176,8 @@ pub enum StatementKind {
     /// Also `while`.
     For {
         init: Option<Box<Statement>>,
-        condition: Option<Term>,
-        step: Option<Term>,
+        condition: Option<Box<Term>>,
+        step: Option<Box<Term>>,
         body: Box<Statement>,
     },
     DoWhile(Box<Statement>, Term),
@@ -417,7 +417,9 @@ impl Statement {
             | StatementKind::DoWhile(_, term)
             | StatementKind::Switch(term, _)
             | StatementKind::Return(Some(term)) => vec![term],
-            StatementKind::For { condition, step, .. } => condition.iter().chain(step).collect(),
+            StatementKind::For { condition, step, .. } => {
+                condition.iter().chain(step).map(|term| &**term).collect()
+            }
             _ => Vec::new(),
         }
     }

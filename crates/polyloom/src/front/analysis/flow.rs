@@ -104,8 +104,8 @@ impl Builder<'_> {
                 self.term(Some(test), vec![yes, no])
             }
             StatementKind::For { init, condition, step, body } => {
-                let test = self.term(condition.as_ref(), vec![next]);
-                let step = self.term(step.as_ref(), vec![test]);
+                let test = self.term(condition.as_deref(), vec![next]);
+                let step = self.term(step.as_deref(), vec![test]);
                 let body = self.statement(
                     body,
                     step,

@@ -150,7 +150,8 @@ impl<'a> Site<'a> {
             && uses.iter().all(keeps)
     }
 
-    /// Whether a use copies an address to a pointer of the site's own, from which it goes no further.
+    /// Whether a use copies an address to a pointer of the site's own, from which it goes no
+    /// further.
     fn is_inner_copy(&self, id: EntityId, one: &Use) -> bool {
         let Fate::CopyTo(copy) = one.fate else { return false };
         let is_inner = |id| self.extent().holds(self.entity(id).scope.start);

@@ -8,7 +8,8 @@ use crate::front::syntax::{EntityId, Program, TyKind};
 
 use itertools::Itertools;
 
-/// Text between two tokens counts as part of both, so that it is outside any region that it touches.
+/// Text between two tokens counts as part of both, so that it is outside any region that it
+/// touches.
 fn neighbours(next: usize) -> [usize; 2] {
     [next.saturating_sub(1), next]
 }

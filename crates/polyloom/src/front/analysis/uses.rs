@@ -94,6 +94,10 @@ impl Uses {
         &self.of[id.0]
     }
 
+    pub fn is_loaded(&self, id: EntityId) -> bool {
+        self.of(id).iter().any(|one| one.fate == Fate::Load)
+    }
+
     pub fn within(&self, id: EntityId, extent: Extent) -> &[Use] {
         part(self.of(id), extent)
     }

@@ -83,10 +83,11 @@ impl Converter<'_> {
         self.callers.push(index);
         let loop_depth = std::mem::take(&mut self.loop_depth);
         let parameters = function.parameters.iter().map(|&id| self.symbol(id, function.extent));
-        let parameters = parameters.collect::<Result<_, _>>()?;
-        let body = self.statements(function.body.children())?;
+        let parameters = parameters.collect::<Result<_, _>>();
+        let body = self.statements(function.body.children());
         self.loop_depth = loop_depth;
         self.callers.pop();
+        let (parameters, body) = (parameters?, body?);
         let result = match &entity.ty.kind {
             TyKind::Function(result) => self.ty(&result.decayed()),
             _ => self.ty(&entity.ty),
@@ -105,7 +106,9 @@ impl Converter<'_> {
         let is_alias = |&id: &EntityId| {
             let entity = self.program.entity(id);
             let is_plain = |value: &Rc<Term>| value.ty.is_arithmetic() && self.is_pure(value);
+            // An initializer is judged where its variable is read, so each must be.
             entity.is_automatic()
+                && self.site.unit.uses.is_loaded(id)
                 && entity.ty.is_arithmetic()
                 && entity.initializer.as_ref().is_some_and(is_plain)
         };

@@ -37,7 +37,8 @@ impl Reliance {
         }
     }
 
-    /// The value of such a macro may change, but not its type, and it must still bind as one operand.
+    /// The value of such a macro may change, but not its type, and it must still bind as one
+    /// operand.
     pub fn note_symbolic(&mut self, call: &Expansion, ty: &Ty) {
         let name = &call.definition.name;
         let check = specifier(ty).filter(|_| call.definition.is_overridable()).map(|specifier| {

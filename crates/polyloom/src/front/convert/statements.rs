@@ -53,8 +53,8 @@ impl Converter<'_> {
             ),
             StatementKind::For { init, condition, step, body } => StmtKind::For {
                 init: self.statements(init.as_deref())?,
-                condition: self.optional(condition)?,
-                step: self.optional(step)?,
+                condition: self.optional(condition.as_deref())?,
+                step: self.optional(step.as_deref())?,
                 body: self.loop_body(body)?,
             },
             StatementKind::DoWhile(body, _) if !statement.is_loop() && !body.any(&mut is_jump) => {
@@ -71,7 +71,9 @@ impl Converter<'_> {
             StatementKind::Switch(value, body) => self.switch(statement, value, body)?,
             StatementKind::Break if self.loop_depth > 0 => StmtKind::Break,
             StatementKind::Continue if self.loop_depth > 0 => StmtKind::Continue,
-            StatementKind::Return(value) if in_helper => StmtKind::Return(self.optional(value)?),
+            StatementKind::Return(value) if in_helper => {
+                StmtKind::Return(self.optional(value.as_ref())?)
+            }
             kind => {
                 let (reason, help) = objection(kind);
                 return Err(self.refusal(statement.extent, reason, help));
@@ -79,8 +81,8 @@ impl Converter<'_> {
         })
     }
 
-    fn optional(&mut self, term: &Option<Term>) -> Result<Option<Expr>, Refusal> {
-        term.as_ref().map(|term| self.expr(term)).transpose()
+    fn optional(&mut self, term: Option<&Term>) -> Result<Option<Expr>, Refusal> {
+        term.map(|term| self.expr(term)).transpose()
     }
 
     fn loop_body(&mut self, body: &Statement) -> Result<Box<Stmt>, Refusal> {
@@ -109,6 +111,7 @@ impl Converter<'_> {
             element if matches!(element.kind, TyKind::Other) => "has an unusual type",
             _ if entity.ty.lengths().any(has_effect) => "has a length that is not a plain formula",
             _ => {
+                entity.ty.lengths().try_for_each(|length| self.expr(length).map(drop))?;
                 let symbol = self.symbol(id, entity.declarator)?;
                 return Ok(StmtKind::Declare(symbol, self.initialization(id, symbol)?));
             }

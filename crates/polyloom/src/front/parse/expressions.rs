@@ -49,14 +49,14 @@ impl Parser<'_> {
             }
             Expression::SizeOfTy(size) => {
                 let name = self.text.decorated_extent(size.node.0.span);
-                let kind = TermKind::SizeOf(self.type_name(&size.node.0), None);
+                let kind = TermKind::SizeOf(Box::new(self.type_name(&size.node.0)), None);
                 let extent = Extent { start: name.start - 2, end: name.end + 1 };
                 Term { kind, ty: self.target.size(false), extent }
             }
             Expression::SizeOfVal(size) => {
                 let operand = self.term(&size.node.0);
                 let Extent { start, end } = self.grouped(&operand);
-                let kind = TermKind::SizeOf(operand.ty.clone(), Some(Box::new(operand)));
+                let kind = TermKind::SizeOf(Box::new(operand.ty.clone()), Some(Box::new(operand)));
                 Term { kind, ty: self.target.size(false), extent: Extent { start: start - 1, end } }
             }
             _ => self.unmodelled(node),
@@ -141,7 +141,8 @@ impl Parser<'_> {
         match members.iter().find(|member| member.name == self.stream.tokens[at].text).cloned() {
             Some(member) => {
                 let ty = member.ty.qualified(record.qualifiers);
-                Term { kind: TermKind::Member { base: Box::new(base), member, arrow }, ty, extent }
+                let (base, member) = (Box::new(base), Box::new(member));
+                Term { kind: TermKind::Member { base, member, arrow }, ty, extent }
             }
             None => other("a member of an anonymous union or an unknown type", vec![base], extent),
         }

@@ -92,6 +92,7 @@ impl Parser<'_> {
 
     /// Keeps the names of an item that was not parsed from being misread.
     fn declare_unknown(&mut self, item: &Item) {
+        let is_definition = item.body.is_some() && item.place != Place::System;
         for at in item.declared(self.stream) {
             let name = &self.stream.tokens[at].text;
             match self.find(name) {
@@ -99,10 +100,11 @@ impl Parser<'_> {
                     self.add(self.entity(at, EntityKind::Typedef, TyKind::Other.into()));
                 }
                 // The user defines it, so it is no longer the library's function.
-                Some(id) if item.body.is_some() && item.place != Place::System => {
-                    if self.program.entity(id).kind == EntityKind::Function(None) {
-                        self.scopes[0].names.remove(name);
-                    }
+                Some(id)
+                    if is_definition
+                        && self.program.entity(id).kind == EntityKind::Function(None) =>
+                {
+                    self.scopes[0].names.remove(name);
                 }
                 _ => {}
             }

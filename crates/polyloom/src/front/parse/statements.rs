@@ -25,7 +25,7 @@ impl Parser<'_> {
             }
             ast::Statement::While(repeat) => StatementKind::For {
                 init: None,
-                condition: Some(self.term(&repeat.node.expression)),
+                condition: Some(Box::new(self.term(&repeat.node.expression))),
                 step: None,
                 body: self.inner(&repeat.node.statement),
             },
@@ -92,8 +92,8 @@ impl Parser<'_> {
         };
         StatementKind::For {
             init: init.map(Box::new),
-            condition: repeat.condition.as_ref().map(|condition| self.term(condition)),
-            step: repeat.step.as_ref().map(|step| self.term(step)),
+            condition: repeat.condition.as_ref().map(|condition| Box::new(self.term(condition))),
+            step: repeat.step.as_ref().map(|step| Box::new(self.term(step))),
             body: self.inner(&repeat.statement),
         }
     }

@@ -108,7 +108,8 @@ impl Stream {
                 seen.insert(ours.span.start);
             }
             let mut token = Token { span: site, spaced: ours.spaced, ..theirs.clone() };
-            let mut is_untraced = false;
+            // Copying or dropping it would change every later value.
+            let mut is_untraced = ours.is("__COUNTER__");
             if ours.is("__LINE__") {
                 token.text = self.presumed_line(site.start).to_string().into();
                 // Compilers differ on the line of a call that takes several.

@@ -82,6 +82,9 @@ fn a_function_of_the_users_is_not_the_librarys() {
     );
     assert!(matches!(spelled(&region, "sqrt(a[1])").kind, ExprKind::Call(Callee::Helper(_), _)));
     assert!(matches!(spelled(&region, "abs(calls)").kind, ExprKind::Call(Callee::Pure(_), _)));
+    let printing =
+        "int puts(const char *); void g(void) { puts(0); } void f(void) { for (;;) g(); }";
+    assert!(unread(printing).refusal.reason.starts_with("in the call of `g`, the call of `puts`"));
     let recursive = "int g(int n) { return n ? g(n - 1) : 0; } void f(int *a) { [[ *a = g(3); ]] }";
     assert!(unread(recursive).refusal.reason.contains("recursive"));
 }
