@@ -16,15 +16,16 @@ pub struct Signed {
 
 impl Signed {
     pub fn new(program: &mut Program) -> Signed {
-        let negative = program.variable();
-        Signed { positive: program.variable(), negative }
+        Signed::preferring_the_first(program, 1)[0]
     }
 
     /// Several, in the order that lets a tie go to the first one being positive.
     fn preferring_the_first(program: &mut Program, count: usize) -> Vec<Signed> {
         let mut fresh = || (0..count).map(|_| program.variable()).collect::<Vec<_>>();
         let parts = fresh().into_iter().zip(fresh().into_iter().rev());
-        parts.map(|(negative, positive)| Signed { positive, negative }).collect()
+        let all: Vec<_> = parts.map(|(negative, positive)| Signed { positive, negative }).collect();
+        all.iter().for_each(|signed| program.pair(signed.positive, signed.negative));
+        all
     }
 
     pub fn times(self, factor: i64) -> [(Variable, i64); 2] {

@@ -32,3 +32,12 @@ fn constant_times_become_a_sequence() {
 fn independent_instances_take_one_step() {
     assert_timed(Case::region("for (i = 0; i < n; i++) x[i] = y[i];"), "1{S1[i]}", "0", 1);
 }
+
+#[test]
+fn strides_give_fractional_optima_that_are_rounded() {
+    let case = Case::region(
+        "for (i = n - 1; i >= 0; i -= 3) for (j = 0; j < 2 * m; j += 2)
+            A[i][j + 2] += A[i + 3][j + 2] + A[i][j];",
+    );
+    assert_timed(case, "1{1{S1[-i + j + n, -i]}}", "n + 2*m", 1);
+}

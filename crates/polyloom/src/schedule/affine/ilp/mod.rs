@@ -11,7 +11,7 @@ use itertools::Itertools;
 use num_integer::Integer;
 use polyloom_isl::{Result, checkpoint};
 use simplex::Vertex;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How many branchings a search may take, besides those per variable.
 const BRANCHINGS: usize = 300;
@@ -73,12 +73,19 @@ pub struct Program {
     definitions: Vec<Form>,
     constraints: BTreeSet<Form>,
     non_zero: Vec<Vec<Form>>,
+    partners: BTreeMap<Variable, Variable>,
 }
 
 impl Program {
     pub fn variable(&mut self) -> Variable {
         self.variables += 1;
         self.variables - 1
+    }
+
+    /// Says that the two matter as a difference, which is then rounded before either. Rounded in
+    /// turn, they would climb together and keep their fraction.
+    pub fn pair(&mut self, a: Variable, b: Variable) {
+        self.partners.extend([(a, b), (b, a)]);
     }
 
     /// Requires `form` to be at least 0.
@@ -121,7 +128,7 @@ impl Program {
             let undecided = numbers.iter().position(|digits| vertex.is_below_one(digits));
             let cases = match (undecided, vertex.first_fraction()) {
                 (Some(at), _) => leading_digit_cases(numbers[at]),
-                (None, Some((variable, floor))) => rounding_cases(variable, floor),
+                (None, Some(variable)) => self.rounding_cases(&vertex, variable),
                 (None, None) => {
                     best = Some(vertex);
                     continue;
@@ -143,6 +150,16 @@ impl Program {
         }
         Ok(best.and_then(|best| best.integers()))
     }
+
+    /// Two cases that hold all integer points but not `vertex`, where `variable` is a fraction.
+    fn rounding_cases(&self, vertex: &Vertex, variable: Variable) -> Vec<Vec<Form>> {
+        let partner = self.partners.get(&variable).map(|&partner| (partner, -1));
+        let difference = Form::new(partner.into_iter().chain([(variable, 1)]), 0);
+        let form =
+            if vertex.is_whole(&difference) { Form::new([(variable, 1)], 0) } else { difference };
+        let excess = form.plus(-vertex.floor(&form));
+        vec![vec![excess.negated()], vec![excess.plus(-1)]]
+    }
 }
 
 /// A number is not zero if it has a leading digit, which is positive or negative. The cases are
@@ -155,9 +172,4 @@ fn leading_digit_cases(digits: &[Form]) -> Vec<Vec<Form>> {
         })
     });
     cases.collect()
-}
-
-fn rounding_cases(variable: Variable, floor: i64) -> Vec<Vec<Form>> {
-    let excess = Form::new([(variable, 1)], -floor);
-    vec![vec![excess.negated()], vec![excess.plus(-1)]]
 }

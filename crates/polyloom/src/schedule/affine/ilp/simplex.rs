@@ -64,10 +64,17 @@ impl Vertex {
         forms.iter().all(|form| self.scaled_value(form).saturating_abs() < self.denominator.into())
     }
 
-    /// The first variable that is no integer, and its floor.
-    pub fn first_fraction(&self) -> Option<(Variable, i64)> {
-        let variable = self.numerators.iter().position(|entry| entry % self.denominator != 0)?;
-        Some((variable, self.numerators[variable] / self.denominator))
+    pub fn first_fraction(&self) -> Option<Variable> {
+        self.numerators.iter().position(|entry| entry % self.denominator != 0)
+    }
+
+    pub fn is_whole(&self, form: &Form) -> bool {
+        self.scaled_value(form) % i128::from(self.denominator) == 0
+    }
+
+    /// Of a variable or a difference of two, which always fits.
+    pub fn floor(&self, form: &Form) -> i64 {
+        self.scaled_value(form).div_euclid(self.denominator.into()) as i64
     }
 
     pub fn integers(self) -> Option<Vec<i64>> {

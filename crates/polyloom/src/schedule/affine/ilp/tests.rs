@@ -38,6 +38,7 @@ proptest! {
             let variable = program.variable();
             program.require(Form::new([(variable, -1)], 4));
         }
+        program.pair(1, 2);
         constraints.iter().for_each(|form| program.require(form.clone()));
         numbers.iter().for_each(|digits| program.require_non_zero(digits.clone()));
         let first = cube(0..=4, 4).into_iter().find(|point| {
