@@ -30,7 +30,7 @@ fn main() -> ExitCode {
     let seeds = std::env::var("POLYLOOM_SEEDS").unwrap_or(USUAL_SEEDS.into());
     let range =
         seeds.split_once("..").and_then(|(a, b)| Some(a.parse::<usize>().ok()?..b.parse().ok()?));
-    let mut trials = Vec::new();
+    let mut trials = vec![Trial::test("shrinking", || Ok(shrinking_keeps_only_the_cause()?))];
     for seed in range.expect("POLYLOOM_SEEDS must be a range, such as 1000..6000") {
         let toolchains = Toolchain::all();
         let toolchain = &toolchains[seed / STRATEGIES.len() % toolchains.len()];
@@ -99,6 +99,19 @@ impl Test {
             Some(region) => format!("refused: {}", region.reason),
         })
     }
+}
+
+fn shrinking_keeps_only_the_cause() -> Outcome {
+    let fails = |code: &String| code.contains("% 2 == 0");
+    let samples = (0..).map(|seed| Sample::new(seed, frame::program));
+    for sample in samples.filter(|sample| fails(&sample.value)).take(5) {
+        let code = sample.shrink(fails);
+        let region = code.split("#pragma").nth(1).unwrap_or(&code);
+        if !fails(&code) || region.lines().count() > 10 {
+            return Err(format!("shrunk only to {region}"));
+        }
+    }
+    Ok(())
 }
 
 /// The start of a failure's message, so that shrinking does not drift to another fault.
