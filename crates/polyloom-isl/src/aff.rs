@@ -17,7 +17,7 @@ operations!(Aff {
     /// What stands inside the floor of one integer division.
     keep division(position: usize) -> Aff = isl_aff_get_div;
     take set_coefficient(kind: Dim, position: usize, value: i64) -> Aff = isl_aff_set_coefficient_val;
-    take add_constant(value: i64) -> Aff = isl_aff_add_constant_val;
+
     take add_constant_val(value: &Val) -> Aff = isl_aff_add_constant_val;
     take add(other: &Aff) -> Aff = isl_aff_add;
     take sub(other: &Aff) -> Aff = isl_aff_sub;
@@ -69,6 +69,10 @@ pub struct Coefficients {
 }
 
 impl Aff {
+    pub fn add_constant(&self, value: i64) -> Aff {
+        self.add_constant_val(&Val::from(value))
+    }
+
     /// The affine function on the set space `domain` with these coefficients; missing ones are 0.
     pub fn new(domain: &Space, inputs: &[i64], parameters: &[i64], constant: i64) -> Aff {
         let of = |kind, values: &[i64], aff: Aff| {

@@ -1,10 +1,14 @@
 //! How long loops are likely to be.
 
 use crate::model::scop::Scop;
-use polyloom_isl::{Aff, Dim, Result, Set};
+use itertools::Itertools;
+use polyloom_isl::{Aff, Dim, PwAff, Result, Set};
 
 /// The value taken for a size that is not known until the program runs.
 pub const TYPICAL_SIZE: i64 = 1000;
+
+/// The statement instances that repay creating threads.
+pub const WORK_TO_START: i64 = 1 << 20;
 
 /// The length of the range of a function over a domain.
 #[derive(Clone, Debug)]
@@ -62,4 +66,43 @@ pub fn extent(scop: &Scop, domain: &Set, function: &Aff) -> Result<Option<Extent
         }
     }
     Ok(None)
+}
+
+/// The typical number of points in a box.
+pub fn volume(extents: &[Extent]) -> i64 {
+    extents.iter().fold(1, |volume, extent| volume.saturating_mul(extent.typical))
+}
+
+/// The sides of the box around the domain that typically holds the most points.
+pub fn heaviest<'a>(scop: &Scop, domains: impl Iterator<Item = &'a Set>) -> Result<Vec<Extent>> {
+    let mut best = Vec::new();
+    // In a long pipeline, the first few of the deepest nests speak for the rest.
+    let deepest_first =
+        domains.sorted_by_key(|domain| std::cmp::Reverse(domain.dim(Dim::Set).unwrap_or(0)));
+    for domain in deepest_first.dedup_by(|a, b| a.plain_is_equal(b) == Ok(true)).take(16) {
+        let space = domain.space();
+        let sides =
+            (0..domain.dim(Dim::Set)?).map(|at| extent(scop, domain, &space.coordinate(at)));
+        let sides: Vec<Extent> = sides.filter_map(Result::transpose).try_collect()?;
+        if volume(&sides) > volume(&best) {
+            best = sides;
+        }
+    }
+    Ok(best)
+}
+
+/// That the product of some functions of the parameters reaches a minimum.
+#[derive(Clone, Debug)]
+pub struct Threshold {
+    pub factors: Vec<PwAff>,
+    pub minimum: i64,
+}
+
+impl Threshold {
+    pub fn new(extents: &[Extent], minimum: i64) -> Threshold {
+        Threshold {
+            factors: extents.iter().map(|extent| extent.formula.to_piecewise()).collect(),
+            minimum,
+        }
+    }
 }

@@ -4,10 +4,11 @@ use super::actions::{Action, Job, Run};
 use super::c;
 use super::printer::Printer;
 use super::source::{Binding, Replacements, Source};
+use crate::cost::strides;
 use crate::front::region::Storage;
 use crate::front::tree::{Expr, ExprId};
 use crate::model::scop::{Scop, Statement, Step, Subscript, Work};
-use polyloom_isl::{Dim, Result};
+use polyloom_isl::Result;
 use std::collections::BTreeSet;
 
 pub struct CounterNames {
@@ -45,32 +46,42 @@ impl CounterNames {
         Ok(CounterNames { reusable: reusable.cloned().collect() })
     }
 
-    /// A name for the counter at `depth` of the loop around `actions`.
-    pub fn choose(&self, printer: &Printer, actions: &[&Action], depth: usize) -> String {
+    /// A name for the counter at `depth` of the loop around `actions`, and whether the iterator that
+    /// it is named after falls as it rises.
+    pub fn choose(&self, printer: &Printer, actions: &[&Action], depth: usize) -> (String, bool) {
         let runs = actions.iter().filter_map(|action| match &action.job {
             Job::Run(run) => Some((*action, run)),
             Job::Copy { .. } | Job::Fill { .. } => None,
         });
         let deepest = runs.rev().max_by_key(|(_, run)| run.statement.depth());
-        let hint = match deepest.and_then(|(action, run)| scanned(action, run, depth)) {
-            Some(name) if self.reusable.contains(&name) && !printer.is_counter(&name) => {
-                return name;
+        let name = match deepest.and_then(|(action, run)| scanned(action, run, depth)) {
+            Some(name) if self.reusable.contains(&name) && !printer.is_counter(&name) => name,
+            hint => {
+                printer.unused(hint.as_deref().unwrap_or("at"), &|name| printer.is_counter(name))
             }
-            Some(name) => name,
-            None => "at".into(),
         };
-        printer.unused(&hint, &|name| printer.is_counter(name))
+        (
+            name,
+            deepest.is_some_and(|(_, run)| slope(run, depth).is_some_and(|(_, slope)| slope < 0)),
+        )
     }
+}
+
+/// The first iterator that the counter at `depth` moves, and by how much.
+fn slope(run: &Run, depth: usize) -> Option<(usize, i64)> {
+    let pieces = run.instance.pieces().ok()?;
+    let iterators = pieces.first()?.1.outputs().ok()?;
+    let slopes =
+        iterators.iter().map(|iterator| strides::slope(iterator).ok()?.get(depth).copied());
+    slopes
+        .enumerate()
+        .find_map(|(at, slope)| slope.filter(|&slope| slope != 0).map(|slope| (at, slope)))
 }
 
 /// The iterator that the counter at `depth` moves, or whose tiles it counts.
 fn scanned(action: &Action, run: &Run, depth: usize) -> Option<String> {
-    let moved_by = |counter: usize| {
-        let mut loops = run.statement.loops.iter().enumerate();
-        let moved = loops
-            .find(|(at, _)| run.instance.at(*at).involves_dims(Dim::In, counter, 1) == Ok(true));
-        moved.map(|(_, source)| source.iterator.clone())
-    };
+    let moved_by =
+        |counter| Some(run.statement.loops.get(slope(run, counter)?.0)?.iterator.clone());
     moved_by(depth).or_else(|| {
         let time = action.times.last()?.compute_divs();
         let constraints = time.basic_sets().ok()?.first()?.constraints().ok()?;

@@ -207,32 +207,46 @@ impl<'a> Nest<'a> {
                 printer.with_counter(range.first.clone(), || self.item(body, &range.inside))?;
             return Ok(Stmt::guarded(&range.guards, body));
         }
-        let counter = self.names.choose(printer, &actions, depth);
+        let (counter, is_reversed) = self.names.choose(printer, &actions, depth);
+        // A loop that runs an iterator backwards counts down, where its bounds read as well that way.
+        let is_plain = |bound: &Sum| !bound.to_string().contains('(');
+        let down = is_reversed
+            && is_plain(&range.first)
+            && is_plain(&range.last)
+            && !matches!(kind, LoopKind::Strips { .. });
+        let value = if down { Sum::term(&counter).negated() } else { Sum::term(&counter) };
         let starts_threads =
             !self.threaded && matches!(kind, LoopKind::Parallel(_) | LoopKind::Strips { .. });
         self.threaded |= starts_threads;
-        let body = printer.with_counter(Sum::term(&counter), || self.item(body, &range.inside))?;
+        let body = printer.with_counter(value, || self.item(body, &range.inside))?;
         self.threaded &= !starts_threads;
         if body.is_empty() {
             return Ok(body);
         }
-        Ok(Stmt::guarded(&range.guards, self.header(kind, starts_threads, &counter, &range, body)?))
+        Ok(Stmt::guarded(
+            &range.guards,
+            self.header(kind, starts_threads, (&counter, down), &range, body)?,
+        ))
     }
 
     fn header(
         &mut self,
         kind: &LoopKind,
         starts_threads: bool,
-        counter: &str,
+        (counter, down): (&str, bool),
         range: &Range,
         body: Vec<Stmt>,
     ) -> Result<Vec<Stmt>> {
         let printer = self.printer;
         let (mut first, mut step) = (range.first.clone(), Sum::number(range.step.into()));
         let (comparison, mut end) = match range.last.constant {
+            _ if down => (">=", range.last.negated().to_string()),
             -1 => ("<", range.last.clone().offset(1).to_string()),
             _ => ("<=", range.last.to_string()),
         };
+        if down {
+            first = first.negated();
+        }
         let mut lines = Vec::new();
         let mut end_declaration = String::new();
         match kind {
@@ -268,10 +282,9 @@ impl<'a> Nest<'a> {
             }
             _ => {}
         }
-        let advance = if step.as_number() == Some(1) {
-            format!("{counter}++")
-        } else {
-            format!("{counter} += {step}")
+        let advance = match (step.as_number() == Some(1), if down { '-' } else { '+' }) {
+            (true, sign) => format!("{counter}{sign}{sign}"),
+            (false, sign) => format!("{counter} {sign}= {step}"),
         };
         let int = printer.int();
         let head = format!(

@@ -8,6 +8,7 @@ use super::printer::Printer;
 use super::source::Source;
 use super::splice::Rewrite;
 use super::{actions, guards, threads};
+use crate::cost::sizes::Threshold;
 use crate::front::region::SymbolId;
 use crate::model::scop::Scop;
 use crate::verify::Verified;
@@ -16,12 +17,21 @@ use polyloom_isl::{Result, Set};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-/// `summary` says in a few words what was done, for the comment that opens the code.
-pub fn rewrite(verified: &Verified, prelude: &Prelude, summary: &str) -> Result<Rewrite> {
+/// `summary` says in a few words what was done, for the comment that opens the code. With
+/// less work than is `worthwhile`, the original loops run.
+pub fn rewrite(
+    verified: &Verified,
+    prelude: &Prelude,
+    summary: &str,
+    worthwhile: Option<&Threshold>,
+) -> Result<Rewrite> {
     let plan = verified.plan();
     let scop = &plan.scop;
     let printer = Printer::new(scop, prelude);
-    let guards = guards::tests(scop, &printer)?;
+    let mut guards = guards::tests(scop, &printer)?;
+    if let Some(Threshold { factors, minimum }) = worthwhile {
+        guards.conditions.extend(threads::reaches(&printer, factors, *minimum)?);
+    }
 
     let mut context = scop.context.remove_divs().simple_hull().to_set();
     for height in plan.root.strip_heights() {

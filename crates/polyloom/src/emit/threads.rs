@@ -7,7 +7,7 @@ use super::printer::Printer;
 use super::sum::Sum;
 use crate::plan::{LoopKind, Threads};
 use itertools::Itertools;
-use polyloom_isl::{Dim, Result};
+use polyloom_isl::{Dim, PwAff, Result};
 
 /// Below this, a strip would spend most of its time on the rows that it recomputes.
 const LEAST_STRIP_HEIGHT: i128 = 16;
@@ -25,18 +25,21 @@ pub fn parallel(printer: &Printer, threads: &Threads, collapse: bool) -> Result<
     if threads.uneven {
         clauses.push("schedule(dynamic)".into());
     }
-    let factors: Vec<Sum> =
-        threads.work.iter().map(|factor| printer.value(factor)).try_collect()?;
-    let (known, unknown): (Vec<_>, Vec<_>) =
-        factors.iter().partition(|factor| factor.as_number().is_some());
-    let known =
-        known.iter().filter_map(|factor| factor.as_number()).fold(1, i128::saturating_mul).max(1);
-    if !unknown.is_empty() {
-        // In floating point, because the product of sizes may not fit in an integer.
-        let work = unknown.iter().map(|factor| factor.operand()).join(" * ");
-        clauses.push(format!("if((double){work} >= {})", i128::from(threads.minimum_work) / known));
-    }
+    clauses.extend(
+        reaches(printer, &threads.work, threads.minimum_work)?.map(|test| format!("if({test})")),
+    );
     Ok(directive(&clauses))
+}
+
+/// The test that the product of `factors` is at least `minimum`, unless it is a constant.
+pub fn reaches(printer: &Printer, factors: &[PwAff], minimum: i64) -> Result<Option<String>> {
+    let factors: Vec<Sum> = factors.iter().map(|factor| printer.value(factor)).try_collect()?;
+    let known = factors.iter().filter_map(Sum::as_number).fold(1, i128::saturating_mul).max(1);
+    let unknown = factors.iter().filter(|factor| factor.as_number().is_none());
+    // In floating point, because the product of sizes may not fit in an integer.
+    let product = unknown.map(Sum::operand).join(" * ");
+    Ok((!product.is_empty())
+        .then(|| format!("(double){product} >= {}", i128::from(minimum) / known)))
 }
 
 /// Each height parameter, with the value that gives every thread one strip.

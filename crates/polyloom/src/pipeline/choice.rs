@@ -2,6 +2,7 @@
 
 use super::planning::{self, Candidate};
 use super::stop::Stop;
+use crate::cost::sizes::{self, Threshold, WORK_TO_START};
 use crate::deps::Dependences;
 use crate::model::scop::{Afterwards, Array, Scop};
 use crate::options::{Goal, Options, Scheduler};
@@ -10,6 +11,11 @@ use crate::transform::blocking;
 /// Pluto's integer programs grow too fast beyond this many statements.
 const MOST_FOR_PLUTO: usize = 48;
 
+/// Below this many statement instances, setting up tiles, buffers and threads costs more than they save.
+const LEAST_WORK: i64 = 1 << 15;
+
+/// The plan of the scheduler that suits the region's structure. It has no notes if the original
+/// is as good, and otherwise says from how much work on it is better.
 pub fn best(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {
     let is_temporary = |array: &Array| {
         array.rank > 0 && array.home.is_some() && array.afterwards != Afterwards::Live
@@ -22,5 +28,19 @@ pub fn best(scop: &Scop, dependences: &Dependences, options: &Options) -> Result
     } else {
         Scheduler::Pluto
     };
-    planning::plan(scop, dependences, &Options { scheduler, ..options.clone() })
+    let mut candidate =
+        planning::plan(scop, dependences, &Options { scheduler, ..options.clone() })?;
+    if options.goal == Goal::Memory {
+        return Ok(candidate);
+    }
+    let only_threads = candidate.notes.iter().all(|note| note.label == "threaded");
+    let usual = if only_threads { WORK_TO_START } else { LEAST_WORK };
+    let minimum = options.thread_work.map_or(usual, |work| usual.min(work.into()));
+    let extents = sizes::heaviest(scop, scop.statements.iter().map(|statement| &statement.domain))?;
+    if extents.iter().all(|extent| extent.formula.is_constant() == Ok(true)) {
+        candidate.notes.retain(|_| sizes::volume(&extents) >= minimum);
+    } else if minimum > 0 {
+        candidate.worthwhile = Some(Threshold::new(&extents, minimum));
+    }
+    Ok(candidate)
 }

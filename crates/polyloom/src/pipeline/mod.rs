@@ -91,7 +91,8 @@ fn optimize_region(
     }
     // The plan is checked against the region's own model, whatever models came in between.
     let verified = verify::verify(&scop, &dependences, candidate.plan)?;
-    let rewrite = emit::region::rewrite(&verified, prelude, &report.reason)?;
+    let rewrite =
+        emit::region::rewrite(&verified, prelude, &report.reason, candidate.worthwhile.as_ref())?;
     Ok((report, Some(rewrite)))
 }
 

@@ -61,6 +61,12 @@ impl<'a> Heading<'a> {
         let reason = if labels.is_empty() { "rescheduled".into() } else { labels };
         let run_time =
             candidate.plan.scop.assumptions.iter().map(|assumption| assumption.text.clone());
+        let enough_work = candidate.worthwhile.as_ref().map(|threshold| {
+            format!(
+                "there are at least {} iterations, without which the original is as fast",
+                threshold.minimum
+            )
+        });
         let build_time = scop.region.build_checks.iter().map(|check| check.text.clone());
         let remarks = candidate.notes.iter().map(|note| &note.remark).chain(&candidate.remarks);
         let remark = |Remark { span, text }: &Remark| RemarkReport {
@@ -69,7 +75,7 @@ impl<'a> Heading<'a> {
         };
         Ok(RegionReport {
             scheduler: Some(candidate.scheduler),
-            assumptions: run_time.chain(build_time).unique().collect(),
+            assumptions: run_time.chain(enough_work).chain(build_time).unique().collect(),
             remarks: remarks.map(remark).sorted_by_key(|remark| remark.line).collect(),
             regularity: Some(regularity(scop, dependences, candidate)?),
             parallelism: candidate.parallelism,

@@ -1,6 +1,7 @@
 //! From a model to a plan, by one named scheduler.
 
 use super::stop::Stop;
+use crate::cost::sizes::Threshold;
 use crate::deps::{self, Dependences};
 use crate::diag::Remark;
 use crate::model::scop::Scop;
@@ -26,6 +27,8 @@ pub struct Candidate {
     pub remarks: Vec<Remark>,
     pub parallelism: Option<Parallelism>,
     pub latency: Option<String>,
+    /// With less work than this, the original is faster.
+    pub worthwhile: Option<Threshold>,
 }
 
 /// A model and its dependences.
@@ -132,5 +135,6 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
         remarks,
         parallelism,
         latency,
+        worthwhile: None,
     })
 }

@@ -99,8 +99,15 @@ impl<'a> Lowering<'a> {
             rows[..=at].rotate_right(1);
             kind = LoopKind::Parallel(threads);
         }
-        if rows.len() > 1 && interchange::changes_innermost(group, &rows)? {
+        if interchange::innermost(group, &rows, &body)? == Some(0)
+            && interchange::changes_innermost(group, &rows)?
+        {
             self.note(group, "interchanged", "loops interchanged for unit stride");
+        }
+        let nests =
+            group.deepest().into_iter().map(|member| group.statement(member).position.first());
+        if group.depth() == 0 && !group.edges.is_empty() && nests.dedup().count() > 1 {
+            self.note(group, "fused", "nests that share data share a loop");
         }
         self.place(group, &rows[0], kind, Order::nest(&rows[1..], body), around)
     }

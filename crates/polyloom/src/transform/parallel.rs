@@ -3,13 +3,12 @@
 use super::group::{Group, Member, Order, Row};
 use super::interchange;
 use super::lower::{Around, Lowering};
-use crate::cost::sizes::{self, Extent};
+use crate::cost::sizes::{self, Extent, WORK_TO_START, volume};
 use crate::cost::strides;
 use crate::plan::Threads;
 use polyloom_isl::{Dim, Result};
 
-/// The statement instances that repay creating the threads, and those that repay waking them.
-const WORK_TO_START: i64 = 1 << 20;
+/// The statement instances that repay waking threads that exist.
 const WORK_TO_WAKE: i64 = 1 << 15;
 /// Fewer iterations than this cannot be shared out evenly.
 const FEWEST_ITERATIONS: i64 = 4;
@@ -52,9 +51,7 @@ pub fn has_iterations(group: &Group, row: &Row, tile: i64) -> Result<bool> {
 /// How to thread `row`, or its tiles, as the group's next loop. `None` if it would never pay.
 pub fn threads(lowering: &Lowering, group: &Group, row: &Row) -> Result<Option<Threads>> {
     let mut heaviest: Option<(&Member, Vec<Extent>)> = None;
-    let volume = |extents: &[Extent]| {
-        extents.iter().fold(1, |all: i64, extent| all.saturating_mul(extent.typical))
-    };
+
     for member in group.deepest() {
         let extents = remaining_extents(group, member)?;
         if heaviest.as_ref().is_none_or(|(_, most)| volume(&extents) > volume(most)) {
