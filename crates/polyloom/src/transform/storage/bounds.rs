@@ -5,32 +5,35 @@ use crate::timeline::{Site, positive};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Error, PwAff, Result, Set};
 
-const TYPICAL_SIZE: i64 = 1024;
+const TYPICAL_SIZE: i64 = 4096;
 const TYPICAL_STRIP_HEIGHT: i64 = 256;
+/// An extent that never exceeds this is a constant, even where the parameters allow less.
+const CONSTANT_EXTENT: i64 = 2048;
 
 /// What is known of the parameters, and typical values at which to compare sizes.
 pub struct Estimate {
     /// The context, with every strip at least one row high.
     pub context: Set,
-    point: Set,
+    sizes: Set,
 }
 
 impl Estimate {
     pub fn new(scop: &Scop, sites: &[Site]) -> Estimate {
         let heights = sites.iter().flat_map(Site::strips).map(|(_, at)| at).unique().collect_vec();
-        let point = (0..scop.parameters.len()).fold(scop.space.universe(), |point, at| {
+        let sizes = (0..scop.parameters.len()).fold(scop.space.universe(), |sizes, at| {
             let typical = if heights.contains(&at) { TYPICAL_STRIP_HEIGHT } else { TYPICAL_SIZE };
-            point.fix(Dim::Param, at, typical)
+            sizes.lower_bound(Dim::Param, at, 0).upper_bound(Dim::Param, at, typical)
         });
         let positive = heights.iter().map(|&height| positive(&scop.space, height));
         Estimate {
             context: positive.fold(scop.context.clone(), |all, next| all.intersect(&next)),
-            point,
+            sizes,
         }
     }
 
+    /// The most that `extent` reaches at typical sizes. They vary apart, or `n - m` would seem free.
     pub fn of(&self, extent: &PwAff) -> Result<i64> {
-        Ok(extent.intersect_params(&self.point).max_value().integer()?.unwrap_or(1))
+        Ok(extent.intersect_params(&self.sizes).max_value().integer()?.unwrap_or(1))
     }
 }
 
@@ -78,7 +81,7 @@ fn extent(indices: &Set, estimate: &Estimate) -> Result<PwAff> {
     if greatest.is_nan()? {
         return Ok(constant(1));
     }
-    if let Some(greatest) = greatest.integer()?.filter(|&greatest| greatest < TYPICAL_SIZE) {
+    if let Some(greatest) = greatest.integer()?.filter(|&greatest| greatest < CONSTANT_EXTENT) {
         return Ok(constant(greatest + 1));
     }
     let ends = limits(&indices.coalesce(), 0, -1)?;

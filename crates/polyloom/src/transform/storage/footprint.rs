@@ -89,8 +89,11 @@ pub fn buffers_by_array(root: &Node) -> BTreeMap<ArrayId, Vec<&Buffer>> {
 /// Whether each of the sizes `after` is at most half the size `before`. Leaving out a border is
 /// no contraction.
 pub fn is_smaller(after: &[Vec<PwAff>], before: &[PwAff], estimate: &Estimate) -> Result<bool> {
+    // A declared length that is a number also limits the sizes that the region is run at.
+    let longest = before.iter().map(|one| estimate.of(one)).fold_ok(1, i64::max)?;
     let size = |extents: &[PwAff]| {
-        extents.iter().map(|one| estimate.of(one)).fold_ok(1, i64::saturating_mul)
+        let mut lengths = extents.iter().map(|one| estimate.of(one));
+        lengths.fold_ok(1, |size: i64, length| size.saturating_mul(length.min(longest)))
     };
     Ok(after.iter().map(|one| size(one)).fold_ok(0, i64::max)? <= size(before)? / 2)
 }

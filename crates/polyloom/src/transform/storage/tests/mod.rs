@@ -263,3 +263,19 @@ fn a_live_out_scalar_is_still_private() {
     let sketch = privatized(&format!("y[0] = last; {code}"));
     assert_eq!(shapes(&sketch, sketch.as_written(), Goal::Speed)[0].0, 0);
 }
+
+#[test]
+fn a_constant_ring_beats_a_difference_of_sizes() {
+    let scop = testing::scop(
+        "void f(int n, int m, double y[restrict n]) {
+           double t[n];
+         #pragma scop
+           for (int i = m; i < n; i++) t[i] = i;
+           for (int i = m + 1; i < n; i++) y[i] = t[i] + t[i - 1];
+         #pragma endscop
+         }",
+    );
+    let sketch = Sketch::of(scop).expanded(Expansion::Privatize);
+    let root = nest("s", [0, 1].map(|statement| sketch.leaf(statement, "[i] -> [i]")));
+    assert_eq!(shapes(&sketch, root, Goal::Memory), [(0, vec![2])]);
+}
