@@ -98,6 +98,17 @@ fn rows_may_lie_in_any_order_but_not_on_one_another() {
 }
 
 #[test]
+fn indirect_subscripts_are_scanned_for_their_range() {
+    let region = "for (int i = 0; i < n; i++) { int k = at[i]; y[i] += x[k] + x[at[i] + 1]; }";
+    let calls = [
+        "kernel(3, (int[]){7, 0, 2, 99}, pool, pool + 9)",
+        "kernel(3, (int[]){7, 8, 2}, pool, pool + 9)",
+        "kernel(3, (int[]){1, -7, 2}, pool + 9, pool)",
+    ];
+    assert_eq!(paths("int n, int *at, float *x, float *y", region, &calls), "ROO");
+}
+
+#[test]
 fn an_unsigned_bound_must_not_wrap() {
     let region = "for (size_t i = 0; i < n - 1 && i < 50; i++) a[i] += 1;";
     assert_eq!(paths("size_t n, float *a", region, &["kernel(9, pool)", "kernel(0, pool)"]), "RO");

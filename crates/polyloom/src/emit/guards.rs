@@ -1,5 +1,6 @@
 //! The tests of a model's assumptions, at run time and when the output is compiled.
 
+mod points;
 mod spans;
 
 use super::c::Stmt;

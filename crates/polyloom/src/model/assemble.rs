@@ -1,6 +1,7 @@
 //! From the drafts to the model: which of them are needed, and their accesses.
 
 use super::arrays::{Layout, Reach, TouchId, own_key};
+use super::assumptions::Indices;
 use super::effects::{Part, Touch};
 use super::final_values::Source;
 use super::places::{Hop, Key};
@@ -109,7 +110,11 @@ impl Walker<'_> {
         }
 
         let mut assumptions = self.assumptions()?;
-        assumptions.extend(self.overlap_tests(&drafts, &layout)?);
+        assumptions.extend(self.overlap_tests(
+            &drafts,
+            &layout,
+            &index_reads(&statements, &arrays),
+        )?);
         let space = sets::tuple(0)?.params();
         let (region, context) = (region.clone(), space.universe());
         self.aligned(Scop {
@@ -328,6 +333,24 @@ impl Walker<'_> {
             "declare and set it before the region",
         )
     }
+}
+
+/// The reads whose elements can be looked at before the region, by their nodes.
+fn index_reads(statements: &[Statement], arrays: &[Array]) -> BTreeMap<ExprId, Indices> {
+    let accesses = statements.iter().flat_map(|statement| &statement.accesses);
+    let written: BTreeSet<ArrayId> =
+        accesses.clone().filter(|access| access.writes).map(|access| access.array).collect();
+    let steady = accesses.filter(|access| {
+        let Array { home, element, .. } = &arrays[access.array.0];
+        let certain = !access.conditional && access.affine_subscripts().is_some();
+        certain
+            && home.is_some()
+            && element.as_integer().is_some()
+            && !written.contains(&access.array)
+    });
+    let indices =
+        |access: &Access| Indices { array: access.array, elements: access.relation.range() };
+    steady.filter_map(|access| Some((access.node?, indices(access)))).collect()
 }
 
 fn access(touch: &Touch, reach: &Reach, draft: &Draft) -> Result<Access> {

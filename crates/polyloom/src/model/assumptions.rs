@@ -1,6 +1,6 @@
 //! What the model takes for granted, to be tested when the output is compiled or run.
 
-use super::scop::Stride;
+use super::scop::{ArrayId, Stride};
 use crate::front::region::BuildTest;
 use polyloom_isl::{Map, Set};
 
@@ -52,6 +52,15 @@ pub struct Footprint {
     pub rows: Set,
     /// A sum that gives the elements' subscripts. Absent where the base is a variable.
     pub elements: Option<Vec<Term>>,
+    /// Where the subscripts have one more term, which is read from an array of indices.
+    pub indices: Option<Indices>,
+}
+
+/// Elements of an array that the region reads, whatever its data, and does not write.
+#[derive(Clone, Debug)]
+pub struct Indices {
+    pub array: ArrayId,
+    pub elements: Set,
 }
 
 /// What C's rules say about where a footprint lies.

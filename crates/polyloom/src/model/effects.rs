@@ -274,7 +274,7 @@ impl Walker<'_> {
         };
         self.attempt(|this| this.assigned_integer(expr)).map(Value::Integer).or_else(|| {
             let ExprKind::Assign(None, _, source) = &expr.kind else { return None };
-            self.between(source, ty)
+            self.between(source, ty).or_else(|| self.loaded(source, ty).map(Value::Loaded))
         })
     }
 

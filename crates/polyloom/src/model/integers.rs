@@ -4,7 +4,7 @@
 //! as in a ring: its result is only congruent to C's, and is required to be in range at the moment
 //! it is compared, divided or widened. So `a[i + k]` with `size_t i` and negative `k` costs nothing.
 
-use super::needs::Need;
+use super::needs::{Bounded, Need};
 use super::parameters::{Entry, Kind, LARGEST};
 use super::polynomial::{self, Monomial, Polynomial};
 use super::sets;
@@ -211,7 +211,12 @@ impl Walker<'_> {
             // A product in fewer bits than an `int` has is meant to wrap.
             (ty.rank >= Rank::Int && self.domain.is_bounded().ok()?).then_some(())?;
             let domain = self.domain.clone();
-            self.needs.push(Need::Within { value: value.clone(), domain, range, text: text() });
+            self.needs.push(Need::Within(Bounded {
+                value: value.clone(),
+                domain,
+                range,
+                text: text(),
+            }));
         } else {
             let affine = self.affine(&value)?;
             self.avoid(&sets::outside(&affine, range.0, range.1), text)?;

@@ -2,7 +2,7 @@
 
 use super::assumptions::{Assumption, Term, Test};
 use super::parameters::{Kind, LARGEST};
-use super::polynomial::{Monomial, Polynomial};
+use super::polynomial::{Factor, Monomial, Polynomial};
 use super::sets;
 use super::walker::Walker;
 use crate::front::region::BuildTest;
@@ -16,6 +16,14 @@ const ORDINARY_SIZE: i64 = 300;
 /// Constraints with larger constants come from the ranges of types, and stay out of the context.
 const LARGEST_IN_CONTEXT: i64 = 1 << 14;
 
+/// That a polynomial stays in a range.
+pub struct Bounded {
+    pub value: Polynomial,
+    pub domain: Set,
+    pub range: (i64, i64),
+    pub text: String,
+}
+
 pub enum Need {
     /// The code does not run at `bad`, a part of `reached`. Until the attempt that made it ends,
     /// both are sets of iterations; after that, of parameters.
@@ -24,13 +32,7 @@ pub enum Need {
         reached: Option<Set>,
         text: String,
     },
-    /// The polynomial stays in a range.
-    Within {
-        value: Polynomial,
-        domain: Set,
-        range: (i64, i64),
-        text: String,
-    },
+    Within(Bounded),
     /// A macro has its value of this build.
     Pin {
         name: String,
@@ -121,9 +123,7 @@ impl Walker<'_> {
                     assumptions.push(Assumption { test, text: format!("`{name}` is {value}") });
                 }
                 Need::Pin { .. } => {}
-                Need::Within { value, domain, range, text } => {
-                    sums.push((value, domain, range, text))
-                }
+                Need::Within(sum) => sums.push(sum),
                 Need::Other(assumption) => assumptions.push(assumption),
             }
         }
@@ -142,11 +142,7 @@ impl Walker<'_> {
     }
 
     /// The assumption that no factor of the monomial is negative where `reached`.
-    pub fn not_negative(
-        &self,
-        monomial: &[super::polynomial::Factor],
-        reached: &Set,
-    ) -> Result<Vec<Assumption>> {
+    pub fn not_negative(&self, monomial: &[Factor], reached: &Set) -> Result<Vec<Assumption>> {
         let mut assumptions = Vec::new();
         for &factor in monomial {
             let value = self.parameters.factor_value(factor, 0);
@@ -158,13 +154,10 @@ impl Walker<'_> {
     }
 
     /// Upper bounds are tested once for all sums of one form. Lower ones seldom need a test.
-    fn bounds_on_sums(
-        &mut self,
-        sums: Vec<(Polynomial, Set, (i64, i64), String)>,
-    ) -> Result<Vec<Assumption>> {
+    fn bounds_on_sums(&mut self, sums: Vec<Bounded>) -> Result<Vec<Assumption>> {
         let (mut lower, mut seen) = (Vec::new(), BTreeSet::new());
         let mut upper: BTreeMap<(Vec<Monomial>, i64), (Vec<Set>, String)> = BTreeMap::new();
-        for (value, domain, (low, high), text) in sums {
+        for Bounded { value, domain, range: (low, high), text } in sums {
             let monomials = value.terms().map(|(monomial, _)| monomial.to_vec()).collect_vec();
             let ranges = value.terms().map(|(_, by)| sets::values(by, &domain)).collect_vec();
             let negative =

@@ -1,10 +1,11 @@
 //! The memory that a region touches through each variable and pointer, where it might overlap.
 
 use super::arrays::{Layout, Strided};
-use super::assumptions::{Assumption, Footprint, Origin, Term, Test};
+use super::assumptions::{Assumption, Footprint, Indices, Origin, Term, Test};
 use super::effects::Touch;
 use super::places::{Hop, Key, Slack, push_field};
 use super::polynomial::Monomial;
+use super::scop::{ArrayId, Stride};
 use super::sets;
 use super::statements::Draft;
 use super::syntax;
@@ -12,6 +13,7 @@ use super::walker::Walker;
 use super::{Result, refuse};
 use crate::diag::Span;
 use crate::front::region::Storage;
+use crate::front::tree::ExprId;
 use crate::front::types::{Rank, Type, TypeKind};
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Set};
@@ -33,6 +35,12 @@ struct Owner<'a> {
     in_table: bool,
     uses: Vec<Use<'a>>,
 }
+
+/// What the uses in one footprint share: the base, the strides and any array of indices.
+type Form = (Vec<String>, Vec<Unit>, Option<ArrayId>);
+
+/// A stride, as a constant times a monomial.
+type Unit = (i64, Monomial);
 
 /// Why an owner's extent cannot be computed before the region.
 enum Unknown {
@@ -73,7 +81,12 @@ fn incompatible(a: Option<&TypeKind>, b: Option<&TypeKind>) -> bool {
 }
 
 impl Walker<'_> {
-    pub fn overlap_tests(&mut self, drafts: &[Draft], layout: &Layout) -> Result<Vec<Assumption>> {
+    pub fn overlap_tests(
+        &mut self,
+        drafts: &[Draft],
+        layout: &Layout,
+        index_reads: &BTreeMap<ExprId, Indices>,
+    ) -> Result<Vec<Assumption>> {
         let watched = std::mem::take(&mut self.watched);
         let drafted = drafts.iter().enumerate().flat_map(|(at, draft)| {
             draft.effects.touches.iter().enumerate().map(move |(index, touch)| {
@@ -93,7 +106,7 @@ impl Walker<'_> {
             if rivals.is_empty() && !(owner.written && owner.in_table) {
                 continue;
             }
-            let tested = match self.footprints(id, owner, &mut assumptions)? {
+            let tested = match self.footprints(id, owner, index_reads, &mut assumptions)? {
                 Ok(tested) => tested,
                 Err(unknown) => self.untestable(id, owner, &rivals, unknown, &mut assumptions)?,
             };
@@ -178,6 +191,7 @@ impl Walker<'_> {
         &mut self,
         id: usize,
         owner: &Owner,
+        index_reads: &BTreeMap<ExprId, Indices>,
         assumptions: &mut Vec<Assumption>,
     ) -> Result<std::result::Result<Vec<Footprint>, Unknown>> {
         let (written, origin) = (owner.written, owner.origin);
@@ -191,14 +205,20 @@ impl Walker<'_> {
                 base,
                 rows,
                 elements: None,
+                indices: None,
             }]));
         }
-        let mut forms: BTreeMap<(Vec<String>, Vec<(i64, Monomial)>), Vec<Set>> = BTreeMap::new();
+        let mut forms: BTreeMap<Form, (Vec<Set>, Option<Indices>)> = BTreeMap::new();
         let (mut certain, mut doubtful): (BTreeMap<Vec<String>, Set>, Vec<_>) = Default::default();
         for used in &owner.uses {
             let (touch, at) = (used.touch, used.link.unwrap_or(0));
             let Some(row) = self.row(touch, at) else { return Ok(Err(Unknown::Rows(touch.span))) };
-            let Some(terms) = extremes(used) else { return Ok(Err(Unknown::Elements(touch.span))) };
+            let indices = index_node(used)
+                .and_then(|node| index_reads.get(&node))
+                .filter(|_| !owner.in_table);
+            let Some(terms) = extremes(used, indices.is_some()) else {
+                return Ok(Err(Unknown::Elements(touch.span)));
+            };
             let image = |last: Option<&PwAff>| {
                 sets::product(&touch.domain, row.iter().chain(last).map(PwAff::to_map)).range()
             };
@@ -210,7 +230,12 @@ impl Walker<'_> {
                 *rows = rows.union(&image(None)).coalesce();
             }
             let strides = terms.iter().map(|(stride, _)| stride.clone()).collect();
-            let ranges = forms.entry((base, strides)).or_default();
+            let (ranges, all_indices) =
+                forms.entry((base, strides, indices.map(|at| at.array))).or_default();
+            if let Some(indices) = indices {
+                let all = all_indices.get_or_insert_with(|| indices.clone());
+                all.elements = all.elements.union(&indices.elements).coalesce();
+            }
             for (level, (_, ends)) in terms.iter().enumerate() {
                 for image in ends.iter().map(|end| image(Some(end))) {
                     match ranges.get_mut(level) {
@@ -234,7 +259,7 @@ impl Walker<'_> {
             }
         }
         let mut footprints = Vec::new();
-        for ((mut base, strides), ranges) in forms {
+        for ((mut base, strides, _), (ranges, indices)) in forms {
             let rows = ranges[0].project_out(Dim::Set, base.len() - 1, 1).coalesce();
             let mut terms = Vec::new();
             for ((constant, monomial), range) in strides.iter().zip(&ranges) {
@@ -252,6 +277,7 @@ impl Walker<'_> {
                 base,
                 rows,
                 elements: Some(terms),
+                indices,
             });
         }
         Ok(Ok(footprints))
@@ -326,7 +352,7 @@ impl Walker<'_> {
         // The pointer may be one past the end of its variable.
         let around =
             sets::tuple(1)?.universe().lower_bound(Dim::Set, 0, -1).upper_bound(Dim::Set, 0, 0);
-        let stride = super::scop::Stride { constant: 1, parameters: Vec::new() };
+        let stride = Stride { constant: 1, parameters: Vec::new() };
         Ok(vec![Footprint {
             owner: id,
             written: owner.written,
@@ -334,12 +360,22 @@ impl Walker<'_> {
             base: vec![name.clone()],
             rows: sets::tuple(0)?.universe(),
             elements: Some(vec![Term { stride, range: around.as_range() }]),
+            indices: None,
         }])
     }
 }
 
-/// The terms of a use's subscript, each with the values between which its coordinate lies.
-fn extremes(used: &Use) -> Option<Vec<((i64, Monomial), Vec<PwAff>)>> {
+/// The read that supplies the part of a use's subscript that depends on data.
+fn index_node(used: &Use) -> Option<ExprId> {
+    match used.touch.place.links.get(used.link.unwrap_or(0))?.offset.as_ref()?.slack {
+        Slack::Loaded(node) => Some(node),
+        _ => None,
+    }
+}
+
+/// The terms of a use's subscript, each with the values between which its coordinate lies. If
+/// the indices that it reads are `scanned`, they are left out.
+fn extremes(used: &Use, scanned: bool) -> Option<Vec<(Unit, Vec<PwAff>)>> {
     if let Some(recovered) = used.recovered {
         return Some(
             recovered.iter().map(|(stride, by)| (stride.clone(), vec![by.clone()])).collect(),
@@ -349,7 +385,8 @@ fn extremes(used: &Use) -> Option<Vec<((i64, Monomial), Vec<PwAff>)>> {
     let ends = match offset.slack {
         Slack::None => vec![0],
         Slack::Between(low, high) => vec![low, high],
-        Slack::Any => return None,
+        Slack::Loaded(_) if scanned => vec![0],
+        Slack::Loaded(_) | Slack::Any => return None,
     };
     let products = offset
         .known

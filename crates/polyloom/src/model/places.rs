@@ -11,7 +11,7 @@ use super::walker::{Value, Walker};
 use super::{Result, refuse};
 use crate::front::region::{Storage, SymbolId};
 use crate::front::tree::{BinaryOp, Expr, ExprId, ExprKind, UnaryOp};
-use crate::front::types::{Type, TypeKind};
+use crate::front::types::{Integer, Type, TypeKind};
 use polyloom_isl::Set;
 use std::rc::Rc;
 
@@ -66,6 +66,8 @@ pub struct Offset {
 pub enum Slack {
     None,
     Between(i64, i64),
+    /// What this node reads from an array.
+    Loaded(ExprId),
     Any,
 }
 
@@ -84,7 +86,8 @@ impl Offset {
     fn negated(self) -> Offset {
         let slack = match self.slack {
             Slack::Between(low, high) => Slack::Between(-high, -low),
-            other => other,
+            Slack::None => Slack::None,
+            Slack::Loaded(_) | Slack::Any => Slack::Any,
         };
         Offset { known: self.known.scale(-1), slack, node: None, ..self }
     }
@@ -355,11 +358,29 @@ impl Walker<'_> {
             offset = left.add(if *operator == BinaryOp::Sub { right.negated() } else { right });
         } else if let Some(Value::Between(low, high)) = self.between(expr, ty) {
             offset.slack = Slack::Between(low, high);
+        } else if let Some(node) = self.loaded(expr, ty) {
+            offset.slack = Slack::Loaded(node);
         }
         Offset {
             node: Some(expr.id),
             local: syntax::mentions(expr, &self.effects.written),
             ..offset
+        }
+    }
+
+    /// The read of an array whose value the expression still has after conversion to a type.
+    pub fn loaded(&self, expr: &Expr, to: Integer) -> Option<ExprId> {
+        let from = expr.ty.as_integer()?;
+        (to.min() <= from.min() && from.max() <= to.max()).then_some(())?;
+        match &expr.kind {
+            ExprKind::Index(..) | ExprKind::Member { .. } | ExprKind::Unary(UnaryOp::Deref, _) => {
+                Some(expr.id)
+            }
+            ExprKind::Variable(symbol) => match self.bindings.get(symbol)?.value {
+                Value::Loaded(node) => Some(node),
+                _ => None,
+            },
+            _ => None,
         }
     }
 

@@ -58,6 +58,8 @@ pub enum Value {
     Unknown,
     /// An integer that depends on data, with its least and greatest values.
     Between(i64, i64),
+    /// What this node has read from an array.
+    Loaded(ExprId),
     /// Congruent to the integer, modulo the range of its type.
     Integer(Polynomial),
     Pointer(Place),

@@ -3,16 +3,20 @@
 //! Addresses are computed as unsigned integers, so a footprint that leaves its array is harmless.
 
 use super::extreme;
+use super::points::each_point;
 use crate::emit::c::Stmt;
 use crate::emit::prelude::{self, Definition};
 use crate::emit::printer::Printer;
 use crate::emit::sum::Sum;
-use crate::model::assumptions::{Footprint, Term};
+use crate::model::assumptions::{Footprint, Indices, Term};
 use itertools::Itertools;
-use polyloom_isl::{Result, Set};
+use polyloom_isl::Result;
 
 /// Up to this many pairs are compared one by one; more go through a table.
 const MOST_PAIRS: usize = 15;
+
+/// No array has an element this far from a pointer.
+const FARTHEST: &str = "1LL << 48";
 
 static ADDRESS: Definition = Definition {
     name: "pl_address",
@@ -137,7 +141,7 @@ fn by_pairs(
         .collect_vec();
     let mut statements = Vec::new();
     for at in pairs.iter().flat_map(|&(a, b)| [a, b]).sorted().dedup() {
-        let (ty, span) = (printer.require(&SPAN), joined(printer, owners[at])?);
+        let (ty, span) = (printer.require(&SPAN), joined(printer, owners[at], &mut statements)?);
         statements.push(Stmt::Declare(format!("const {ty} {} = {span};", names[at])));
     }
     let apart = printer.require(&APART);
@@ -159,20 +163,15 @@ fn by_table(printer: &Printer, owners: &[&[Footprint]], passed: &str) -> Result<
     for &owner in owners {
         let footprint = &owner[0];
         if !footprint.has_rows() {
-            filling.push(add(joined(printer, owner)?, footprint.written));
+            let span = joined(printer, owner, &mut filling)?;
+            filling.push(add(span, footprint.written));
             room = room.offset(1);
             continue;
         }
-        let reached = footprint.rows.params().intersect(&printer.scop.context);
-        let conditions = printer.conditions(&reached.gist(&printer.scop.context))?;
-        let (loops, rows) =
-            each_row(printer, footprint, &reached, &[], &|span| add(span, footprint.written))?;
-        filling.extend(Stmt::guarded(&conditions, loops));
-        let rows = if conditions.is_empty() {
-            rows
-        } else {
-            Sum::term(format!("({} ? {rows} : 0)", conditions.join(" && ")))
-        };
+        let (loops, rows) = each_point(printer, &footprint.rows, &|row| {
+            Ok(vec![add(span(printer, footprint, row, None)?, footprint.written)])
+        })?;
+        filling.extend(loops);
         room = room.plus(1, &rows);
     }
     filling
@@ -189,52 +188,14 @@ fn by_table(printer: &Printer, owners: &[&[Footprint]], passed: &str) -> Result<
     Ok(vec![declaration, Stmt::If(table.clone(), filling, Vec::new())])
 }
 
-/// Loops over the rest of a row's coordinates that `add` each row's span, and their trip count.
-fn each_row(
-    printer: &Printer,
-    footprint: &Footprint,
-    reached: &Set,
-    counters: &[String],
-    add: &dyn Fn(String) -> Stmt,
-) -> Result<(Vec<Stmt>, Sum)> {
-    let rows = footprint.rows.intersect_params(reached);
-    let bounds =
-        |at| [rows.dim_min(at), rows.dim_max(at)].map(|end| end.coalesce().gist_params(reached));
-    if counters.len() + 1 == footprint.base.len() {
-        let space = rows.space();
-        let hull =
-            (0..counters.len()).fold(space.universe().intersect_params(reached), |hull, at| {
-                let [first, last] = bounds(at).map(|end| end.insert_domain(&space));
-                let counter = space.coordinate(at).to_piecewise();
-                hull.intersect(&first.le_set(&counter)).intersect(&counter.le_set(&last))
-            });
-        let conditions = if hull.is_subset(&rows)? {
-            Vec::new()
-        } else {
-            printer.conditions(&rows.gist_params(reached))?
-        };
-        return Ok((
-            Stmt::guarded(&conditions, vec![add(span(printer, footprint, counters)?)]),
-            Sum::number(1),
-        ));
-    }
-    let [first, last] = bounds(counters.len());
-    let (first, last) = (printer.value(&first)?, printer.value(&last)?);
-    let counter = printer.unused("row", &|name| printer.is_counter(name));
-    let inner = [counters, std::slice::from_ref(&counter)].concat();
-    let (body, trips) = printer
-        .with_counter(Sum::term(&counter), || each_row(printer, footprint, reached, &inner, add))?;
-    let head =
-        format!("for ({} {counter} = {first}; {counter} <= {last}; {counter}++)", printer.int());
-    Ok((vec![Stmt::Block(head, body)], trips.times(&last.plus(-1, &first).offset(1))))
-}
-
 /// The span of all the footprints of one pointer or variable. It is empty if none is touched.
-fn joined(printer: &Printer, footprints: &[Footprint]) -> Result<String> {
+/// What must run first is added to `before`.
+fn joined(printer: &Printer, footprints: &[Footprint], before: &mut Vec<Stmt>) -> Result<String> {
     let mut spans = Vec::new();
     for footprint in footprints {
         let reached = footprint.rows.params().gist(&printer.scop.context);
-        let span = span(printer, footprint, &[])?;
+        let indices = footprint.indices.as_ref().map(|indices| scan(printer, indices, before));
+        let span = span(printer, footprint, &[], indices.transpose()?)?;
         spans.push(match printer.conditions(&reached)?.as_slice() {
             [] => span,
             reached => {
@@ -248,16 +209,39 @@ fn joined(printer: &Printer, footprints: &[Footprint]) -> Result<String> {
         .unwrap_or_default())
 }
 
+/// Adds loops that find the least and the greatest of some indices, and names the two. They are cut
+/// to [`FARTHEST`], so that a wild index that is never used cannot overflow a sum.
+fn scan(printer: &Printer, indices: &Indices, statements: &mut Vec<Stmt>) -> Result<[Sum; 2]> {
+    let (least, greatest, int) = (printer.fresh("least"), printer.fresh("greatest"), printer.int());
+    let (min, max) = (printer.require(&prelude::MIN), printer.require(&prelude::MAX));
+    statements
+        .push(Stmt::Declare(format!("{int} {least} = {FARTHEST}, {greatest} = -({FARTHEST});")));
+    let (loops, _) = each_point(printer, &indices.elements, &|element| {
+        let index = format!("({int}){}", printer.home_element(indices.array, element)?);
+        let update = |end: &str, with: &str| Stmt::Line(format!("{end} = {with}({end}, {index});"));
+        Ok(vec![update(&least, &min), update(&greatest, &max)])
+    })?;
+    statements.extend(loops);
+    Ok([format!("{max}({least}, -({FARTHEST}))"), format!("{min}({greatest}, {FARTHEST})")]
+        .map(Sum::term))
+}
+
 /// The span of a footprint in the row that the counters name, if that is touched.
-fn span(printer: &Printer, footprint: &Footprint, counters: &[String]) -> Result<String> {
+fn span(
+    printer: &Printer,
+    footprint: &Footprint,
+    counters: &[Sum],
+    indices: Option<[Sum; 2]>,
+) -> Result<String> {
     let subscripts = counters.iter().map(|counter| format!("[{counter}]"));
     let base: String = footprint.base.iter().cloned().interleave(subscripts).collect();
     let (elements, address) = (printer.require(&ELEMENTS), printer.require(&ADDRESS));
     let Some(terms) = &footprint.elements else {
         return Ok(format!("{elements}(({address})&{base}, sizeof {base}, 0, 0)"));
     };
+    let indices = indices.unwrap_or_default();
     let end = |greatest| -> Result<Sum> {
-        terms.iter().try_fold(Sum::default(), |sum, term: &Term| {
+        terms.iter().try_fold(indices[usize::from(greatest)].clone(), |sum, term: &Term| {
             let number = extreme(printer, term, greatest, &printer.scop.context)?;
             let factors = term.stride.parameters.iter().map(|&at| printer.parameter(at));
             Ok(sum.plus(
