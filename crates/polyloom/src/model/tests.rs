@@ -237,7 +237,9 @@ fn a_bound_in_memory_is_a_parameter_unless_the_region_writes_it() {
     let region = "for (int i = 0; i < I[0]; i++)";
     assert_eq!(depths(&model("void", &format!("{region} F[i] = 0;"))), [1]);
     assert_eq!(depths(&model("void", &format!("{region} I[i] = 0;"))), [0]);
-    assert_eq!(depths(&model("int n", "{ int *p = &n; for (int i = 0; i < *p; i++) n--; }")), [0]);
+    let by_address =
+        "for (int t = 0; t < 2; t++) { int *p = &n; for (int i = 0; i < *p; i++) n--; }";
+    assert_eq!(depths(&model("int n", by_address)), [1]);
 }
 
 #[test]
