@@ -21,14 +21,14 @@ const PATIENCE: Duration = Duration::from_secs(600);
 /// Every scheduler and goal, by name and as options. Each line is tried on the examples, the cases,
 /// the workloads and the random programs.
 pub const STRATEGIES: &[(&str, &str)] = &[
-    ("auto", ""),
+    ("auto", "--thread-work 0"),
     ("pluto", "--scheduler pluto"),
     ("original", "--scheduler original"),
-    ("two-phase", "--scheduler two-phase"),
-    ("partition", "--scheduler partition"),
+    ("two-phase", "--scheduler two-phase --thread-work 0"),
+    ("partition", "--scheduler partition --thread-work 0"),
     ("feautrier", "--scheduler feautrier"),
     ("memory", "--goal memory"),
-    ("small-tiles", "--scheduler pluto --fuse max --tile-sizes 3,5"),
+    ("small-tiles", "--scheduler pluto --fuse max --tile-sizes 3,5 --thread-work 0"),
 ];
 
 pub fn workspace() -> PathBuf {
