@@ -88,3 +88,16 @@ pub fn mentions(statements: &[Stmt], name: &str) -> bool {
         }
     })
 }
+
+/// Whether the statements declare an array, or a pointer to a buffer.
+pub fn declares_array(statements: &[Stmt]) -> bool {
+    statements.iter().any(|statement| match statement {
+        Stmt::Declare(text) => {
+            text.split('=').next().is_some_and(|left| left.contains('['))
+                || text.contains("(void *)")
+        }
+        Stmt::Block(_, body) => declares_array(body),
+        Stmt::If(_, yes, no) => declares_array(yes) || declares_array(no),
+        _ => false,
+    })
+}

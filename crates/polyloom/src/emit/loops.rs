@@ -268,7 +268,8 @@ impl<'a> Nest<'a> {
                     if Some(head) == self.nested_parallel.as_ref() && !super::c::words(head).contains(counter));
                 lines.push(threads::parallel(printer, sharing, collapse)?);
             }
-            LoopKind::Independent => {
+            // The annotation would claim that iterations do not share an array declared inside them.
+            LoopKind::Independent if !super::c::declares_array(&body) => {
                 lines.push(Stmt::Directive(printer.require(&prelude::INDEPENDENT)));
                 // gcc drops the annotation from a loop whose test branches, as a sanitizer's does.
                 if !end.chars().all(super::c::is_word_character) {
@@ -339,7 +340,7 @@ impl<'a> Nest<'a> {
                 let statement =
                     vectors::job(self.site(context), &self.vector_types, &action.job, lanes)?;
                 let guards = self.printer.conditions(&untested)?;
-                Ok(statement.map(|statement| Stmt::guarded(&guards, vec![statement])))
+                Ok(statement.map(|statement| Stmt::guarded(&guards, statement)))
             }
             _ => Ok(None),
         }

@@ -9,7 +9,8 @@ use super::printer::Printer;
 use super::source::{Binding, binary_token};
 use super::statement::Site;
 use super::sum::Sum;
-use crate::front::tree::{BinaryOp, Expr, ExprKind, StmtKind, UnaryOp};
+use crate::front::region::SymbolId;
+use crate::front::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
 use crate::front::types::{Float, Rank, Type, TypeKind};
 use itertools::Itertools;
 use polyloom_isl::Result;
@@ -58,42 +59,29 @@ pub fn for_gnu_c(extended: Vec<Stmt>, portable: Vec<Stmt>) -> Vec<Stmt> {
 }
 
 /// The job for lanes `0..lanes` of the next counter, if it assigns to neighbouring elements.
-pub fn job(site: Site, types: &VectorTypes, job: &Job, lanes: usize) -> Result<Option<Stmt>> {
-    let (target, assignment) = match job {
-        Job::Copy { to, .. } => (to, None),
-        Job::Fill { .. } => return Ok(None),
+pub fn job(site: Site, types: &VectorTypes, job: &Job, lanes: usize) -> Result<Option<Vec<Stmt>>> {
+    let lanes_of = |place: &Place| {
+        let element = &site.printer.scop.array(place.array).element;
+        let vector = types.name(site.printer, element, lanes)?;
+        Some(Lanes { site, count: lanes, element, vector, locals: Vec::new() })
+    };
+    match job {
+        Job::Fill { .. } => Ok(None),
+        Job::Copy { from, to } => {
+            let Some(lanes) = lanes_of(to) else { return Ok(None) };
+            let Some(target) = lanes.neighbours(to, "")? else { return Ok(None) };
+            let value = match lanes.neighbours(from, "const ")? {
+                Some(vector) => Value::Vector(vector),
+                None => lanes.gathered(|| site.lvalue(from, None))?,
+            };
+            Ok(Some(vec![Stmt::Line(lanes.assignment(&target, None, value))]))
+        }
         Job::Run(run) => {
-            let StmtKind::Expr(Expr { kind: ExprKind::Assign(op, target, value), .. }) =
-                &run.body.code.kind
-            else {
-                return Ok(None);
-            };
-            let Some(place) = run.place(target.id).filter(|_| is_pure(value)) else {
-                return Ok(None);
-            };
-            (place, Some((run, *op, value)))
+            let assignments = run.body.assignments().unwrap_or_default();
+            let last = assignments.last().and_then(|last| run.place(last.operands()[0].id));
+            last.and_then(lanes_of).map_or(Ok(None), |lanes| lanes.statements(run, &assignments))
         }
-    };
-    let element = &site.printer.scop.array(target.array).element;
-    let Some(vector) = types.name(site.printer, element, lanes) else { return Ok(None) };
-    let lanes = Lanes { site, count: lanes, element, vector };
-    let Some(target) = lanes.neighbours(target, "")? else { return Ok(None) };
-    let (op, value) = match (job, assignment) {
-        (_, Some((_, Some(op), value))) if !lanes.has_operator(op) || !lanes.absorbs(&value.ty) => {
-            return Ok(None);
-        }
-        (_, Some((run, op, value))) => (op, lanes.value(run, value)?),
-        (Job::Copy { from, .. }, None) => match lanes.neighbours(from, "const ")? {
-            Some(vector) => (None, Value::Vector(vector)),
-            None => (None, lanes.gathered(|| site.lvalue(from, None))?),
-        },
-        (Job::Run(_) | Job::Fill { .. }, None) => return Ok(None),
-    };
-    let value = match value {
-        Value::Scalar(scalar) if op.is_none() => lanes.literal(&vec![scalar; lanes.count]),
-        Value::Scalar(text) | Value::Vector(text) => text,
-    };
-    Ok(Some(Stmt::Line(format!("{target} {}= {value};", op.map_or("", binary_token)))))
+    }
 }
 
 fn is_pure(expr: &Expr) -> bool {
@@ -112,6 +100,8 @@ struct Lanes<'l> {
     count: usize,
     element: &'l Type,
     vector: String,
+    /// The statement's own variables, which are vectors here.
+    locals: Vec<SymbolId>,
 }
 
 impl Lanes<'_> {
@@ -121,6 +111,66 @@ impl Lanes<'_> {
             .collect()
     }
 
+    fn statements(mut self, run: &Run, assignments: &[&Expr]) -> Result<Option<Vec<Stmt>>> {
+        let mut lines = Vec::new();
+        for assignment in assignments {
+            let ExprKind::Assign(op, target, value) = &assignment.kind else { return Ok(None) };
+            let fits = op.is_none_or(|op| self.has_operator(op) && self.absorbs(&value.ty));
+            if !fits
+                || !is_pure(value)
+                || !self.is_element(&target.ty)
+                || !self.can_use_locals(value)
+            {
+                return Ok(None);
+            }
+            let value = self.value(run, value)?;
+            lines.push(match (run.place(target.id), &target.kind) {
+                (Some(place), _) => match self.neighbours(place, "")? {
+                    Some(target) => Stmt::Line(self.assignment(&target, *op, value)),
+                    None => return Ok(None),
+                },
+                (None, ExprKind::Variable(symbol))
+                    if op.is_none() && !self.locals.contains(symbol) =>
+                {
+                    self.locals.push(*symbol);
+                    let declared = format!(
+                        "{} {}",
+                        self.vector,
+                        self.site.printer.scop.region.symbol(*symbol).name
+                    );
+                    Stmt::Declare(self.assignment(&declared, None, value))
+                }
+                _ => return Ok(None),
+            });
+        }
+        Ok(Some(Stmt::scoped(lines)))
+    }
+
+    fn assignment(&self, target: &str, op: Option<BinaryOp>, value: Value) -> String {
+        let value = match value {
+            Value::Scalar(scalar) if op.is_none() => self.literal(&vec![scalar; self.count]),
+            Value::Scalar(text) | Value::Vector(text) => text,
+        };
+        format!("{target} {}= {value};", op.map_or("", binary_token))
+    }
+
+    fn uses_locals(&self, expr: &Expr) -> bool {
+        matches!(expr.kind, ExprKind::Variable(symbol) if self.locals.contains(&symbol))
+            || expr.operands().into_iter().any(|operand| self.uses_locals(operand))
+    }
+
+    /// Whether only vector operators stand above the statement's own variables.
+    fn can_use_locals(&self, expr: &Expr) -> bool {
+        let is_vector = match expr.kind {
+            ExprKind::Binary(op, ..) => self.has_operator(op),
+            ExprKind::Unary(UnaryOp::Minus, _) | ExprKind::Variable(_) => true,
+            _ => false,
+        };
+        let operands_can =
+            || expr.operands().into_iter().all(|operand| self.can_use_locals(operand));
+        !self.uses_locals(expr) || (is_vector && self.is_element(&expr.ty) && operands_can())
+    }
+
     fn value(&self, run: &Run, expr: &Expr) -> Result<Value> {
         let scalars = self.gathered(|| {
             let text =
@@ -128,6 +178,10 @@ impl Lanes<'_> {
             let cast = self.element.specifier().filter(|_| !self.is_element(&expr.ty));
             Ok(cast.map_or(text.clone(), |element| format!("({element}){text}")))
         })?;
+        let scalars = match scalars {
+            Value::Scalar(text) if self.uses_locals(expr) => Value::Vector(text),
+            scalars => scalars,
+        };
         if matches!(scalars, Value::Scalar(_)) || !self.is_element(&expr.ty) {
             return Ok(scalars);
         }

@@ -17,6 +17,7 @@ mod induction;
 mod integers;
 mod intervals;
 mod loops;
+mod merging;
 mod needs;
 mod overlap;
 mod parameters;
@@ -69,7 +70,7 @@ pub fn build(region: Rc<Region>) -> Result<Scop> {
         if walker.lessons == lessons {
             let outcome = walked.and_then(|()| walker.assemble(&region));
             if walker.lessons == lessons {
-                return outcome;
+                return Ok(merging::merge(outcome?)?);
             }
         }
         lessons = walker.lessons;

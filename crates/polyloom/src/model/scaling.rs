@@ -1,7 +1,7 @@
 //! Subexpressions that depend on one array element alone.
 
 use super::scop::{Statement, Work};
-use crate::front::tree::{BinaryOp, Expr, ExprId, ExprKind, UnaryOp};
+use crate::front::tree::{BinaryOp, Expr, ExprId, ExprKind, StmtKind, UnaryOp};
 use crate::front::types::TypeKind;
 
 impl Statement {
@@ -10,6 +10,10 @@ impl Statement {
     /// cannot trap, and has the same value wherever the element does.
     pub fn scaled_read(&self, access: usize) -> Option<&Expr> {
         let Work::Source(body) = &self.work else { return None };
+        if !matches!(body.code.kind, StmtKind::Expr(_)) {
+            // A lone expression declares no variable, so each one that it names is fixed or modelled.
+            return None;
+        }
         let read = self.accesses.get(access).filter(|access| !access.writes)?.node?;
         let (mut largest, mut element) = (None, None);
         body.code.walk(&mut |expr| {

@@ -16,6 +16,7 @@ use polyloom_isl::Result;
 pub const PRODUCT_ROWS: i64 = 240;
 /// The rows of any other slab: whole cache lines of a column, and whole jammed groups.
 const ROWS: i64 = 16;
+const COLUMNS: i64 = 512;
 /// The search for a common loop tries every loop of every nest.
 const MOST_NESTS: usize = 16;
 
@@ -75,20 +76,20 @@ fn height(run: &Group, nests: &[Vec<StatementId>], row: &Row) -> Result<Option<i
     let nest_of = |id: StatementId| nests.iter().position(|own| own.contains(&id));
     let deepest = run.deepest();
     let is_deep = |id: StatementId| run.scop.statement(id).depth() > run.depth() + 1;
-    let passing = run.edges.iter().filter(|edge| {
-        let (source, target) = edge.ends();
-        edge.dependence.kind == Kind::Flow
-            && nest_of(source) != nest_of(target)
-            && is_deep(source)
-            && is_deep(target)
-    });
-    let passed = passing.map(|edge| run.scop.array(edge.dependence.array)).collect_vec();
     let is_product = blocking::has_product(run.scop)?;
-    // A product reuses its operands so often that only the storage is worth saving.
-    let passed = passed.into_iter().filter(|array| !is_product || array.home.is_none());
-    let Some(rank) = passed.map(|array| array.rank).max().filter(|&rank| rank > 1) else {
+    let (mut rank, mut saves_storage) = (0, false);
+    for edge in run.edges.iter().filter(|edge| edge.dependence.kind == Kind::Flow) {
+        let ((source, target), array) = (edge.ends(), run.scop.array(edge.dependence.array));
+        // A product reuses its operands so often that only the storage is worth saving.
+        let saves_traffic = !is_product && array.rank > 1 && is_deep(source) && is_deep(target);
+        if nest_of(source) != nest_of(target) && (array.home.is_none() || saves_traffic) {
+            rank = rank.max(array.rank);
+            saves_storage |= array.home.is_none();
+        }
+    }
+    if rank == 0 {
         return Ok(None);
-    };
+    }
     let mut crosses_rows = false;
     for member in deepest {
         let rows = run.only(&[member.statement]).order.chain().0;
@@ -100,13 +101,15 @@ fn height(run: &Group, nests: &[Vec<StatementId>], row: &Row) -> Result<Option<i
         crosses_rows |=
             motions.transpose()?.flatten().is_some_and(|motions| motions.contains(&Motion::Far));
     }
-    // A slab of columns would be walked against the grain. One plane of a volume is work enough.
-    let height = match (rank > 2 + run.depth(), is_product) {
-        (true, _) => 1,
-        (false, true) => PRODUCT_ROWS,
-        (false, false) => ROWS,
+    // One plane of a volume is work enough. A slab of columns must be wide to be walked by rows.
+    let height = match (rank > 2 + run.depth(), is_product, crosses_rows) {
+        (true, ..) => 1,
+        (false, true, _) => PRODUCT_ROWS,
+        (false, false, true) => ROWS,
+        (false, false, false) => COLUMNS,
     };
-    Ok((crosses_rows && parallel::has_iterations(run, row, height)?).then_some(height))
+    Ok(((crosses_rows || saves_storage) && parallel::has_iterations(run, row, height)?)
+        .then_some(height))
 }
 
 /// Extends `row` by one outer loop of each nest, such that no dependence crosses its iterations.

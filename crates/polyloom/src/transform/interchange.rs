@@ -86,6 +86,21 @@ pub fn innermost(group: &Group, rows: &[Row], body: &Order) -> Result<Option<usi
     Ok(costs.into_iter().min_by_key(|(cost, _)| *cost).map(|(_, at)| at))
 }
 
+/// Like [`innermost`], for rows that form no band: the last, or one that carries nothing.
+pub fn cheapest_inside(group: &Group, rows: &[Row], body: &Order) -> Result<Option<usize>> {
+    let Some(last) = rows.len().checked_sub(1).filter(|_| matches!(body, Order::Leaf(_))) else {
+        return Ok(None);
+    };
+    let recurrent = recurrent(&group.enter_all(&rows[..last])?, &rows[last])?;
+    let mut costs = Vec::from_iter(cost(group, rows, last, &recurrent)?.map(|cost| (cost, last)));
+    for at in 0..last {
+        if group.allows(&rows[at])? && !group.carries(&rows[at])? && !is_short(group, &rows[at])? {
+            costs.extend(cost(group, rows, at, &[])?.map(|cost| (cost, at)));
+        }
+    }
+    Ok(costs.into_iter().min_by_key(|(cost, _)| *cost).map(|(_, at)| at))
+}
+
 /// The statements on a cycle of dependences that `row` carries as the next loop.
 pub fn recurrent(group: &Group, row: &Row) -> Result<Vec<StatementId>> {
     let mut statements = Vec::new();

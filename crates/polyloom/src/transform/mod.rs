@@ -11,6 +11,7 @@ pub mod lower;
 mod parallel;
 mod registers;
 pub mod rows;
+mod sink;
 mod split;
 pub mod stencil;
 pub mod storage;

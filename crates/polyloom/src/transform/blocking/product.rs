@@ -2,7 +2,7 @@
 
 use crate::cost::sizes;
 use crate::cost::strides::Motion;
-use crate::front::tree::{Expr, ExprKind, StmtKind};
+
 use crate::front::types::{Float, Rank, TypeKind};
 use crate::model::scop::{Scop, Statement, StatementId, Work};
 use crate::transform::group::{Group, Member, Row};
@@ -73,7 +73,7 @@ pub fn has_product(scop: &Scop) -> Result<bool> {
     Ok(false)
 }
 
-/// Whether the statement is one assignment, in three loops or more, whose accesses always happen.
+/// Whether the statement makes one store, in three loops or more, and its accesses always happen.
 fn is_plain_update(scop: &Scop, statement: &Statement) -> bool {
     let Work::Source(body) = &statement.work else { return false };
     let is_plain = |access: &crate::model::scop::Access| {
@@ -86,7 +86,7 @@ fn is_plain_update(scop: &Scop, statement: &Statement) -> bool {
             && array.home.as_ref().is_none_or(|home| home.movable)
     };
     statement.depth() >= 3
-        && matches!(body.code.kind, StmtKind::Expr(Expr { kind: ExprKind::Assign(..), .. }))
+        && body.assignments().is_some()
         && statement.accesses.iter().filter(|access| access.writes).count() == 1
         && statement.accesses.iter().all(is_plain)
 }
