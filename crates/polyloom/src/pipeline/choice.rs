@@ -1,11 +1,12 @@
 //! Which scheduler suits a region.
 
-use super::planning::{self, Candidate};
+use super::planning::{self, Analysed, Candidate};
 use super::stop::Stop;
 use crate::cost::sizes::{self, Threshold, WORK_TO_START};
 use crate::deps::Dependences;
 use crate::model::scop::{Afterwards, Array, Scop};
-use crate::options::{Goal, Options, Scheduler};
+use crate::options::{Goal, Options, Scheduler, Tiling};
+use crate::schedule::periodic::Cut;
 use crate::transform::blocking;
 
 /// Pluto's integer programs grow too fast beyond this many statements.
@@ -17,19 +18,9 @@ const LEAST_WORK: i64 = 1 << 15;
 /// The plan of the scheduler that suits the region's structure. It has no notes if the original
 /// is as good, and otherwise says from how much work on it is better.
 pub fn best(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {
-    let is_temporary = |array: &Array| {
-        array.rank > 0 && array.home.is_some() && array.afterwards != Afterwards::Live
-    };
-    let has_temporaries = scop.arrays.iter().any(is_temporary);
-    let is_pipeline =
-        has_temporaries && (options.goal == Goal::Memory || !blocking::has_product(scop)?);
-    let scheduler = if is_pipeline || scop.statements.len() > MOST_FOR_PLUTO {
-        Scheduler::TwoPhase
-    } else {
-        Scheduler::Pluto
-    };
+    let (model, scheduler) = approach(scop, dependences, options)?;
     let mut candidate =
-        planning::plan(scop, dependences, &Options { scheduler, ..options.clone() })?;
+        planning::plan_model(scop, dependences, &model, &Options { scheduler, ..options.clone() })?;
     if options.goal == Goal::Memory {
         return Ok(candidate);
     }
@@ -43,4 +34,34 @@ pub fn best(scop: &Scop, dependences: &Dependences, options: &Options) -> Result
         candidate.worthwhile = Some(Threshold::new(&extents, minimum));
     }
     Ok(candidate)
+}
+
+/// The model to plan, and the scheduler for it.
+fn approach<'a>(
+    scop: &'a Scop,
+    dependences: &'a Dependences,
+    options: &Options,
+) -> Result<(Analysed<'a>, Scheduler), Stop> {
+    let model = Analysed::expanded(scop, dependences, options.goal)?;
+    // Time tiles are cut from the order of the text, and gain more than fusion within one step.
+    if options.goal == Goal::Speed && options.tiling == Tiling::Auto {
+        if model.has_stencil()? {
+            return Ok((model, Scheduler::Original));
+        }
+        if let Some(folded) = model.folded(Cut::OuterAxes)? {
+            return Ok((folded, Scheduler::Original));
+        }
+    }
+    let is_temporary = |array: &Array| {
+        array.rank > 0 && array.home.is_some() && array.afterwards != Afterwards::Live
+    };
+    let has_temporaries = scop.arrays.iter().any(is_temporary);
+    let is_pipeline =
+        has_temporaries && (options.goal == Goal::Memory || !blocking::has_product(scop)?);
+    let scheduler = if is_pipeline || scop.statements.len() > MOST_FOR_PLUTO {
+        Scheduler::TwoPhase
+    } else {
+        Scheduler::Pluto
+    };
+    Ok((model, scheduler))
 }

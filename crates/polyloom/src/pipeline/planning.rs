@@ -5,16 +5,20 @@ use crate::cost::sizes::Threshold;
 use crate::deps::{self, Dependences};
 use crate::diag::Remark;
 use crate::model::scop::Scop;
-use crate::options::{Goal, Options, Scheduler};
+use crate::options::{Goal, Options, Scheduler, Tiling};
 use crate::plan::{Node, Plan};
 use crate::report::document::Parallelism;
+use crate::schedule::periodic::{self, Cut};
 use crate::schedule::tree::Schedule;
 use crate::schedule::{feautrier, original, partition, pluto, two_phase};
 use crate::transform::group::Group;
 use crate::transform::lower::{Around, Lowering, Note};
 use crate::transform::storage::{self, Expansion};
-use crate::transform::{blocking, inner, rows};
+use crate::transform::{blocking, inner, rows, stencil};
 use std::borrow::Cow;
+
+/// Folding multiplies the statements, and more than these would take too long to plan.
+const MOST_TO_FOLD: usize = 12;
 
 /// A plan, and how it came about.
 pub struct Candidate {
@@ -55,6 +59,25 @@ impl<'a> Analysed<'a> {
         unchanged.changed(storage::expand(scop, dependences, how)?)
     }
 
+    /// Whether an outermost loop of the text steps a stencil through time.
+    pub fn has_stencil(&self) -> Result<bool, Stop> {
+        let written = original::schedule(&self.scop);
+        Ok(stencil::occurs(&Group::new(&self.scop, &self.dependences, &written)?)?)
+    }
+
+    /// The model with its periodic stencils cut in halves, if they can then be tiled in time.
+    pub fn folded(&self, which: Cut) -> Result<Option<Analysed<'a>>, Stop> {
+        if self.scop.statements.len() > MOST_TO_FOLD {
+            return Ok(None);
+        }
+        let Some(scop) = periodic::split(&self.scop, &self.dependences, which)? else {
+            return Ok(None);
+        };
+        let folded =
+            Analysed { dependences: Cow::Owned(deps::analyse(&scop)?), scop: Cow::Owned(scop) };
+        Ok(folded.has_stencil()?.then_some(folded))
+    }
+
     pub fn changed(self, scop: Option<Scop>) -> Result<Analysed<'a>, Stop> {
         let Some(scop) = scop else { return Ok(self) };
         Ok(Analysed { dependences: Cow::Owned(deps::analyse(&scop)?), scop: Cow::Owned(scop) })
@@ -63,8 +86,21 @@ impl<'a> Analysed<'a> {
 
 pub fn plan(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {
     // Expansion comes first, so that no scheduler is held back by a reused scalar.
-    let model = Analysed::expanded(scop, dependences, options.goal)?;
-    let mut candidate = plan_expanded(&model, options)?;
+    let mut model = Analysed::expanded(scop, dependences, options.goal)?;
+    if options.scheduler == Scheduler::Pluto && options.tiling != Tiling::Off {
+        model = model.folded(Cut::EveryAxis)?.unwrap_or(model);
+    }
+    plan_model(scop, dependences, &model, options)
+}
+
+/// Plans `model`, which has been made from the region's own `scop`.
+pub fn plan_model(
+    scop: &Scop,
+    dependences: &Dependences,
+    model: &Analysed,
+    options: &Options,
+) -> Result<Candidate, Stop> {
+    let mut candidate = plan_expanded(model, options)?;
     candidate.plan = storage::return_home(scop, candidate.plan)?;
     for footprint in storage::footprints(scop, dependences, &candidate.plan)? {
         let array = scop.array(footprint.array);

@@ -184,9 +184,6 @@ fn every_scheduler_is_legal_on_random_regions() {
         for fuse in [Fuse::Smart, Fuse::Max, Fuse::None] {
             case.outline(&pluto::schedule(scop, deps, fuse, 4).unwrap());
         }
-        if let Some(schedule) = pluto::diamond(scop, deps, Fuse::Smart, 4).unwrap() {
-            case.outline(&schedule);
-        }
         case.outline(&partition::schedule(scop, deps).unwrap().schedule);
         case.outline(&feautrier::schedule(scop, deps).unwrap().schedule);
     });

@@ -24,15 +24,23 @@ const REACH: i64 = 16;
 /// Each cut doubles the statements.
 const MOST_CUTS: usize = 3;
 
-/// The model with each statement of a periodic stencil cut in the middle of every axis that
-/// wraps, or `None` if there is no such stencil. Its dependences must be analysed anew.
-pub fn split(scop: &Scop, deps: &Dependences) -> Result<Option<Scop>> {
+/// Which of the axes that wrap are cut.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cut {
+    EveryAxis,
+    /// Not the innermost of several, whose rows then stay whole and untiled.
+    OuterAxes,
+}
+
+/// The model with each statement of a periodic stencil cut in the middle of the axes that
+/// wrap, or `None` if there is no such stencil. Its dependences must be analysed anew.
+pub fn split(scop: &Scop, deps: &Dependences, which: Cut) -> Result<Option<Scop>> {
     let mut cuts = BTreeMap::new();
     for component in Group::new(scop, deps)?.components() {
         let depth = component.statements().map(|(_, statement)| statement.depth()).max();
         let deepest = component.statements().filter(|(_, it)| Some(it.depth()) == depth);
         let stencil = component.select(&deepest.map(|(id, _)| id).collect());
-        let found = folds(&stencil, depth.unwrap_or(0))?;
+        let found = folds(&stencil, depth.unwrap_or(0), which)?;
         if !found.is_empty() {
             cuts.extend(stencil.ids().into_iter().map(|id| (id, found.clone())));
         }
@@ -52,14 +60,15 @@ pub fn split(scop: &Scop, deps: &Dependences) -> Result<Option<Scop>> {
 
 /// One row per axis that wraps, which is non-negative on its first half. There are none unless
 /// the outermost loop is time and folding leaves every axis short.
-fn folds(stencil: &Group, depth: usize) -> Result<Vec<Row>> {
+fn folds(stencil: &Group, depth: usize, which: Cut) -> Result<Vec<Row>> {
     let axis = |index| Axis { parameters: stencil.parameters(), depth, index };
     let time = axis(0);
     if depth < 2 || !stencil.edges.iter().any(|edge| time.exceeds(edge, 0)) {
         return Ok(Vec::new());
     }
     let mut cuts = Vec::new();
-    for axis in (1..depth).map(axis) {
+    let whole = usize::from(which == Cut::OuterAxes && depth > 2);
+    for axis in (1..depth - whole).map(axis) {
         let edges = stencil.edges.iter().map(AsRef::as_ref);
         let long = edges.filter(|edge| axis.exceeds(edge, REACH)).collect_vec();
         if long.is_empty() {

@@ -7,7 +7,7 @@ use crate::schedule::pluto;
 use polyloom_isl::Aff;
 
 fn pieces_of(case: &Case) -> Option<Case> {
-    split(&case.scop, &case.deps).unwrap().map(Case::new)
+    split(&case.scop, &case.deps, Cut::EveryAxis).unwrap().map(Case::new)
 }
 
 fn outline(case: &Case) -> String {

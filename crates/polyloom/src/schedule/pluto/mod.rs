@@ -3,7 +3,6 @@
 //! After Bondhugula and Cohen, "Handling Negative Coefficients in Automatic Transformation
 //! Schedules". See `docs/pluto.md`.
 
-mod diamond;
 mod fusion;
 #[cfg(test)]
 mod tests;
@@ -26,27 +25,6 @@ pub fn schedule(
     coefficient_bound: u32,
 ) -> Result<Schedule, Failure> {
     Pluto { fuse, coefficient_bound }.finish(&region(scop, deps)?)
-}
-
-/// Like [`schedule`], but each outermost band that tiles time has concurrent start where it can:
-/// its first two rows are the faces of a diamond, and their iterators sum to a multiple of time.
-/// `None` if no band can.
-pub fn diamond(
-    scop: &Scop,
-    deps: &Dependences,
-    fuse: Fuse,
-    coefficient_bound: u32,
-) -> Result<Option<Schedule>, Failure> {
-    let pluto = Pluto { fuse, coefficient_bound };
-    let mut nests = pluto.nests(&region(scop, deps)?)?;
-    let mut applies = false;
-    for nest in &mut nests {
-        if let Some(face) = diamond::opposite_face(nest, coefficient_bound)? {
-            nest.band[0] = face;
-            applies = true;
-        }
-    }
-    applies.then(|| pluto.finish_nests(&nests)).transpose()
 }
 
 fn region<'a>(scop: &'a Scop, deps: &Dependences) -> Result<Group<'a>, Failure> {

@@ -19,10 +19,6 @@ fn smart(code: &str) -> String {
     outline(&Case::region(code), Fuse::Smart, 16)
 }
 
-fn diamonds(case: &Case) -> Option<String> {
-    diamond(&case.scop, &case.deps, Fuse::Smart, 16).unwrap().map(|found| case.outline(&found))
-}
-
 #[test]
 fn reversal_fuses_three_loops_at_distance_zero() {
     let case = Case::paper("reversal-fusion");
@@ -179,16 +175,4 @@ fn legality_holds_for_negative_parameters() {
     let found =
         smart("for (i = 0; i < n; i++) for (j = 0; j < n; j++) A[i + 1][j + n] = A[i][j + n + m];");
     assert_eq!(found, "1{1{S1[i, j]}}");
-}
-
-#[test]
-fn the_faces_of_a_diamond_sum_to_time() {
-    let found = diamonds(&Case::region(JACOBI)).unwrap();
-    assert_eq!(found, "2{S1[2*t - i, 2*t + i] S2[2*t - i + 1, 2*t + i + 1]}");
-}
-
-#[test]
-fn there_is_no_diamond_without_concurrent_start() {
-    assert_eq!(diamonds(&Case::paper("sor-pipeline")), None);
-    assert_eq!(diamonds(&Case::region(PRODUCT_CHAIN)), None);
 }

@@ -1,124 +1,124 @@
-//! Recognising a stencil: a band in which every dependence is short and every row carries some.
+//! Recognising a stencil: a loop whose steps pass values between nearby points of a grid.
 
-use crate::cost::sizes::{self, Extent};
-use crate::cost::strides::{self, Motion};
-use crate::model::scop::StatementId;
-use crate::transform::group::{Edge, Group, Member, Order, Row};
-use crate::transform::interchange;
+use super::grid::Grid;
+use super::skew::{self, Face};
+use crate::cost::strides;
+use crate::front::types::TypeKind;
+use crate::transform::group::{Group, Order, Row};
+use crate::transform::interchange::{self, SHORT_LOOP};
 use itertools::Itertools;
-use polyloom_isl::{Dim, Result, Set};
+use polyloom_isl::Result;
 
-/// The longest dependence of a stencil, in any row of its band.
-const REACH: i64 = 64;
+/// How far diagonally a point may reach for a value of its own sweep.
+const MOST_SHEAR: i64 = 3;
 
 pub struct Stencil {
     pub time: Row,
-    /// The axis along which memory is contiguous comes last.
-    pub axes: Vec<Axis>,
-    /// What the band encloses.
-    pub body: Order,
-    pub reaches: Vec<Reach>,
+    /// The skewed positions along the grid's outer axes, as many as are permutable with time.
+    pub axes: Vec<Row>,
+    /// A row that leans against the first axis's, so that the two sum to a multiple of time. Their
+    /// tiles are diamonds, which start together across the grid. After Bandishti, Pananilath and
+    /// Bondhugula, "Tiling Stencil Computations to Maximize Parallelism".
+    pub diamond: Option<Face>,
+    pub grid: Grid,
     /// Whether each point of the last axis waits for the one before, as in a Gauss-Seidel sweep.
     pub is_recurrent: bool,
     /// What all arrays hold for one point of the grid.
     pub point_bytes: u64,
 }
 
-pub struct Axis {
-    /// The position along the axis, skewed by time.
-    pub row: Row,
-    pub extent: Extent,
-}
-
-/// How far one statement's results travel along the first axis's row in a number of time steps.
-pub struct Reach {
-    pub ends: (StatementId, StatementId),
-    pub steps: i64,
-    pub distance: i64,
-}
-
 impl Stencil {
+    /// The stencil that the group's next loop steps through time, if it does.
     pub fn find(group: &Group) -> Result<Option<Stencil>> {
-        let (rows, body) = group.band()?;
-        let Some(member) = group.deepest().into_iter().next().filter(|_| rows.len() > 1) else {
-            return Ok(None);
-        };
-        let Some(placed) = placed_rows(group, member, &rows)? else { return Ok(None) };
-        let (iterators, rows): (Vec<_>, Vec<_>) = placed.into_iter().unzip();
-        let Some(reaches) = reaches(group, &rows)? else { return Ok(None) };
-        let mut axes = Vec::new();
-        for (row, &iterator) in rows.iter().zip(&iterators) {
-            let position = member.domain.space().coordinate(iterator);
-            let extent = sizes::extent(group.scop, &group.statement(member).domain, &position)?;
-            let Some(extent) = extent.filter(|extent| extent.typical > 1) else { return Ok(None) };
-            axes.push(Axis { row: row.clone(), extent });
-        }
-        let time = axes.remove(0).row;
-        let (outer, last) = rows.split_at(axes.len());
-        let is_recurrent = !interchange::recurrent(&group.enter_all(outer)?, &last[0])?.is_empty();
-        Ok(Some(Stencil {
-            point_bytes: point_bytes(group, axes.len()),
-            time,
-            axes,
-            body,
-            reaches,
-            is_recurrent,
-        }))
-    }
-}
-
-/// The rows, time first, each with the iterator that it stands for. `None` unless each row has
-/// its own iterator and carries a dependence.
-fn placed_rows(group: &Group, member: &Member, rows: &[Row]) -> Result<Option<Vec<(usize, Row)>>> {
-    let mut placed = Vec::new();
-    for (at, row) in rows.iter().enumerate() {
-        let iterator = strides::slope(row.of(member.statement))?
-            .iter()
-            .rposition(|&coefficient| coefficient != 0);
-        let (Some(iterator), true) = (iterator, group.carries(row)?) else { return Ok(None) };
-        let motions = interchange::motions(group, member, rows, at)?.unwrap_or_default();
-        placed.push((
-            iterator,
-            motions.iter().filter(|&&motion| motion == Motion::Far).count(),
-            row.clone(),
-        ));
-    }
-    placed.sort_by_key(|(iterator, ..)| *iterator);
-    placed[1..].sort_by_key(|(_, far, _)| std::cmp::Reverse(*far));
-    let is_distinct = placed.iter().map(|(iterator, ..)| iterator).all_unique();
-    Ok(is_distinct.then(|| placed.into_iter().map(|(iterator, _, row)| (iterator, row)).collect()))
-}
-
-/// `None` if some dependence is long in some row.
-fn reaches(group: &Group, rows: &[Row]) -> Result<Option<Vec<Reach>>> {
-    let mut reaches = Vec::new();
-    for edge in &group.edges {
-        let distances = distances(edge, rows);
-        let longest = |set: &Set, row| set.max_value(&set.space().coordinate(row)).integer();
-        let each: Vec<_> = (0..rows.len()).map(|row| longest(&distances, row)).try_collect()?;
-        if each.iter().any(|distance| distance.is_none_or(|distance| distance > REACH)) {
+        let Some((time, level)) = time(group)? else { return Ok(None) };
+        let Some(grid) = Grid::find(group, level)? else { return Ok(None) };
+        let axes = skewed_axes(group, &time, &grid)?;
+        let Some((last, outer)) = axes.split_last() else { return Ok(None) };
+        // Points that exchange nothing along the first axis are better shared out whole.
+        if !group.carries(&axes[0])? {
             return Ok(None);
         }
-        for steps in 0..=each[0].unwrap_or(0) {
-            let distance = longest(&distances.fix(Dim::Set, 0, steps), 1)?;
-            reaches.extend(distance.map(|distance| Reach { ends: edge.ends(), steps, distance }));
+        let line = group.enter(&time)?.enter_all(outer)?;
+        let is_recurrent =
+            axes.len() == grid.positions.len() && !interchange::recurrent(&line, last)?.is_empty();
+        if is_recurrent && !has_slow_results(group) {
+            return Ok(None);
         }
+        let diamond = skew::face(group, &time, &axes[0].map(|counter| counter.neg()), grid.depth)?;
+        let diamond = diamond.filter(|face| face.slope > 0);
+        let point_bytes = point_bytes(group, grid.positions.len());
+        Ok(Some(Stencil { time, axes, diamond, grid, is_recurrent, point_bytes }))
     }
-    Ok(Some(reaches))
 }
 
-fn distances(edge: &Edge, rows: &[Row]) -> Set {
-    let counters = |id| {
-        let outputs = rows.iter().map(|row| row.of(id).clone()).collect_vec();
-        outputs[0].domain_space().function(&outputs).to_map()
+/// The next loop and its level in the text, if it is a long one of the text that carries values.
+/// The turns of a short loop directly inside, such as over colours, count as steps of their own.
+fn time(group: &Group) -> Result<Option<(Row, usize)>> {
+    let (rows, body) = group.order.chain();
+    let Some(first) = rows.first().filter(|_| rows.len() > 1 || !matches!(body, Order::Leaf(_)))
+    else {
+        return Ok(None);
     };
-    let (source, target) = edge.ends();
-    edge.relation.apply_domain(&counters(source)).apply_range(&counters(target)).deltas()
+    let mut levels = Vec::new();
+    for counter in first.0.values() {
+        levels.extend(strides::slope(counter)?.iter().positions(|&coefficient| coefficient != 0));
+    }
+    let member = group.deepest()[0];
+    let statement = group.statement(member);
+    let Ok(&level) = levels.iter().all_equal_value() else { return Ok(None) };
+    let is_shared =
+        group.members.iter().all(|other| group.statement(other).shared_loops(statement) > level);
+    if !is_shared || !group.carries(first)? || interchange::is_short(group, first)? {
+        return Ok(None);
+    }
+    // The order of the text is used inside a step, so a step must be one of the text.
+    let written = group.as_written().order.chain().0;
+    let mut time = written[level].clone();
+    if !group.allows(&time)? {
+        return Ok(None);
+    }
+    if let Some(turn) = written.get(level + 1)
+        && let Some(turns) = group.length(member, turn)?.filter(|&turns| turns <= SHORT_LOOP)
+    {
+        let finer = time.map(|counter| counter.scale(turns)).plus(turn);
+        if group.allows(&finer)? {
+            time = finer;
+        }
+    }
+    Ok(Some((time, level)))
+}
+
+/// Each axis is skewed by time and, if that is not enough, by the axes before it.
+fn skewed_axes(group: &Group, time: &Row, grid: &Grid) -> Result<Vec<Row>> {
+    let mut axes: Vec<Row> = Vec::new();
+    for position in &grid.positions {
+        let shears = if axes.is_empty() { 0..=0 } else { 0..=MOST_SHEAR };
+        let mut faces = shears.map(|shear| {
+            let base = axes.iter().fold(position.clone(), |base, outer| {
+                base.plus(&outer.map(|counter| counter.scale(shear)))
+            });
+            skew::face(group, time, &base, grid.depth)
+        });
+        let Some(face) = faces.find_map(Result::transpose).transpose()? else { break };
+        axes.push(face.row);
+    }
+    Ok(axes)
+}
+
+/// Integer recurrences are too quick for anything to be gained by overlapping them.
+fn has_slow_results(group: &Group) -> bool {
+    let mut accesses = group.members.iter().flat_map(|member| &group.statement(member).accesses);
+    accesses.any(|access| {
+        access.writes
+            && matches!(
+                group.scop.array(access.array).element.kind,
+                TypeKind::Float(_) | TypeKind::Complex(_)
+            )
+    })
 }
 
 fn point_bytes(group: &Group, axes: usize) -> u64 {
-    let statements =
-        group.deepest().into_iter().map(|member| group.statement(member)).collect_vec();
+    let statements = group.members.iter().map(|member| group.statement(member)).collect_vec();
     let arrays = statements
         .iter()
         .flat_map(|statement| &statement.accesses)
@@ -126,7 +126,7 @@ fn point_bytes(group: &Group, axes: usize) -> u64 {
         .unique();
     let grids = arrays
         .map(|id| group.scop.array(id))
-        .filter(|array| array.home.is_some() && array.rank >= axes);
+        .filter(|array| array.rank == axes || array.rank > axes && array.home.is_some());
     // A further coordinate typically chooses between two time levels.
     let bytes: u64 = grids
         .map(|array| array.element.bytes().unwrap_or(8) * if array.rank > axes { 2 } else { 1 })

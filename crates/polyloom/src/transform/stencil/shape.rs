@@ -1,14 +1,11 @@
 //! The sizes of time tiles, and the grids that are large enough for them.
 
 use super::band::Stencil;
-use super::diamond::Diamond;
 use crate::cost::machine::Machine;
 use crate::transform::group::Group;
 use itertools::Itertools;
-use polyloom_isl::{Dim, Set};
+use polyloom_isl::Set;
 
-/// In a shorter row, finding its bounds costs more than tiles gain.
-const SHORTEST_ROW: i64 = 24;
 /// The side of a tile in the outer axes, for two axes and for more. Wider tiles are fewer to share out.
 const PLANE_WIDTH: i64 = 48;
 const VOLUME_WIDTH: i64 = 16;
@@ -28,12 +25,13 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub fn choose(machine: &Machine, stencil: &Stencil, diamond: Option<&Diamond>) -> Shape {
+    pub fn choose(machine: &Machine, stencil: &Stencil) -> Shape {
         let [first_cache, second_cache, _] =
             machine.cache_bytes.map(|bytes| (bytes / stencil.point_bytes) as i64);
+        let diamond = stencil.diamond.as_ref();
         let slope = diamond.map_or(1, |diamond| diamond.slope);
         let width = |least: i64| least.max(FEWEST_STEPS * slope).div_euclid(slope) * slope;
-        let mut sizes = match stencil.axes.len() {
+        let mut sizes = match stencil.grid.positions.len() {
             1 => vec![width(first_cache); 2],
             // The front is half as deep as a diamond is wide. It may spill into the last cache,
             // which costs less than short rows do.
@@ -44,6 +42,7 @@ impl Shape {
             ],
             axes => [vec![width(VOLUME_WIDTH); axes], vec![VOLUME_ROW]].concat(),
         };
+        sizes.truncate(stencil.axes.len() + 1);
         if diamond.is_none() {
             sizes[0] = SKEWED_STEPS;
         }
@@ -52,14 +51,9 @@ impl Shape {
 
     /// The times of the loops around the group, at the sizes for which tiles pay.
     pub fn large_grids(&self, group: &Group, stencil: &Stencil) -> Set {
-        let least = [(stencil.axes.first(), self.shortest), (stencil.axes.last(), SHORTEST_ROW)];
-        let sizes = least.into_iter().filter_map(|(axis, least)| {
-            let length = &axis?.extent.formula;
-            Some(length.ge_set(&length.domain_space().constant(least)).params())
-        });
-        sizes
-            .fold(group.scop.space.tuple(0).universe(), |all, sizes| all.intersect_params(&sizes))
-            .add_dims(Dim::Set, group.depth())
+        let length = &stencil.grid.extents[0].formula;
+        let sizes = length.ge_set(&length.domain_space().constant(self.shortest)).params();
+        group.scop.space.tuple(group.depth()).universe().intersect_params(&sizes)
     }
 
     pub fn describe(&self) -> String {

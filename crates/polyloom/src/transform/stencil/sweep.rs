@@ -1,21 +1,33 @@
 //! The inside of a tile whose rows can be vectorized.
-//!
-//! A front moves along the first axis, and takes each row through all the tile's time steps
-//! while its neighbours are still in the cache.
 
 use super::band::Stencil;
+use super::skew;
 use crate::model::scop::StatementId;
 use crate::plan::{LoopKind, Node};
 use crate::transform::group::Group;
 use crate::transform::lower::{Around, Lowering};
-use polyloom_isl::Result;
+use polyloom_isl::{Dim, Result};
 
+/// A front moves along the first axis, and takes each row through all the tile's time steps while
+/// its neighbours are still in the cache.
 pub fn build(lowering: &Lowering, tile: &Group, stencil: &Stencil, around: Around) -> Result<Node> {
-    let front = (stencil.axes.len() > 1).then(|| stencil.axes[0].row.clone());
-    let rows: Vec<_> = front.into_iter().chain([stencil.time.clone()]).collect();
-    let step = tile.as_written().enter_all(&rows)?;
+    if stencil.grid.positions.len() == 1 {
+        return steps(lowering, tile, stencil, around);
+    }
+    let front = tile.enter(&stencil.axes[0])?;
+    Ok(steps(lowering, &front, stencil, around)?.in_loop(LoopKind::Sequential))
+}
+
+/// The loop over time, around the loops of the text.
+pub fn steps(
+    lowering: &Lowering,
+    group: &Group,
+    stencil: &Stencil,
+    around: Around,
+) -> Result<Node> {
+    let step = group.as_written().enter(&stencil.time)?;
     let body = lowering.each(nests(&step, stencil)?.iter().map(|nest| step.only(nest)), around)?;
-    Ok(rows.iter().fold(body, |body, _| body.in_loop(LoopKind::Sequential)))
+    Ok(body.in_loop(LoopKind::Sequential))
 }
 
 /// The statements of one step, in a legal order. They share loops only where they do in the text
@@ -23,14 +35,24 @@ pub fn build(lowering: &Lowering, tile: &Group, stencil: &Stencil, around: Aroun
 fn nests(step: &Group, stencil: &Stencil) -> Result<Vec<Vec<StatementId>>> {
     let mut nests: Vec<Vec<StatementId>> = Vec::new();
     for component in step.components() {
-        match nests.last_mut() {
-            Some(nest) if run_together(step, stencil, nest[0], component[0])? => {
-                nest.extend(component)
+        let earliest =
+            nests.iter().rposition(|nest| waits_for(step, &component, nest)).unwrap_or(0);
+        let mut home = None;
+        for (at, nest) in nests.iter().enumerate().skip(earliest) {
+            if run_together(step, stencil, nest[0], component[0])? {
+                home = Some(at);
             }
-            _ => nests.push(component),
+        }
+        match home {
+            Some(at) => nests[at].extend(component),
+            None => nests.push(component),
         }
     }
     Ok(nests)
+}
+
+fn waits_for(step: &Group, later: &[StatementId], earlier: &[StatementId]) -> bool {
+    step.edges.iter().any(|edge| earlier.contains(&edge.ends().0) && later.contains(&edge.ends().1))
 }
 
 fn run_together(
@@ -39,11 +61,16 @@ fn run_together(
     first: StatementId,
     second: StatementId,
 ) -> Result<bool> {
-    let (a, b) = (step.scop.statement(first), step.scop.statement(second));
-    let mut together =
-        a.depth() == b.depth() && a.shared_loops(b) == a.depth() && a.domain.is_equal(&b.domain)?;
-    for row in stencil.axes.iter().map(|axis| &axis.row).chain([&stencil.time]) {
-        together = together && row.of(first).plain_is_equal(row.of(second))?;
+    let (a, b, depth) =
+        (step.scop.statement(first), step.scop.statement(second), stencil.grid.depth);
+    if a.shared_loops(b) < depth {
+        return Ok(false);
+    }
+    let [own, other] = [a, b]
+        .map(|statement| statement.domain.project_out(Dim::Set, depth, statement.depth() - depth));
+    let mut together = own.is_equal(&other)?;
+    for row in &stencil.axes {
+        together = together && skew::same_function(row, first, second)?;
     }
     Ok(together)
 }

@@ -14,14 +14,11 @@ use polyloom_isl::Result;
 const ROWS: i64 = 8;
 
 pub fn build(lowering: &Lowering, tile: &Group, stencil: &Stencil, around: Around) -> Result<Node> {
-    let mut rows = std::iter::once(&stencil.time)
-        .chain(stencil.axes.iter().map(|axis| &axis.row))
-        .cloned()
-        .collect_vec();
+    let mut rows = std::iter::once(&stencil.time).chain(&stencil.axes).cloned().collect_vec();
     let [across, along] = [0, 1].map(|at| rows[rows.len() - 2 + at].clone());
     rows.truncate(rows.len() - 2);
     rows.extend([across.tiles(ROWS), along.plus(&across), across]);
     lowering.note(tile, "wavefronts", format!("{ROWS} recurrences advance together"));
-    let body = lowering.lower(&tile.with_order(stencil.body.clone()).enter_all(&rows)?, around)?;
+    let body = lowering.lower(&tile.as_written().enter_all(&rows)?, around)?;
     Ok(rows.iter().fold(body, |body, _| body.in_loop(LoopKind::Sequential)))
 }

@@ -1,0 +1,99 @@
+//! The least skew by time that makes a row legal, from difference constraints on its shifts.
+
+use crate::model::scop::StatementId;
+use crate::transform::group::{Group, Row};
+use itertools::Itertools;
+use polyloom_isl::{Dim, Result};
+use std::collections::BTreeMap;
+
+/// The longest dependence of a stencil, in time steps or along a row.
+const REACH: i64 = 32;
+/// Beyond this slope, a tile of any useful width would span hardly one time step.
+const STEEPEST: i64 = 32;
+
+/// A row that no dependence goes back along.
+pub struct Face {
+    pub row: Row,
+    /// How many times the time row has been added.
+    pub slope: i64,
+}
+
+/// How far back along a row a dependence goes in some number of time steps.
+struct Lag {
+    ends: (StatementId, StatementId),
+    steps: i64,
+    distance: i64,
+}
+
+/// `base + slope * time + shift`, for the least slope and then the least shift of each statement.
+/// Statements that share `depth` loops are shifted alike, so that they can go on sharing them.
+/// `None` if a dependence is long, or goes back within one step in a way that no shift mends.
+pub fn face(group: &Group, time: &Row, base: &Row, depth: usize) -> Result<Option<Face>> {
+    let Some(mut lags) = lags(group, time, base)? else { return Ok(None) };
+    for (&a, &b) in base.0.keys().tuple_combinations() {
+        let (first, second) = (group.scop.statement(a), group.scop.statement(b));
+        if first.shared_loops(second) >= depth && same_function(base, a, b)? {
+            lags.extend([(a, b), (b, a)].map(|ends| Lag { ends, steps: 0, distance: 0 }));
+        }
+    }
+    Ok((0..=STEEPEST).find_map(|slope| {
+        let counter =
+            |(id, shift)| (id, base.of(id).add(&time.of(id).scale(slope)).add_constant(shift));
+        Some(Face {
+            row: Row(shifts(base, &lags, slope)?.into_iter().map(counter).collect()),
+            slope,
+        })
+    }))
+}
+
+/// Whether the row is one function of the loops that two statements share.
+pub fn same_function(row: &Row, a: StatementId, b: StatementId) -> Result<bool> {
+    let (a, b) = (row.of(a), row.of(b));
+    let (own, other) = (a.dim(Dim::In)?, b.dim(Dim::In)?);
+    a.add_dims(Dim::In, other.saturating_sub(own))
+        .plain_is_equal(&b.add_dims(Dim::In, own.saturating_sub(other)))
+}
+
+fn lags(group: &Group, time: &Row, base: &Row) -> Result<Option<Vec<Lag>>> {
+    let counters = |id| {
+        base.of(id).domain_space().function(&[time.of(id).clone(), base.of(id).clone()]).to_map()
+    };
+    let mut lags = Vec::new();
+    for edge in &group.edges {
+        let ends = edge.ends();
+        let distances =
+            edge.relation.apply_domain(&counters(ends.0)).apply_range(&counters(ends.1)).deltas();
+        let [steps, ahead] = [0, 1].map(|at| distances.space().coordinate(at));
+        let mut longest = Vec::new();
+        for direction in [&steps, &ahead, &ahead.neg()] {
+            match distances.max_value(direction).integer()? {
+                Some(distance) if distance <= REACH => longest.push(distance),
+                _ => return Ok(None),
+            }
+        }
+        for steps in 0..=longest[0] {
+            let distance = distances.fix(Dim::Set, 0, steps).max_value(&ahead.neg()).integer()?;
+            lags.extend(distance.map(|distance| Lag { ends, steps, distance }));
+        }
+    }
+    Ok(Some(lags))
+}
+
+/// Longest paths, which exist unless a cycle has positive length.
+fn shifts(row: &Row, lags: &[Lag], slope: i64) -> Option<BTreeMap<StatementId, i64>> {
+    let mut shifts: BTreeMap<_, i64> = row.0.keys().map(|&id| (id, 0)).collect();
+    for _ in 0..=shifts.len() {
+        let mut is_settled = true;
+        for Lag { ends: (source, target), steps, distance } in lags {
+            let needed = shifts[source] + distance - slope * steps;
+            if needed > shifts[target] {
+                shifts.insert(*target, needed);
+                is_settled = false;
+            }
+        }
+        if is_settled {
+            return Some(shifts);
+        }
+    }
+    None
+}
