@@ -77,12 +77,7 @@ pub fn motion(scop: &Scop, access: &Access, step: &[i64]) -> Result<Motion> {
     };
     let Some(home) = &array.home else { return Ok(Motion::Unit) };
     // A step over a few interleaved channels is still short.
-    let mut distance = changes[moved];
-    for extent in array.extents.iter().skip(moved + 1).take(changes.len() - moved - 1) {
-        let length =
-            extent.as_ref().map(|extent| extent.max_value().integer()).transpose()?.flatten();
-        distance = distance.saturating_mul(length.unwrap_or(i64::MAX));
-    }
+    let distance = changes[moved].saturating_mul(array.stride(moved).unwrap_or(i64::MAX));
     Ok(match distance {
         1 if home.contiguous => Motion::Unit,
         _ if distance.saturating_abs() <= SHORT_STRIDE => Motion::Short,

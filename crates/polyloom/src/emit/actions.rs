@@ -72,6 +72,11 @@ pub enum Coordinate {
 }
 
 impl Run<'_> {
+    /// Whether the node is printed from the model.
+    pub fn replaces(&self, node: ExprId) -> bool {
+        self.place(node).is_some() || self.values.iter().any(|(id, _)| *id == node)
+    }
+
     pub fn place(&self, node: ExprId) -> Option<&Place> {
         self.places.iter().find(|(id, _)| *id == node).map(|(_, place)| place)
     }

@@ -2,7 +2,9 @@
 
 use super::actions::{Action, Item, Job, Store};
 use super::bounds::{self, Range};
+use super::byte_sums;
 use super::c::Stmt;
+use super::captures::Captures;
 use super::counters::CounterNames;
 use super::memory::{Memory, Request};
 use super::prelude;
@@ -11,6 +13,7 @@ use super::source::Source;
 use super::statement::Site;
 use super::sum::Sum;
 use super::threads;
+use super::vectorized::Vectorized;
 use super::vectors::{self, VectorTypes};
 use crate::model::scop::ArrayId;
 use crate::plan::{Buffer, LoopKind, Stage};
@@ -22,6 +25,9 @@ pub struct Nest<'a> {
     pub memory: Memory<'a>,
     pub vector_types: VectorTypes,
     names: CounterNames,
+    captures: Captures,
+    /// Set inside an innermost loop that the compiler is to vectorize.
+    vectorized: Option<Vectorized>,
     dialect: Dialect,
     threaded: bool,
     /// The header of the latest loop, if it is a parallel one inside another.
@@ -43,6 +49,8 @@ impl<'a> Nest<'a> {
             memory: Memory::new(printer),
             vector_types: VectorTypes::default(),
             names: CounterNames::new(printer.scop)?,
+            captures: Captures::new(printer),
+            vectorized: None,
             dialect: Dialect::Common,
             threaded: false,
             nested_parallel: None,
@@ -99,7 +107,12 @@ impl<'a> Nest<'a> {
     }
 
     fn site<'s>(&'s self, context: &'s Set) -> Site<'s> {
-        Site { printer: self.printer, memory: &self.memory, context }
+        Site {
+            printer: self.printer,
+            memory: &self.memory,
+            context,
+            vectorized: self.vectorized.as_ref(),
+        }
     }
 
     fn scope(&mut self, buffers: &[Buffer], body: &Item, context: &Set) -> Result<Vec<Stmt>> {
@@ -218,15 +231,22 @@ impl<'a> Nest<'a> {
         let starts_threads =
             !self.threaded && matches!(kind, LoopKind::Parallel(_) | LoopKind::Strips { .. });
         self.threaded |= starts_threads;
-        let body = printer.with_counter(value, || self.item(body, &range.inside))?;
+        self.vectorized =
+            Vectorized::new(kind, &counter, body).filter(|_| self.dialect != Dialect::Portable);
+        let code = printer.with_counter(value, || self.item(body, &range.inside))?;
         self.threaded &= !starts_threads;
-        if body.is_empty() {
-            return Ok(body);
+        let vectorized = self.vectorized.take();
+        if code.is_empty() {
+            return Ok(code);
         }
-        Ok(Stmt::guarded(
-            &range.guards,
-            self.header(kind, starts_threads, (&counter, down), &range, body)?,
-        ))
+        let mut code = self.header(kind, starts_threads, (&counter, down), &range, code)?;
+        if matches!(kind, LoopKind::Sequential) && byte_sums::is_short(body, &range) {
+            code.insert(0, Stmt::Directive(printer.require(&byte_sums::ROLLED)));
+        }
+        if let Some(vectorized) = vectorized {
+            code = vectorized.around(printer, code);
+        }
+        Ok(Stmt::guarded(&range.guards, code))
     }
 
     fn header(
@@ -249,24 +269,27 @@ impl<'a> Nest<'a> {
         }
         let mut lines = Vec::new();
         let mut end_declaration = String::new();
+        let copies = starts_threads.then(|| self.memory.constants()).and_then(|constants| {
+            let is_fixed = |name: &str| constants.contains(name) || printer.is_plain_counter(name);
+            self.captures.clause(&body, is_fixed)
+        });
         match kind {
             LoopKind::Strips { height } => {
                 // The first strip that holds anything is then a whole one.
                 step = printer.parameter(*height);
                 first = first.plus(1, &step).offset(-1);
                 if starts_threads {
-                    lines.push(threads::directive(&[format!(
-                        "if({} <= {})",
-                        first.clone().plus(1, &step),
-                        range.last
-                    )]));
+                    let several = format!("if({} <= {})", first.clone().plus(1, &step), range.last);
+                    lines.push(threads::directive(
+                        &[several].into_iter().chain(copies).collect_vec(),
+                    ));
                 }
             }
             LoopKind::Parallel(sharing) if starts_threads => {
                 // A perfectly nested parallel loop with bounds of its own is shared out too.
                 let collapse = matches!(body.as_slice(), [Stmt::Block(head, _)]
                     if Some(head) == self.nested_parallel.as_ref() && !super::c::words(head).contains(counter));
-                lines.push(threads::parallel(printer, sharing, collapse)?);
+                lines.push(threads::parallel(printer, sharing, collapse, copies)?);
             }
             // The annotation would claim that iterations do not share an array declared inside them.
             LoopKind::Independent if !super::c::declares_array(&body) => {

@@ -7,6 +7,7 @@ use super::printer::Printer;
 use super::sum::Sum;
 use itertools::Itertools;
 use polyloom_isl::{Error, PwAff, Result};
+use std::collections::BTreeSet;
 
 /// The most that one array, and that all of a region's arrays together, may take of the stack.
 const STACK_BYTES_EACH: i128 = 4 << 10;
@@ -193,6 +194,26 @@ impl<'a> Memory<'a> {
             Some(lane) if *is_vector => format!("{name}[{}][{lane}]", index(strides, coordinates)),
             Some(_) => format!("{name}[{}]", index(strides, coordinates)),
         })
+    }
+
+    /// The distance between cells that differ by one in the last coordinate but one, if constant.
+    pub fn row_length(&self, store: Store) -> Option<i128> {
+        let declared = self.declared(store).ok().filter(|declared| !declared.is_vector)?;
+        declared.strides.iter().nth_back(1)?.as_number()
+    }
+
+    /// The constants that address the heap: its strides so far, and the pointers in scope.
+    pub fn constants(&self) -> BTreeSet<String> {
+        let mut constants = BTreeSet::new();
+        for Reservation { name, strides, .. } in &self.reservations {
+            for stride in strides {
+                constants.extend(super::c::words(&stride.to_string()).map(String::from));
+            }
+            if self.in_scope.iter().any(|declared| declared.name == *name) {
+                constants.insert(name.clone());
+            }
+        }
+        constants
     }
 
     /// The vector variable whose first lane is this cell, if there is one.

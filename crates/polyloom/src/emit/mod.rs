@@ -2,10 +2,15 @@
 
 mod actions;
 mod bounds;
+mod branchless;
 mod build_checks;
+mod byte_sums;
 mod c;
+mod captures;
 mod counters;
 mod guards;
+mod harmless;
+mod inlining;
 mod loops;
 mod memory;
 pub mod prelude;
@@ -17,4 +22,5 @@ mod statement;
 mod sum;
 mod temporaries;
 mod threads;
+mod vectorized;
 mod vectors;

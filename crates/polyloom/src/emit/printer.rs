@@ -77,6 +77,12 @@ impl<'a> Printer<'a> {
         printed
     }
 
+    /// Whether `name` is the variable of an open loop.
+    pub fn is_plain_counter(&self, name: &str) -> bool {
+        let variable = Sum::term(name);
+        self.counters.borrow().iter().any(|it| *it == variable || it.negated() == variable)
+    }
+
     pub fn is_counter(&self, name: &str) -> bool {
         let named = |counter: &Sum| super::c::words(&counter.to_string()).contains(name);
         self.counters.borrow().iter().any(named)

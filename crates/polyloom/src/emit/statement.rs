@@ -1,11 +1,13 @@
 //! One action as scalar C.
 
 use super::actions::{Coordinate, Job, Place, Run, Store};
+use super::branchless::Branchless;
 use super::c::Stmt;
 use super::memory::Memory;
 use super::printer::Printer;
 use super::source::{Binding, Replacements, Source};
 use super::sum::Sum;
+use super::vectorized::Vectorized;
 use crate::front::tree::{Expr, ExprId};
 use crate::model::scop::{Step, Stride};
 use itertools::Itertools;
@@ -18,12 +20,19 @@ pub struct Site<'s> {
     pub memory: &'s Memory<'s>,
     /// What is known of the counters.
     pub context: &'s Set,
+    pub vectorized: Option<&'s Vectorized>,
 }
 
 impl<'s> Site<'s> {
     pub fn job(self, job: &Job) -> Result<Vec<Stmt>> {
         match job {
-            Job::Run(run) => self.with_source(run, |source| source.statement(&run.body.code)),
+            Job::Run(run) => {
+                let better = self.vectorized.and_then(|inside| {
+                    Branchless { printer: self.printer, run, masks: inside.wants_masks }.statement()
+                });
+                let code = better.as_ref().unwrap_or(&run.body.code);
+                self.with_source(run, |source| source.statement(code))
+            }
             Job::Fill { run, node, to } => {
                 let node =
                     find(run, *node).ok_or_else(|| Error::Failed("a value is lost".into()))?;
@@ -50,18 +59,53 @@ impl<'s> Site<'s> {
 
     /// `inside` is the statement that holds any subscript that depends on data.
     pub fn lvalue(self, place: &Place, inside: Option<(&Source, &Run)>) -> Result<String> {
-        let coordinates = self.coordinates(place, inside)?;
+        let merged = self.with_channels_merged(place)?;
+        let mut coordinates = self.coordinates(merged.as_ref().unwrap_or(place), inside)?;
         let element = match place.store {
+            Store::Home if merged.is_some() && !self.ends_flat(place) => {
+                let index = coordinates.last_mut().map(std::mem::take).unwrap_or_default();
+                format!("(&{})[{index}]", self.printer.home_element(place.array, &coordinates)?)
+            }
             Store::Home => self.printer.home_element(place.array, &coordinates)?,
             store => self.memory.cell(store, &coordinates)?,
         };
         Ok(element + &place.suffix)
     }
 
+    /// The place as an offset from the first channel of its row, if that saves dividing a counter
+    /// into a pixel and a channel.
+    fn with_channels_merged(self, place: &Place) -> Result<Option<Place>> {
+        let [outer @ .., Coordinate::Affine(pixel), Coordinate::Affine(channel)] =
+            place.coordinates.as_slice()
+        else {
+            return Ok(None);
+        };
+        let array = self.printer.scop.array(place.array);
+        if self.vectorized.is_none() || !has_division(channel)? {
+            return Ok(None);
+        }
+        let channels = match place.store {
+            Store::Home if array.home.as_ref().is_some_and(|home| home.contiguous) => {
+                array.stride(outer.len())
+            }
+            store => self.memory.row_length(store).and_then(|length| length.try_into().ok()),
+        };
+        let Some(channels) = channels else { return Ok(None) };
+        let offset = pixel.scale(channels).add(channel).gist(self.context).coalesce();
+        let last = [pixel.scale(0), offset.clone()].map(Coordinate::Affine);
+        let coordinates = [outer, &last].concat();
+        Ok((!has_division(&offset)?).then(|| Place { coordinates, ..place.clone() }))
+    }
+
     pub fn coordinates(self, place: &Place, inside: Option<(&Source, &Run)>) -> Result<Vec<Sum>> {
         let is_plain = place.store == Store::Home && self.has_plain_brackets(place);
         let print = |coordinate: &Coordinate| match coordinate {
-            Coordinate::Affine(function) => self.value(function),
+            Coordinate::Affine(function) => {
+                self.value(function).map(|value| match self.vectorized {
+                    Some(inside) => inside.hoisted(self.printer, value),
+                    None => value,
+                })
+            }
             Coordinate::Dynamic(id) => {
                 let node = inside.and_then(|(source, run)| Some((source, find(run, *id)?)));
                 let (source, node) =
@@ -77,6 +121,13 @@ impl<'s> Site<'s> {
             }
         };
         place.coordinates.iter().map(print).try_collect()
+    }
+
+    /// Whether the last two subscripts share their brackets.
+    fn ends_flat(self, place: &Place) -> bool {
+        let last =
+            self.printer.scop.array(place.array).home.as_ref().and_then(|it| it.steps.last());
+        matches!(last, Some(Step::Brackets(strides)) if strides.len() > 1)
     }
 
     /// Whether each subscript stands alone in its brackets, where its own type will do.
@@ -96,6 +147,11 @@ impl<'s> Site<'s> {
     }
 }
 
+fn has_division(function: &PwAff) -> Result<bool> {
+    let pieces = function.pieces()?.into_iter().map(|(_, piece)| piece.coefficients());
+    pieces.process_results(|mut all| all.any(|it| it.divisions.iter().any(|&factor| factor != 0)))
+}
+
 fn find<'r>(run: &Run<'r>, id: ExprId) -> Option<&'r Expr> {
     let mut found = None;
     run.body.code.walk(&mut |expr| found = found.or((expr.id == id).then_some(expr)));
@@ -110,7 +166,7 @@ struct Rewritten<'r> {
 
 impl Replacements for Rewritten<'_> {
     fn replaces(&self, node: ExprId) -> bool {
-        self.run.place(node).is_some() || self.run.values.iter().any(|(id, _)| *id == node)
+        self.run.replaces(node)
     }
 
     fn text(&self, source: &Source, node: &Expr) -> Result<(String, Binding)> {

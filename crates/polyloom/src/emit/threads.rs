@@ -17,7 +17,12 @@ pub fn directive(clauses: &[String]) -> Stmt {
     Stmt::Directive(format!("#ifdef _OPENMP\n#pragma omp parallel for{clauses}\n#endif"))
 }
 
-pub fn parallel(printer: &Printer, threads: &Threads, collapse: bool) -> Result<Stmt> {
+pub fn parallel(
+    printer: &Printer,
+    threads: &Threads,
+    collapse: bool,
+    copies: Option<String>,
+) -> Result<Stmt> {
     let mut clauses = Vec::new();
     if collapse {
         clauses.push("collapse(2)".into());
@@ -28,6 +33,7 @@ pub fn parallel(printer: &Printer, threads: &Threads, collapse: bool) -> Result<
     clauses.extend(
         reaches(printer, &threads.work, threads.minimum_work)?.map(|test| format!("if({test})")),
     );
+    clauses.extend(copies);
     Ok(directive(&clauses))
 }
 

@@ -9,7 +9,7 @@ mod arrays;
 mod assemble;
 pub mod assumptions;
 mod calls;
-mod conditions;
+pub mod conditions;
 mod effects;
 mod final_values;
 mod flat_loops;
@@ -29,7 +29,7 @@ mod sets;
 mod shapes;
 mod spelling;
 mod statements;
-mod syntax;
+pub mod syntax;
 #[cfg(test)]
 mod tests;
 mod walker;

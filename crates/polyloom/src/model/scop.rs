@@ -203,6 +203,34 @@ impl Scop {
     }
 }
 
+impl Array {
+    /// How many elements apart in its home neighbours along a subscript are, if that is constant.
+    pub fn stride(&self, subscript: usize) -> Option<i64> {
+        let steps = self.home.as_ref()?.steps.iter();
+        let is_text = |step: &&Step| matches!(step, Step::Text(text) if !text.is_empty());
+        let is_interrupted = steps.clone().skip_while(is_text).any(|step| is_text(&step));
+        let brackets = steps.filter_map(|step| match step {
+            Step::Brackets(strides) => Some(strides),
+            Step::Text(_) => None,
+        });
+        let (count, last) = brackets.fold((0, None), |(count, _), it| (count + it.len(), Some(it)));
+        if let Some(flat) = (subscript + last?.len()).checked_sub(count) {
+            let stride = last?.get(flat)?;
+            return stride.parameters.is_empty().then_some(stride.constant);
+        }
+        self.extents.get(subscript + 1..count).filter(|_| !is_interrupted)?.iter().try_fold(
+            1,
+            |stride: i64, extent| {
+                let extent = extent.as_ref()?;
+                let length = extent.max_value().integer().ok()??;
+                stride
+                    .checked_mul(length)
+                    .filter(|_| extent.min_value().integer() == Ok(Some(length)))
+            },
+        )
+    }
+}
+
 impl Statement {
     pub fn depth(&self) -> usize {
         self.loops.len()

@@ -4,7 +4,7 @@
 //! loops and hands what lies inside them back to [`Lowering::lower`].
 
 use super::group::{Group, Order, Row};
-use super::{blocking, distribute, fuse, interchange, jam, parallel, sink, stencil, tile};
+use super::{blocking, distribute, fuse, inner, interchange, jam, parallel, sink, stencil, tile};
 use crate::cost::machine::Machine;
 use crate::diag::Remark;
 use crate::options::Options;
@@ -17,8 +17,15 @@ use std::cell::{Cell, RefCell};
 type Rewrite = fn(&Lowering, &Group, Around) -> Result<Option<Node>>;
 
 /// The most particular come first.
-const REWRITES: &[Rewrite] =
-    &[blocking::apply, stencil::apply, sink::apply, tile::apply, jam::apply];
+const REWRITES: &[Rewrite] = &[
+    blocking::apply,
+    stencil::apply,
+    inner::pivot::rows,
+    inner::filter,
+    sink::apply,
+    tile::apply,
+    jam::apply,
+];
 
 pub struct Lowering<'a> {
     pub options: &'a Options,

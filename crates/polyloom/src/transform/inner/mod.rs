@@ -1,59 +1,189 @@
 //! Clean innermost loops, made from a finished loop tree.
+//!
+//! A *pixel loop* is a long loop with nothing inside but statements and short loops, its
+//! *windows*. Where it carries no dependence, it loses its borders, absorbs a channel loop, has its
+//! windows written out, and is marked for the vectorizer.
 
-use super::lower::Lowering;
-use crate::deps::{Dependence, Dependences};
-use crate::model::scop::StatementId;
+mod borders;
+mod carried;
+mod channels;
+pub mod pivot;
+mod windows;
+
+use super::group::{Group, Order, Row};
+use super::lower::{Around, Lowering, Note};
+use super::parallel;
+use crate::deps::Dependences;
+use crate::diag::Remark;
+use crate::model::scop::Scop;
 use crate::plan::{LoopKind, Node, Plan};
-use crate::timeline;
+use borders::Stretch;
+use carried::{Carried, Carries};
 use itertools::Itertools;
-use polyloom_isl::{Dim, Result};
-use std::collections::HashMap;
+use polyloom_isl::{Dim, Result, Set};
 
-/// Marks each innermost loop that carries no dependence.
-pub fn clean(_lowering: &Lowering, plan: Plan, dependences: &Dependences) -> Result<Plan> {
-    let between = dependences
-        .ordering
-        .iter()
-        .into_group_map_by(|one| (one.source.statement, one.target.statement));
-    Ok(Plan { root: mark(&between, &plan.root, 0)?, ..plan })
+/// A larger group is not worth searching for a filter or a pivot.
+const MOST_STATEMENTS: usize = 12;
+
+pub fn clean(lowering: &Lowering, plan: Plan, dependences: &Dependences) -> Result<Plan> {
+    let carried = Carried::new(&plan.scop, &dependences.ordering);
+    let root = Cleaner { lowering, scop: &plan.scop, carried }.node(&plan.root, 0)?;
+    Ok(Plan { root, ..plan })
 }
 
-type Between<'d> = HashMap<(StatementId, StatementId), Vec<&'d Dependence>>;
+/// Keeps the order of a loop over rows around an independent pixel loop with windows. Its rows stay
+/// in the cache without tiles, and its sums stay in registers.
+pub fn filter(lowering: &Lowering, group: &Group, around: Around) -> Result<Option<Node>> {
+    let (rows, _) = group.order.chain();
+    let Order::Loop(row, inside) = &group.order else { return Ok(None) };
+    if rows.len() < 2 || around.tiled || group.members.len() > MOST_STATEMENTS {
+        return Ok(None);
+    }
+    let body = group.with_order((**inside).clone()).enter(row)?.unchanged();
+    let Node::Loop(_, pixel) = &body else { return Ok(None) };
+    let depth = group.depth() + 1;
+    if !has_loop(pixel)
+        || windows::counted_from_zero(group.scop, pixel, depth)?.is_none()
+        || !Carried::within(group).is_vectorizable(pixel, depth)?
+    {
+        return Ok(None);
+    }
+    let mut kind = LoopKind::Sequential;
+    if !group.carries(row)?
+        && let Some(threads) = threads_for(lowering, group, row, around)?
+    {
+        kind = threads;
+    }
+    Ok(Some(body.in_loop(kind)))
+}
 
-fn mark(between: &Between, node: &Node, depth: usize) -> Result<Node> {
-    match node {
-        Node::Loop(LoopKind::Sequential, body)
-            if !has_loop(body) && !carries(between, body, depth)? =>
+/// The kind of an independent loop over rows, if it should take the threads.
+fn threads_for(
+    lowering: &Lowering,
+    group: &Group,
+    row: &Row,
+    around: Around,
+) -> Result<Option<LoopKind>> {
+    if around.threaded || !parallel::has_iterations(group, row, 1)? {
+        return Ok(None);
+    }
+    let threads = parallel::threads(lowering, group, row)?;
+    if threads.is_some() {
+        lowering.note(group, "threaded", "iterations run on several threads");
+    }
+    Ok(threads.map(LoopKind::Parallel))
+}
+
+struct Cleaner<'a> {
+    lowering: &'a Lowering<'a>,
+    scop: &'a Scop,
+    carried: Carried<'a>,
+}
+
+impl Cleaner<'_> {
+    fn node(&self, node: &Node, depth: usize) -> Result<Node> {
+        match node {
+            Node::Loop(LoopKind::Sequential | LoopKind::Independent, body) if is_plain(body) => {
+                if let Some(loops) = self.pixel_loop(body, depth)? {
+                    return Ok(loops);
+                }
+            }
+            Node::Loop(kind @ LoopKind::Parallel(_), body) if is_plain(body) => {
+                if let Some(body) = windows::counted_from_zero(self.scop, body, depth)? {
+                    return self.independent(&body, depth, kind);
+                }
+            }
+            Node::Loop(LoopKind::Sequential, body)
+                if !has_loop(body) && self.carried.is_vectorizable(body, depth)? =>
+            {
+                return Ok(Node::Loop(LoopKind::Independent, body.clone()));
+            }
+            _ => {}
+        }
+        let depth = depth + usize::from(matches!(node, Node::Loop(..)));
+        let children = node.children().iter().map(|child| self.node(child, depth));
+        Ok(node.with_children(children.try_collect()?))
+    }
+
+    /// What replaces the loop around `body`, if it is a pixel loop that can be vectorized.
+    fn pixel_loop(&self, body: &Node, depth: usize) -> Result<Option<Node>> {
+        let Some(body) = windows::counted_from_zero(self.scop, body, depth)? else {
+            return Ok(None);
+        };
+        if self.carried.has_indexed_scratch(&body) {
+            return Ok(None);
+        }
+        let independent = |body: &Node| self.independent(body, depth, &LoopKind::Independent);
+        Ok(match self.carried.by(&body, depth)? {
+            Carries::Nothing => Some(independent(&body)?),
+            Carries::Pivot(pivot) if !windows::is_short(&body, depth)? => {
+                self.note(&body, "split", "the pivot leaves the inner loop");
+                Some(pivot::beside(&pivot, &body, independent)?)
+            }
+            Carries::Pivot(_) | Carries::Recurrence => None,
+        })
+    }
+
+    /// The loops that replace a pixel loop which carries nothing. The steady ones are of this `kind`.
+    fn independent(&self, body: &Node, depth: usize, kind: &LoopKind) -> Result<Node> {
+        let stretches = borders::stretches(self.scop, body, depth)?;
+        if stretches.len() > 1 {
+            self.note(body, "split", "borders leave the inner loop");
+        }
+        let loops = stretches.into_iter().map(|stretch| match stretch {
+            Stretch::Border(body) => Ok(body.in_loop(LoopKind::Sequential)),
+            Stretch::Steady(body) => Ok(self.steady(body, depth, kind)?.in_loop(kind.clone())),
+        });
+        Ok(Node::sequence(loops.try_collect()?))
+    }
+
+    fn steady(&self, mut body: Node, depth: usize, kind: &LoopKind) -> Result<Node> {
+        if matches!(kind, LoopKind::Independent)
+            && let Some(collapsed) = channels::collapse(self.scop, &body, depth)?
+            && self.carried.is_vectorizable(&collapsed, depth)?
         {
-            Ok(Node::Loop(LoopKind::Independent, body.clone()))
+            self.note(&body, "collapsed", "pixels and their channels share one loop");
+            body = collapsed;
         }
-        _ => {
-            let depth = depth + usize::from(matches!(node, Node::Loop(..)));
-            Ok(node.with_children(
-                node.children().iter().map(|child| mark(between, child, depth)).try_collect()?,
-            ))
+        if has_loop(&body) {
+            self.note(&body, "unrolled", "short loops are written out, to vectorize the next one");
         }
+        Ok(windows::unrolled(&body))
+    }
+
+    fn note(&self, body: &Node, label: &'static str, text: &str) {
+        let span = body.leaves().first().map(|leaf| self.scop.statement(leaf.statement).span);
+        let remark = Remark { span: span.unwrap_or_default(), text: text.into() };
+        self.lowering.record(Note { label, remark });
     }
 }
 
+/// Whether no other rewrite has given `node` a shape or storage that depends on its counters.
+fn is_plain(node: &Node) -> bool {
+    match node {
+        Node::Leaf(leaf) => leaf.staged.is_empty(),
+        Node::Loop(LoopKind::Sequential, _) | Node::Sequence(_) => {
+            node.children().iter().all(is_plain)
+        }
+        _ => false,
+    }
+}
+
+/// Whether a loop will stand in the code of `node`.
 fn has_loop(node: &Node) -> bool {
     matches!(node, Node::Loop(kind, _) if !matches!(kind, LoopKind::Unrolled))
         || node.children().iter().any(has_loop)
 }
 
-fn carries(between: &Between, body: &Node, depth: usize) -> Result<bool> {
-    let leaves = body.leaves();
-    for (source, target) in leaves.iter().cartesian_product(&leaves) {
-        for dependence in between.get(&(source.statement, target.statement)).into_iter().flatten() {
-            let pairs =
-                source.runs.apply_range(&dependence.relation).apply_range(&target.runs.reverse());
-            if !timeline::together(&pairs, depth)
-                .order_lt(Dim::In, depth, Dim::Out, depth)
-                .is_empty()?
-            {
-                return Ok(true);
-            }
+/// The values of the outer `count` counters at which something in `body` may run.
+fn times(body: &Node, count: usize) -> Result<Option<Set>> {
+    let mut distinct: Vec<Set> = Vec::new();
+    for leaf in body.leaves() {
+        let time = leaf.runs.domain();
+        let time = time.remove_dims(Dim::Set, count, time.dim(Dim::Set)? - count).remove_divs();
+        if !distinct.last().map_or(Ok(false), |last| last.plain_is_equal(&time))? {
+            distinct.push(time);
         }
     }
-    Ok(false)
+    Ok(distinct.into_iter().tree_reduce(|a, b| a.union(&b)))
 }

@@ -4,7 +4,7 @@ use crate::plan::LoopKind;
 use crate::timeline::Use;
 use itertools::Itertools;
 use num_integer::Integer;
-use polyloom_isl::{Dim, Result};
+use polyloom_isl::{Dim, Result, Set};
 
 /// A loop of at most this many iterations is a filter's taps or a pixel's channels, not a scan.
 const SHORT_LOOP: i64 = 16;
@@ -102,6 +102,12 @@ fn motions(one: &Use, depth: usize, rank: usize) -> Result<Vec<Motion>> {
         if sample.is_empty()? {
             continue;
         }
+        if matches!(site.loops[level].1, LoopKind::Independent)
+            && let Some(both) = pixels_and_channels(&steps, site.depth(), rank)?
+        {
+            found.extend(both);
+            continue;
+        }
         let step: Vec<i64> = (site.depth()..site.depth() + rank)
             .map(|at| Ok(sample.plain_fixed_value(Dim::Set, at).integer()?.unwrap_or(0)))
             .collect::<Result<_>>()?;
@@ -114,4 +120,21 @@ fn motions(one: &Use, depth: usize, rank: usize) -> Result<Vec<Motion>> {
         found.push(Motion { direction: step.iter().map(|entry| entry / divisor).collect(), long });
     }
     Ok(found)
+}
+
+/// The two motions of a loop that runs through the last coordinate for each value of the one before.
+/// `steps` are differences of `depth` counters followed by those of an element.
+fn pixels_and_channels(steps: &Set, depth: usize, rank: usize) -> Result<Option<[Motion; 2]>> {
+    let Some(pixel) = rank.checked_sub(2) else { return Ok(None) };
+    let along = |at: usize| Motion {
+        direction: (0..rank).map(|other| i64::from(other == at)).collect(),
+        long: at == pixel,
+    };
+    for at in [pixel, pixel + 1] {
+        let step = along(at).direction.into_iter().zip(depth..);
+        if step.fold(steps.clone(), |steps, (by, at)| steps.fix(Dim::Set, at, by)).is_empty()? {
+            return Ok(None);
+        }
+    }
+    Ok(Some([along(pixel + 1), along(pixel)]))
 }

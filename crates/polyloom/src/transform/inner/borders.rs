@@ -1,0 +1,175 @@
+//! Index-set splitting of a pixel loop, wherever a guard or a subscript changes its form.
+
+use super::times;
+use crate::model::scop::{Scop, Subscript, Work};
+use crate::plan::{Leaf, Node};
+use crate::transform::split::{self, Parts};
+use itertools::Itertools;
+use polyloom_isl::{Aff, Dim, PwAff, Result, Set};
+
+/// The most iterations at either end of a loop that count as its border.
+const WIDEST_BORDER: i64 = 40;
+/// A loop with more changes than this away from its ends is not split at any of them.
+const MOST_INNER_CHANGES: usize = 3;
+/// How often a loop is halved at such a change.
+const INNER_SPLITS: usize = 2;
+
+/// The body of one of the consecutive loops that replace a pixel loop.
+pub enum Stretch {
+    Border(Node),
+    Steady(Node),
+}
+
+/// Where a test turns from false to true as the counter grows. Both are functions of the pixel
+/// loop's time, and are not negative where the test holds.
+struct Change {
+    /// For every position in the windows.
+    always: Aff,
+    /// For some position.
+    ever: Aff,
+}
+
+/// Splits the loop at `depth` around `body`, whose own loops have constant bounds.
+pub fn stretches(scop: &Scop, body: &Node, depth: usize) -> Result<Vec<Stretch>> {
+    divided(body, &changes(scop, body, depth)?, depth, INNER_SPLITS)
+}
+
+fn divided(body: &Node, changes: &[Change], depth: usize, splits: usize) -> Result<Vec<Stretch>> {
+    let whole = || Ok(vec![Stretch::Steady(body.clone())]);
+    if changes.is_empty() {
+        return whole();
+    }
+    let Some(times) = times(body, depth + 1)? else { return whole() };
+    let zero = times.space().constant(0);
+    let (mut steady, mut inner) = (times.space().universe(), Vec::new());
+    for (at, change) in changes.iter().enumerate() {
+        let before = times.min_value(&change.always).integer().ok().flatten().map(|least| -least);
+        if before.is_some_and(|before| before <= 0) {
+            continue;
+        }
+        let after = times.max_value(&change.ever).integer().ok().flatten().map(|most| most + 1);
+        match (before.unwrap_or(i64::MAX), after.unwrap_or(i64::MAX)) {
+            (_, ..=0) => {}
+            (before @ ..=WIDEST_BORDER, after) if before <= after => {
+                steady = steady.intersect(&change.always.ge_set(&zero));
+            }
+            (_, ..=WIDEST_BORDER) => steady = steady.intersect(&change.ever.lt_set(&zero)),
+            _ => inner.push(at),
+        }
+    }
+    if splits > 0 && (1..=MOST_INNER_CHANGES).contains(&inner.len()) {
+        let first = changes[inner[0]].ever.lt_set(&zero);
+        let sides = [split::during(body, &first)?, split::during(body, &first.complement())?];
+        return sides
+            .iter()
+            .flatten()
+            .map(|it| divided(it, changes, depth, splits - 1))
+            .flatten_ok()
+            .collect();
+    }
+    if steady.plain_is_universe()? {
+        return whole();
+    }
+    let Parts { before, steady: Some(steady), after } = between_borders(body, &steady, depth)?
+    else {
+        return whole();
+    };
+    let stretches =
+        [before.map(Stretch::Border), Some(Stretch::Steady(steady)), after.map(Stretch::Border)];
+    Ok(stretches.into_iter().flatten().collect())
+}
+
+/// Unlike [`split::around`], this keeps the parts convex where `steady` may be empty.
+fn between_borders(body: &Node, steady: &Set, depth: usize) -> Result<Parts> {
+    let mut started = steady.space().universe();
+    for bound in steady.simple_hull().constraints()? {
+        let factor = bound.expression().coefficient(Dim::In, depth).to_i64()?;
+        if factor > 0 || (factor < 0 && bound.is_equality()?) {
+            let position = bound.expression().scale(factor.signum());
+            started = started.intersect(&position.ge_set(&steady.space().constant(0)));
+        }
+    }
+    Ok(Parts {
+        before: split::during(body, &started.complement().coalesce())?,
+        steady: split::during(body, &steady.intersect(&started))?,
+        after: split::during(body, &started.subtract(steady).coalesce())?,
+    })
+}
+
+/// The tests on the counter at `depth` in the guards and the piecewise functions of `body`.
+fn changes(scop: &Scop, body: &Node, depth: usize) -> Result<Vec<Change>> {
+    let leaves = body.leaves();
+    let domains = leaves.iter().map(|leaf| leaf.runs.domain()).collect_vec();
+    let mut is_guarded = false;
+    for time in &domains {
+        is_guarded |= time.dim(Dim::Set)? > depth + 1
+            || time.basic_set_count()? > 1
+            || !time.plain_is_equal(&domains[0])?;
+    }
+    let mut changes = Vec::new();
+    for (leaf, time) in leaves.iter().zip(&domains) {
+        let mut sets = piece_times(scop, leaf, time)?;
+        sets.extend(is_guarded.then(|| time.clone()));
+        for part in sets.iter().map(|set| set.compute_divs().basic_sets()).flatten_ok() {
+            for constraint in part?.constraints()? {
+                let test = constraint.expression();
+                changes.extend(change(&test, time, depth)?);
+                if constraint.is_equality()? {
+                    changes.extend(change(&test.neg(), time, depth)?);
+                }
+            }
+        }
+    }
+    let key = |change: &Change| (change.always.to_string(), change.ever.to_string());
+    Ok(changes.into_iter().unique_by(key).collect())
+}
+
+/// For each piece of the leaf's piecewise subscripts and values, the times at which it is taken.
+fn piece_times(scop: &Scop, leaf: &Leaf, time: &Set) -> Result<Vec<Set>> {
+    let statement = scop.statement(leaf.statement);
+    let subscripts = statement.accesses.iter().flat_map(|access| &access.subscripts);
+    let mut functions: Vec<&PwAff> = subscripts
+        .filter_map(|it| if let Subscript::Affine(function) = it { Some(function) } else { None })
+        .collect();
+    if let Work::Source(body) = &statement.work {
+        functions.extend(body.values.iter().map(|(_, value)| value));
+    }
+    functions.retain(|function| function.piece_count().is_ok_and(|count| count > 1));
+    let mut sets = Vec::new();
+    for function in functions.into_iter().unique_by(|function| function.to_string()) {
+        for (instances, _) in function.pieces()? {
+            sets.push(leaf.runs.intersect_range(&instances).domain().gist(time));
+        }
+    }
+    Ok(sets)
+}
+
+/// Where `test >= 0` changes along the counter at `depth`, unless it ignores or divides that.
+fn change(test: &Aff, time: &Set, depth: usize) -> Result<Option<Change>> {
+    let factor = test.coefficient(Dim::In, depth).to_i64()?;
+    let rising = match factor.signum() {
+        0 => return Ok(None),
+        1 => test.clone(),
+        _ => test.neg().add_constant(-1),
+    };
+    let (space, count) = (time.space(), time.dim(Dim::Set)?);
+    let (mut outer, mut position) = (rising.clone(), space.constant(0));
+    for level in depth + 1..count {
+        let factor = rising.coefficient(Dim::In, level).to_i64()?;
+        position = position.set_coefficient(Dim::In, level, factor);
+        outer = outer.set_coefficient(Dim::In, level, 0);
+    }
+    if outer.set_coefficient(Dim::In, depth, 0).involves_dims(Dim::In, depth, count - depth)? {
+        return Ok(None);
+    }
+    let reach = match position.is_constant()? {
+        true => Some((0, 0)),
+        false => time.min_value(&position).integer()?.zip(time.max_value(&position).integer()?),
+    };
+    let outer = outer.drop_dims(Dim::In, depth + 1, count - depth - 1);
+    let narrow = reach.filter(|(least, most)| most.saturating_sub(*least) < WIDEST_BORDER);
+    Ok(narrow.map(|(least, most)| Change {
+        always: outer.add_constant(least),
+        ever: outer.add_constant(most),
+    }))
+}
