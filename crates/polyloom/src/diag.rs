@@ -47,4 +47,31 @@ pub struct Fault {
     /// Absent where the fault has no place in the user's file, as for a missing compiler.
     pub span: Option<Span>,
     pub help: Option<String>,
+    /// Further places, which may lie in the texts of the options.
+    pub labels: Vec<Label>,
+    pub note: Option<String>,
+}
+
+impl Fault {
+    pub(crate) fn new(message: impl Into<String>) -> Fault {
+        Fault { message: message.into(), span: None, help: None, labels: Vec::new(), note: None }
+    }
+}
+
+/// A place that shows a fault, and what happens there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    pub text: Text,
+    pub span: Span,
+    pub words: String,
+}
+
+/// What the user wrote: the C file, or the option of this name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Text {
+    Source,
+    Schedule,
+    Transform,
+    Assume,
 }

@@ -40,7 +40,7 @@ mod timeline;
 mod transform;
 mod verify;
 
-pub use diag::{Fault, Span};
+pub use diag::{Fault, Label, Span, Text};
 pub use options::*;
 pub use pipeline::{Optimized, optimize};
 pub use report::document::*;

@@ -11,6 +11,14 @@ pub struct Options {
     /// The flags that the file is compiled with.
     pub flags: Vec<OsString>,
     pub scheduler: Scheduler,
+    /// The order of one region, as affine maps in isl's notation.
+    pub schedule: Option<String>,
+    /// A script of loop transformations for that region, applied after `schedule`.
+    pub transform: Option<String>,
+    /// That region's function or one of its lines. Needed only where there are several.
+    pub region: Option<String>,
+    /// A condition on that region's parameters, for which its order must be legal.
+    pub assume: Option<String>,
     pub goal: Goal,
     /// Emit no threads.
     pub serial: bool,
@@ -48,6 +56,9 @@ pub enum Scheduler {
     Partition,
     /// The least latency
     Feautrier,
+    /// What [`Options::schedule`] and [`Options::transform`] say; chosen by giving either
+    #[value(skip)]
+    User,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -102,6 +113,10 @@ impl Default for Options {
             compiler: vec!["cc".into()],
             flags: Vec::new(),
             scheduler: Scheduler::Auto,
+            schedule: None,
+            transform: None,
+            region: None,
+            assume: None,
             goal: Goal::Speed,
             serial: false,
             thread_work: None,

@@ -139,7 +139,8 @@ impl Call {
         };
         let (source, detail) =
             (input::read_source(path)?, settings.detail().unwrap_or(Detail::Faults));
-        let input = Input { path: path.into(), source, options, build_flags: words.into(), detail };
+        let (build_flags, steering) = (words.into(), Default::default());
+        let input = Input { path: path.into(), source, options, build_flags, detail, steering };
         let optimized = input.optimize()?;
         input.summarize(&optimized.report);
         (optimized.code != input.source)

@@ -2,7 +2,7 @@
 
 use super::error::{Attempt, Error, Result};
 use super::settings::Settings;
-use super::{compiler, database, flags, output};
+use super::{compiler, database, flags, output, steering};
 use crate::diag::Fault;
 use crate::options::Options;
 use crate::pipeline::{self, Optimized};
@@ -34,6 +34,8 @@ pub struct Arguments {
     preprocessor: PreprocessorFlags,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    steering: steering::Arguments,
 }
 
 const COMPILER_HEADING: &str = "Compiler options";
@@ -114,8 +116,9 @@ impl Arguments {
             flags: flags::for_reading(&build_flags),
             ..self.settings.options()
         };
+        let (options, steering) = self.steering.load(options)?;
         let detail = self.settings.detail().unwrap_or(Detail::Summary);
-        Ok(Input { path: self.file.clone(), source, options, build_flags, detail })
+        Ok(Input { path: self.file.clone(), source, options, build_flags, detail, steering })
     }
 }
 
@@ -136,6 +139,7 @@ pub struct Input {
     /// All the user's flags, of which the options hold those that the preprocessor needs.
     pub build_flags: Vec<OsString>,
     pub detail: Detail,
+    pub steering: steering::Files,
 }
 
 impl Input {
@@ -145,7 +149,14 @@ impl Input {
     }
 
     pub fn error(&self, fault: &Fault) -> Error {
+        let marks = fault.labels.iter().map(|label| {
+            let file = self.steering.text(label.text, &self.options).unwrap_or(self.file());
+            (file, label.span, label.words.as_str())
+        });
+        let marks: Vec<_> = marks.collect();
         Error::from(Diagnostic {
+            marks: &marks,
+            note: fault.note.as_deref(),
             place: fault.span.map(|span| (self.file(), span)),
             help: fault.help.as_deref(),
             ..Diagnostic::new(Level::ERROR, &fault.message)

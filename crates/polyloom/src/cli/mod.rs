@@ -18,7 +18,9 @@ mod opt;
 mod output;
 pub mod process;
 mod program;
+mod schedules;
 mod settings;
+mod steering;
 
 use clap::{Parser, Subcommand};
 use std::ffi::OsString;
@@ -41,6 +43,8 @@ enum Command {
     Opt(opt::Arguments),
     /// Build the original and the optimized program, run both, compare and time them
     Check(check::Arguments),
+    /// Print, count or list the legal one-dimensional schedules of a region, or emit one
+    Schedules(schedules::Arguments),
     /// Stand in for the C compiler: make CC="polyloom cc"
     ///
     /// C sources are optimized on the way, and all else is passed through. The compiler is the first
@@ -74,6 +78,7 @@ fn run(command: Command) -> error::Result<ExitCode> {
     match command {
         Command::Opt(arguments) => opt::run(&arguments)?,
         Command::Check(arguments) => check::run(&arguments)?,
+        Command::Schedules(arguments) => schedules::run(&arguments)?,
         Command::Cc { arguments } => return cc::run(&arguments),
         Command::Completions { shell } => manual::print_completions(shell)?,
         Command::Man => manual::print_page()?,

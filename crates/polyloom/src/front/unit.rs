@@ -52,7 +52,7 @@ impl Unit {
         if source.len() > MAX_FILE_BYTES {
             let message = format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20);
             let help = Some("move the loops to a file of their own".into());
-            return Err(Fault { message, span: None, help });
+            return Err(Fault { help, ..Fault::new(message) });
         }
         let stream = Stream::read(path, source, options)?;
         let marks = marks(&stream)?;
@@ -114,9 +114,9 @@ impl Unit {
 
 fn marks(stream: &Stream) -> Result<Vec<Mark>, Fault> {
     let fault = |span, message: &str, help: &str| Fault {
-        message: message.into(),
         span: Some(span),
         help: Some(help.into()),
+        ..Fault::new(message)
     };
     let (mut marks, mut open) = (Vec::new(), None);
     for pragma in stream.pragmas.iter().filter(|pragma| pragma.is_active) {

@@ -3,6 +3,7 @@
 mod choice;
 mod outcome;
 mod planning;
+pub mod steering;
 mod stop;
 
 use crate::diag::Fault;
@@ -35,6 +36,8 @@ pub struct Optimized {
 pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, Fault> {
     on_large_stack(|| {
         let unit = Unit::read(path, source, options)?;
+        let steered = steering::steered(&unit, options)?;
+        let as_asked = Options { scheduler: Scheduler::User, ..options.clone() };
         let is_taken = |name: &str| unit.is_taken(name);
         let prelude = Prelude::new(&is_taken);
         let (mut rewrites, mut regions) = (Vec::new(), Vec::new());
@@ -50,11 +53,14 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
                 }
             };
             let heading = Heading::of(&unit, &region);
+            let is_steered = steered == Some(region.span);
+            let options = if is_steered { &as_asked } else { options };
             match guarded(options, || optimize_region(&heading, &region, &prelude, options)) {
                 Ok((report, rewrite)) => {
                     regions.push(report);
                     rewrites.extend(rewrite);
                 }
+                Err(stop) if is_steered => return Err(stop.fault(region.span)),
                 Err(stop) => {
                     let refusal = stop.refusal(region.span);
                     regions.push(heading.refused(&refusal, stop.is_internal()));
@@ -82,6 +88,7 @@ fn optimize_region(
     let dependences = deps::analyse(&scop)?;
     let candidate = match options.scheduler {
         Scheduler::Auto => choice::best(&scop, &dependences, options)?,
+        Scheduler::User => steering::plan(&scop, &dependences, options)?,
         _ => planning::plan(&scop, &dependences, options)?,
     };
     let mut report = heading.modelled(&scop, &dependences, &candidate)?;
@@ -106,14 +113,13 @@ fn guarded<T>(options: &Options, steps: impl FnOnce() -> Result<T, Stop>) -> Res
 pub(crate) fn on_large_stack<T: Send>(
     work: impl Fn() -> Result<T, Fault> + Sync,
 ) -> Result<T, Fault> {
-    let fault = |message: &str| Fault { message: message.into(), span: None, help: None };
     std::thread::scope(|scope| {
         // Under a cap on address space the full size may be refused, and less serves real code.
         let mut sizes = [STACK_BYTES, STACK_BYTES / 8].into_iter();
         let thread = sizes.find_map(|size| {
             std::thread::Builder::new().stack_size(size).spawn_scoped(scope, &work).ok()
         });
-        let thread = thread.ok_or_else(|| fault("there is not enough memory to start"))?;
-        thread.join().unwrap_or_else(|_| Err(fault("polyloom panicked; please report it")))
+        let thread = thread.ok_or_else(|| Fault::new("there is not enough memory to start"))?;
+        thread.join().unwrap_or_else(|_| Err(Fault::new("polyloom panicked; please report it")))
     })
 }

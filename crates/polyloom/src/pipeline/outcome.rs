@@ -9,7 +9,7 @@ use crate::model::scop::{Scop, Work};
 use crate::options::Scheduler;
 use crate::report::document::{Place, RegionReport, Regularity, RemarkReport, Status};
 use crate::schedule::tree::Schedule;
-use crate::schedule::two_phase;
+use crate::schedule::{primitives, two_phase};
 use itertools::Itertools;
 use polyloom_isl::Result;
 
@@ -80,6 +80,8 @@ impl<'a> Heading<'a> {
             regularity: Some(regularity(scop, dependences, candidate)?),
             parallelism: candidate.parallelism,
             latency: candidate.latency.clone(),
+            parallel_loops: candidate.parallel_loops,
+            primitives: primitives::describe(&candidate.plan.scop, &candidate.schedule)?,
             ..self.entry(Status::Optimized, reason)
         })
     }
@@ -91,6 +93,7 @@ pub fn keep(report: &mut RegionReport) {
     report.reason = "no other order is expected to be faster or to need less memory".into();
     report.scheduler = Some(Scheduler::Original);
     report.assumptions.clear();
+    report.primitives.clear();
     report.regularity = report.regularity.map(|sums| Regularity { after: sums.before, ..sums });
 }
 

@@ -31,6 +31,7 @@ pub struct Candidate {
     pub remarks: Vec<Remark>,
     pub parallelism: Option<Parallelism>,
     pub latency: Option<String>,
+    pub parallel_loops: Option<usize>,
     /// With less work than this, the original is faster.
     pub worthwhile: Option<Threshold>,
 }
@@ -100,7 +101,15 @@ pub fn plan_model(
     model: &Analysed,
     options: &Options,
 ) -> Result<Candidate, Stop> {
-    let mut candidate = plan_expanded(model, options)?;
+    settle_storage(scop, dependences, plan_expanded(model, options)?)
+}
+
+/// Drops the buffers that save nothing over the arrays of the region's own `scop`, and notes the rest.
+pub fn settle_storage(
+    scop: &Scop,
+    dependences: &Dependences,
+    mut candidate: Candidate,
+) -> Result<Candidate, Stop> {
     candidate.plan = storage::return_home(scop, candidate.plan)?;
     for footprint in storage::footprints(scop, dependences, &candidate.plan)? {
         let array = scop.array(footprint.array);
@@ -117,9 +126,9 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
     let (scop, dependences) = (&*model.scop, &*model.dependences);
     let (mut remarks, mut parallelism, mut latency) = (Vec::new(), None, None);
     let lowering = Lowering::new(options);
-    let mut shaped = None;
+    let (mut shaped, mut parallel_loops) = (None, None);
     let schedule = match options.scheduler {
-        Scheduler::Auto | Scheduler::Original => original::schedule(scop),
+        Scheduler::Auto | Scheduler::Original | Scheduler::User => original::schedule(scop),
         Scheduler::Pluto => {
             pluto::schedule(scop, dependences, options.fuse, options.coefficient_bound)?
         }
@@ -140,6 +149,7 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
         Scheduler::Feautrier => {
             let timed = feautrier::schedule(scop, dependences)?;
             latency = Some(timed.latency);
+            parallel_loops = Some(timed.parallel_loops);
             timed.schedule
         }
     };
@@ -171,6 +181,7 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
         remarks,
         parallelism,
         latency,
+        parallel_loops,
         worthwhile: None,
     })
 }

@@ -1,6 +1,6 @@
 //! Why work on a region ended early.
 
-use crate::diag::{Refusal, Span};
+use crate::diag::{Fault, Refusal, Span};
 use crate::verify::Rejection;
 use crate::{model, schedule};
 use polyloom_isl::Error;
@@ -12,6 +12,8 @@ pub enum Stop {
     /// A budget or the range of numbers ran out.
     Exhausted(Error),
     NoSchedule(String),
+    /// What the user asks for is malformed or illegal.
+    Request(Box<Fault>),
     /// A fault in polyloom.
     Internal(String),
 }
@@ -36,9 +38,25 @@ impl Stop {
                 (error.to_string(), "use smaller constants in bounds and subscripts")
             }
             Stop::NoSchedule(reason) => (reason.clone(), "try another --scheduler"),
+            Stop::Request(fault) => (fault.message.clone(), "change the schedule"),
             Stop::Internal(reason) => (reason.clone(), "another --scheduler may avoid the fault"),
         };
         Refusal::new(start, reason, help)
+    }
+
+    /// The error, where leaving the region as written would not be what the user asked for.
+    pub fn fault(self, region: Span) -> Fault {
+        let Refusal { span, reason, help } = self.refusal(region);
+        let placed = Fault { span: Some(span), ..Fault::new(reason) };
+        match self {
+            Stop::Request(fault) => *fault,
+            Stop::Refused(_) | Stop::Exhausted(_) => Fault { help: Some(help), ..placed },
+            Stop::NoSchedule(_) => placed,
+            Stop::Internal(_) => Fault {
+                note: Some("this is a fault in polyloom, please report it".into()),
+                ..placed
+            },
+        }
     }
 }
 
@@ -65,6 +83,7 @@ impl From<schedule::Failure> for Stop {
         match failure {
             schedule::Failure::Isl(error) => error.into(),
             schedule::Failure::NoSchedule(reason) => Stop::NoSchedule(reason),
+            schedule::Failure::Request(fault) => Stop::Request(fault),
         }
     }
 }

@@ -12,27 +12,42 @@ pub struct SourceFile<'a> {
     pub bytes: &'a [u8],
 }
 
+/// A span of a file, and the words under it.
+pub type Mark<'a> = (SourceFile<'a>, Span, &'a str);
+
 pub struct Diagnostic<'a> {
     pub level: Level<'static>,
     pub title: &'a str,
     pub place: Option<(SourceFile<'a>, Span)>,
+    /// Shown after the place.
+    pub marks: &'a [Mark<'a>],
     pub note: Option<&'a str>,
     pub help: Option<&'a str>,
 }
 
 impl<'a> Diagnostic<'a> {
     pub fn new(level: Level<'static>, title: &'a str) -> Diagnostic<'a> {
-        Diagnostic { level, title, place: None, note: None, help: None }
+        Diagnostic { level, title, place: None, marks: &[], note: None, help: None }
     }
 
     pub fn render(&self) -> String {
         let mut group = Group::with_title(self.level.clone().primary_title(self.title));
-        if let Some((file, span)) = self.place {
-            let line = Line::holding(file.bytes, span);
-            let snippet = Snippet::source(line.text)
-                .path(file.path.to_string_lossy())
+        let place = self.place.map(|(file, span)| (file, span, ""));
+        let lines = place
+            .iter()
+            .chain(self.marks)
+            .map(|&(file, span, words)| (file.path, Line::holding(file.bytes, span), words));
+        let lines: Vec<_> = lines.collect();
+        for marks in lines.chunk_by(|a, b| (a.0, a.1.number) == (b.0, b.1.number)) {
+            let (path, line, _) = &marks[0];
+            let annotations = marks.iter().map(|(_, line, words)| {
+                let words = (!words.is_empty()).then(|| printable(words));
+                AnnotationKind::Primary.span(line.marked.clone()).label(words)
+            });
+            let snippet = Snippet::source(&line.text)
+                .path(path.to_string_lossy())
                 .line_start(line.number)
-                .annotation(AnnotationKind::Primary.span(line.marked));
+                .annotations(annotations);
             group = group.element(snippet);
         }
         for (level, text) in [(Level::NOTE, self.note), (Level::HELP, self.help)] {

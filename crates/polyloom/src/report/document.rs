@@ -49,6 +49,10 @@ pub struct RegionReport {
     pub parallelism: Option<Parallelism>,
     /// Under Feautrier's scheduler, the last time step as a formula of the sizes.
     pub latency: Option<String>,
+    /// Under Feautrier's scheduler, the most parallel loops around a statement in one time step.
+    pub parallel_loops: Option<usize>,
+    /// The loop transformations that the schedule is made of, in words, one line per nest.
+    pub primitives: Vec<String>,
 }
 
 /// A place in the input: a line counted from 1, and a range of bytes.

@@ -10,8 +10,12 @@ pub mod original;
 pub mod partition;
 pub mod periodic;
 pub mod pluto;
+pub mod primitives;
 pub mod tree;
 pub mod two_phase;
+pub mod user;
+
+use crate::diag::Fault;
 
 /// Why a scheduler returned no schedule.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -20,4 +24,13 @@ pub enum Failure {
     Isl(#[from] polyloom_isl::Error),
     #[error("{0}")]
     NoSchedule(String),
+    /// What the user asks for is malformed or illegal.
+    #[error(transparent)]
+    Request(Box<Fault>),
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Failure {
+        Failure::Request(Box::new(fault))
+    }
 }

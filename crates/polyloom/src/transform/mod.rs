@@ -1,5 +1,6 @@
 //! The rewrites, one module each.
 
+pub mod as_given;
 pub mod blocking;
 mod distribute;
 mod fuse;

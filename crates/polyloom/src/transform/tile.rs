@@ -18,6 +18,16 @@ const CROSSING_SIDE: i64 = 64;
 
 /// The group with its outermost band tiled, where the user asks for that or it pays.
 pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Option<Node>> {
+    apply_around(lowering, group, around, &|tile, around| lowering.lower(tile, around))
+}
+
+/// As [`apply`], with the code of one tile made by `inside`.
+pub fn apply_around(
+    lowering: &Lowering,
+    group: &Group,
+    around: Around,
+    inside: Inside,
+) -> Result<Option<Node>> {
     if around.tiled || (around.fused && lowering.options.tiling == Tiling::Auto) {
         return Ok(None);
     }
@@ -36,8 +46,7 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
     lowering.note(group, "tiled", format!("tiles of {described}"));
     let tiled =
         rows.into_iter().zip(sizes).filter_map(|(row, size)| Some((row, size?))).collect_vec();
-    let inside = |tile: &Group, around| lowering.lower(tile, around);
-    tiles(lowering, group, tiled, around, &inside).map(Some)
+    tiles(lowering, group, tiled, around, inside).map(Some)
 }
 
 /// A size for each loop of the band that is to be tiled; `None` if tiles would gain nothing.

@@ -43,9 +43,8 @@ pub fn preprocess(
 
 fn stand_in(path: &Path, text: &[u8]) -> Result<StandIn, Fault> {
     StandIn::new(path, text).map_err(|error| Fault {
-        message: format!("cannot write a temporary file: {error}"),
-        span: None,
         help: Some("set TMPDIR to a writable directory".into()),
+        ..Fault::new(format!("cannot write a temporary file: {error}"))
     })
 }
 
@@ -62,9 +61,8 @@ fn run(input: &Path, mode: &[&str], options: &Options) -> Result<Output, Fault> 
         .stdin(Stdio::null())
         .output()
         .map_err(|error| Fault {
-            message: format!("cannot run the C compiler `{}`: {error}", program.display()),
-            span: None,
             help: Some("install gcc or clang, or set CC to the compiler to use".into()),
+            ..Fault::new(format!("cannot run the C compiler `{}`: {error}", program.display()))
         })
 }
 
@@ -88,7 +86,7 @@ fn first_error(output: &Output, path: &Path, file: &SourceFile) -> Fault {
     let errors = String::from_utf8_lossy(&output.stderr);
     let Some(line) = errors.lines().find(|line| line.contains("error: ")) else {
         let message = format!("the C compiler failed ({}) {}", output.status, errors.trim());
-        return Fault { message: message.trim_end().into(), span: None, help: None };
+        return Fault::new(message.trim_end());
     };
     let prefix = format!("{}:", path.display());
     let placed = line.strip_prefix(&prefix).and_then(|rest| {
@@ -101,9 +99,9 @@ fn first_error(output: &Output, path: &Path, file: &SourceFile) -> Fault {
         false => "polyloom needs C that compiles: pass the -I, -D and -std= flags of your build",
     };
     Fault {
-        message: format!("the C compiler rejects the file: {}", placed.map_or(line, |p| p.1)),
         span: placed.map(|(span, _)| span),
         help: Some(help.into()),
+        ..Fault::new(format!("the C compiler rejects the file: {}", placed.map_or(line, |p| p.1)))
     }
 }
 

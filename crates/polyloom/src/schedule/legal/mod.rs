@@ -14,8 +14,6 @@ use super::affine::cone::Vector;
 use super::affine::edge;
 use super::affine::row::{Row, sum_text};
 use super::affine::sizes::Sizes;
-use super::complete::complete;
-use super::tree::Schedule;
 use crate::deps::Dependences;
 use crate::model::scop::{Scop, Statement};
 use itertools::Itertools;
@@ -24,7 +22,6 @@ use std::collections::BTreeSet;
 
 pub struct LegalSet<'a> {
     scop: &'a Scop,
-    deps: &'a Dependences,
     /// For each statement, where its coefficients stand in a point.
     places: Vec<Row<usize>>,
     /// Forms that are at least 0: a constant, then a factor per coefficient.
@@ -34,7 +31,7 @@ pub struct LegalSet<'a> {
 impl<'a> LegalSet<'a> {
     /// The schedules under which every dependence has a distance of at least 1, for all values of
     /// the parameters in the context.
-    pub fn new(scop: &'a Scop, deps: &'a Dependences) -> Result<LegalSet<'a>, Failure> {
+    pub fn new(scop: &'a Scop, deps: &Dependences) -> Result<LegalSet<'a>, Failure> {
         let (mut places, mut dimension) = (Vec::new(), 0);
         for statement in &scop.statements {
             let parameters = dimension + statement.depth();
@@ -55,13 +52,13 @@ impl<'a> LegalSet<'a> {
                 constraints.insert(form);
             }
         }
-        Ok(LegalSet { scop, deps, places, constraints: constraints.into_iter().collect() })
+        Ok(LegalSet { scop, places, constraints: constraints.into_iter().collect() })
     }
 
     /// The names of a point's coordinates, such as `S1.i`, `S1.n` and `S1.const`.
     pub fn coefficient_names(&self) -> Vec<String> {
         let of = |statement: &Statement| {
-            let names = self.variable_names(statement).chain(["const"]);
+            let names = self.variable_names(statement).into_iter().chain(["const".into()]);
             names.map(|name| format!("{}.{name}", statement.name)).collect_vec()
         };
         self.scop.statements.iter().flat_map(of).collect()
@@ -94,28 +91,32 @@ impl<'a> LegalSet<'a> {
         Points::new(&self.constraints, dimension, bound.into())
     }
 
-    /// One of the points as text, such as `S1: 0; S2: k + 1`.
+    /// One of the points as a user would write it: `{ S1[i] -> [0]; S2[i, k] -> [k + 1] }`.
     pub fn describe(&self, point: &[i64]) -> String {
-        let mut times = self.rows(point).map(|(statement, row)| {
+        let mut maps = self.rows(point).map(|(statement, row)| {
+            let names = self.variable_names(statement);
             let factors = row.iterators.iter().chain(&row.parameters).copied();
-            let time = sum_text(factors.zip(self.variable_names(statement)), row.constant);
-            format!("{}: {time}", statement.name)
+            let time = sum_text(factors.zip(&names), row.constant);
+            format!("{}[{}] -> [{time}]", statement.name, names[..statement.depth()].join(", "))
         });
-        times.join("; ")
-    }
-
-    /// One of the points as the outermost loop of a schedule.
-    pub fn schedule(&self, point: &[i64]) -> Result<Schedule, Failure> {
-        let rows = self.rows(point).map(|(statement, row)| vec![row.function(statement)]);
-        complete(self.scop, self.deps, &rows.collect_vec())
+        let parameters = self.scop.parameters.iter().map(|one| &one.name).join(", ");
+        format!("[{parameters}] -> {{ {} }}", maps.join("; "))
     }
 
     fn rows(&self, point: &[i64]) -> impl Iterator<Item = (&Statement, Row)> {
         self.scop.statements.iter().zip(self.places.iter().map(|row| row.map(|&at| point[at])))
     }
 
-    fn variable_names<'b>(&'b self, statement: &'b Statement) -> impl Iterator<Item = &'b str> {
-        let iterators = statement.loops.iter().map(|source| source.iterator.as_str());
-        iterators.chain(self.scop.parameters.iter().map(|parameter| parameter.name.as_str()))
+    /// The iterators, then the parameters. An iterator whose name is taken gains a prime.
+    fn variable_names(&self, statement: &Statement) -> Vec<String> {
+        let mut names = self.scop.parameters.iter().map(|one| one.name.clone()).collect_vec();
+        for (at, source) in statement.loops.iter().enumerate() {
+            let mut name = source.iterator.clone();
+            while names.contains(&name) {
+                name.push('\'');
+            }
+            names.insert(at, name);
+        }
+        names
     }
 }

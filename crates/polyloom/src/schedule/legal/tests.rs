@@ -1,6 +1,7 @@
 use super::*;
 use crate::schedule::affine::cone::dot;
 use crate::schedule::checks::{Case, for_random};
+use crate::schedule::user::Request;
 use proptest::prelude::*;
 use std::cell::Cell;
 
@@ -47,7 +48,7 @@ fn a_recurrence_must_run_forwards() {
     let points = set.within(1).unwrap();
     let listed = points.list(9).unwrap();
     assert_eq!((points.count(), listed.len()), (9, 9));
-    assert_eq!(set.describe(&listed[0]), "S1: i - n - 1");
+    assert_eq!(set.describe(&listed[0]), "[n] -> { S1[i] -> [i - n - 1] }");
     assert_eq!(points.get(9), None);
     let refusal = points.list(8).unwrap_err().to_string();
     assert_eq!(refusal, "there are 9 legal schedules, and at most 8 are listed");
@@ -73,7 +74,9 @@ fn points_become_legal_schedules() {
     let case = Case::paper("matmult-inclusive");
     let set = legal(&case);
     for point in set.within(1).unwrap().list(1000).unwrap().iter().step_by(100) {
-        assert!(case.outline(&set.schedule(point).unwrap()).starts_with("1{"));
+        let request = Request::read(&case.scop, Some(&set.describe(point)), None).unwrap();
+        let schedule = request.schedule(&case.scop, &case.deps).unwrap().schedule;
+        assert!(case.outline(&schedule).starts_with("1{"));
     }
 }
 
