@@ -82,7 +82,7 @@ fn lives_of(scop: &Scop, scalar: ArrayId, users: &[usize]) -> Result<Vec<Life>> 
         }
         life.statements = *life.statements.start()..=at;
     }
-    // A value that nothing reads is left to the later steps, where a compiler would warn of it here.
+    // A value that nothing reads stays an array: as a local variable it would draw a warning.
     Ok(if lives.iter().all(|life| life.statements.start() < life.statements.end()) {
         lives
     } else {
@@ -121,7 +121,8 @@ fn can_merge(scop: &Scop, span: &RangeInclusive<usize>, scalars: &BTreeSet<Array
             .all(|symbol| !hides(symbol));
         written.extend(accesses.filter(|access| access.writes).map(|access| access.array));
         let Work::Source(body) = &statement.work else { return false };
-        fits &= body.code.label.is_none();
+        // A label is there so that a schedule can name the statement.
+        fits &= statement.name == format!("S{}", statement.origin.0 + 1);
         body.code.walk(&mut |expr| {
             fits &= !matches!(expr.kind, ExprKind::Variable(symbol) if hides(symbol))
         });

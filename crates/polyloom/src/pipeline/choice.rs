@@ -6,6 +6,7 @@ use crate::cost::sizes::{self, Threshold, WORK_TO_START};
 use crate::deps::Dependences;
 use crate::model::scop::{Afterwards, Array, Scop};
 use crate::options::{Goal, Options, Scheduler, Tiling};
+use crate::plan::{Buffer, Node};
 use crate::schedule::periodic::Cut;
 use crate::transform::blocking;
 
@@ -19,8 +20,15 @@ const LEAST_WORK: i64 = 1 << 15;
 /// is as good, and otherwise says from how much work on it is better.
 pub fn best(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {
     let (model, scheduler) = approach(scop, dependences, options)?;
-    let mut candidate =
-        planning::plan_model(scop, dependences, &model, &Options { scheduler, ..options.clone() })?;
+    let plan = |scheduler| {
+        planning::plan_model(scop, dependences, &model, &Options { scheduler, ..options.clone() })
+    };
+    let mut candidate = plan(scheduler)?;
+    if scheduler != Scheduler::Original
+        && inflates_a_scalar(&candidate.plan.scop, &candidate.plan.root)
+    {
+        candidate = plan(Scheduler::Original)?;
+    }
     if options.goal == Goal::Memory {
         return Ok(candidate);
     }
@@ -34,6 +42,18 @@ pub fn best(scop: &Scop, dependences: &Dependences, options: &Options) -> Result
         candidate.worthwhile = Some(Threshold::new(&extents, minimum));
     }
     Ok(candidate)
+}
+
+/// Whether a scalar has become a buffer that grows with the sizes in two dimensions or more.
+fn inflates_a_scalar(scop: &Scop, node: &Node) -> bool {
+    let is_inflated = |buffer: &Buffer| {
+        let symbol = scop.array(buffer.array).symbol.map(|symbol| scop.region.symbol(symbol));
+        let growing =
+            buffer.extents.iter().filter(|extent| extent.max_value().integer() == Ok(None));
+        symbol.is_some_and(|symbol| symbol.ty.bytes().is_some()) && growing.count() > 1
+    };
+    matches!(node, Node::Scope(buffers, _) if buffers.iter().any(is_inflated))
+        || node.children().iter().any(|child| inflates_a_scalar(scop, child))
 }
 
 /// The model to plan, and the scheduler for it.

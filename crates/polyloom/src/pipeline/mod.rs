@@ -11,7 +11,7 @@ use crate::emit::prelude::Prelude;
 use crate::emit::splice::{self, Rewrite};
 use crate::front::region::Region;
 use crate::front::{Unit, Unread};
-use crate::options::{Options, Scheduler};
+use crate::options::{Fuse, Options, Scheduler, Tiling};
 use crate::report::document::{FORMAT, RegionReport, Report};
 use crate::{deps, emit, model, verify};
 use outcome::Heading;
@@ -55,7 +55,9 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
             let heading = Heading::of(&unit, &region);
             let is_steered = steered == Some(region.span);
             let options = if is_steered { &as_asked } else { options };
-            match guarded(options, || optimize_region(&heading, &region, &prelude, options)) {
+            match within_budget(options, |options| {
+                optimize_region(&heading, &region, &prelude, options)
+            }) {
                 Ok((report, rewrite)) => {
                     regions.push(report);
                     rewrites.extend(rewrite);
@@ -101,6 +103,28 @@ fn optimize_region(
     let rewrite =
         emit::region::rewrite(&verified, prelude, &report.reason, candidate.worthwhile.as_ref())?;
     Ok((report, Some(rewrite)))
+}
+
+/// `auto` keeps half of the budgets for a second try, with no fusion and no tiles.
+fn within_budget<T>(
+    options: &Options,
+    steps: impl Fn(&Options) -> Result<T, Stop>,
+) -> Result<T, Stop> {
+    if options.scheduler != Scheduler::Auto {
+        return guarded(options, || steps(options));
+    }
+    let half = Options {
+        work_budget: options.work_budget / 2,
+        time_budget: options.time_budget / 2,
+        ..options.clone()
+    };
+    match guarded(&half, || steps(&half)) {
+        Err(Stop::Exhausted(_)) => {
+            let modest = Options { fuse: Fuse::None, tiling: Tiling::Off, ..half };
+            guarded(&modest, || steps(&modest))
+        }
+        outcome => outcome,
+    }
 }
 
 /// Runs `steps` within the budgets. A panic costs the region, not the file.

@@ -14,7 +14,7 @@ use super::group::{Group, Row};
 use super::lower::{Around, Lowering};
 use super::tile;
 use crate::model::scop::StatementId;
-use crate::options::Tiling;
+use crate::options::{Goal, Tiling};
 use crate::plan::Node;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result, Set};
@@ -24,6 +24,7 @@ use shape::Shape;
 /// The group in cache tiles with its products blocked, if its outermost band holds any.
 pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Option<Node>> {
     if around.blocked
+        || lowering.options.goal == Goal::Memory
         || lowering.options.tiling != Tiling::Auto
         || group.deepest().iter().all(|member| group.statement(member).depth() < 3)
     {

@@ -25,7 +25,7 @@ fn two_stages(first: &str, second: &str) -> String {
 #[test]
 fn pointwise_stages_share_a_loop_and_stencils_do_not() {
     let plan = shaped(testing::example("workloads/harris"), false).unwrap();
-    assert_eq!(outline(&plan), "[[S1 S2 S3 S4 S5] [S6 [[S7]] S8 [[S9]] S10 [[S11]] S12 S13 S14]]");
+    assert_eq!(outline(&plan), "[[S1 S2 S3 S4 S5] [S6 [[S7]] S8 [[S9]] S10 [[S11]] S12]]");
     assert!(cells(&plan) <= 3 * 4 * 1024, "three rings of a few rows");
 }
 

@@ -67,7 +67,7 @@ fn a_strip_recomputes_its_whole_halo_in_private() {
 
 #[test]
 fn threads_do_not_share_a_scalar() {
-    let sketch = Sketch::new("for (int i = 0; i < n; i++) { s = x[i]; y[i] = s * s; }");
+    let sketch = Sketch::new("for (int i = 0; i < n; i++) { set: s = x[i]; y[i] = s * s; }");
     let body = |sketch: &Sketch| [sketch.leaf(0, "[i] -> [i]"), sketch.leaf(1, "[i] -> [i]")];
     sketch.rejects(nest("p", body(&sketch)), "race on `s`");
     let sketch = sketch.expanded(Expansion::Privatize);

@@ -114,7 +114,7 @@ fn a_tile_has_a_buffer_of_its_own_size_without_a_modulo() {
 
 #[test]
 fn each_part_of_a_split_loop_has_its_own_scalar() {
-    let sketch = privatized("for (int i = 0; i < n; i++) { s = x[i]; y[i] = s * s; }");
+    let sketch = privatized("for (int i = 0; i < n; i++) { set: s = x[i]; y[i] = s * s; }");
     let part = |condition: &str| {
         nest(
             "i",
@@ -174,7 +174,7 @@ fn a_subscript_that_depends_on_data_is_not_folded() {
 
 #[test]
 fn what_a_stage_holds_stays_apart_in_the_buffer() {
-    let sketch = privatized("for (int i = 0; i < 4; i++) { s = x[i]; y[i] = s; }");
+    let sketch = privatized("for (int i = 0; i < 4; i++) { set: s = x[i]; y[i] = s; }");
     let leaves = [0, 1].map(|statement| {
         let Node::Leaf(mut leaf) = sketch.leaf(statement, "[i] -> [i]") else {
             panic!("not a leaf")
