@@ -5,6 +5,7 @@
 //! own. The number of loops around a node is its depth.
 
 use crate::front::tree::ExprId;
+use crate::front::types::Type;
 use crate::model::scop::{ArrayId, Scop, StatementId};
 use crate::schedule::tree::Schedule;
 use polyloom_isl::{Map, MultiAff, PwAff, Set};
@@ -85,9 +86,18 @@ pub struct Stage {
     /// Whether slots become variables. Every access then lies in unrolled loops that fix its
     /// slot, but for the last coordinate, which may be the counter of a `Lanes` loop.
     pub in_registers: bool,
-    /// Slots hold the value of this node, such as `alpha * a[i][k]`, in place of the element. The
-    /// stage then serves one read of one statement: see [`crate::model::scop::Statement::scaled_read`].
-    pub computed: Option<ExprId>,
+    pub holds: Holds,
+}
+
+/// What a slot holds for its element. Only a stage that stores nothing may hold anything else.
+#[derive(Clone, Debug)]
+pub enum Holds {
+    Elements,
+    /// The element in a type that has all the values of its own.
+    Widened(Type),
+    /// The value of this node, such as `alpha * a[i][k]`. The stage then serves one read of one
+    /// statement: see [`crate::model::scop::Statement::scaled_read`].
+    Computed(ExprId),
 }
 
 #[derive(Clone, Debug)]

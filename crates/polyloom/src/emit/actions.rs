@@ -2,7 +2,7 @@
 
 use crate::front::tree::{Expr, ExprId, ExprKind, StmtKind};
 use crate::model::scop::{Access, ArrayId, Body, Scop, Statement, Subscript, Work};
-use crate::plan::{Buffer, Leaf, LoopKind, Node, Stage};
+use crate::plan::{Buffer, Holds, Leaf, LoopKind, Node, Stage};
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, PwMultiAff, Result, Set};
 
@@ -234,8 +234,8 @@ impl<'p> Preparation<'p, '_> {
             coordinates: coordinates.collect(),
             suffix: String::new(),
         };
-        let job = if let Some((node, (statement, body, read))) =
-            stage.computed.zip(self.reader(stage, body))
+        let job = if let Holds::Computed(node) = stage.holds
+            && let Some((statement, body, read)) = self.reader(stage, body)
         {
             let run = Run {
                 statement,
@@ -272,7 +272,10 @@ impl<'p> Preparation<'p, '_> {
 
     /// The node that stands for what the place holds, if that is not the access's own.
     fn computed(&self, place: &Place) -> Option<ExprId> {
-        self.stages.iter().find(|stage| place.store == Store::Stage(stage.id))?.computed
+        match self.stages.iter().find(|stage| place.store == Store::Stage(stage.id))?.holds {
+            Holds::Computed(node) => Some(node),
+            _ => None,
+        }
     }
 
     /// Where an element, given as functions of time, is kept.

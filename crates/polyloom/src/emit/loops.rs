@@ -16,7 +16,7 @@ use super::threads;
 use super::vectorized::Vectorized;
 use super::vectors::{self, VectorTypes};
 use crate::model::scop::ArrayId;
-use crate::plan::{Buffer, LoopKind, Stage};
+use crate::plan::{Buffer, Holds, LoopKind, Stage};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Error, PwAff, Result, Set};
 
@@ -162,6 +162,11 @@ impl<'a> Nest<'a> {
             format!("{}_{}", array.name, if stage.in_registers { "block" } else { "packed" });
         let mut request =
             self.request(Store::Stage(stage.id), &hint, stage.array, &stage.extents)?;
+        if let Holds::Widened(wide) = &stage.holds {
+            request.element =
+                Source::as_written(&self.printer.scop.region).declaration(wide, "")?;
+            (request.bytes, request.widened) = (wide.bytes(), Some(wide.clone()));
+        }
         let lanes = lanes.filter(|_| self.dialect == Dialect::Gnu);
         request.vector =
             lanes.and_then(|lanes| self.vector_types.name(self.printer, &array.element, lanes));
@@ -190,6 +195,7 @@ impl<'a> Nest<'a> {
             bytes: element.bytes(),
             extents,
             vector: None,
+            widened: None,
             threaded: self.threaded,
         })
     }

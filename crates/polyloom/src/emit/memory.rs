@@ -5,6 +5,7 @@ use super::c::Stmt;
 use super::prelude;
 use super::printer::Printer;
 use super::sum::Sum;
+use crate::front::types::Type;
 use itertools::Itertools;
 use polyloom_isl::{Error, PwAff, Result};
 use std::collections::BTreeSet;
@@ -28,6 +29,8 @@ pub struct Request<'r> {
     pub vector: Option<String>,
     /// Whether several threads run the declaration at once.
     pub threaded: bool,
+    /// The type of the cells, where it is wider than that of the array's elements.
+    pub widened: Option<Type>,
 }
 
 struct Declared {
@@ -36,6 +39,7 @@ struct Declared {
     /// Of each coordinate but a vector's lane; none for a scalar.
     strides: Vec<Sum>,
     is_vector: bool,
+    widened: Option<Type>,
 }
 
 /// A part of the heap block.
@@ -118,7 +122,13 @@ impl<'a> Memory<'a> {
                 format!("{element} *const {name} = ({element} *)(void *)({start});"),
             )
         };
-        self.in_scope.push(Declared { store: *store, name, strides, is_vector: vector.is_some() });
+        self.in_scope.push(Declared {
+            store: *store,
+            name,
+            strides,
+            is_vector: vector.is_some(),
+            widened: request.widened.clone(),
+        });
         Ok(Stmt::Declare(declaration))
     }
 
@@ -221,6 +231,10 @@ impl<'a> Memory<'a> {
         let declared = self.declared(store).ok().filter(|declared| declared.is_vector)?;
         (coordinates.last()?.as_number() == Some(0))
             .then(|| format!("{}[{}]", declared.name, index(&declared.strides, coordinates)))
+    }
+
+    pub fn widened(&self, store: Store) -> Option<&Type> {
+        self.declared(store).ok()?.widened.as_ref()
     }
 
     fn declared(&self, store: Store) -> Result<&Declared> {

@@ -180,6 +180,12 @@ impl Replacements for Rewritten<'_> {
         let place =
             self.run.place(node.id).ok_or_else(|| Error::Failed("an access is lost".into()))?;
         let lvalue = self.site.lvalue(place, Some((source, self.run)))?;
+        if self.site.memory.widened(place.store).is_some() {
+            return Ok((
+                format!("({}){lvalue}", source.declaration(&node.ty, "")?),
+                Binding::Prefix,
+            ));
+        }
         let binding = if lvalue.starts_with('*') { Binding::Prefix } else { Binding::Postfix };
         Ok((lvalue, binding))
     }

@@ -171,7 +171,26 @@ impl Lanes<'_> {
         !self.uses_locals(expr) || (is_vector && self.is_element(&expr.ty) && operands_can())
     }
 
+    /// `expr`, if it is a widened read or a cast of one, as it is already held.
+    fn widened(&self, run: &Run, expr: &Expr) -> Result<Option<Value>> {
+        let read = match &expr.kind {
+            ExprKind::Cast(_, read) if self.is_element(&expr.ty) => read,
+            _ => expr,
+        };
+        let is_held = |place: &&Place| {
+            self.site.memory.widened(place.store).is_some_and(|wide| self.is_element(wide))
+        };
+        let Some(place) = run.place(read.id).filter(is_held) else { return Ok(None) };
+        Ok(Some(match self.neighbours(place, "const ")? {
+            Some(vector) => Value::Vector(vector),
+            None => self.gathered(|| self.site.lvalue(place, None))?,
+        }))
+    }
+
     fn value(&self, run: &Run, expr: &Expr) -> Result<Value> {
+        if let Some(value) = self.widened(run, expr)? {
+            return Ok(value);
+        }
         let scalars = self.gathered(|| {
             let text =
                 self.site.with_source(run, |source| source.expression(expr, Binding::Prefix))?;
@@ -222,7 +241,11 @@ impl Lanes<'_> {
             place.store != Store::Home || array.home.as_ref().is_some_and(|home| home.contiguous);
         let is_affine =
             place.coordinates.iter().all(|coordinate| matches!(coordinate, Coordinate::Affine(_)));
-        if !is_dense || !is_affine || !place.suffix.is_empty() || !self.is_element(&array.element) {
+        if !is_dense
+            || !is_affine
+            || !place.suffix.is_empty()
+            || !self.is_element(self.site.memory.widened(place.store).unwrap_or(&array.element))
+        {
             return Ok(None);
         }
         let lanes = self.each(|| self.site.coordinates(place, None))?;

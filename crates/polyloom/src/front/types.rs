@@ -99,6 +99,18 @@ impl Type {
         }
     }
 
+    /// Whether this type is larger than `other`, and has every value of it.
+    pub fn widens(&self, other: &Type) -> bool {
+        match (&self.kind, &other.kind) {
+            (TypeKind::Integer(own), TypeKind::Integer(other)) => {
+                own.bits > other.bits && own.min() <= other.min()
+            }
+            (TypeKind::Float(own), TypeKind::Float(other)) => own > other,
+            (TypeKind::Float(_), TypeKind::Integer(other)) => other.bits <= 16,
+            _ => false,
+        }
+    }
+
     /// The size of an arithmetic type. Exact for integers, `float` and `double`.
     pub fn bytes(&self) -> Option<u64> {
         let of_float = |float| match float {

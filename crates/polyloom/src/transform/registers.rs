@@ -4,7 +4,7 @@
 
 use super::lower::Lowering;
 use crate::model::scop::{Access, Scop};
-use crate::plan::{Leaf, Node, Stage, Staged};
+use crate::plan::{Holds, Leaf, Node, Stage, Staged};
 use crate::timeline;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, Result};
@@ -90,7 +90,7 @@ pub fn promote(
             load: true,
             store,
             in_registers: true,
-            computed: None,
+            holds: Holds::Elements,
         });
     }
     Ok(stages.into_iter().fold(nest, |body, stage| Node::Stage(stage, Box::new(body))))

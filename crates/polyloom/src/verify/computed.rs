@@ -1,9 +1,7 @@
-//! That a stage which holds computed values holds what its one reader would have computed.
+//! That a stage which holds something other than its elements gives each reader the right value.
 
 use super::{Proof, require};
-use crate::front::tree::StmtKind;
-use crate::model::scop::Work;
-use crate::plan::Node;
+use crate::plan::{Holds, Node};
 use crate::timeline::Site;
 
 pub fn check(sites: &[Site]) -> Proof {
@@ -13,16 +11,16 @@ pub fn check(sites: &[Site]) -> Proof {
                 Node::Stage(stage, _) if stage.id == staged.stage => Some(stage),
                 _ => None,
             });
-            let Some((stage, node)) = stage.and_then(|stage| Some((stage, stage.computed?))) else {
-                continue;
+            let (Some(stage), statement) = (stage, site.statement()) else { continue };
+            let follows = match &stage.holds {
+                Holds::Elements => continue,
+                Holds::Widened(wide) => wide.widens(&site.scop.array(stage.array).element),
+                Holds::Computed(node) => {
+                    statement.scaled_read(staged.access).is_some_and(|scaled| scaled.id == *node)
+                }
             };
-            let statement = site.statement();
-            // A lone expression declares no variable, so each one that it names is fixed or modelled.
-            let is_expression = matches!(&statement.work, Work::Source(body) if matches!(body.code.kind, StmtKind::Expr(_)));
             require!(
-                is_expression
-                    && !stage.store
-                    && statement.scaled_read(staged.access).is_some_and(|scaled| scaled.id == node),
+                follows && !stage.store,
                 "a stage of {} holds a value that does not follow from its element alone",
                 statement.name
             );

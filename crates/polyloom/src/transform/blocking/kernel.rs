@@ -5,7 +5,7 @@
 
 use super::product::Product;
 use super::shape::Shape;
-use crate::plan::{Leaf, LoopKind, Node, Stage, Staged};
+use crate::plan::{Holds, Leaf, LoopKind, Node, Stage, Staged};
 use crate::transform::group::{Group, Member, Row};
 use crate::transform::lower::Lowering;
 use crate::transform::split;
@@ -57,10 +57,17 @@ pub fn build(
         .sub(&tile_counter(member, &time, along, shape.tile_depth)?.scale(shape.tile_depth));
     let blocks_across = shape.tile_width / columns;
     let first_block = tile_counter(member, &time, across, shape.tile_width)?.scale(blocks_across);
+    let element = |access: usize| &group.scop.array(statement.accesses[access].array).element;
+    let result = element(product.accumulator[0]);
+    let holds = |access: usize| match statement.scaled_read(access) {
+        Some(node) => Holds::Computed(node.id),
+        None if result.widens(element(access)) && shape.lanes > 1 => Holds::Widened(result.clone()),
+        None => Holds::Elements,
+    };
     let mut pack = |access: usize, depth: usize, slot: &[Aff], extents: &[i64]| -> Result<Stage> {
         let stage =
             stage(lowering, group, &mut leaf, &[access], depth, &time.function(slot), extents)?;
-        Ok(Stage { computed: statement.scaled_read(access).map(|node| node.id), ..stage })
+        Ok(Stage { holds: holds(access), ..stage })
     };
     // Every block row of the tile reads the column operands, and every block of a row its row operands.
     let (mut per_tile, mut per_row) = (Vec::new(), Vec::new());
@@ -71,7 +78,7 @@ pub fn build(
     for &(access, crosses) in &product.row_operands {
         let (term, row) = ((term_in_tile.clone(), shape.tile_depth), (row.clone(), shape.rows));
         let (outer, inner) = if crosses { (term, row) } else { (row, term) };
-        if crosses || statement.scaled_read(access).is_some() {
+        if crosses || !matches!(holds(access), Holds::Elements) {
             per_row.push(pack(access, depth + 1, &[outer.0, inner.0], &[outer.1, inner.1])?);
         }
     }
@@ -179,6 +186,6 @@ fn stage(
         load: true,
         store: false,
         in_registers: false,
-        computed: None,
+        holds: Holds::Elements,
     })
 }

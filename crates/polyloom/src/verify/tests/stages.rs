@@ -1,6 +1,6 @@
 //! Plans that work on copies of some elements.
 
-use crate::plan::{Node, Stage, Staged};
+use crate::plan::{Holds, Node, Stage, Staged};
 use crate::verify::sketch::{Sketch, nest};
 
 const PRODUCT: &str = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
@@ -16,7 +16,7 @@ fn stage(sketch: &Sketch, array: &str, extent: &str, slots: &str) -> Stage {
         load: true,
         store: false,
         in_registers: false,
-        computed: None,
+        holds: Holds::Elements,
     }
 }
 

@@ -4,7 +4,7 @@ mod expansion;
 
 use super::{Expansion, footprints, return_home};
 use crate::options::Goal;
-use crate::plan::{Buffer, Node, Plan, Stage, Staged};
+use crate::plan::{Buffer, Holds, Node, Plan, Stage, Staged};
 use crate::testing;
 use crate::verify::sketch::{ACCUMULATE, BLUR, Sketch, nest};
 use polyloom_isl::{Dim, PwAff};
@@ -192,7 +192,7 @@ fn what_a_stage_holds_stays_apart_in_the_buffer() {
         load: false,
         store: true,
         in_registers: true,
-        computed: None,
+        holds: Holds::Elements,
     };
     let root = Node::Stage(stage, Box::new(nest("u", leaves)));
     assert_eq!(shapes(&sketch, root, Goal::Memory), [(0, vec![4])]);
