@@ -20,6 +20,7 @@
 //! # Ok::<(), polyloom::Fault>(())
 //! ```
 
+mod choices;
 #[doc(hidden)]
 pub mod cli;
 mod cost;

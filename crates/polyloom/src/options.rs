@@ -1,5 +1,8 @@
 //! What the user can choose.
 
+use crate::choices::{Choices, RegionKey};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::time::Duration;
 
@@ -30,6 +33,14 @@ pub struct Options {
     /// The largest magnitude of a coefficient in Pluto's search.
     pub coefficient_bound: u32,
     pub tiling: Tiling,
+    /// Automatic tile sizes in percent of the cost model's: the outer loops', and the innermost's.
+    pub tile_scale: [u32; 2],
+    /// The rows and vectors of results that a product keeps in registers.
+    pub register_block: Option<[u32; 2]>,
+    /// The rows, columns and terms of a product's cache tile, before rounding to whole blocks.
+    pub block_tile: Option<[u32; 3]>,
+    /// What single regions do differently.
+    pub(crate) by_region: BTreeMap<RegionKey, Choices>,
     /// Arrays whose contents the user does not need after any region.
     pub dead: Vec<String>,
     /// The operations of the integer set library that one region may take.
@@ -38,9 +49,7 @@ pub struct Options {
     pub time_budget: Duration,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Scheduler {
@@ -61,7 +70,8 @@ pub enum Scheduler {
     User,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Goal {
     /// The shortest running time
@@ -70,7 +80,8 @@ pub enum Goal {
     Memory,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Fuse {
     /// Fuse nests of one depth that share data
@@ -107,6 +118,13 @@ pub enum Tiling {
     Sizes(Vec<u32>),
 }
 
+impl Options {
+    /// An automatic tile size under `tile_scale`.
+    pub(crate) fn scaled(&self, size: i64, is_innermost: bool) -> i64 {
+        (size * i64::from(self.tile_scale[usize::from(is_innermost)]) / 100).max(1)
+    }
+}
+
 impl Default for Options {
     fn default() -> Options {
         Options {
@@ -124,6 +142,10 @@ impl Default for Options {
             fuse: Fuse::Smart,
             coefficient_bound: 16,
             tiling: Tiling::Auto,
+            tile_scale: [100; 2],
+            register_block: None,
+            block_tile: None,
+            by_region: BTreeMap::new(),
             dead: Vec::new(),
             work_budget: 400_000_000,
             time_budget: Duration::from_secs(60),

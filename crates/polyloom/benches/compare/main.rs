@@ -69,6 +69,9 @@ struct Arguments {
     /// More options for polyloom; repeat it to compare several sets
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     options: Vec<String>,
+    /// Also run `polyloom tune` for this long on each kernel, and report its gain over the default
+    #[arg(long, value_name = "SECONDS", conflicts_with_all = ["scaling", "check"])]
+    tune: Option<u32>,
     /// The polyloom binary
     #[arg(long, value_name = "PATH", default_value = env!("CARGO_BIN_EXE_polyloom"))]
     #[arg(hide_default_value = true)]

@@ -15,7 +15,7 @@ use std::{fs, thread};
 /// Noise is small beside a run this long.
 const LONG_RUN_SECONDS: f64 = 2.0;
 /// Makes glibc keep freed memory mapped.
-const KEEP_MAPPED: &str = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184";
+pub const KEEP_MAPPED: &str = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Measurement {
@@ -59,6 +59,13 @@ pub fn run(kernels: &[Kernel], entrants: &[Entrant], arguments: &Arguments) -> V
     let pairs = kernels.iter().flat_map(|kernel| entrants.iter().map(move |tool| (kernel, tool)));
     let mut lanes: Vec<_> =
         pairs.map(|(kernel, tool)| Lane::new(kernel, tool, arguments)).collect();
+    // Tuning measures, so it runs alone.
+    for lane in lanes.iter().filter(|lane| lane.entrant.is_tuned) {
+        eprintln!("tuning {} for {}", lane.kernel.name, lane.entrant.name);
+        if let Err(why) = lane.entrant.tune(lane.kernel, arguments) {
+            lane.built.get_or_init(|| Err(why));
+        }
+    }
     build_all(&lanes, arguments);
     let row = |lanes: &mut [Lane]| {
         let kernel = lanes[0].kernel.name.clone();

@@ -11,6 +11,7 @@ pub fn print(entrants: &[Entrant], rows: &[Row], results_only: bool) {
         figures("Results", entrants, rows, |_| Some("same".into()));
     } else {
         speed_ups(entrants, rows);
+        tuning_gains(entrants, rows);
         figures("Peak memory, MiB", entrants, rows, |m| Some(mebibytes(m.peak_bytes)));
         figures("Time to optimize, s", entrants, rows, |measurement| {
             measurement.optimizing.map(|usage| format!("{:.2}", usage.elapsed.as_secs_f64()))
@@ -69,6 +70,21 @@ fn speed_ups(entrants: &[Entrant], rows: &[Row]) {
         columns.push(column("best peer", cells.chain([geometric_mean(rows.iter().map(best))])));
     }
     print_columns(&format!("Speed-up over {}; a failure counts as 1", entrants[0].name), &columns);
+}
+
+fn tuning_gains(entrants: &[Entrant], rows: &[Row]) {
+    let names = rows.iter().map(|row| row.kernel.clone()).chain(["geometric mean".into()]);
+    let mut columns = vec![column("kernel", names)];
+    for (index, entrant) in entrants.iter().enumerate().filter(|(_, entrant)| entrant.is_tuned) {
+        let seconds = |cell: &Cell| cell.measurement().map(|m| m.seconds.max(LEAST_SECONDS));
+        let gain = |row: &Row| Some(seconds(&row.cells[index - 1])? / seconds(&row.cells[index])?);
+        let cell = |row: &Row| text(&row.cells[index], |_| gain(row).map(|it| format!("{it:.2}")));
+        let mean = geometric_mean(rows.iter().map(|row| gain(row).unwrap_or(1.0)));
+        columns.push(column(&entrant.name, rows.iter().map(cell).chain([mean])));
+    }
+    if columns.len() > 1 {
+        print_columns("Speed-up of the tuned plan over the default, measured afresh", &columns);
+    }
 }
 
 fn geometric_mean(ratios: impl Iterator<Item = f64>) -> String {

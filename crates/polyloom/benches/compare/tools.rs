@@ -1,6 +1,7 @@
 //! The compilers and optimizers that are compared, and how each builds a kernel.
 
 use crate::kernels::Kernel;
+use crate::race::KEEP_MAPPED;
 use crate::{Arguments, Result, words};
 use clap::ValueEnum;
 use polyloom::cli::process::{self, Run, Usage};
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const COMPILER_FLAGS: [&str; 3] = ["-O3", "-march=native", "-ffp-contract=off"];
+const PLAN: &str = "tuned.plan";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum)]
 pub enum Tool {
@@ -29,6 +31,8 @@ pub struct Entrant {
     pub name: String,
     pub tool: Tool,
     pub threads: usize,
+    /// Whether it replays a plan. Such an entrant comes right after the same one without.
+    pub is_tuned: bool,
     compiler: String,
     options: Vec<String>,
 }
@@ -46,7 +50,14 @@ pub struct Built {
 pub fn entrants(arguments: &Arguments, kernels: &[Kernel]) -> Result<Vec<Entrant>> {
     let cc = &arguments.cc;
     let (name, compiler) = (cc.clone(), cc.clone());
-    let mut all = vec![Entrant { name, tool: Tool::Plain, threads: 1, compiler, options: vec![] }];
+    let mut all = vec![Entrant {
+        name,
+        tool: Tool::Plain,
+        threads: 1,
+        is_tuned: false,
+        compiler,
+        options: vec![],
+    }];
     let asked = !arguments.tools.is_empty();
     for &tool in if asked { &arguments.tools[..] } else { Tool::value_variants() } {
         let name = format!("{tool:?}").to_lowercase();
@@ -72,7 +83,13 @@ pub fn entrants(arguments: &Arguments, kernels: &[Kernel]) -> Result<Vec<Entrant
             for &threads in &arguments.threads {
                 let name = format!("{name}{variant}-{threads}t");
                 let options = words(options.map_or("", String::as_str))?;
-                all.push(Entrant { name, tool, threads, compiler: compiler.clone(), options });
+                let compiler = compiler.clone();
+                let entrant = Entrant { name, tool, threads, is_tuned: false, compiler, options };
+                all.push(entrant.clone());
+                if tool == Tool::Polyloom && arguments.tune.is_some() {
+                    let name = format!("tuned{variant}-{threads}t");
+                    all.push(Entrant { name, is_tuned: true, ..entrant });
+                }
             }
         }
     }
@@ -100,6 +117,23 @@ impl Entrant {
 
     pub fn directory(&self, kernel: &Kernel, arguments: &Arguments) -> PathBuf {
         arguments.keep.join(&kernel.name).join(self.name.replace('/', "-"))
+    }
+
+    /// Writes the plan that `build` replays.
+    pub fn tune(&self, kernel: &Kernel, arguments: &Arguments) -> Result<()> {
+        let directory = self.directory(kernel, arguments);
+        fs::create_dir_all(&directory)?;
+        let mut command = Command::new(&arguments.polyloom);
+        command.current_dir(&directory).env("POLYLOOM_CC", &self.compiler);
+        command.env("OMP_NUM_THREADS", self.threads.to_string());
+        command.envs(arguments.warm.then_some(("GLIBC_TUNABLES", KEEP_MAPPED)));
+        command.arg("tune").arg(&kernel.source).args(["-v", "-o", PLAN]);
+        command.args(arguments.tune.map(|seconds| format!("--budget={seconds}")));
+        command.arg(format!("--timeout={}", arguments.timeout));
+        command.arg("--args").arg(shlex::try_join(kernel.arguments.iter().map(String::as_str))?);
+        command.args((self.threads == 1).then_some("--serial")).args(&self.options);
+        command.arg("--").args(self.compiler_flags()).args(&kernel.flags).args(&kernel.build_flags);
+        step("tuning", &mut command, &directory).map(drop)
     }
 
     pub fn build(&self, kernel: &Kernel, arguments: &Arguments) -> Result<Built> {
@@ -154,6 +188,7 @@ impl Entrant {
                 command.env("POLYLOOM_CC", &self.compiler).arg(&arguments.polyloom).arg("opt");
                 command.arg(&kernel.source).args(output).args(["--report", "report.json", "-v"]);
                 command.args(serial.then_some("--serial")).args(&self.options);
+                command.args(self.is_tuned.then(|| format!("--plan={PLAN}")));
                 command.arg("--").args(self.compiler_flags()).args(&kernel.flags);
             }
             Tool::Pluto => {

@@ -140,7 +140,9 @@ impl Call {
         let (source, detail) =
             (input::read_source(path)?, settings.detail().unwrap_or(Detail::Faults));
         let (build_flags, steering) = (words.into(), Default::default());
-        let input = Input { path: path.into(), source, options, build_flags, detail, steering };
+        let input =
+            Input { path: path.into(), source, options, build_flags, detail, steering, plan: None };
+        let input = input.with_plan(settings.plan()?.filter(|plan| plan.is_for(path)));
         let optimized = input.optimize()?;
         input.summarize(&optimized.report);
         (optimized.code != input.source)

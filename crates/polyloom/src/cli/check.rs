@@ -2,17 +2,20 @@
 
 use super::comparison::{self, Verdict};
 use super::error::{Error, Result, warn};
+use super::input::Input;
 use super::process::{Ending, Run};
 use super::program::{Builder, Invocation, Program};
 use super::settings::seconds;
 use super::{driver, input, output};
 use crate::report::diagnostic::printable;
+use crate::report::document::{RegionReport, Status};
 use std::time::Duration;
 
 /// The optimized program is taken to hang after this much, plus a multiple of the original's time.
 const GRACE: Duration = Duration::from_secs(30);
 const SLOWDOWN_ALLOWED: u32 = 50;
 const TOO_SHORT_TO_TIME: Duration = Duration::from_millis(5);
+pub const GIVE_SIZES: &str = "give the sizes with --param, or write a `main`";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,79 +32,126 @@ pub struct Arguments {
     input: input::Arguments,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let mut input = arguments.input.load()?;
-    let mut builder = Builder::new(&mut input)?;
-    if !builder.has_threads() && !input.options.serial {
-        warn("the compiler has no OpenMP, so the programs run on one thread");
-    }
-    let optimized = input.optimize()?;
-    input.summarize(&optimized.report);
-    let made_up = match &arguments.invocations[..] {
-        [] => arguments.driver.install(&mut builder, &input, &optimized.report)?,
-        _ => None,
-    };
-    let original = builder.build("original", &input.source)?;
-    let optimized = builder.build("optimized", &optimized.code)?;
-    let (given, default) = (&arguments.invocations[..], [Invocation::default()]);
-    let invocations = made_up.as_deref().unwrap_or(if given.is_empty() { &default } else { given });
-    let mut compared = 0;
-    for invocation in invocations {
-        let before = original.run(&invocation.words, arguments.timeout)?;
-        let ended = format!("the original program {}{}", before.usage.ending, context(invocation));
-        match before.usage.ending {
-            // A function need not be defined at the sizes that were made up for it.
-            _ if made_up.is_some() && !before.succeeded() => warn(&format!("{ended}; skipped")),
-            Ending::Signal(_) | Ending::TimedOut => return Err(Error::new(&ended)),
-            Ending::Exit(_) => {
-                let after =
-                    run_alike(&original, &before, &optimized, invocation, arguments.timeout)?;
-                output::print(table(invocation, &before, &after))?;
-                compared += 1;
-            }
-        }
-    }
-    let help = "give the sizes with --param, or write a `main`";
-    (compared > 0).then_some(()).ok_or_else(|| Error::with_help("no run could be compared", help))
+/// The ways in which the programs are run.
+pub struct Runs {
+    pub invocations: Vec<Invocation>,
+    /// Whether they are those of a driver.
+    pub are_made_up: bool,
+    pub timeout: Option<Duration>,
 }
 
-fn context(Invocation { text, words }: &Invocation) -> String {
+impl Arguments {
+    pub fn load(&self) -> Result<(Input, Builder)> {
+        let mut input = self.input.load()?;
+        let builder = Builder::new(&mut input)?;
+        if !builder.has_threads() && !input.options.serial {
+            warn("the compiler has no OpenMP, so the programs run on one thread");
+        }
+        Ok((input, builder))
+    }
+
+    /// Gives the `builder` a driver for the functions of `regions`, if it needs one.
+    pub fn runs(
+        &self,
+        builder: &mut Builder,
+        input: &Input,
+        regions: &[&RegionReport],
+    ) -> Result<Runs> {
+        let (made_up, given) = match &self.invocations[..] {
+            [] => (self.driver.install(builder, input, regions)?, vec![Invocation::default()]),
+            given => (None, given.to_vec()),
+        };
+        let are_made_up = made_up.is_some();
+        Ok(Runs { invocations: made_up.unwrap_or(given), are_made_up, timeout: self.timeout })
+    }
+}
+
+impl Runs {
+    /// Runs the original program. There is nothing to compare if it fails at made-up sizes.
+    pub fn of_original(&self, original: &Program, invocation: &Invocation) -> Result<Option<Run>> {
+        let run = original.run(&invocation.words, self.timeout)?;
+        let ended = format!("the original program {}{}", run.usage.ending, context(invocation));
+        match run.usage.ending {
+            // A function need not be defined at the sizes that were made up for it.
+            _ if self.are_made_up && !run.succeeded() => {
+                warn(&format!("{ended}; skipped"));
+                Ok(None)
+            }
+            Ending::Signal(_) | Ending::TimedOut => Err(Error::new(&ended)),
+            Ending::Exit(_) => Ok(Some(run)),
+        }
+    }
+
+    /// The time after which the optimized program is killed, where the `original` took so long.
+    pub fn limit(&self, original: Duration) -> Duration {
+        self.timeout.unwrap_or(GRACE + original * SLOWDOWN_ALLOWED)
+    }
+
+    /// Runs the optimized program, and fails unless it behaves as the original did `before`.
+    fn alike(
+        &self,
+        original: &Program,
+        before: &Run,
+        optimized: &Program,
+        invocation: &Invocation,
+    ) -> Result<Run> {
+        let (words, context) = (&invocation.words, context(invocation));
+        let after = optimized.run(words, Some(self.limit(before.usage.elapsed)))?;
+        let verdict = if comparison::identical(before, &after) {
+            Verdict::Same { ignored_lines: 0 }
+        } else {
+            comparison::compare(before, &original.run(words, self.timeout)?, &after)
+        };
+        match verdict {
+            Verdict::Different(how) => return Err(difference(&context, &how)),
+            Verdict::Same { ignored_lines } => warn_if_weak(before, ignored_lines, &context),
+        }
+        Ok(after)
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let (input, mut builder) = arguments.load()?;
+    let optimized = input.optimize()?;
+    input.summarize(&optimized.report);
+    let rewritten = optimized.report.regions.iter().filter(|it| it.status == Status::Optimized);
+    let runs = arguments.runs(&mut builder, &input, &rewritten.collect::<Vec<_>>())?;
+    let original = builder.build("original", &input.source)?;
+    let optimized = builder.build("optimized", &optimized.code)?;
+    let mut compared = 0;
+    for invocation in &runs.invocations {
+        let Some(before) = runs.of_original(&original, invocation)? else { continue };
+        let after = runs.alike(&original, &before, &optimized, invocation)?;
+        output::print(table(invocation, &before, &after))?;
+        compared += 1;
+    }
+    (compared > 0)
+        .then_some(())
+        .ok_or_else(|| Error::with_help("no run could be compared", GIVE_SIZES))
+}
+
+pub fn context(Invocation { text, words }: &Invocation) -> String {
     if words.is_empty() { String::new() } else { format!(" with `{}`", printable(text)) }
 }
 
-/// Runs the optimized program, and fails unless it behaves as the original did `before`.
-fn run_alike(
-    original: &Program,
-    before: &Run,
-    optimized: &Program,
-    invocation: &Invocation,
-    timeout: Option<Duration>,
-) -> Result<Run> {
-    let (words, context) = (&invocation.words, context(invocation));
-    let limit = timeout.unwrap_or(GRACE + before.usage.elapsed * SLOWDOWN_ALLOWED);
-    let after = optimized.run(words, Some(limit))?;
-    let mut compared = comparison::lines(&before.stdout).len();
-    if !comparison::identical(before, &after) {
-        match comparison::compare(before, &original.run(words, timeout)?, &after) {
-            Verdict::Different(how) => {
-                return Err(Error::with_note(&format!("the results differ{context}"), &how));
-            }
-            Verdict::Same { ignored_lines: 0 } => {}
-            Verdict::Same { ignored_lines } => {
-                compared -= ignored_lines;
-                warn(&format!(
-                    "{ignored_lines} of the lines of standard output changed between two runs of \
-                     the original, and could not be compared"
-                ));
-            }
-        }
+pub fn difference(context: &str, how: &str) -> Error {
+    Error::with_note(&format!("the results differ{context}"), how)
+}
+
+/// Warns where being the same as the `original` says less than it seems to.
+pub fn warn_if_weak(original: &Run, ignored_lines: usize, context: &str) {
+    if ignored_lines > 0 {
+        warn(&format!(
+            "{ignored_lines} of the lines of standard output changed between two runs of the \
+             original, and could not be compared"
+        ));
     }
-    if !before.succeeded() {
-        warn(&format!("both programs {}{context}", before.usage.ending));
-    } else if compared == 0 && before.stderr.is_empty() {
+    let compared = comparison::lines(&original.stdout).len() - ignored_lines;
+    if !original.succeeded() {
+        warn(&format!("both programs {}{context}", original.usage.ending));
+    } else if compared == 0 && original.stderr.is_empty() {
         warn("only the exit status was compared: have the program print its results, or a hash");
     }
-    Ok(after)
 }
 
 fn table(invocation: &Invocation, before: &Run, after: &Run) -> String {

@@ -1,6 +1,7 @@
 //! The user's file with its flags and options, as every subcommand takes them.
 
 use super::error::{Attempt, Error, Result};
+use super::plan_file::PlanFile;
 use super::settings::Settings;
 use super::{compiler, database, flags, output, steering};
 use crate::diag::Fault;
@@ -118,7 +119,9 @@ impl Arguments {
         };
         let (options, steering) = self.steering.load(options)?;
         let detail = self.settings.detail().unwrap_or(Detail::Summary);
-        Ok(Input { path: self.file.clone(), source, options, build_flags, detail, steering })
+        let path = self.file.clone();
+        let input = Input { path, source, options, build_flags, detail, steering, plan: None };
+        Ok(input.with_plan(self.settings.plan()?))
     }
 }
 
@@ -140,12 +143,20 @@ pub struct Input {
     pub build_flags: Vec<OsString>,
     pub detail: Detail,
     pub steering: steering::Files,
+    pub plan: Option<PlanFile>,
 }
 
 impl Input {
+    pub fn with_plan(mut self, plan: Option<PlanFile>) -> Input {
+        self.options.by_region = plan.iter().flat_map(PlanFile::choices).collect();
+        Input { plan, ..self }
+    }
+
     pub fn optimize(&self) -> Result<Optimized> {
-        pipeline::optimize(&self.path, &self.source, &self.options)
-            .map_err(|fault| self.error(&fault))
+        let optimized = pipeline::optimize(&self.path, &self.source, &self.options)
+            .map_err(|fault| self.error(&fault))?;
+        self.plan.iter().try_for_each(|plan| plan.require_followed(&optimized.report))?;
+        Ok(optimized)
     }
 
     pub fn error(&self, fault: &Fault) -> Error {

@@ -16,11 +16,13 @@ mod manual;
 mod measure;
 mod opt;
 mod output;
+mod plan_file;
 pub mod process;
 mod program;
 mod schedules;
 mod settings;
 mod steering;
+mod tune;
 
 use clap::{Parser, Subcommand};
 use std::ffi::OsString;
@@ -43,6 +45,8 @@ enum Command {
     Opt(opt::Arguments),
     /// Build the original and the optimized program, run both, compare and time them
     Check(check::Arguments),
+    /// Search for the fastest options of each region by timing them, and save them for --plan
+    Tune(tune::Arguments),
     /// Print, count or list the legal one-dimensional schedules of a region, or emit one
     Schedules(schedules::Arguments),
     /// Stand in for the C compiler: make CC="polyloom cc"
@@ -79,6 +83,7 @@ fn run(command: Command) -> error::Result<ExitCode> {
         Command::Opt(arguments) => opt::run(&arguments)?,
         Command::Check(arguments) => check::run(&arguments)?,
         Command::Schedules(arguments) => schedules::run(&arguments)?,
+        Command::Tune(arguments) => return tune::run(&arguments),
         Command::Cc { arguments } => return cc::run(&arguments),
         Command::Completions { shell } => manual::print_completions(shell)?,
         Command::Man => manual::print_page()?,

@@ -21,6 +21,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut paths = vec![arguments.output.as_path()];
     paths.extend(arguments.report.as_deref());
     output::require_distinct(&input.path, &paths)?;
+    input.plan.iter().try_for_each(|plan| output::require_distinct(plan.path(), &paths))?;
     let optimized = input.optimize()?;
     let report = serde_json::to_string_pretty(&optimized.report).or_cannot("write the report")?;
     let report = report + "\n";

@@ -44,6 +44,15 @@ pub fn require_distinct(input: &Path, outputs: &[&Path]) -> Result<()> {
     Ok(())
 }
 
+/// Fails if no file can be made at `path`, which is better found out before long work than after.
+pub fn require_writable(path: &Path) -> Result<()> {
+    let action = format!("write `{}`", path.display());
+    if path.is_dir() {
+        return Err("it is a directory").or_cannot(action);
+    }
+    replaceable(path).map(|target| Draft::new(target, &[])).transpose().map(drop).or_cannot(action)
+}
+
 /// Whether two paths lead to one regular file, existing or still to be made.
 pub fn same_file(a: &Path, b: &Path) -> bool {
     let place = |path: &Path| {

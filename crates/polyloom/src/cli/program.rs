@@ -24,6 +24,8 @@ pub struct Builder {
     trailing: Vec<OsString>,
     /// Text that follows the code of every version.
     suffix: String,
+    /// The time after which a build is given up.
+    pub limit: Option<Duration>,
     scratch: Scratch,
 }
 
@@ -59,7 +61,15 @@ impl Builder {
         }
         input.options.flags = flags::for_reading(&[&leading[..], &input.build_flags].concat());
         let (original, trailing) = (input.path.clone(), input.build_flags.clone());
-        Ok(Builder { compiler, original, leading, trailing, suffix: String::new(), scratch })
+        Ok(Builder {
+            compiler,
+            original,
+            leading,
+            trailing,
+            suffix: String::new(),
+            limit: None,
+            scratch,
+        })
     }
 
     pub fn has_threads(&self) -> bool {
@@ -86,7 +96,7 @@ impl Builder {
         let mut command = compiler::command(&self.compiler);
         command.args(&self.leading).arg(&stand_in.renaming).arg(&stand_in.path);
         command.args(&self.trailing).args(["-lm", "-o"]).arg(&executable);
-        let run = process::run(&mut command, None)
+        let run = process::run(&mut command, self.limit)
             .map_err(|cause| compiler::not_started(&self.compiler, &cause))?;
         if !run.succeeded() {
             let title = format!("the {version} program does not build");

@@ -1,8 +1,11 @@
 //! The optimizer's options as command-line arguments.
 
+use super::plan_file::PlanFile;
+use crate::choices::{MOST_BLOCK, MOST_BLOCK_TILE, MOST_COEFFICIENT, MOST_PERCENT, MOST_TILE};
 use crate::options::{Fuse, Goal, Options, Scheduler, Target, Tiling};
 use crate::report::summary::Detail;
 use clap::{Args, value_parser};
+use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(Args)]
@@ -27,16 +30,31 @@ pub struct Settings {
     #[arg(long, value_enum, default_value_t = Options::default().fuse)]
     fuse: Fuse,
     /// The largest magnitude of a coefficient in the pluto scheduler's search
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MOST_COEFFICIENT)))]
     #[arg(default_value_t = Options::default().coefficient_bound)]
     coefficient_bound: u32,
     /// Tile sizes, outermost loop first; the last serves any further loops
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
-    #[arg(value_parser = value_parser!(u32).range(1..=1 << 20))]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(MOST_TILE)))]
     tile_sizes: Vec<u32>,
     /// Do not tile
     #[arg(long, conflicts_with = "tile_sizes")]
     no_tile: bool,
+    /// Scale the automatic tile sizes, in percent: the outer loops' and the innermost's
+    #[arg(long, value_name = "OUTER,INNER", value_parser = sizes::<2, MOST_PERCENT>)]
+    #[arg(conflicts_with_all = ["tile_sizes", "no_tile"])]
+    tile_scale: Option<[u32; 2]>,
+    /// The results that a product keeps in registers [default: by the target]
+    #[arg(long, value_name = "ROWS,VECTORS", value_parser = sizes::<2, MOST_BLOCK>)]
+    #[arg(conflicts_with_all = ["tile_sizes", "no_tile"])]
+    register_block: Option<[u32; 2]>,
+    /// A product's cache tile, rounded to whole register blocks [default: by the target]
+    #[arg(long, value_name = "ROWS,COLUMNS,TERMS", value_parser = sizes::<3, MOST_BLOCK_TILE>)]
+    #[arg(conflicts_with_all = ["tile_sizes", "no_tile"])]
+    block_tile: Option<[u32; 3]>,
+    /// Replay the choices that `polyloom tune` saved for each region
+    #[arg(long, value_name = "FILE.plan")]
+    plan: Option<PathBuf>,
     /// Arrays whose contents are not needed after any region
     #[arg(long, value_name = "ARRAY,...", value_delimiter = ',')]
     dead: Vec<String>,
@@ -73,6 +91,9 @@ impl Settings {
             fuse: self.fuse,
             coefficient_bound: self.coefficient_bound,
             tiling,
+            tile_scale: self.tile_scale.unwrap_or(Options::default().tile_scale),
+            register_block: self.register_block,
+            block_tile: self.block_tile,
             dead: self.dead.clone(),
             work_budget: self.work_budget,
             time_budget: self.time_budget,
@@ -80,10 +101,21 @@ impl Settings {
         }
     }
 
+    pub fn plan(&self) -> super::error::Result<Option<PlanFile>> {
+        self.plan.as_deref().map(PlanFile::read).transpose()
+    }
+
     /// The detail that was asked for, if any.
     pub fn detail(&self) -> Option<Detail> {
         self.verbose.then_some(Detail::Everything).or(self.quiet.then_some(Detail::Warnings))
     }
+}
+
+fn sizes<const N: usize, const MOST: u32>(text: &str) -> Result<[u32; N], String> {
+    let size = |word: &str| word.trim().parse().ok().filter(|size| (1..=MOST).contains(size));
+    let sizes: Option<Vec<u32>> = text.split(',').map(size).collect();
+    let sizes = sizes.and_then(|sizes| sizes.try_into().ok());
+    sizes.ok_or_else(|| format!("expected {N} numbers from 1 to {MOST}, with commas between them"))
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -10,6 +10,7 @@ use crate::diag::{Fault, Refusal, Span};
 use crate::options::Options;
 use std::cell::OnceCell;
 use std::collections::HashSet;
+use std::hash::Hasher;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -92,6 +93,19 @@ impl Unit {
 
     pub fn is_macro(&self, name: &str) -> bool {
         self.stream.macros.is_ever_defined(name)
+    }
+
+    /// A hash of the tokens in `span` as they are written, before macros are expanded. Plan files
+    /// store it, so it must never change.
+    pub fn fingerprint(&self, span: Span) -> String {
+        let tokens = &self.stream.file.tokens;
+        let rest = &tokens[tokens.partition_point(|token| token.span.start < span.start)..];
+        let mut hasher = fnv::FnvHasher::default();
+        for token in rest.iter().take_while(|token| token.span.end <= span.end) {
+            hasher.write(token.text.as_bytes());
+            hasher.write(b"\n");
+        }
+        format!("{:016x}", hasher.finish())
     }
 
     /// Counted from 1.

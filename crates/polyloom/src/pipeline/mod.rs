@@ -47,14 +47,22 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
                 Ok(region) => Rc::new(region),
                 Err(Unread { function, line, marked, refusal }) => {
                     regions.push(
-                        Heading { unit: &unit, function, line, marked }.refused(&refusal, false),
+                        Heading { unit: &unit, function, line, marked, fingerprint: None }
+                            .refused(&refusal, false),
                     );
                     continue;
                 }
             };
             let heading = Heading::of(&unit, &region);
             let is_steered = steered == Some(region.span);
-            let options = if is_steered { &as_asked } else { options };
+            let unchanged = heading.as_written();
+            let choices = unchanged.key().and_then(|key| options.by_region.get(&key));
+            if !is_steered && choices.is_some_and(|choices| choices.as_written) {
+                regions.push(unchanged);
+                continue;
+            }
+            let chosen = choices.map(|choices| choices.apply(options));
+            let options = if is_steered { &as_asked } else { chosen.as_ref().unwrap_or(options) };
             match within_budget(options, |options| {
                 optimize_region(&heading, &region, &prelude, options)
             }) {

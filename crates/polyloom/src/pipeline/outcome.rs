@@ -19,6 +19,7 @@ pub struct Heading<'a> {
     pub function: String,
     pub line: usize,
     pub marked: bool,
+    pub fingerprint: Option<String>,
 }
 
 impl<'a> Heading<'a> {
@@ -28,12 +29,27 @@ impl<'a> Heading<'a> {
             function: region.function.clone(),
             line: region.line,
             marked: region.marked,
+            fingerprint: Some(unit.fingerprint(region.span)),
         }
     }
 
     fn entry(&self, status: Status, reason: String) -> RegionReport {
         let (function, line, marked) = (self.function.clone(), self.line, self.marked);
-        RegionReport { function, line, marked, status, reason, ..RegionReport::default() }
+        let fingerprint = self.fingerprint.clone();
+        RegionReport {
+            function,
+            line,
+            fingerprint,
+            marked,
+            status,
+            reason,
+            ..RegionReport::default()
+        }
+    }
+
+    /// The entry of a region that the user's plan leaves alone.
+    pub fn as_written(&self) -> RegionReport {
+        self.entry(Status::Kept, "the plan leaves it as written".into())
     }
 
     pub fn refused(&self, refusal: &Refusal, internal_error: bool) -> RegionReport {

@@ -1,5 +1,6 @@
 //! The report as data. Fields are only ever added, so every stored report keeps opening.
 
+use crate::choices::RegionKey;
 use crate::options::Scheduler;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +31,8 @@ pub enum Status {
 pub struct RegionReport {
     pub function: String,
     pub line: usize,
+    /// With the function, this names the region in a plan file. Loops that were not read have none.
+    pub fingerprint: Option<String>,
     /// Whether the user marked the region with pragmas.
     pub marked: bool,
     pub status: Status,
@@ -53,6 +56,12 @@ pub struct RegionReport {
     pub parallel_loops: Option<usize>,
     /// The loop transformations that the schedule is made of, in words, one line per nest.
     pub primitives: Vec<String>,
+}
+
+impl RegionReport {
+    pub(crate) fn key(&self) -> Option<RegionKey> {
+        Some(RegionKey { function: self.function.clone(), fingerprint: self.fingerprint.clone()? })
+    }
 }
 
 /// A place in the input: a line counted from 1, and a range of bytes.

@@ -114,7 +114,11 @@ fn chosen_sizes(
         (false, false) if is_plane && needs_wavefront => ROW,
         (false, false) => SIDE,
     };
-    Ok(pays.then(|| (0..rows.len()).map(|at| long[at].then(|| size(at))).collect()))
+    Ok(pays.then(|| {
+        (0..rows.len())
+            .map(|at| long[at].then(|| lowering.options.scaled(size(at), inner[at])))
+            .collect()
+    }))
 }
 
 /// Makes the code of one tile.

@@ -4,6 +4,8 @@ mod cc;
 mod check;
 mod opt;
 mod output;
+mod plan;
+mod tune;
 
 use assert_cmd::Command;
 use std::fs;

@@ -9,7 +9,7 @@ use super::input::Input;
 use super::program::{Builder, Invocation};
 use crate::front::interface::Interface;
 use crate::pipeline::on_large_stack;
-use crate::report::document::{Report, Status};
+use crate::report::document::RegionReport;
 use call::Call;
 use itertools::Itertools;
 
@@ -36,12 +36,12 @@ fn binding(text: &str) -> std::result::Result<(String, i64), &'static str> {
 
 impl Arguments {
     /// If the program needs a driver or the user asks for one, adds it to the `builder` and returns
-    /// its runs, the largest of each function last.
+    /// its runs, the largest of each function last. By default it calls the functions of `regions`.
     pub fn install(
         &self,
         builder: &mut Builder,
         input: &Input,
-        report: &Report,
+        regions: &[&RegionReport],
     ) -> Result<Option<Vec<Invocation>>> {
         let is_asked_for = !self.functions.is_empty() || !self.parameters.is_empty();
         let is_input = |flag: &flags::Flag| matches!(flag.role, Role::Source | Role::OtherInput);
@@ -54,7 +54,7 @@ impl Arguments {
         if !is_asked_for && interface.has_main {
             return Ok(None);
         }
-        let calls = self.names(report).into_iter().map(|name| call_of(name, &interface));
+        let calls = self.names(regions).into_iter().map(|name| call_of(name, &interface));
         let calls = calls.collect::<Result<Vec<_>>>()?;
         if calls.is_empty() {
             let title = "the file has no `main`, and no function of it was optimized";
@@ -80,12 +80,16 @@ impl Arguments {
         Ok(Some(runs.collect()))
     }
 
-    fn names<'a>(&'a self, report: &'a Report) -> Vec<&'a String> {
+    fn names<'a>(&'a self, regions: &[&'a RegionReport]) -> Vec<&'a String> {
         if !self.functions.is_empty() {
             return self.functions.iter().collect();
         }
-        let optimized = report.regions.iter().filter(|region| region.status == Status::Optimized);
-        optimized.map(|region| &region.function).filter(|name| *name != "main").unique().collect()
+        regions
+            .iter()
+            .map(|region| &region.function)
+            .filter(|name| *name != "main")
+            .unique()
+            .collect()
     }
 
     /// The integers of each run. Made-up ones stay within the arrays of fixed length.

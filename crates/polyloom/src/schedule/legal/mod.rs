@@ -64,6 +64,11 @@ impl<'a> LegalSet<'a> {
         self.scop.statements.iter().flat_map(of).collect()
     }
 
+    /// The coordinates of a point that belong to iterators.
+    pub fn iterator_coefficients(&self, point: &[i64]) -> Vec<i64> {
+        self.places.iter().flat_map(|row| &row.iterators).map(|&place| point[place]).collect()
+    }
+
     /// The constraints, with none that the others imply, or `None` if no schedule is legal.
     pub fn constraints(&self) -> Result<Option<Vec<String>>, Failure> {
         let names = self.coefficient_names();

@@ -43,7 +43,7 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
         .collect_vec();
     let statements = products.iter().map(|product| product.statement).collect_vec();
     let entangled = !obstacles(group, &rows, &products)?.is_empty();
-    let shape = Shape::choose(&lowering.machine, first, entangled);
+    let shape = Shape::choose(lowering, first, entangled);
     lowering.note(&group.only(&statements), "register-blocked", shape.describe());
 
     // The other loops of the band run outside, a batch of products at a time.

@@ -1,8 +1,8 @@
 //! The sizes of a product's register block and cache tile.
 
 use super::product::Product;
-use crate::cost::machine::Machine;
 use crate::transform::fuse::PRODUCT_ROWS;
+use crate::transform::lower::Lowering;
 
 pub struct Shape {
     /// A block is `rows` by `vectors` registers.
@@ -18,24 +18,31 @@ pub struct Shape {
 impl Shape {
     /// An `entangled` product has tiles on a diagonal that cannot be blocked, so its tiles are
     /// small cubes.
-    pub fn choose(machine: &Machine, product: &Product, entangled: bool) -> Shape {
+    pub fn choose(lowering: &Lowering, product: &Product, entangled: bool) -> Shape {
+        let Lowering { machine, options, .. } = lowering;
         // The registers that the block leaves hold operands and a product on its way to being added.
-        let (rows, vectors) = match (machine.registers, product.lanes) {
+        let usual = match (machine.registers, product.lanes) {
             (32.., 2..) => (8, 3),
             (_, 2..) if product.column_operands.len() == 1 => (6, 2),
             _ => (4, 2),
         };
+        let given = |size: u32| i64::from(size.max(1));
+        let (rows, vectors) = options.register_block.map_or(usual, |block| block.map(given).into());
         let columns = vectors * product.lanes;
+        let tile = options.block_tile.map(|tile| tile.map(given));
         let whole = |size: i64, unit: i64| (size / unit).max(1) * unit;
         let (tile_height, tile_width, tile_depth) = if entangled {
-            let side = whole(96, num_integer::lcm(rows, columns));
+            let side =
+                whole(tile.map_or(96, |[_, width, _]| width), num_integer::lcm(rows, columns));
             (side, side, side)
+        } else if let Some([height, width, depth]) = tile {
+            (whole(height, rows), whole(width, columns), depth)
         } else {
             // The packed operands take at most half of the second cache.
             let operands = product.column_operands.len() as i64;
             let elements = machine.cache_bytes[1] as i64 / 2 / product.element_bytes / operands;
             let depth = (elements / 96).clamp(64, 256) / 32 * 32;
-            (4 * PRODUCT_ROWS, whole((elements / depth).min(96), columns), depth)
+            (whole(4 * PRODUCT_ROWS, rows), whole((elements / depth).min(96), columns), depth)
         };
         Shape { rows, vectors, lanes: product.lanes, tile_height, tile_width, tile_depth }
     }

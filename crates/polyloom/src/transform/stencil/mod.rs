@@ -38,7 +38,7 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
         return Ok(None);
     }
     let Some(stencil) = Stencil::find(group)? else { return Ok(None) };
-    let shape = Shape::choose(&lowering.machine, &stencil);
+    let shape = Shape::choose(lowering, &stencil);
     let large = shape.large_grids(group, &stencil);
     let (tiled, small) = (group.during(&large)?, group.during(&large.complement())?);
     let mut versions = Vec::new();

@@ -1,8 +1,8 @@
 //! The sizes of time tiles, and the grids that are large enough for them.
 
 use super::band::Stencil;
-use crate::cost::machine::Machine;
 use crate::transform::group::Group;
+use crate::transform::lower::Lowering;
 use itertools::Itertools;
 use polyloom_isl::Set;
 
@@ -25,12 +25,14 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub fn choose(machine: &Machine, stencil: &Stencil) -> Shape {
+    pub fn choose(Lowering { machine, options, .. }: &Lowering, stencil: &Stencil) -> Shape {
         let [first_cache, second_cache, _] =
             machine.cache_bytes.map(|bytes| (bytes / stencil.point_bytes) as i64);
         let diamond = stencil.diamond.as_ref();
         let slope = diamond.map_or(1, |diamond| diamond.slope);
-        let width = |least: i64| least.max(FEWEST_STEPS * slope).div_euclid(slope) * slope;
+        let width = |usual: i64| {
+            options.scaled(usual, false).max(FEWEST_STEPS * slope).div_euclid(slope) * slope
+        };
         let mut sizes = match stencil.grid.positions.len() {
             1 => vec![width(first_cache); 2],
             // The front is half as deep as a diamond is wide. It may spill into the last cache,
@@ -38,9 +40,11 @@ impl Shape {
             2 => vec![
                 width(PLANE_WIDTH),
                 width(PLANE_WIDTH),
-                (4 * second_cache / width(PLANE_WIDTH)).max(VOLUME_ROW),
+                options.scaled((4 * second_cache / width(PLANE_WIDTH)).max(VOLUME_ROW), true),
             ],
-            axes => [vec![width(VOLUME_WIDTH); axes], vec![VOLUME_ROW]].concat(),
+            axes => {
+                [vec![width(VOLUME_WIDTH); axes], vec![options.scaled(VOLUME_ROW, true)]].concat()
+            }
         };
         sizes.truncate(stencil.axes.len() + 1);
         if diamond.is_none() {

@@ -1,0 +1,140 @@
+//! `polyloom tune`: searches each region's options by building and timing. See `docs/tuning.md`.
+//!
+//! `space` says what to try and `search` in which order and who wins; `workshop` builds the
+//! candidates, and `trial` runs them against the original.
+
+mod search;
+mod space;
+#[cfg(test)]
+mod tests;
+mod trial;
+mod workshop;
+
+use super::error::{Error, Result};
+use super::input::Input;
+use super::settings::seconds;
+use super::{check, output, plan_file};
+use crate::choices::{Choices, RegionKey};
+use crate::report::diagnostic::printable;
+use crate::report::document::{RegionReport, Status};
+use crate::report::summary::Detail;
+use itertools::Itertools;
+use search::{Found, Search};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use trial::Trial;
+use workshop::{Tally, Workshop};
+
+#[derive(clap::Args)]
+#[group(id = "tune")]
+pub struct Arguments {
+    /// How long to take, builds included
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "60")]
+    budget: Duration,
+    /// Where to write the choices; - is standard output [default: the C file's name with .plan]
+    #[arg(short, long, value_name = "FILE.plan")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    program: check::Arguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let start = Instant::now();
+    let (mut input, mut builder) = arguments.program.load()?;
+    if input.options.schedule.is_some() || input.options.transform.is_some() {
+        let help = "`polyloom check` times an order of your own";
+        return Err(Error::with_help("`tune` takes no --schedule or --transform", help));
+    }
+    let path = arguments.output.clone().unwrap_or_else(|| input.path.with_extension("plan"));
+    output::require_distinct(&input.path, &[&path])?;
+    output::require_writable(&path)?;
+    input.options.serial |= !builder.has_threads();
+
+    let planning = Instant::now();
+    let default = input.optimize()?;
+    let planning = planning.elapsed();
+    let modelled = tunable(&input, &default.report.regions)
+        .inspect_err(|_| input.summarize(&default.report))?;
+    let regions = modelled.iter().filter_map(|region| region.key()).unique().collect_vec();
+    let runs = arguments.program.runs(&mut builder, &input, &modelled)?;
+    let trial = Trial::new(&builder.build("original", &input.source)?, &runs)?;
+    let (original_seconds, limit) = (trial.original_seconds(), runs.limit(trial.longest()));
+
+    let mut workshop = Workshop::new(&input, (builder, trial), &regions, start, [planning, limit]);
+    let (default, default_seconds, run_cost) = workshop.calibrate(default)?;
+    trial::warn_if_short(default_seconds.max(original_seconds));
+    workshop.open(arguments.budget)?;
+    let fixed = Choices::made_by(&input.options);
+    let first = |key| match input.options.by_region.get(key) {
+        Some(own) => {
+            Choices { as_written: own.as_written, ..Choices::made_by(&own.apply(&input.options)) }
+        }
+        None => fixed.clone(),
+    };
+    let default = (regions.iter().map(first).collect(), default);
+    let found = Search::new(&mut workshop, arguments.budget, default, run_cost).run(&fixed);
+    let (tally, signal) = workshop.close()?;
+
+    let text = plan_file::text(&input.path, regions.iter().cloned().zip(found.choices.clone()))?;
+    output::write_all(&[(&path, text.as_bytes())])?;
+    if input.detail != Detail::Warnings {
+        let seconds = [original_seconds, default_seconds];
+        output::tell(&summary(&regions, &found, &tally, seconds, signal.is_some(), &path));
+    }
+    Ok(signal.map_or(ExitCode::SUCCESS, |signal| ExitCode::from(128 + signal)))
+}
+
+/// The regions that have a model, those that the default rewrites first.
+fn tunable<'a>(input: &Input, regions: &'a [RegionReport]) -> Result<Vec<&'a RegionReport>> {
+    let modelled = regions.iter().filter(|region| region.status != Status::Refused);
+    let modelled =
+        modelled.sorted_by_key(|region| region.status != Status::Optimized).collect_vec();
+    if modelled.is_empty() {
+        let title = format!("`{}` has no region to tune", input.path.display());
+        return Err(Error::with_help(
+            &title,
+            "`polyloom opt --verbose` tells why loops are left alone",
+        ));
+    }
+    Ok(modelled)
+}
+
+/// A line for each region that has choices, in the notation of the plan.
+fn describe(regions: &[RegionKey], choices: &[Choices]) -> String {
+    let line = |(key, choices): (&RegionKey, &Choices)| {
+        let text = toml::to_string(choices).ok().filter(|text| !text.is_empty())?;
+        Some(printable(&format!("{}: {}", key.function, text.lines().join(", "))))
+    };
+    regions.iter().zip(choices).filter_map(line).join("\n")
+}
+
+fn summary(
+    regions: &[RegionKey],
+    found: &Found,
+    Tally { built, wrong, hung }: &Tally,
+    [original, default]: [f64; 2],
+    is_interrupted: bool,
+    path: &Path,
+) -> String {
+    let ending = match (is_interrupted, found.is_complete) {
+        (true, _) => "interrupted, so the best so far is kept without a play-off",
+        (false, true) => "the search is complete",
+        (false, false) => "a larger --budget would try more",
+    };
+    let mut text =
+        format!("candidates: {built} built, {wrong} wrong, {hung} out of time; {ending}\n");
+    text += &format!("original {original:10.6} s\ndefault  {default:10.6} s\n");
+    text += &match found.speed_up {
+        Some(gain) => format!(
+            "tuned    {:10.6} s, {gain:.2}x as fast as the default, with\n{}\n",
+            default / gain,
+            describe(regions, &found.choices)
+        ),
+        None => "nothing was clearly faster than the default\n".into(),
+    };
+    if path != Path::new("-") {
+        text += &printable(&format!("saved as `{}`, for `polyloom opt --plan`\n", path.display()));
+    }
+    text
+}
