@@ -15,6 +15,7 @@ mod geometry;
 mod linear;
 mod map;
 mod piecewise;
+mod points;
 mod set;
 mod space;
 mod val;

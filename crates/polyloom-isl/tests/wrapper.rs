@@ -119,3 +119,16 @@ fn one_thread_s_budget_does_not_bind_another() {
         assert_eq!(other.join().unwrap(), Ok(false));
     });
 }
+
+#[test]
+fn points_are_listed_once_and_in_order() {
+    let points = |text: &str, limit| text.parse::<Set>().unwrap().points(limit).unwrap();
+    let strided = "[n] -> { [i, j] : n = 4 and -n <= i < 0 and j = floor(i / 3) and i mod 2 = 0 }";
+    assert_eq!(points(strided, 9), Some(vec![vec![-4, -2], vec![-2, -1]]));
+    let overlapping = "{ [i] : 0 <= i <= 1; [i] : exists k : i = 2k and 0 <= k <= 1 }";
+    assert_eq!(points(overlapping, 3), Some(vec![vec![0], vec![1], vec![2]]));
+    assert_eq!(points("{ [] }", 1), Some(vec![vec![]]));
+    assert_eq!(points("{ [i] : false }", 1), Some(vec![]));
+    assert_eq!(points(overlapping, 2), None);
+    assert_eq!(points("{ [i] : i > 0 }", 9), None);
+}
