@@ -1,5 +1,8 @@
 //! The small C tree that the emitter builds, and its layout as lines.
 
+use crate::model::scop::StatementId;
+use std::ops::Range;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stmt {
     /// A whole statement or comment.
@@ -11,6 +14,8 @@ pub enum Stmt {
     /// `head { body }`, or a bare block where the head is empty.
     Block(String, Vec<Stmt>),
     If(String, Vec<Stmt>, Vec<Stmt>),
+    /// The code of this statement of the region's own model. It prints as that code.
+    Credited(StatementId, Vec<Stmt>),
 }
 
 impl Stmt {
@@ -31,40 +36,61 @@ impl Stmt {
     }
 }
 
-/// The statements as lines, indented by two spaces a level from `depth`.
-pub fn lay_out(statements: &[Stmt], depth: usize, lines: &mut Vec<String>) {
-    let indent = "  ".repeat(depth);
-    for statement in statements {
-        match statement {
-            Stmt::Directive(text) if text.starts_with('#') => {
-                lines.extend(text.lines().map(String::from));
-            }
-            Stmt::Line(text) | Stmt::Declare(text) | Stmt::Directive(text) => {
-                lines.extend(text.lines().map(|line| format!("{indent}{line}")));
-            }
-            Stmt::Block(head, body) => {
-                let space = if head.is_empty() { "" } else { " " };
-                lines.push(format!("{indent}{head}{space}{{"));
-                lay_out(without_lone_block(body), depth + 1, lines);
-                lines.push(format!("{indent}}}"));
-            }
-            Stmt::If(condition, yes, no) => {
-                lines.push(format!("{indent}if ({condition}) {{"));
-                lay_out(without_lone_block(yes), depth + 1, lines);
-                if !no.is_empty() {
-                    lines.push(format!("{indent}}} else {{"));
-                    lay_out(without_lone_block(no), depth + 1, lines);
+/// Code as text.
+#[derive(Default)]
+pub struct Listing {
+    pub lines: Vec<String>,
+    /// The lines that each copy of one of the user's statements takes.
+    pub origins: Vec<(Range<usize>, StatementId)>,
+}
+
+impl Listing {
+    /// Adds the statements, indented by two spaces a level from `depth`.
+    pub fn lay_out(&mut self, statements: &[Stmt], depth: usize) {
+        let indent = "  ".repeat(depth);
+        for statement in statements {
+            match statement {
+                Stmt::Directive(text) if text.starts_with('#') => {
+                    self.lines.extend(text.lines().map(String::from));
                 }
-                lines.push(format!("{indent}}}"));
+                Stmt::Line(text) | Stmt::Declare(text) | Stmt::Directive(text) => {
+                    self.lines.extend(text.lines().map(|line| format!("{indent}{line}")));
+                }
+                Stmt::Block(head, body) => {
+                    let space = if head.is_empty() { "" } else { " " };
+                    self.lines.push(format!("{indent}{head}{space}{{"));
+                    self.between_braces(body, depth + 1);
+                    self.lines.push(format!("{indent}}}"));
+                }
+                Stmt::If(condition, yes, no) => {
+                    self.lines.push(format!("{indent}if ({condition}) {{"));
+                    self.between_braces(yes, depth + 1);
+                    if !no.is_empty() {
+                        self.lines.push(format!("{indent}}} else {{"));
+                        self.between_braces(no, depth + 1);
+                    }
+                    self.lines.push(format!("{indent}}}"));
+                }
+                Stmt::Credited(origin, code) => self.credit(*origin, |all| all.lay_out(code, depth)),
             }
         }
     }
-}
 
-fn without_lone_block(body: &[Stmt]) -> &[Stmt] {
-    match body {
-        [Stmt::Block(head, inner)] if head.is_empty() => without_lone_block(inner),
-        _ => body,
+    /// Adds a body, in which a lone block needs no braces of its own.
+    fn between_braces(&mut self, body: &[Stmt], depth: usize) {
+        match body {
+            [Stmt::Block(head, inner)] if head.is_empty() => self.between_braces(inner, depth),
+            [Stmt::Credited(origin, code)] => {
+                self.credit(*origin, |all| all.between_braces(code, depth));
+            }
+            _ => self.lay_out(body, depth),
+        }
+    }
+
+    fn credit(&mut self, origin: StatementId, add_lines: impl FnOnce(&mut Listing)) {
+        let first = self.lines.len();
+        add_lines(self);
+        self.origins.push((first..self.lines.len(), origin));
     }
 }
 
@@ -83,6 +109,7 @@ pub fn mentions(statements: &[Stmt], name: &str) -> bool {
     statements.iter().any(|statement| match statement {
         Stmt::Line(text) | Stmt::Declare(text) | Stmt::Directive(text) => holds(text),
         Stmt::Block(head, body) => holds(head) || mentions(body, name),
+        Stmt::Credited(_, code) => mentions(code, name),
         Stmt::If(condition, yes, no) => {
             holds(condition) || mentions(yes, name) || mentions(no, name)
         }

@@ -39,9 +39,9 @@ impl Captures {
 
     /// The clause that copies those which `body` names, and the names that are `also_fixed`.
     pub fn clause(&self, body: &[Stmt], also_fixed: impl Fn(&str) -> bool) -> Option<String> {
-        let mut lines = Vec::new();
-        c::lay_out(body, 0, &mut lines);
-        let words: BTreeSet<&str> = lines.iter().flat_map(|line| c::words(line)).collect();
+        let mut listing = c::Listing::default();
+        listing.lay_out(body, 0);
+        let words: BTreeSet<&str> = listing.lines.iter().flat_map(|line| c::words(line)).collect();
         let names =
             words.into_iter().filter(|word| !word.starts_with(|c: char| c.is_ascii_digit()));
         let names = names.filter(|&name| self.names.contains(name) || also_fixed(name)).join(", ");

@@ -18,15 +18,16 @@ pub struct CounterNames {
 
 impl CounterNames {
     pub fn new(scop: &Scop) -> Result<CounterNames> {
-        let mut text = Vec::new();
+        let mut code = c::Listing::default();
         for statement in &scop.statements {
             let Work::Source(body) = &statement.work else { continue };
             for spelled in [false, true] {
                 let source =
                     Source { region: &scop.region, replacements: &Hidden(statement), spelled };
-                c::lay_out(&source.statement(&body.code)?, 0, &mut text);
+                code.lay_out(&source.statement(&body.code)?, 0);
             }
         }
+        let mut text = code.lines;
         for array in &scop.arrays {
             let steps = array.home.iter().flat_map(|home| &home.steps);
             text.extend(steps.filter_map(|step| {

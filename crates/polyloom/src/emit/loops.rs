@@ -101,7 +101,7 @@ impl<'a> Nest<'a> {
             Item::Action(action) => {
                 let Some(untested) = untested(action, context)? else { return Ok(Vec::new()) };
                 let body = self.site(&context.intersect(&untested)).job(&action.job)?;
-                Ok(Stmt::guarded(&self.printer.conditions(&untested)?, body))
+                Ok(Stmt::guarded(&self.printer.conditions(&untested)?, credited(action, body)))
             }
         }
     }
@@ -369,10 +369,18 @@ impl<'a> Nest<'a> {
                 let statement =
                     vectors::job(self.site(context), &self.vector_types, &action.job, lanes)?;
                 let guards = self.printer.conditions(&untested)?;
-                Ok(statement.map(|statement| Stmt::guarded(&guards, statement)))
+                Ok(statement.map(|code| Stmt::guarded(&guards, credited(action, code))))
             }
             _ => Ok(None),
         }
+    }
+}
+
+/// The action's `code`, marked with the user's statement that it runs, if there is one.
+fn credited(action: &Action, code: Vec<Stmt>) -> Vec<Stmt> {
+    match &action.job {
+        Job::Run(run) if !code.is_empty() => vec![Stmt::Credited(run.statement.origin, code)],
+        _ => code,
     }
 }
 

@@ -1,6 +1,6 @@
 //! A whole rewritten region: parameters, run-time tests, storage, loops and final values.
 
-use super::c::{self, Stmt};
+use super::c::{self, Listing, Stmt};
 use super::loops::Nest;
 use super::memory::Heap;
 use super::prelude::{self, Prelude};
@@ -68,9 +68,11 @@ pub fn rewrite(
         conditions => code.push(Stmt::If(conditions.join(" && "), fast, Vec::new())),
     }
 
-    let mut lines = vec![format!("/* polyloom: {summary} */")];
-    c::lay_out(&parameters(&printer, &plan.root.strip_heights(), &code), 0, &mut lines);
-    c::lay_out(&code, 0, &mut lines);
+    let mut listing = Listing::default();
+    listing.lines.push(format!("/* polyloom: {summary} */"));
+    listing.lay_out(&parameters(&printer, &plan.root.strip_heights(), &code), 0);
+    listing.lay_out(&code, 0);
+    let Listing { mut lines, origins } = listing;
     match (otherwise.as_deref(), lines.last_mut()) {
         (Some("else"), Some(last)) => last.push_str(" else"),
         (Some(test), _) => lines.push(test.into()),
@@ -84,6 +86,7 @@ pub fn rewrite(
     Ok(Rewrite {
         region,
         lines,
+        origins,
         fallback: otherwise.is_some(),
         replaced: replaced_temporaries(scop),
     })

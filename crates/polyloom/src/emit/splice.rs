@@ -7,14 +7,18 @@ use crate::diag::Span;
 use crate::front::Unit;
 use crate::front::region::{Region, Shrinking, Storage, SymbolId};
 use crate::front::tree::{Callee, ExprKind};
+use crate::model::scop::StatementId;
 use itertools::Itertools;
 use std::collections::HashSet;
+use std::ops::Range;
 use std::rc::Rc;
 
 pub struct Rewrite {
     pub region: Rc<Region>,
     /// Indented relative to each other.
     pub lines: Vec<String>,
+    /// The lines that each copy of one of the user's statements takes.
+    pub origins: Vec<(Range<usize>, StatementId)>,
     /// Whether the lines end in `else`, to be followed by the original statements.
     pub fallback: bool,
     /// The temporaries whose storage the lines do not use.
