@@ -4,11 +4,12 @@
 //! operations into the branch that uses them. A choice made with bit masks has no branch.
 
 use super::actions::{Run, Store};
-use super::harmless::Harmless;
+use super::harmless::{Harmless, Locals};
 use super::inlining::{self, converted, made};
 use super::prelude::{Definition, INT};
 use super::printer::Printer;
 use super::source::{Binding, Source};
+use super::vectorized::Vectorized;
 use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::front::types::{Float, Integer, Rank, Type, TypeKind};
 use crate::model::conditions::is_logical;
@@ -57,35 +58,70 @@ static inline int pl_distance(unsigned char pl_a, unsigned char pl_b) {
 };
 
 pub struct Branchless<'b> {
-    pub printer: &'b Printer<'b>,
-    pub run: &'b Run<'b>,
-    /// Whether choices become masks. A loop without floating point has no need of that.
-    pub masks: bool,
+    printer: &'b Printer<'b>,
+    run: &'b Run<'b>,
+    /// Whether choices become masks. Compilers need none among integers that are already loaded.
+    masks: bool,
+    locals: Locals,
 }
 
-impl Branchless<'_> {
-    /// A statement with the effect of the run's own, if there is a better one.
-    pub fn statement(&self) -> Option<Stmt> {
-        let code = &self.run.body.code;
-        let changed = match &code.kind {
-            StmtKind::Expr(expr) => {
-                let ExprKind::Assign(op, target, value) = &expr.kind else { return None };
-                if syntax::has_side_effects(value)
-                    || (op.is_none() && self.is_extreme(target, value))
-                {
-                    return None;
-                }
-                let value = Box::new(self.expression(value)?);
-                made(ExprKind::Assign(*op, target.clone(), value), &expr.ty)
+impl<'b> Branchless<'b> {
+    pub fn new(printer: &'b Printer<'b>, run: &'b Run<'b>, inside: &Vectorized) -> Branchless<'b> {
+        let locals = Locals::new();
+        let masks = !inside.has_calls
+            && (inside.has_floats
+                || Harmless { scop: printer.scop, run, locals: &locals }.has_guarded_read());
+        Branchless { printer, run, masks, locals }
+    }
+
+    /// A statement with the effect of `stmt`, which every instance of the run reaches.
+    pub fn statement(&mut self, stmt: &Stmt) -> Stmt {
+        let kind = match &stmt.kind {
+            StmtKind::Block(body) => {
+                StmtKind::Block(body.iter().map(|it| self.statement(it)).collect())
             }
-            StmtKind::If(..) if self.masks => {
-                let (target, value) = self.as_assignment(code)?;
-                let value = Box::new(self.choice(&value)?);
-                made(ExprKind::Assign(None, Box::new(target.clone()), value), &target.ty)
+            StmtKind::Declare(symbol, assignments) => {
+                self.locals.insert(*symbol, false);
+                StmtKind::Declare(
+                    *symbol,
+                    assignments.iter().map(|it| self.assignment(it)).collect(),
+                )
             }
-            _ => return None,
+            StmtKind::Expr(expr) => StmtKind::Expr(self.assignment(expr)),
+            StmtKind::If(..) => {
+                let as_one = self.as_assignment(stmt).filter(|_| self.masks);
+                let Some((target, value)) = as_one else { return stmt.clone() };
+                let value = self.choice(&value);
+                self.note_set(target);
+                let Some(value) = value else { return stmt.clone() };
+                let assignment = ExprKind::Assign(None, Box::new(target.clone()), Box::new(value));
+                StmtKind::Expr(made(assignment, &target.ty))
+            }
+            _ => return stmt.clone(),
         };
-        Some(Stmt { kind: StmtKind::Expr(changed), ..code.clone() })
+        Stmt { kind, span: stmt.span, label: stmt.label.clone() }
+    }
+
+    fn assignment(&mut self, expr: &Expr) -> Expr {
+        let ExprKind::Assign(op, target, value) = &expr.kind else { return expr.clone() };
+        let stays =
+            syntax::has_side_effects(value) || (op.is_none() && self.is_extreme(target, value));
+        let value = if stays { None } else { self.expression(value) };
+        self.note_set(target);
+        value.map_or_else(
+            || expr.clone(),
+            |it| made(ExprKind::Assign(*op, target.clone(), Box::new(it)), &expr.ty),
+        )
+    }
+
+    fn note_set(&mut self, target: &Expr) {
+        if let Some(is_set) = syntax::as_variable(target).and_then(|it| self.locals.get_mut(&it)) {
+            *is_set = true;
+        }
+    }
+
+    fn is_local(&self, expr: &Expr) -> bool {
+        syntax::as_variable(expr).is_some_and(|symbol| self.locals.contains_key(&symbol))
     }
 
     /// `None` if nothing changes. `expr` has no side effects.
@@ -95,6 +131,11 @@ impl Branchless<'_> {
         }
         let whole = match &expr.kind {
             ExprKind::Conditional(..) if self.masks => self.choice(expr),
+            ExprKind::Binary(BinaryOp::And | BinaryOp::Or, _, right)
+                if self.masks && self.is_harmless(right) =>
+            {
+                Some(self.truth(expr))
+            }
             ExprKind::Call(Callee::Helper(id), arguments) if self.masks => {
                 let inlined = inlining::call(&self.printer.scop.region, *id, arguments);
                 inlined.filter(chooses_by_floats).and_then(|inlined| self.expression(&inlined))
@@ -121,7 +162,8 @@ impl Branchless<'_> {
             _ => return None,
         };
         // A test of counters alone is constant once the borders are gone.
-        let reads_data = syntax::any(test, &|node| self.run.place(node.id).is_some());
+        let reads_data =
+            syntax::any(test, &|node| self.is_local(node) || self.run.place(node.id).is_some());
         (reads_data && self.is_harmless(yes) && self.is_harmless(no)).then(|| {
             self.call(
                 select,
@@ -156,7 +198,9 @@ impl Branchless<'_> {
         match &stmt.kind {
             StmtKind::Block(body) if body.len() == 1 => self.as_assignment(&body[0]),
             StmtKind::Expr(Expr { kind: ExprKind::Assign(op, target, value), .. }) => {
-                if syntax::has_side_effects(value) || !self.harmless().is_fixed(target) {
+                if syntax::has_side_effects(value)
+                    || !(self.is_local(target) || self.harmless().is_fixed(target))
+                {
                     return None;
                 }
                 let Some(op) = op else { return Some((target, converted(value, &target.ty)?)) };
@@ -174,9 +218,15 @@ impl Branchless<'_> {
                 let no = match no {
                     Some(no) => {
                         let (other, no) = self.as_assignment(no)?;
-                        self.harmless().is_same_place(target, other).then_some(no)?
+                        let is_same_local = self.is_local(target)
+                            && syntax::as_variable(target) == syntax::as_variable(other);
+                        (is_same_local || self.harmless().is_same_place(target, other))
+                            .then_some(no)?
                     }
                     // Only storage of our own may be written where the original does not.
+                    None if self.is_local(target) => {
+                        self.is_harmless(target).then(|| target.clone())?
+                    }
                     None if self.run.place(target.id)?.store != Store::Home => target.clone(),
                     None => return None,
                 };
@@ -215,7 +265,7 @@ impl Branchless<'_> {
     }
 
     fn harmless(&self) -> Harmless<'_> {
-        Harmless { region: &self.printer.scop.region, run: self.run }
+        Harmless { scop: self.printer.scop, run: self.run, locals: &self.locals }
     }
 
     fn is_harmless(&self, expr: &Expr) -> bool {

@@ -2,13 +2,18 @@
 
 use super::actions::{Run, Store};
 use super::inlining;
-use crate::front::region::Region;
+use crate::front::region::SymbolId;
 use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
 use crate::front::types::{Type, TypeKind};
-use crate::model::scop::Access;
+use crate::model::scop::{Access, Scop};
+use std::collections::BTreeMap;
+
+/// The variables that a statement has declared so far, and whether each is certain to have a value.
+pub type Locals = BTreeMap<SymbolId, bool>;
 
 pub struct Harmless<'h> {
-    pub region: &'h Region,
+    pub locals: &'h Locals,
+    pub scop: &'h Scop,
     pub run: &'h Run<'h>,
 }
 
@@ -23,9 +28,9 @@ impl Harmless<'_> {
             ExprKind::Integer(..)
             | ExprKind::Constant(_)
             | ExprKind::Macro { .. }
-            | ExprKind::Variable(_)
             | ExprKind::Conditional(..)
             | ExprKind::Unary(UnaryOp::Plus | UnaryOp::Not | UnaryOp::Complement, _) => true,
+            ExprKind::Variable(symbol) => self.locals.get(symbol).is_none_or(|&is_set| is_set),
             ExprKind::Unary(UnaryOp::Minus, _)
             | ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul, ..) => {
                 is_float
@@ -42,7 +47,8 @@ impl Harmless<'_> {
             ExprKind::Cast(_, operand) => is_float || operand.ty.as_integer().is_some(),
             ExprKind::Call(Callee::Pure(name), _) => matches!(&**name, "fabs" | "fabsf"),
             ExprKind::Call(Callee::Helper(id), arguments) => {
-                inlining::call(self.region, *id, arguments).is_some_and(|it| self.expression(&it))
+                inlining::call(&self.scop.region, *id, arguments)
+                    .is_some_and(|it| self.expression(&it))
             }
             _ => false,
         };
@@ -63,16 +69,47 @@ impl Harmless<'_> {
     fn is_readable(&self, expr: &Expr) -> bool {
         let Some(place) = self.run.place(expr.id) else { return true };
         let Some(access) = self.access(expr) else { return false };
-        let mut certain = self.run.statement.accesses.iter().filter(|other| !other.conditional);
         match place.store {
             // A buffer has a cell for every element that may be touched.
             Store::Buffer(_) => true,
             Store::Stage(_) => false,
             Store::Home => {
                 matches!(expr.kind, ExprKind::Variable(_))
-                    || certain.any(|other| self.coincide(access, other))
+                    || self.is_repeated(access)
+                    || self.is_touched_anyway(access)
             }
         }
+    }
+
+    /// Whether the statement reads an element only if data says so.
+    pub fn has_guarded_read(&self) -> bool {
+        let mut guarded =
+            self.run.statement.accesses.iter().filter(|it| it.conditional && !it.writes);
+        guarded.any(|access| {
+            let place = access.node.and_then(|node| self.run.place(node));
+            place.is_some_and(|place| !place.coordinates.is_empty()) && !self.is_repeated(access)
+        })
+    }
+
+    /// Whether each instance is certain to touch the access's element.
+    fn is_repeated(&self, access: &Access) -> bool {
+        let mut accesses = self.run.statement.accesses.iter();
+        accesses.any(|other| is_certain(other) && self.coincide(access, other))
+    }
+
+    /// Whether the region is certain to touch all of the access's elements, which therefore exist.
+    fn is_touched_anyway(&self, access: &Access) -> bool {
+        let elements = |it: &Access, domain| it.relation.intersect_domain(domain).range();
+        let mut doubtful =
+            elements(access, &self.run.statement.domain).intersect_params(&self.scop.context);
+        for statement in &self.scop.statements {
+            for other in
+                statement.accesses.iter().filter(|it| it.array == access.array && is_certain(it))
+            {
+                doubtful = doubtful.subtract(&elements(other, &statement.domain));
+            }
+        }
+        doubtful.is_empty() == Ok(true)
     }
 
     fn access(&self, expr: &Expr) -> Option<&Access> {
@@ -85,11 +122,13 @@ impl Harmless<'_> {
     fn coincide(&self, a: &Access, b: &Access) -> bool {
         let touched =
             |access: &Access| access.relation.intersect_domain(&self.run.statement.domain);
-        (a.array, &a.suffix) == (b.array, &b.suffix)
-            && b.node.is_some()
-            && b.affine_subscripts().is_some()
-            && touched(a).is_equal(&touched(b)) == Ok(true)
+        (a.array, &a.suffix) == (b.array, &b.suffix) && touched(a).is_equal(&touched(b)) == Ok(true)
     }
+}
+
+/// Whether the access touches every element of its relation.
+fn is_certain(access: &Access) -> bool {
+    !access.conditional && access.node.is_some() && access.affine_subscripts().is_some()
 }
 
 fn is_float(ty: &Type) -> bool {

@@ -27,8 +27,8 @@ impl<'s> Site<'s> {
     pub fn job(self, job: &Job) -> Result<Vec<Stmt>> {
         match job {
             Job::Run(run) => {
-                let better = self.vectorized.and_then(|inside| {
-                    Branchless { printer: self.printer, run, masks: inside.wants_masks }.statement()
+                let better = self.vectorized.map(|inside| {
+                    Branchless::new(self.printer, run, inside).statement(&run.body.code)
                 });
                 let code = better.as_ref().unwrap_or(&run.body.code);
                 self.with_source(run, |source| source.statement(code))

@@ -11,8 +11,9 @@ use std::cell::RefCell;
 
 pub struct Vectorized {
     counter: String,
-    /// Whether branches would keep the loop scalar, and nothing else would.
-    pub wants_masks: bool,
+    pub has_floats: bool,
+    /// Whether a call of the library keeps the loop scalar.
+    pub has_calls: bool,
     /// The subscripts that are computed before the loop, with their names.
     invariants: RefCell<Vec<(Sum, String)>>,
 }
@@ -31,8 +32,12 @@ impl Vectorized {
                 has_calls |= stays_a_call(node);
             });
         }
-        let wants_masks = has_floats && !has_calls;
-        Some(Vectorized { counter: counter.into(), wants_masks, invariants: RefCell::default() })
+        Some(Vectorized {
+            counter: counter.into(),
+            has_floats,
+            has_calls,
+            invariants: RefCell::default(),
+        })
     }
 
     /// A name for `subscript` if the loop does not change it, and otherwise the same.

@@ -244,6 +244,11 @@ impl Statement {
 }
 
 impl Access {
+    /// Whether the last subscript is clamped, mirrored or wrapped around.
+    pub fn has_piecewise_last_subscript(&self) -> bool {
+        matches!(self.subscripts.last(), Some(Subscript::Affine(last)) if last.piece_count().is_ok_and(|count| count > 1))
+    }
+
     /// The subscripts, if all are affine.
     pub fn affine_subscripts(&self) -> Option<Vec<&PwAff>> {
         let subscripts = self.subscripts.iter().map(|subscript| match subscript {

@@ -80,6 +80,8 @@ fn approach<'a>(
         has_temporaries && (options.goal == Goal::Memory || !blocking::has_product(scop)?);
     let scheduler = if is_pipeline || scop.statements.len() > MOST_FOR_PLUTO {
         Scheduler::TwoPhase
+    } else if options.goal == Goal::Speed && model.is_filters()? {
+        Scheduler::Original
     } else {
         Scheduler::Pluto
     };

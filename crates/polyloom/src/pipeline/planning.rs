@@ -66,6 +66,12 @@ impl<'a> Analysed<'a> {
         Ok(stencil::occurs(&Group::new(&self.scop, &self.dependences, &written)?)?)
     }
 
+    /// Whether most of the work, in the order of the text, is filters with short windows.
+    pub fn is_filters(&self) -> Result<bool, Stop> {
+        let written = original::schedule(&self.scop);
+        Ok(inner::filter::prevails(&Group::new(&self.scop, &self.dependences, &written)?)?)
+    }
+
     /// The model with its periodic stencils cut in halves, if they can then be tiled in time.
     pub fn folded(&self, which: Cut) -> Result<Option<Analysed<'a>>, Stop> {
         if self.scop.statements.len() > MOST_TO_FOLD {

@@ -7,6 +7,7 @@ use super::group::{Group, Order, Row};
 use super::lower::{Around, Lowering};
 use super::{interchange, parallel, registers, split};
 use crate::cost::strides::Motion;
+use crate::model::scop::Access;
 use crate::options::Tiling;
 use crate::plan::{Leaf, LoopKind, Node};
 use itertools::Itertools;
@@ -81,6 +82,10 @@ pub fn choose(group: &Group, rows: &[Row], body: &Order) -> Result<Option<Jam>> 
             continue;
         }
         let statement = group.statement(member);
+        // Each copy would have borders of its own, and so the inner loop could not shed them.
+        if statement.accesses.iter().any(Access::has_piecewise_last_subscript) {
+            return Ok(None);
+        }
         let mut along = statement.accesses.iter().zip(motions);
         let updates_row = along.any(|(access, motion)| access.writes && motion == Motion::Still);
         pays |= recurrent.contains(&member.statement) || updates_row;

@@ -21,7 +21,7 @@ const REWRITES: &[Rewrite] = &[
     blocking::apply,
     stencil::apply,
     inner::pivot::rows,
-    inner::filter,
+    inner::filter::apply,
     sink::apply,
     tile::apply,
     jam::apply,

@@ -29,9 +29,52 @@ struct Change {
     ever: Aff,
 }
 
+impl Change {
+    /// How far `times` reach before the change is complete, and after it begins.
+    fn distances(&self, times: &Set) -> Result<(i64, i64)> {
+        let before = times.min_value(&self.always).integer()?.map(|least| -least);
+        if before.is_some_and(|before| before <= 0) {
+            return Ok((0, i64::MAX));
+        }
+        let after = times.max_value(&self.ever).integer()?.map(|most| most.saturating_add(1));
+        Ok((before.unwrap_or(i64::MAX), after.unwrap_or(i64::MAX)))
+    }
+}
+
 /// Splits the loop at `depth` around `body`, whose own loops have constant bounds.
 pub fn stretches(scop: &Scop, body: &Node, depth: usize) -> Result<Vec<Stretch>> {
-    divided(body, &changes(scop, body, depth)?, depth, INNER_SPLITS)
+    let changes = changes(scop, body, depth)?;
+    let Some(rows) = full_rows(body, depth)? else {
+        return divided(body, &changes, depth, INNER_SPLITS);
+    };
+    let clipped = split::during(body, &rows.complement().coalesce())?.map(Stretch::Border);
+    let full = split::during(body, &rows)?.map(|it| divided(&it, &changes, depth, INNER_SPLITS));
+    Ok(clipped.into_iter().chain(full.transpose()?.into_iter().flatten()).collect())
+}
+
+/// The times at which the outer counters clip no window, if they do so only in a few rows.
+fn full_rows(body: &Node, depth: usize) -> Result<Option<Set>> {
+    let mut rows: Option<Set> = None;
+    for time in body.leaves().iter().map(|leaf| leaf.runs.domain()) {
+        let windows = time.dim(Dim::Set)? - depth - 1;
+        if windows == 0 {
+            continue;
+        }
+        let pixels = time.remove_dims(Dim::Set, depth + 1, windows);
+        for test in tests(&time)? {
+            let clips = test.involves_dims(Dim::In, 0, depth)?
+                && !test.involves_dims(Dim::In, depth, 1)?
+                && test.involves_dims(Dim::In, depth + 1, windows)?;
+            if clips
+                && let Some(change) = over_windows(&test, &time, depth)?
+                && let (1..=WIDEST_BORDER, i64::MAX) = change.distances(&pixels)?
+            {
+                let full = change.always.ge_set(&pixels.space().constant(0));
+                rows = Some(rows.map_or(full.clone(), |rows| rows.intersect(&full)));
+            }
+        }
+    }
+    Ok(rows)
 }
 
 fn divided(body: &Node, changes: &[Change], depth: usize, splits: usize) -> Result<Vec<Stretch>> {
@@ -43,13 +86,8 @@ fn divided(body: &Node, changes: &[Change], depth: usize, splits: usize) -> Resu
     let zero = times.space().constant(0);
     let (mut steady, mut inner) = (times.space().universe(), Vec::new());
     for (at, change) in changes.iter().enumerate() {
-        let before = times.min_value(&change.always).integer().ok().flatten().map(|least| -least);
-        if before.is_some_and(|before| before <= 0) {
-            continue;
-        }
-        let after = times.max_value(&change.ever).integer().ok().flatten().map(|most| most + 1);
-        match (before.unwrap_or(i64::MAX), after.unwrap_or(i64::MAX)) {
-            (_, ..=0) => {}
+        match change.distances(&times)? {
+            (..=0, _) | (_, ..=0) => {}
             (before @ ..=WIDEST_BORDER, after) if before <= after => {
                 steady = steady.intersect(&change.always.ge_set(&zero));
             }
@@ -110,14 +148,14 @@ fn changes(scop: &Scop, body: &Node, depth: usize) -> Result<Vec<Change>> {
     for (leaf, time) in leaves.iter().zip(&domains) {
         let mut sets = piece_times(scop, leaf, time)?;
         sets.extend(is_guarded.then(|| time.clone()));
-        for part in sets.iter().map(|set| set.compute_divs().basic_sets()).flatten_ok() {
-            for constraint in part?.constraints()? {
-                let test = constraint.expression();
-                changes.extend(change(&test, time, depth)?);
-                if constraint.is_equality()? {
-                    changes.extend(change(&test.neg(), time, depth)?);
-                }
-            }
+        for test in sets.iter().map(tests).flatten_ok() {
+            let test = test?;
+            let rising = match test.coefficient(Dim::In, depth).to_i64()? {
+                0 => continue,
+                1.. => test,
+                _ => test.neg().add_constant(-1),
+            };
+            changes.extend(over_windows(&rising, time, depth)?);
         }
     }
     let key = |change: &Change| (change.always.to_string(), change.ever.to_string());
@@ -144,18 +182,24 @@ fn piece_times(scop: &Scop, leaf: &Leaf, time: &Set) -> Result<Vec<Set>> {
     Ok(sets)
 }
 
-/// Where `test >= 0` changes along the counter at `depth`, unless it ignores or divides that.
-fn change(test: &Aff, time: &Set, depth: usize) -> Result<Option<Change>> {
-    let factor = test.coefficient(Dim::In, depth).to_i64()?;
-    let rising = match factor.signum() {
-        0 => return Ok(None),
-        1 => test.clone(),
-        _ => test.neg().add_constant(-1),
-    };
+/// The functions whose signs decide membership of `set`.
+fn tests(set: &Set) -> Result<Vec<Aff>> {
+    let mut tests = Vec::new();
+    for part in set.compute_divs().basic_sets()? {
+        for constraint in part.constraints()? {
+            tests.push(constraint.expression());
+            tests.extend(constraint.is_equality()?.then(|| constraint.expression().neg()));
+        }
+    }
+    Ok(tests)
+}
+
+/// `test >= 0` over all positions in the windows, unless it divides the counter at `depth` or theirs.
+fn over_windows(test: &Aff, time: &Set, depth: usize) -> Result<Option<Change>> {
     let (space, count) = (time.space(), time.dim(Dim::Set)?);
-    let (mut outer, mut position) = (rising.clone(), space.constant(0));
+    let (mut outer, mut position) = (test.clone(), space.constant(0));
     for level in depth + 1..count {
-        let factor = rising.coefficient(Dim::In, level).to_i64()?;
+        let factor = test.coefficient(Dim::In, level).to_i64()?;
         position = position.set_coefficient(Dim::In, level, factor);
         outer = outer.set_coefficient(Dim::In, level, 0);
     }

@@ -1,7 +1,9 @@
 //! What one loop of a tree carries.
 
 use crate::deps::Dependence;
-use crate::model::scop::{Scop, StatementId};
+use crate::front::region::SymbolId;
+use crate::model::scop::{Scop, Statement, StatementId, Work};
+use crate::model::syntax::{self, Writes};
 use crate::plan::Node;
 use crate::timeline;
 use crate::transform::group::Group;
@@ -40,10 +42,15 @@ impl<'a> Carried<'a> {
         Ok(!self.has_indexed_scratch(body) && matches!(self.by(body, depth)?, Carries::Nothing))
     }
 
-    /// Whether `body` writes a temporary that it also indexes by data. That may become an array
-    /// declared in the loop, which the lanes of a vector would share.
+    /// Whether `body` declares an array, or writes a temporary that it also indexes by data and
+    /// that may become one. Such an array is storage that the lanes of a vector would share.
     pub fn has_indexed_scratch(&self, body: &Node) -> bool {
         let statements = body.leaves().into_iter().map(|leaf| self.scop.statement(leaf.statement));
+        let is_array = |&symbol: &SymbolId| syntax::is_array(&self.scop.region.symbol(symbol).ty);
+        let declares_array = |statement: &Statement| matches!(&statement.work, Work::Source(body) if Writes::of([&body.code]).declared.iter().any(is_array));
+        if statements.clone().any(declares_array) {
+            return true;
+        }
         let accesses = statements.flat_map(|statement| &statement.accesses);
         let mut scratch = accesses.filter(|access| self.scop.array(access.array).home.is_none());
         let written: BTreeSet<_> =

@@ -7,16 +7,17 @@
 mod borders;
 mod carried;
 mod channels;
+pub mod filter;
 pub mod pivot;
 mod windows;
 
-use super::group::{Group, Order, Row};
+use super::group::{Group, Row};
 use super::lower::{Around, Lowering, Note};
 use super::parallel;
 use crate::deps::Dependences;
 use crate::diag::Remark;
 use crate::model::scop::Scop;
-use crate::plan::{LoopKind, Node, Plan};
+use crate::plan::{LoopKind, Node, Plan, Threads};
 use borders::Stretch;
 use carried::{Carried, Carries};
 use itertools::Itertools;
@@ -31,32 +32,6 @@ pub fn clean(lowering: &Lowering, plan: Plan, dependences: &Dependences) -> Resu
     Ok(Plan { root, ..plan })
 }
 
-/// Keeps the order of a loop over rows around an independent pixel loop with windows. Its rows stay
-/// in the cache without tiles, and its sums stay in registers.
-pub fn filter(lowering: &Lowering, group: &Group, around: Around) -> Result<Option<Node>> {
-    let (rows, _) = group.order.chain();
-    let Order::Loop(row, inside) = &group.order else { return Ok(None) };
-    if rows.len() < 2 || around.tiled || group.members.len() > MOST_STATEMENTS {
-        return Ok(None);
-    }
-    let body = group.with_order((**inside).clone()).enter(row)?.unchanged();
-    let Node::Loop(_, pixel) = &body else { return Ok(None) };
-    let depth = group.depth() + 1;
-    if !has_loop(pixel)
-        || windows::counted_from_zero(group.scop, pixel, depth)?.is_none()
-        || !Carried::within(group).is_vectorizable(pixel, depth)?
-    {
-        return Ok(None);
-    }
-    let mut kind = LoopKind::Sequential;
-    if !group.carries(row)?
-        && let Some(threads) = threads_for(lowering, group, row, around)?
-    {
-        kind = threads;
-    }
-    Ok(Some(body.in_loop(kind)))
-}
-
 /// The kind of an independent loop over rows, if it should take the threads.
 fn threads_for(
     lowering: &Lowering,
@@ -68,6 +43,7 @@ fn threads_for(
         return Ok(None);
     }
     let threads = parallel::threads(lowering, group, row)?;
+    let threads = threads.map(|threads| Threads { uneven: false, ..threads });
     if threads.is_some() {
         lowering.note(group, "threaded", "iterations run on several threads");
     }
