@@ -11,8 +11,12 @@ use polyloom_isl::{Aff, Dim, PwAff, Result, Set};
 const WIDEST_BORDER: i64 = 40;
 /// A loop with more changes than this away from its ends is not split at any of them.
 const MOST_INNER_CHANGES: usize = 3;
-/// How often a loop is halved at such a change.
+/// How often a loop of a few leaves is halved at such a change.
 const INNER_SPLITS: usize = 2;
+const FEW_LEAVES: usize = 4;
+/// Beyond these many tests, or convex parts over one per leaf, the split would cost too much time and code.
+const MOST_CHANGES: usize = 24;
+const MOST_EXTRA_PARTS: usize = 12;
 
 /// The body of one of the consecutive loops that replace a pixel loop.
 pub enum Stretch {
@@ -43,12 +47,22 @@ impl Change {
 
 /// Splits the loop at `depth` around `body`, whose own loops have constant bounds.
 pub fn stretches(scop: &Scop, body: &Node, depth: usize) -> Result<Vec<Stretch>> {
+    let leaves = body.leaves();
+    let parts: usize = leaves.iter().map(|leaf| leaf.runs.basic_map_count()).sum::<Result<_>>()?;
+    let whole = || Ok(vec![Stretch::Steady(body.clone())]);
+    if parts > leaves.len() + MOST_EXTRA_PARTS {
+        return whole();
+    }
     let changes = changes(scop, body, depth)?;
+    if changes.len() > MOST_CHANGES {
+        return whole();
+    }
+    let splits = if leaves.len() <= FEW_LEAVES { INNER_SPLITS } else { 0 };
     let Some(rows) = full_rows(body, depth)? else {
-        return divided(body, &changes, depth, INNER_SPLITS);
+        return divided(body, &changes, depth, splits);
     };
     let clipped = split::during(body, &rows.complement().coalesce())?.map(Stretch::Border);
-    let full = split::during(body, &rows)?.map(|it| divided(&it, &changes, depth, INNER_SPLITS));
+    let full = split::during(body, &rows)?.map(|it| divided(&it, &changes, depth, splits));
     Ok(clipped.into_iter().chain(full.transpose()?.into_iter().flatten()).collect())
 }
 
@@ -146,10 +160,8 @@ fn changes(scop: &Scop, body: &Node, depth: usize) -> Result<Vec<Change>> {
     }
     let mut changes = Vec::new();
     for (leaf, time) in leaves.iter().zip(&domains) {
-        let mut sets = piece_times(scop, leaf, time)?;
-        sets.extend(is_guarded.then(|| time.clone()));
-        for test in sets.iter().map(tests).flatten_ok() {
-            let test = test?;
+        let guards = if is_guarded { tests(time)? } else { Vec::new() };
+        for test in piece_tests(scop, leaf)?.into_iter().chain(guards) {
             let rising = match test.coefficient(Dim::In, depth).to_i64()? {
                 0 => continue,
                 1.. => test,
@@ -162,8 +174,8 @@ fn changes(scop: &Scop, body: &Node, depth: usize) -> Result<Vec<Change>> {
     Ok(changes.into_iter().unique_by(key).collect())
 }
 
-/// For each piece of the leaf's piecewise subscripts and values, the times at which it is taken.
-fn piece_times(scop: &Scop, leaf: &Leaf, time: &Set) -> Result<Vec<Set>> {
+/// The functions of time whose signs pick the pieces of the leaf's subscripts and values.
+fn piece_tests(scop: &Scop, leaf: &Leaf) -> Result<Vec<Aff>> {
     let statement = scop.statement(leaf.statement);
     let subscripts = statement.accesses.iter().flat_map(|access| &access.subscripts);
     let mut functions: Vec<&PwAff> = subscripts
@@ -173,13 +185,18 @@ fn piece_times(scop: &Scop, leaf: &Leaf, time: &Set) -> Result<Vec<Set>> {
         functions.extend(body.values.iter().map(|(_, value)| value));
     }
     functions.retain(|function| function.piece_count().is_ok_and(|count| count > 1));
-    let mut sets = Vec::new();
+    let mut of_instance = Vec::new();
     for function in functions.into_iter().unique_by(|function| function.to_string()) {
         for (instances, _) in function.pieces()? {
-            sets.push(leaf.runs.intersect_range(&instances).domain().gist(time));
+            of_instance.extend(tests(&instances.gist(&statement.domain))?);
         }
     }
-    Ok(sets)
+    if of_instance.is_empty() {
+        return Ok(of_instance);
+    }
+    let instances = leaf.runs.to_function().pieces()?;
+    let pairs = of_instance.iter().cartesian_product(&instances);
+    Ok(pairs.map(|(test, (_, instance))| test.pullback(instance)).collect())
 }
 
 /// The functions whose signs decide membership of `set`.
