@@ -46,6 +46,8 @@ operations!(Set {
     take params() -> Set = isl_set_params;
     take from_params() -> Set = isl_set_from_params;
     take align_params(model: &Space) -> Set = isl_set_align_params;
+    /// The same points in a space of the same shape, with its names.
+    take reset_space(space: &Space) -> Set = isl_set_reset_space;
     take project_out(kind: Dim, first: usize, count: usize) -> Set = isl_set_project_out;
     /// A rational projection, and so an over-approximation.
     take remove_dims(kind: Dim, first: usize, count: usize) -> Set = isl_set_remove_dims;

@@ -45,3 +45,4 @@ pub use diag::{Fault, Label, Span, Text};
 pub use options::*;
 pub use pipeline::{Optimized, optimize};
 pub use report::document::*;
+pub use report::explanation::*;

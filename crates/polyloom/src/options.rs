@@ -1,6 +1,7 @@
 //! What the user can choose.
 
 use crate::choices::{Choices, RegionKey};
+use crate::report::explanation::Hierarchy;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -47,6 +48,13 @@ pub struct Options {
     pub work_budget: u64,
     /// The processor time that one region may take.
     pub time_budget: Duration,
+    /// Whether the report also gives the model, and the costs of several plans. That takes longer.
+    pub explain: bool,
+    /// Values of parameters, by name, at which costs are estimated. The output is right for any.
+    pub sizes: Vec<(String, i64)>,
+    /// What costs are estimated for; by default the target's.
+    pub hierarchy: Option<Hierarchy>,
+    pub selection: Selection,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
@@ -125,6 +133,18 @@ impl Options {
     }
 }
 
+/// How to choose among the plans that the report lists.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Selection {
+    /// The plan that the other options lead to.
+    Usual,
+    /// These points of the Pareto fronts, and the usual plan for any other region.
+    Points(Vec<usize>),
+    /// The fastest plan whose storage is at most so many bytes.
+    Within(u64),
+}
+
 impl Default for Options {
     fn default() -> Options {
         Options {
@@ -149,6 +169,10 @@ impl Default for Options {
             dead: Vec::new(),
             work_budget: 400_000_000,
             time_budget: Duration::from_secs(60),
+            explain: false,
+            sizes: Vec::new(),
+            hierarchy: None,
+            selection: Selection::Usual,
         }
     }
 }

@@ -178,7 +178,7 @@ impl Input {
         output::tell(&summary(report, self.file(), self.detail));
     }
 
-    fn file(&self) -> SourceFile<'_> {
+    pub fn file(&self) -> SourceFile<'_> {
         SourceFile { path: &self.path, bytes: &self.source }
     }
 }

@@ -10,6 +10,7 @@ mod compiler;
 mod database;
 mod driver;
 mod error;
+mod explain;
 mod flags;
 mod input;
 mod manual;
@@ -22,6 +23,7 @@ mod program;
 mod schedules;
 mod settings;
 mod steering;
+mod tradeoffs;
 mod tune;
 
 use clap::{Parser, Subcommand};
@@ -43,6 +45,8 @@ Exit status: 0 done, 1 bad input or a failed check, 2 bad usage.";
 enum Command {
     /// Optimize a C file
     Opt(opt::Arguments),
+    /// Tell what `opt` does to each region and why, and what other plans would cost
+    Explain(explain::Arguments),
     /// Build the original and the optimized program, run both, compare and time them
     Check(check::Arguments),
     /// Search for the fastest options of each region by timing them, and save them for --plan
@@ -81,6 +85,7 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> error::Result<ExitCode> {
     match command {
         Command::Opt(arguments) => opt::run(&arguments)?,
+        Command::Explain(arguments) => explain::run(&arguments)?,
         Command::Check(arguments) => check::run(&arguments)?,
         Command::Schedules(arguments) => schedules::run(&arguments)?,
         Command::Tune(arguments) => return tune::run(&arguments),

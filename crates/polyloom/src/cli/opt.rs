@@ -1,7 +1,7 @@
 //! `polyloom opt`: C in, C out.
 
-use super::error::{Attempt, Result};
-use super::{input, output};
+use super::error::Result;
+use super::{input, output, tradeoffs};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -14,17 +14,20 @@ pub struct Arguments {
     report: Option<PathBuf>,
     #[command(flatten)]
     input: input::Arguments,
+    #[command(flatten)]
+    tradeoffs: tradeoffs::Arguments,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let input = arguments.input.load()?;
+    let mut input = arguments.input.load()?;
+    arguments.tradeoffs.apply(&mut input.options)?;
+    input.options.explain = arguments.report.is_some();
     let mut paths = vec![arguments.output.as_path()];
     paths.extend(arguments.report.as_deref());
     output::require_distinct(&input.path, &paths)?;
     input.plan.iter().try_for_each(|plan| output::require_distinct(plan.path(), &paths))?;
     let optimized = input.optimize()?;
-    let report = serde_json::to_string_pretty(&optimized.report).or_cannot("write the report")?;
-    let report = report + "\n";
+    let report = output::json(&optimized.report)?;
     let outputs: Vec<_> = paths.into_iter().zip([&optimized.code[..], report.as_bytes()]).collect();
     output::write_all(&outputs)?;
     input.summarize(&optimized.report);

@@ -2,6 +2,7 @@
 
 use super::error::{Attempt, Error, Result};
 use crate::files::directory_of;
+use crate::report::document::Report;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -22,6 +23,10 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout().lock();
     unless_closed(stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()))
         .or_cannot("write to standard output")
+}
+
+pub fn json(report: &Report) -> Result<String> {
+    Ok(serde_json::to_string_pretty(report).or_cannot("write the report")? + "\n")
 }
 
 fn unless_closed(written: io::Result<()>) -> io::Result<()> {

@@ -1,25 +1,34 @@
 //! The steps from C text to C text, their budgets, and what happens when one fails.
 
+mod alternatives;
 mod choice;
+mod details;
+mod notation;
 mod outcome;
+mod pareto;
 mod planning;
 pub mod steering;
 mod stop;
+mod survey;
 
+use crate::deps::Dependences;
 use crate::diag::Fault;
 use crate::emit::prelude::Prelude;
 use crate::emit::splice::{self, Rewrite};
 use crate::front::region::Region;
 use crate::front::{Unit, Unread};
+use crate::model::scop::Scop;
 use crate::options::{Fuse, Options, Scheduler, Tiling};
 use crate::report::document::{FORMAT, RegionReport, Report};
 use crate::{deps, emit, model, verify};
 use outcome::Heading;
+use planning::Candidate;
 use polyloom_isl::Budget;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::rc::Rc;
 use stop::Stop;
+use survey::Survey;
 
 /// Room for recursion over the deepest nesting that the front end admits. Only what is used is mapped.
 const STACK_BYTES: usize = 512 << 20;
@@ -41,6 +50,7 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
         let is_taken = |name: &str| unit.is_taken(name);
         let prelude = Prelude::new(&is_taken);
         let (mut rewrites, mut regions) = (Vec::new(), Vec::new());
+        let mut survey = Survey::new(options);
         let mut pending: Vec<_> = unit.regions().into_iter().rev().collect();
         while let Some(next) = pending.pop() {
             let region = match next {
@@ -63,8 +73,12 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
             }
             let chosen = choices.map(|choices| choices.apply(options));
             let options = if is_steered { &as_asked } else { chosen.as_ref().unwrap_or(options) };
-            match within_budget(options, |options| {
+            let treated = within_budget(options, |options| {
                 optimize_region(&heading, &region, &prelude, options)
+            });
+            match treated.and_then(|treated| match &mut survey {
+                Some(survey) => survey.revise(treated, &heading, &prelude, options),
+                None => Ok(treated.outcome),
             }) {
                 Ok((report, rewrite)) => {
                     regions.push(report);
@@ -80,37 +94,82 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
                 }
             }
         }
+        let hierarchy = survey.map(|survey| survey.finish(&regions)).transpose()?;
         let definitions =
             prelude.lines(rewrites.iter().flat_map(|rewrite: &Rewrite| &rewrite.lines));
         let code = splice::splice(source, &unit, &definitions, &rewrites);
-        Ok(Optimized { code, report: Report { format: FORMAT, regions } })
+        Ok(Optimized { code, report: Report { format: FORMAT, regions, hierarchy } })
     })
 }
 
-/// The steps for one region. There is no rewrite where the region is best left alone.
+/// A region's entry in the report. There is no rewrite where the region is best left alone.
+type Outcome = (RegionReport, Option<Rewrite>);
+
+/// A modelled region.
+struct Subject {
+    scop: Scop,
+    dependences: Dependences,
+}
+
+/// A region that went through all the steps.
+struct Treated {
+    subject: Subject,
+    candidate: Candidate,
+    outcome: Outcome,
+}
+
+/// The steps for one region.
 fn optimize_region(
     heading: &Heading,
     region: &Rc<Region>,
     prelude: &Prelude,
     options: &Options,
-) -> Result<(RegionReport, Option<Rewrite>), Stop> {
+) -> Result<Treated, Stop> {
     let scop = model::build(Rc::clone(region))?;
-    let dependences = deps::analyse(&scop)?;
-    let candidate = match options.scheduler {
-        Scheduler::Auto => choice::best(&scop, &dependences, options)?,
-        Scheduler::User => steering::plan(&scop, &dependences, options)?,
-        _ => planning::plan(&scop, &dependences, options)?,
-    };
-    let mut report = heading.modelled(&scop, &dependences, &candidate)?;
-    if options.scheduler == Scheduler::Auto && candidate.notes.is_empty() {
+    let subject = Subject { dependences: deps::analyse(&scop)?, scop };
+    let candidate = subject.candidate(options)?;
+    let outcome = if is_gain(&candidate, options) {
+        subject.rewritten(heading, &candidate, prelude)?
+    } else {
+        let mut report = heading.modelled(&subject.scop, &subject.dependences, &candidate)?;
         outcome::keep(&mut report);
-        return Ok((report, None));
+        (report, None)
+    };
+    Ok(Treated { subject, candidate, outcome })
+}
+
+/// Whether the plan replaces the original: `auto` must expect a gain.
+fn is_gain(candidate: &Candidate, options: &Options) -> bool {
+    options.scheduler != Scheduler::Auto || !candidate.notes.is_empty()
+}
+
+impl Subject {
+    fn candidate(&self, options: &Options) -> Result<Candidate, Stop> {
+        let Subject { scop, dependences } = self;
+        match options.scheduler {
+            Scheduler::Auto => choice::best(scop, dependences, options),
+            Scheduler::User => steering::plan(scop, dependences, options),
+            _ => planning::plan(scop, dependences, options),
+        }
     }
-    // The plan is checked against the region's own model, whatever models came in between.
-    let verified = verify::verify(&scop, &dependences, candidate.plan)?;
-    let rewrite =
-        emit::region::rewrite(&verified, prelude, &report.reason, candidate.worthwhile.as_ref())?;
-    Ok((report, Some(rewrite)))
+
+    fn rewritten(
+        &self,
+        heading: &Heading,
+        candidate: &Candidate,
+        prelude: &Prelude,
+    ) -> Result<Outcome, Stop> {
+        let report = heading.modelled(&self.scop, &self.dependences, candidate)?;
+        // The plan is checked against the region's own model, whatever models came in between.
+        let verified = verify::verify(&self.scop, &self.dependences, candidate.plan.clone())?;
+        let rewrite = emit::region::rewrite(
+            &verified,
+            prelude,
+            &report.reason,
+            candidate.worthwhile.as_ref(),
+        )?;
+        Ok((report, Some(rewrite)))
+    }
 }
 
 /// `auto` keeps half of the budgets for a second try, with no fusion and no tiles.

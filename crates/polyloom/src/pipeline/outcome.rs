@@ -2,7 +2,7 @@
 
 use super::planning::Candidate;
 use crate::deps::Dependences;
-use crate::diag::{Refusal, Remark};
+use crate::diag::{Refusal, Remark, Span};
 use crate::front::Unit;
 use crate::front::region::Region;
 use crate::model::scop::{Scop, Work};
@@ -52,14 +52,18 @@ impl<'a> Heading<'a> {
         self.entry(Status::Kept, "the plan leaves it as written".into())
     }
 
+    pub fn place(&self, span: Span) -> Place {
+        Place { line: self.unit.line_of(span.start), start: span.start, end: span.end }
+    }
+
+    pub fn remark(&self, Remark { span, text }: &Remark) -> RemarkReport {
+        RemarkReport { line: self.unit.line_of(span.start), text: text.clone() }
+    }
+
     pub fn refused(&self, refusal: &Refusal, internal_error: bool) -> RegionReport {
         let Refusal { span, reason, help } = refusal;
         RegionReport {
-            place: Some(Place {
-                line: self.unit.line_of(span.start),
-                start: span.start,
-                end: span.end,
-            }),
+            place: Some(self.place(*span)),
             help: Some(help.clone()),
             internal_error,
             ..self.entry(Status::Refused, reason.clone())
@@ -73,8 +77,6 @@ impl<'a> Heading<'a> {
         dependences: &Dependences,
         candidate: &Candidate,
     ) -> Result<RegionReport> {
-        let labels = candidate.notes.iter().map(|note| note.label).unique().join(", ");
-        let reason = if labels.is_empty() { "rescheduled".into() } else { labels };
         let run_time =
             candidate.plan.scop.assumptions.iter().map(|assumption| assumption.text.clone());
         let enough_work = candidate.worthwhile.as_ref().map(|threshold| {
@@ -85,20 +87,19 @@ impl<'a> Heading<'a> {
         });
         let build_time = scop.region.build_checks.iter().map(|check| check.text.clone());
         let remarks = candidate.notes.iter().map(|note| &note.remark).chain(&candidate.remarks);
-        let remark = |Remark { span, text }: &Remark| RemarkReport {
-            line: self.unit.line_of(span.start),
-            text: text.clone(),
-        };
         Ok(RegionReport {
             scheduler: Some(candidate.scheduler),
             assumptions: run_time.chain(enough_work).chain(build_time).unique().collect(),
-            remarks: remarks.map(remark).sorted_by_key(|remark| remark.line).collect(),
+            remarks: remarks
+                .map(|it| self.remark(it))
+                .sorted_by_key(|remark| remark.line)
+                .collect(),
             regularity: Some(regularity(scop, dependences, candidate)?),
             parallelism: candidate.parallelism,
             latency: candidate.latency.clone(),
             parallel_loops: candidate.parallel_loops,
             primitives: primitives::describe(&candidate.plan.scop, &candidate.schedule)?,
-            ..self.entry(Status::Optimized, reason)
+            ..self.entry(Status::Optimized, summary(candidate))
         })
     }
 }
@@ -113,15 +114,25 @@ pub fn keep(report: &mut RegionReport) {
     report.regularity = report.regularity.map(|sums| Regularity { after: sums.before, ..sums });
 }
 
-fn regularity(scop: &Scop, dependences: &Dependences, candidate: &Candidate) -> Result<Regularity> {
-    // The first part of a statement that was split speaks for it.
+/// What a plan does, in a few words.
+pub fn summary(candidate: &Candidate) -> String {
+    let labels = candidate.notes.iter().map(|note| note.label).unique().join(", ");
+    if labels.is_empty() { "rescheduled".into() } else { labels }
+}
+
+/// The times of the user's statements. The first part of one that was split speaks for it.
+pub fn schedule_of_sources(candidate: &Candidate) -> Schedule {
     let leaves = candidate.schedule.leaves().into_iter().filter_map(|(id, time)| {
         let statement = candidate.plan.scop.statement(id);
         matches!(statement.work, Work::Source(_)).then_some((statement.origin, time))
     });
     let leaves = leaves.unique_by(|(origin, _)| *origin);
     let leaves = leaves.map(|(statement, time)| Schedule::Leaf { statement, time: time.clone() });
-    let each = two_phase::regularity(scop, dependences, &Schedule::Sequence(leaves.collect()))?;
+    Schedule::Sequence(leaves.collect())
+}
+
+fn regularity(scop: &Scop, dependences: &Dependences, candidate: &Candidate) -> Result<Regularity> {
+    let each = two_phase::regularity(scop, dependences, &schedule_of_sources(candidate))?;
     Ok(Regularity {
         before: each.iter().map(|one| one.before).sum(),
         after: each.iter().map(|one| one.after).sum(),

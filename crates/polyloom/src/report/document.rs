@@ -1,5 +1,8 @@
 //! The report as data. Fields are only ever added, so every stored report keeps opening.
 
+use super::explanation::{
+    ArrayReport, DependenceReport, Hierarchy, PlanReport, SizeReport, StatementReport,
+};
 use crate::choices::RegionKey;
 use crate::options::Scheduler;
 use serde::{Deserialize, Serialize};
@@ -11,6 +14,8 @@ pub const FORMAT: u32 = 1;
 pub struct Report {
     pub format: u32,
     pub regions: Vec<RegionReport>,
+    /// The machine that the costs are for.
+    pub hierarchy: Option<Hierarchy>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +61,20 @@ pub struct RegionReport {
     pub parallel_loops: Option<usize>,
     /// The loop transformations that the schedule is made of, in words, one line per nest.
     pub primitives: Vec<String>,
+    /// The region's text. This and the fields below are filled in under [`crate::Options::explain`].
+    pub span: Option<Place>,
+    pub sizes: Vec<SizeReport>,
+    pub statements: Vec<StatementReport>,
+    /// The order of the output before tiling, as a union of maps in isl's notation.
+    pub schedule: Option<String>,
+    pub dependences: Vec<DependenceReport>,
+    pub arrays: Vec<ArrayReport>,
+    /// What kept apart nests that exchange values.
+    pub unfused: Vec<RemarkReport>,
+    /// The Pareto front and then the other plans that were weighed, each fastest first.
+    pub plans: Vec<PlanReport>,
+    /// Why some of these fields are empty.
+    pub incomplete: Option<String>,
 }
 
 impl RegionReport {

@@ -13,7 +13,7 @@ pub mod tests;
 mod translate;
 
 pub use orient::subscript_slopes;
-pub use regularity::regularity;
+pub use regularity::{regularity, regularity_of};
 
 use super::original;
 use super::tree::Schedule;

@@ -2,7 +2,7 @@
 
 use super::algebra::{Vector, combine, dot, rank};
 use super::hull;
-use crate::deps::{Dependence, Dependences, Kind};
+use crate::deps::{Dependence, Dependences};
 use crate::model::scop::{ArrayId, Scop, StatementId};
 use crate::schedule::original;
 use crate::schedule::tree::Schedule;
@@ -30,9 +30,18 @@ pub fn regularity(
     deps: &Dependences,
     schedule: &Schedule,
 ) -> Result<Vec<DependenceRegularity>> {
+    let flows = deps.flow().filter(|flow| flow.source.statement != flow.target.statement);
+    regularity_of(scop, flows, schedule)
+}
+
+/// One entry per dependence. The bound holds for those that flow.
+pub fn regularity_of<'a>(
+    scop: &Scop,
+    dependences: impl IntoIterator<Item = &'a Dependence>,
+    schedule: &Schedule,
+) -> Result<Vec<DependenceRegularity>> {
     let written = original::schedule(scop);
     let (before, after) = (times(&written)?, times(schedule)?);
-    let flows = deps.ordering.iter().filter(|it| it.kind == Kind::Flow);
     let measure = |flow: &Dependence| {
         let (source, target) = (flow.source.statement, flow.target.statement);
         let split = scop.statement(source).depth();
@@ -49,7 +58,7 @@ pub fn regularity(
             bound: directions.len() - rank(directions.iter().map(|direction| &direction[..split])),
         })
     };
-    flows.filter(|flow| flow.source.statement != flow.target.statement).map(measure).collect()
+    dependences.into_iter().map(measure).collect()
 }
 
 struct Time<'a> {

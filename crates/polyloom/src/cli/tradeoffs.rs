@@ -1,0 +1,52 @@
+//! The arguments that costs are estimated with, and that choose a plan by its costs.
+
+use super::error::{Attempt, Result};
+use super::input::read_source;
+use crate::cost::hierarchy;
+use crate::options::{Options, Selection};
+use std::path::PathBuf;
+
+/// Keeps the arithmetic on bounds exact.
+const LARGEST_SIZE: i64 = 1 << 40;
+
+#[derive(clap::Args)]
+#[group(id = "tradeoffs")]
+#[command(next_help_heading = "Cost options")]
+pub struct Arguments {
+    /// The value of a size, for estimates only [default: a macro's own, or else 1000]
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = parameter)]
+    param: Vec<(String, i64)>,
+    /// The memory hierarchy that costs are estimated for [default: that of --target]
+    #[arg(long, value_name = "FILE.toml")]
+    hierarchy: Option<PathBuf>,
+    /// Take these points of the Pareto fronts that `explain` lists, at most one per region
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
+    pick: Vec<usize>,
+    /// Take the fastest plan whose temporaries and buffers fit, as in 64K or 2M
+    #[arg(long, value_name = "BYTES", value_parser = hierarchy::parse_bytes, conflicts_with = "pick")]
+    memory_budget: Option<u64>,
+}
+
+impl Arguments {
+    pub fn apply(&self, options: &mut Options) -> Result<()> {
+        options.sizes = self.param.clone();
+        options.selection = match self.memory_budget {
+            Some(bytes) => Selection::Within(bytes),
+            None if self.pick.is_empty() => Selection::Usual,
+            None => Selection::Points(self.pick.clone()),
+        };
+        if let Some(path) = &self.hierarchy {
+            let action = format!("use the hierarchy in `{}`", path.display());
+            let text = String::from_utf8(read_source(path)?).or_cannot(&action)?;
+            options.hierarchy = Some(hierarchy::parse(&text).or_cannot(&action)?);
+        }
+        Ok(())
+    }
+}
+
+fn parameter(text: &str) -> std::result::Result<(String, i64), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE, as in n=2000")?;
+    let value = value.parse().ok().filter(|value| (-LARGEST_SIZE..=LARGEST_SIZE).contains(value));
+    Ok((name.into(), value.ok_or("expected an integer of magnitude at most 2^40")?))
+}

@@ -1,0 +1,66 @@
+//! A plan's storage, traffic, time and energy.
+
+use super::storage::{self, Temporaries};
+use super::traffic;
+use super::values::Values;
+use crate::plan::Plan;
+use crate::report::explanation::{Costs, Hierarchy, LevelTraffic};
+use polyloom_isl::Result;
+
+/// The share of the shorter of computing and waiting for memory that does not hide behind the other.
+const EXPOSED: f64 = 0.5;
+
+/// All that the costs of a region's plans are estimated for.
+pub struct Estimator<'a> {
+    pub hierarchy: &'a Hierarchy,
+    pub vector_bytes: u64,
+    /// Of the region's own parameters.
+    pub values: &'a Values,
+    pub temporaries: Temporaries,
+}
+
+impl Estimator<'_> {
+    pub fn costs(&self, plan: &Plan) -> Result<Costs> {
+        let Hierarchy { cores, gigahertz, line_bytes, first_touch_nanoseconds, levels } =
+            self.hierarchy;
+        let values = self.values.for_plan(plan, *cores)?;
+        let storage = storage::storage(plan, &self.temporaries, &values, *cores)?;
+        let (effort, misses) = traffic::traffic(plan, &values, self.hierarchy, self.vector_bytes)?;
+        let speedup = (effort.cycles / effort.elapsed).max(1.0);
+        let beyond = misses
+            .iter()
+            .map(|it| (it.all, it.written, (it.all + it.written) * f64::from(*line_bytes)));
+        let reaching = [(effort.reads, effort.writes, effort.bytes)].into_iter().chain(beyond);
+        let (mut waiting, mut picojoules, mut traffic_bytes) = (0.0, 0.0, 0);
+        let mut accesses = Vec::new();
+        for (level, (reads, writes, bytes)) in levels.iter().zip(reaching) {
+            waiting +=
+                bytes / level.gigabytes_per_second / if level.shared { 1.0 } else { speedup };
+            picojoules += reads * level.read_picojoules + writes * level.write_picojoules;
+            traffic_bytes = bytes.round() as u64;
+            accesses.push(LevelTraffic {
+                name: level.name.clone(),
+                reads: reads.round() as u64,
+                writes: writes.round() as u64,
+            });
+        }
+        let computing = effort.elapsed / gigahertz;
+        let nanoseconds = computing.max(waiting)
+            + EXPOSED * computing.min(waiting)
+            + storage.bytes * first_touch_nanoseconds;
+        Ok(Costs {
+            storage_bytes: storage.bytes as u64,
+            peak_live_bytes: storage.peak_live_bytes as u64,
+            traffic_bytes,
+            levels: accesses,
+            parallelism: rounded((effort.cycles / effort.span).max(1.0)),
+            seconds: rounded(nanoseconds * 1e-9),
+            joules: rounded(picojoules * 1e-12),
+        })
+    }
+}
+
+/// To four digits, which is more than an estimate has, and finite, as JSON requires.
+fn rounded(value: f64) -> f64 {
+    format!("{:.3e}", value.min(f64::from(f32::MAX))).parse().unwrap_or(value)
+}

@@ -1,0 +1,49 @@
+//! The plans that no other beats in storage, traffic and time at once.
+
+use crate::report::explanation::Costs;
+use itertools::Itertools;
+
+/// Estimates that differ by less than this factor count as equal.
+const NOISE: f64 = 1.1;
+
+fn objectives(costs: &Costs) -> [f64; 3] {
+    [costs.storage_bytes as f64, costs.traffic_bytes as f64, costs.seconds]
+}
+
+/// Whether `a` is nowhere clearly worse than `b`.
+fn covers(a: &Costs, b: &Costs) -> bool {
+    objectives(a).into_iter().zip(objectives(b)).all(|(a, b)| a <= b * NOISE)
+}
+
+/// The indices of the front, fastest first. Of plans that are about equal, the earliest stays.
+pub fn front(plans: &[&Costs]) -> Vec<usize> {
+    let mut front: Vec<usize> = Vec::new();
+    for (at, plan) in plans.iter().enumerate() {
+        if !front.iter().any(|&known| covers(plans[known], plan)) {
+            front.retain(|&known| !covers(plan, plans[known]));
+            front.push(at);
+        }
+    }
+    front.into_iter().sorted_by(|&a, &b| plans[a].seconds.total_cmp(&plans[b].seconds)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn beaten_plans_and_near_duplicates_are_left_out() {
+        let costs = |(storage_bytes, traffic_bytes, seconds)| Costs {
+            storage_bytes,
+            peak_live_bytes: 0,
+            traffic_bytes,
+            levels: Vec::new(),
+            parallelism: 1.0,
+            seconds,
+            joules: 0.0,
+        };
+        let plans =
+            [(900, 900, 9.0), (10, 100, 4.0), (100, 100, 1.0), (99, 99, 0.99), (100, 50, 2.0)];
+        assert_eq!(front(&plans.map(costs).each_ref()), [2, 4, 1]);
+    }
+}

@@ -1,0 +1,246 @@
+//! The whole report as text, for `explain`.
+
+use super::diagnostic::{SourceFile, printable};
+use super::document::{RegionReport, Report, Status};
+use super::explanation::{ArraySize, DependenceKind, Hierarchy, PlanReport, SizeSource};
+use super::summary::Detail;
+use super::tables::{self, table};
+use itertools::Itertools;
+
+/// Beyond this many rows, only the dependences that are or were irregular are listed.
+const MOST_DEPENDENCE_ROWS: usize = 24;
+
+pub fn account(report: &Report, file: SourceFile, detail: Detail) -> String {
+    let path = file.path.display();
+    let mut parts = Vec::new();
+    for region in &report.regions {
+        let RegionReport { function, line, reason, .. } = region;
+        let status = match region.status {
+            Status::Optimized => "optimized",
+            Status::Kept => "kept",
+            Status::Refused => "refused",
+        };
+        parts.push(format!("{path}:{line}: {function}: {status}: {reason}\n{}", facts(region)));
+        let sections = [
+            ("Statements", statements(region)),
+            ("Schedule, before tiling", schedule(region)),
+            ("Transformations", region.primitives.iter().map(|it| format!("  {it}\n")).collect()),
+            (
+                "Dependences (r: the dimension of the distances; R: the least possible)",
+                dependences(region, detail),
+            ),
+            ("Arrays that are written (elements and bytes, for one thread)", arrays(region)),
+            (
+                "Not fused",
+                region
+                    .unfused
+                    .iter()
+                    .map(|it| format!("  line {}: {}\n", it.line, it.text))
+                    .collect(),
+            ),
+            ("Remarks", remarks(region)),
+            (
+                "The output tests that",
+                region.assumptions.iter().map(|it| format!("  {it}\n")).collect(),
+            ),
+            (
+                "Estimated costs (numbered: the Pareto front, for --pick; *: the plan above)",
+                plans(region),
+            ),
+            ("Estimated reads / writes that reach each level", levels(region, detail)),
+        ];
+        let filled = sections.into_iter().filter(|(_, body)| !body.is_empty());
+        parts.extend(filled.map(|(title, body)| format!("{title}\n{body}")));
+    }
+    if report.regions.is_empty() {
+        parts.push(format!("{path}: no loops to optimize\n"));
+    }
+    let has_costs = report.regions.iter().any(|region| !region.plans.is_empty());
+    parts.extend(report.hierarchy.as_ref().filter(|_| has_costs).map(machine));
+    printable(&parts.join("\n"))
+}
+
+fn facts(region: &RegionReport) -> String {
+    let sizes = region.sizes.iter().map(|size| {
+        let source = match size.source {
+            SizeSource::Given => "",
+            SizeSource::Macro => " (macro)",
+            SizeSource::Typical => " (typical)",
+        };
+        format!("{} = {}{source}", size.name, size.value)
+    });
+    let sizes = sizes.collect_vec();
+    let scheduler = region.scheduler.as_ref().and_then(clap::ValueEnum::to_possible_value);
+    let facts = [
+        ("at", region.place.map(|place| format!("line {}", place.line))),
+        ("help", region.help.clone()),
+        ("scheduler", scheduler.map(|value| value.get_name().to_string())),
+        ("sizes", (!sizes.is_empty()).then(|| sizes.join(", "))),
+        (
+            "regularity",
+            region.regularity.filter(|sums| sums.before + sums.after > 0).map(|sums| {
+                format!("{} before, {} after, {} at least", sums.before, sums.after, sums.bound)
+            }),
+        ),
+        (
+            "parallelism",
+            region.parallelism.map(|degrees| {
+                format!(
+                    "{} without communication, {} pipelined",
+                    degrees.communication_free, degrees.pipelined
+                )
+            }),
+        ),
+        ("latency", region.latency.clone()),
+        ("per step", region.parallel_loops.map(|count| format!("{count} parallel loops"))),
+        ("incomplete", region.incomplete.clone()),
+    ];
+    facts
+        .into_iter()
+        .filter_map(|(name, text)| Some(format!("  {name:<11}  {}\n", text?)))
+        .collect()
+}
+
+/// What stands between the braces of a set or map.
+fn inside_braces(text: &str) -> &str {
+    text.split_once('{').map_or(text, |(_, rest)| rest.trim_end_matches('}').trim())
+}
+
+fn unless_empty(headings: &[&str], rows: Vec<Vec<String>>) -> String {
+    if rows.is_empty() { String::new() } else { table(headings, rows) }
+}
+
+fn statements(region: &RegionReport) -> String {
+    let nest = |number: Option<usize>| number.map_or("-".into(), |number| number.to_string());
+    let rows = region.statements.iter().map(|statement| {
+        vec![
+            statement.place.line.to_string(),
+            format!("{}..{}", statement.place.start, statement.place.end),
+            format!("{} -> {}", nest(statement.nest_before), nest(statement.nest_after)),
+            inside_braces(&statement.domain).to_string(),
+        ]
+    });
+    unless_empty(&[">line", "bytes", ">nest", "domain"], rows.collect())
+}
+
+fn schedule(region: &RegionReport) -> String {
+    let Some(schedule) = &region.schedule else { return String::new() };
+    let opening = schedule.split_once('{').map_or("", |(parameters, _)| parameters);
+    format!("  {opening}{{\n    {}\n  }}\n", inside_braces(schedule).replace("; ", ";\n    "))
+}
+
+fn dependences(region: &RegionReport, detail: Detail) -> String {
+    let counts = region.dependences.iter().counts();
+    let mut shown = region.dependences.iter().unique().collect_vec();
+    if shown.len() > MOST_DEPENDENCE_ROWS && detail < Detail::Everything {
+        shown.retain(|it| it.r_before + it.r_after > 0);
+    }
+    let hidden = region.dependences.len() - shown.iter().map(|it| counts[it]).sum::<usize>();
+    let rows = shown.into_iter().map(|it| {
+        let kind = match it.kind {
+            DependenceKind::Flow => "flow",
+            DependenceKind::Anti => "anti",
+            DependenceKind::Output => "output",
+        };
+        vec![
+            kind.into(),
+            it.array.clone(),
+            it.source.clone(),
+            it.target.clone(),
+            it.r_before.to_string(),
+            it.r_after.to_string(),
+            it.r_bound.map_or("-".into(), |bound| bound.to_string()),
+            counts[it].to_string(),
+        ]
+    });
+    let headings = ["kind", "array", "from", "to", ">r before", ">r after", ">R", ">count"];
+    let mut text = unless_empty(&headings, rows.collect());
+    if hidden > 0 {
+        text += &format!("  {hidden} uniform dependences are not listed; --verbose lists them\n");
+    }
+    text
+}
+
+fn arrays(region: &RegionReport) -> String {
+    let cells = |size: &Option<ArraySize>| match size {
+        Some(size) => vec![size.formula.clone(), tables::bytes(size.bytes)],
+        None => vec!["?".into(), String::new()],
+    };
+    let rows = region.arrays.iter().map(|array| {
+        let blocked = array.blocked.clone().unwrap_or_default();
+        [vec![array.name.clone()], cells(&array.before), cells(&array.after), vec![blocked]]
+            .concat()
+    });
+    unless_empty(&["array", "before", ">", "after", ">", "not contracted because"], rows.collect())
+}
+
+/// Those that no other section gives.
+fn remarks(region: &RegionReport) -> String {
+    let is_shown = |text: &String| {
+        region.unfused.iter().any(|other| other.text == *text)
+            || (!region.arrays.is_empty() && text.ends_with("` is contracted"))
+    };
+    let remarks = region.remarks.iter().filter(|remark| !is_shown(&remark.text));
+    remarks.map(|remark| format!("  line {}: {}\n", remark.line, remark.text)).unique().collect()
+}
+
+fn mark(plan: &PlanReport) -> String {
+    let point = plan.point.map_or(String::new(), |point| point.to_string());
+    format!("{point}{}", if plan.chosen { "*" } else { " " })
+}
+
+fn plans(region: &RegionReport) -> String {
+    let rows = region.plans.iter().map(|plan| {
+        let costs = &plan.estimate;
+        vec![
+            mark(plan),
+            tables::bytes(costs.storage_bytes),
+            tables::bytes(costs.peak_live_bytes),
+            tables::bytes(costs.traffic_bytes),
+            tables::seconds(costs.seconds),
+            tables::joules(costs.joules),
+            tables::count(costs.parallelism.round()),
+            plan.name.clone(),
+        ]
+    });
+    let headings =
+        [">", ">storage", ">peak live", ">traffic", ">time", ">energy", ">parallelism", "plan"];
+    unless_empty(&headings, rows.collect())
+}
+
+fn levels(region: &RegionReport, detail: Detail) -> String {
+    let Some(first) = region.plans.first() else { return String::new() };
+    let names = first.estimate.levels.iter().map(|level| format!(">{}", level.name)).collect_vec();
+    let headings = [">"].into_iter().chain(names.iter().map(String::as_str)).chain(["plan"]);
+    let shown = region.plans.iter().filter(|plan| {
+        detail == Detail::Everything
+            || plan.chosen
+            || plan.point.is_some()
+            || plan.name == PlanReport::AS_WRITTEN
+    });
+    let rows = shown.map(|plan| {
+        let cells = plan.estimate.levels.iter().map(|level| {
+            format!(
+                "{} / {}",
+                tables::count(level.reads as f64),
+                tables::count(level.writes as f64)
+            )
+        });
+        [mark(plan)].into_iter().chain(cells).chain([plan.name.clone()]).collect()
+    });
+    table(&headings.collect_vec(), rows)
+}
+
+fn machine(hierarchy: &Hierarchy) -> String {
+    let mut levels = hierarchy.levels.iter().map(|level| match level.bytes {
+        Some(bytes) => format!("{} of {}", level.name, tables::bytes(bytes)),
+        None => level.name.clone(),
+    });
+    let Hierarchy { cores, line_bytes, .. } = hierarchy;
+    format!(
+        "Costs are estimates, for {cores} core{} with {}, in lines of {line_bytes} bytes.\n\
+         --param sets a size, and --hierarchy the machine.\n",
+        if *cores == 1 { "" } else { "s" },
+        levels.join(", ")
+    )
+}

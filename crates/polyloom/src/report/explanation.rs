@@ -1,0 +1,159 @@
+//! The part of the report that only `explain` and `--report` fill in: the model, and the costs.
+
+use super::document::Place;
+use serde::{Deserialize, Serialize};
+
+/// The value at which a parameter's bytes and costs are given.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SizeReport {
+    pub name: String,
+    pub value: i64,
+    pub source: SizeSource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum SizeSource {
+    Given,
+    Macro,
+    Typical,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StatementReport {
+    /// The user's label, or `S1`, `S2`, … in the order of the text.
+    pub name: String,
+    pub place: Place,
+    pub iterators: Vec<String>,
+    /// In isl's notation.
+    pub domain: String,
+    /// An instance's time before tiling, as a map in isl's notation.
+    pub schedule: String,
+    /// The outermost loop that holds it, counted from 1, in the input and in the output.
+    pub nest_before: Option<usize>,
+    pub nest_after: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum DependenceKind {
+    Flow,
+    Anti,
+    Output,
+}
+
+/// What one pair of accesses orders.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DependenceReport {
+    pub kind: DependenceKind,
+    pub array: String,
+    pub source: String,
+    pub target: String,
+    /// The dimension of the set of its distances: 0 for a uniform dependence.
+    pub r_before: usize,
+    pub r_after: usize,
+    /// R, the least dimension under any placement. Only a flow dependence has one.
+    pub r_bound: Option<usize>,
+}
+
+/// An array that the region writes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ArrayReport {
+    pub name: String,
+    pub line: usize,
+    /// Absent where the size is not known.
+    pub before: Option<ArraySize>,
+    /// For one thread.
+    pub after: Option<ArraySize>,
+    /// Why it is not contracted.
+    pub blocked: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ArraySize {
+    /// In elements.
+    pub formula: String,
+    /// At the region's sizes.
+    pub bytes: u64,
+}
+
+/// One way to run a region.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PlanReport {
+    /// `as written`, `default`, or the options that lead to it.
+    pub name: String,
+    /// What it does to the loops.
+    pub summary: String,
+    /// Its number on the Pareto front, for `--pick`. Numbers run on through the file.
+    pub point: Option<usize>,
+    /// Whether it is the plan that the rest of the entry describes.
+    pub chosen: bool,
+    pub estimate: Costs,
+}
+
+/// Estimates for one run of a region.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Costs {
+    /// Of temporaries and buffers, for all threads. Inputs and results are the same in any plan.
+    pub storage_bytes: u64,
+    /// The most of that storage that is in use at once.
+    pub peak_live_bytes: u64,
+    /// What the last level reads and writes.
+    pub traffic_bytes: u64,
+    /// Nearest first.
+    pub levels: Vec<LevelTraffic>,
+    /// The work, over the longest chain of it that one thread must run.
+    pub parallelism: f64,
+    pub seconds: f64,
+    pub joules: f64,
+}
+
+/// The accesses that reach a level: elements for the first, and whole lines for the others.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LevelTraffic {
+    pub name: String,
+    pub reads: u64,
+    pub writes: u64,
+}
+
+/// The machine that estimates are made for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Hierarchy {
+    pub cores: u32,
+    pub gigahertz: f64,
+    /// The unit of transfer between levels.
+    pub line_bytes: u32,
+    /// What the system charges for a byte of memory that is used for the first time.
+    pub first_touch_nanoseconds: f64,
+    /// Nearest first.
+    pub levels: Vec<MemoryLevel>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MemoryLevel {
+    pub name: String,
+    /// The last level holds everything, and has none.
+    pub bytes: Option<u64>,
+    /// Whether all cores share its capacity and its bandwidth.
+    pub shared: bool,
+    pub gigabytes_per_second: f64,
+    /// Of one access.
+    pub read_picojoules: f64,
+    pub write_picojoules: f64,
+}
+
+impl PlanReport {
+    pub const AS_WRITTEN: &str = "as written";
+}
