@@ -81,7 +81,8 @@ pub struct Stage {
     pub slots: Map,
     /// Whether every slot is filled before the body.
     pub load: bool,
-    /// Whether every slot is copied back after the body.
+    /// Whether the slots that the body writes are copied back after it. In registers it must
+    /// write them all.
     pub store: bool,
     /// Whether slots become variables. Every access then lies in unrolled loops that fix its
     /// slot, but for the last coordinate, which may be the counter of a `Lanes` loop.

@@ -217,7 +217,12 @@ impl<'p> Preparation<'p, '_> {
         depth: usize,
         load: bool,
     ) -> Result<Item<'p>> {
-        let time = stage.slots.domain().intersect_params(self.context).coalesce();
+        let slots = if load || stage.in_registers {
+            stage.slots.domain()
+        } else {
+            self.written(stage, body, depth)?
+        };
+        let time = slots.intersect_params(self.context).coalesce();
         if time.is_empty()? {
             return Ok(Item::Sequence(Vec::new()));
         }
@@ -258,6 +263,27 @@ impl<'p> Preparation<'p, '_> {
         });
         let loops = kinds.zip((depth..depth + rank).rev());
         Ok(loops.fold(action(time, job)?, |body, (kind, depth)| body.in_loop(kind, depth)))
+    }
+
+    /// The stage's times, each followed by a slot that `body` then writes.
+    fn written(&self, stage: &Stage, body: &Node, depth: usize) -> Result<Set> {
+        let mut written = stage.slots.space().domain().empty();
+        for leaf in body.leaves() {
+            let accesses = &self.scop.statement(leaf.statement).accesses;
+            for staged in leaf
+                .staged
+                .iter()
+                .filter(|staged| staged.stage == stage.id && accesses[staged.access].writes)
+            {
+                let time = staged.slot.domain_space();
+                let outer = time.function(&(0..depth).map(|at| time.coordinate(at)).collect_vec());
+                written = written.union(
+                    &leaf.runs.domain().apply(&outer.flat_range_product(&staged.slot).to_map()),
+                );
+            }
+        }
+        let simpler = written.remove_divs();
+        Ok(if simpler.is_subset(&written)? { simpler } else { written })
     }
 
     /// The first statement in `body` that uses the stage, with the node through which it does.

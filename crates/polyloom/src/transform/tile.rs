@@ -1,13 +1,13 @@
 //! Rectangular tiles of a permutable band, threaded directly or by wavefronts.
 
-use super::group::{Group, Row};
+use super::group::{Group, Member, Row};
 use super::lower::{Around, Lowering};
 use super::{distribute, interchange, parallel};
 use crate::cost::strides::Motion;
 use crate::options::Tiling;
 use crate::plan::{LoopKind, Node, Threads};
 use itertools::Itertools;
-use polyloom_isl::Result;
+use polyloom_isl::{Aff, Error, Result, Space};
 
 /// The side of a tile in a loop that is not the innermost.
 const SIDE: i64 = 32;
@@ -165,4 +165,22 @@ pub fn tiles(
     let around = Around { tiled: true, threaded: around.threaded || threaded, ..around };
     let body = inside(&group.enter_all(&rows)?, around)?;
     Ok(kinds.into_iter().rev().fold(body, Node::in_loop))
+}
+
+/// The number of the member's tile of `size` along `counter`, as a function of `time`.
+pub fn counter(member: &Member, time: &Space, counter: &Aff, size: i64) -> Result<Aff> {
+    let tiles = counter.scale_down(size).floor();
+    let equal = |a: &Aff, b: &Aff| a.to_piecewise().is_equal(&b.to_piecewise());
+    for (at, outer) in member.time.iter().enumerate().rev() {
+        if equal(outer, &tiles)? {
+            return Ok(time.coordinate(at));
+        }
+        // A wavefront's counter is the sum of two tile counters.
+        if let Some(next) = member.time.get(at + 1)
+            && equal(outer, &tiles.add(next))?
+        {
+            return Ok(time.coordinate(at).sub(&time.coordinate(at + 1)));
+        }
+    }
+    Err(Error::Failed("a statement lies in no tile".into()))
 }

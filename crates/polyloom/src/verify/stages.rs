@@ -151,7 +151,7 @@ impl WorkingCopy<'_> {
         };
         require!(self.stage.store, "a stage never stores what is written to `{name}`");
         require!(
-            self.slots.domain().is_subset(&written)?,
+            !self.stage.in_registers || self.slots.domain().is_subset(&written)?,
             "a stage stores elements of `{name}` that its body does not write"
         );
         let cells = self.points().apply_range(&self.cells.of);

@@ -6,11 +6,11 @@
 use super::product::Product;
 use super::shape::Shape;
 use crate::plan::{Holds, Leaf, LoopKind, Node, Stage, Staged};
-use crate::transform::group::{Group, Member, Row};
+use crate::transform::group::{Group, Row};
 use crate::transform::lower::Lowering;
-use crate::transform::split;
+use crate::transform::{split, tile};
 use itertools::Itertools;
-use polyloom_isl::{Aff, Dim, Error, Map, MultiAff, Result, Space};
+use polyloom_isl::{Aff, Dim, Map, MultiAff, Result};
 
 /// `group` holds the product alone, inside the loops over tiles.
 pub fn build(
@@ -54,9 +54,9 @@ pub fn build(
 
     let term_in_tile = time
         .coordinate(depth + 2)
-        .sub(&tile_counter(member, &time, along, shape.tile_depth)?.scale(shape.tile_depth));
+        .sub(&tile::counter(member, &time, along, shape.tile_depth)?.scale(shape.tile_depth));
     let blocks_across = shape.tile_width / columns;
-    let first_block = tile_counter(member, &time, across, shape.tile_width)?.scale(blocks_across);
+    let first_block = tile::counter(member, &time, across, shape.tile_width)?.scale(blocks_across);
     let element = |access: usize| &group.scop.array(statement.accesses[access].array).element;
     let result = element(product.accumulator[0]);
     let holds = |access: usize| match statement.scaled_read(access) {
@@ -109,24 +109,6 @@ pub fn build(
     };
     let block_row = staged(Node::sequence(terms).in_loop(LoopKind::Sequential), per_row);
     Ok(staged(block_row.in_loop(LoopKind::Sequential), per_tile))
-}
-
-/// The number of the member's tile of `size` along `counter`, as a function of `time`.
-fn tile_counter(member: &Member, time: &Space, counter: &Aff, size: i64) -> Result<Aff> {
-    let tiles = counter.scale_down(size).floor();
-    let equal = |a: &Aff, b: &Aff| a.to_piecewise().is_equal(&b.to_piecewise());
-    for (at, outer) in member.time.iter().enumerate().rev() {
-        if equal(outer, &tiles)? {
-            return Ok(time.coordinate(at));
-        }
-        // A wavefront's counter is the sum of two tile counters.
-        if let Some(next) = member.time.get(at + 1)
-            && equal(outer, &tiles.add(next))?
-        {
-            return Ok(time.coordinate(at).sub(&time.coordinate(at + 1)));
-        }
-    }
-    Err(Error::Failed("a product lies in no tile".into()))
 }
 
 /// The terms for which a block is not whole, with its vectors and lanes as one plain loop again.

@@ -5,6 +5,7 @@
 
 mod band;
 mod grid;
+mod packed;
 mod shape;
 mod skew;
 mod sweep;
@@ -16,6 +17,7 @@ use super::tile;
 use crate::options::Tiling;
 use crate::plan::Node;
 use band::Stencil;
+use packed::Packing;
 use polyloom_isl::Result;
 use shape::Shape;
 
@@ -38,7 +40,12 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
         return Ok(None);
     }
     let Some(stencil) = Stencil::find(group)? else { return Ok(None) };
-    let shape = Shape::choose(lowering, &stencil);
+    let has_vectors = lowering.machine.vector_bytes > 0;
+    let packing = Packing::find(group, &stencil)?.filter(|_| has_vectors);
+    let shape = match &packing {
+        Some(packing) => Shape::packed(packing),
+        None => Shape::choose(lowering, &stencil),
+    };
     let large = shape.large_grids(group, &stencil);
     let (tiled, small) = (group.during(&large)?, group.during(&large.complement())?);
     let mut versions = Vec::new();
@@ -48,13 +55,12 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
     }
     if !tiled.members.is_empty() {
         lowering.note(group, "time-tiled", shape.describe());
-        let first = stencil.diamond.as_ref().map_or(&stencil.time, |face| &face.row);
-        let rows = std::iter::once(first).chain(&stencil.axes).cloned().zip(shape.sizes.clone());
-        let inside = |tile: &Group, around| match stencil.is_recurrent {
-            true => wavefront::build(lowering, tile, &stencil, around),
-            false => sweep::build(lowering, tile, &stencil, around),
+        let inside = |tile: &Group, around| match &packing {
+            Some(packing) => packing.build(lowering, tile),
+            None if stencil.is_recurrent => wavefront::build(lowering, tile, &stencil, around),
+            None => sweep::build(lowering, tile, &stencil, around),
         };
-        versions.push(tile::tiles(lowering, &tiled, rows.collect(), around, &inside)?);
+        versions.push(tile::tiles(lowering, &tiled, shape.tiled, around, &inside)?);
     }
     Ok(Some(Node::sequence(versions)))
 }

@@ -1,7 +1,8 @@
 //! The sizes of time tiles, and the grids that are large enough for them.
 
 use super::band::Stencil;
-use crate::transform::group::Group;
+use super::packed::{self, Packing};
+use crate::transform::group::{Group, Row};
 use crate::transform::lower::Lowering;
 use itertools::Itertools;
 use polyloom_isl::Set;
@@ -17,8 +18,8 @@ const FEWEST_STEPS: i64 = 4;
 const SKEWED_STEPS: i64 = 8;
 
 pub struct Shape {
-    /// For time or the diamond's face, and then for each axis.
-    pub sizes: Vec<i64>,
+    /// Time or the diamond's face, and then each axis, with the size of its tiles.
+    pub tiled: Vec<(Row, i64)>,
     has_diamonds: bool,
     /// The least length of the first axis.
     shortest: i64,
@@ -46,11 +47,25 @@ impl Shape {
                 [vec![width(VOLUME_WIDTH); axes], vec![options.scaled(VOLUME_ROW, true)]].concat()
             }
         };
-        sizes.truncate(stencil.axes.len() + 1);
         if diamond.is_none() {
-            sizes[0] = SKEWED_STEPS;
+            // A tile of a line is so little work that it takes more steps to repay a barrier.
+            sizes[0] = SKEWED_STEPS * if stencil.grid.positions.len() == 1 { 8 } else { 1 };
         }
-        Shape { shortest: 2 * sizes[1], sizes, has_diamonds: diamond.is_some() }
+        // A recurrence gains inside a single tile.
+        let shortest =
+            if stencil.is_recurrent { 2 * sizes[1].min(PLANE_WIDTH) } else { 2 * sizes[1] };
+        let rows =
+            std::iter::once(diamond.map_or(&stencil.time, |face| &face.row)).chain(&stencil.axes);
+        Shape {
+            tiled: rows.cloned().zip(sizes).collect(),
+            has_diamonds: diamond.is_some(),
+            shortest,
+        }
+    }
+
+    pub fn packed(packing: &Packing) -> Shape {
+        let tiled = packing.rows.iter().cloned().zip(packed::SIZES).collect();
+        Shape { tiled, has_diamonds: false, shortest: packed::SIZES[1] }
     }
 
     /// The times of the loops around the group, at the sizes for which tiles pay.
@@ -62,6 +77,9 @@ impl Shape {
 
     pub fn describe(&self) -> String {
         let kind = if self.has_diamonds { "diamond" } else { "skewed" };
-        format!("{kind} tiles of {} across time steps", self.sizes.iter().join(" x "))
+        format!(
+            "{kind} tiles of {} across time steps",
+            self.tiled.iter().map(|(_, size)| size).join(" x ")
+        )
     }
 }

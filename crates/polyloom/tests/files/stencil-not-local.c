@@ -1,0 +1,47 @@
+// options: --scheduler auto --thread-work 0 --target avx2
+// sizes: 0 1 3 110
+// expect: preserved
+// report-lacks: time-tiled
+// Every point needs a corner of the step before, so no tile can run ahead.
+#include <stdio.h>
+#include <stdlib.h>
+
+static void kernel(int n, int steps, double a[][n + 1], double b[][n + 1]) {
+#pragma scop
+  for (int t = 0; t < steps; t++) {
+    for (int i = 1; i < n; i++)
+      for (int j = 1; j < n; j++)
+        b[i][j] = 0.25 * (a[i - 1][j] + a[i + 1][j] + a[n - 1][n - 1]);
+    for (int i = 1; i < n; i++)
+      for (int j = 1; j < n; j++)
+        a[i][j] = b[i][j];
+  }
+#pragma endscop
+}
+
+static double *filled(int count, unsigned seed) {
+  double *data = malloc(sizeof *data * (size_t)count);
+  for (int i = 0; i < count; i++) {
+    seed = seed * 1664525u + 1013904223u;
+    data[i] = (double)(seed >> 24);
+  }
+  return data;
+}
+
+static void show(double *data, int count) {
+  unsigned hash = 0;
+  for (size_t i = 0; i < sizeof *data * (size_t)count; i++)
+    hash = hash * 31 + ((unsigned char *)data)[i];
+  printf("%u\n", hash);
+  free(data);
+}
+
+int main(int argc, char **argv) {
+  int n = argc > 1 ? atoi(argv[1]) : 0, steps = n / 4 + 1;
+  double *a = filled((n + 1) * (n + 1), 1);
+  double *b = filled((n + 1) * (n + 1), 2);
+  kernel(n, steps, (void *)a, (void *)b);
+  show(a, (n + 1) * (n + 1));
+  show(b, (n + 1) * (n + 1));
+  return 0;
+}
