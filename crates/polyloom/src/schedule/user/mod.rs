@@ -118,10 +118,17 @@ pub fn assuming(scop: &Scop, condition: &str) -> Result<Scop, Failure> {
 /// The statements with this label, or else the one with this number after `S`.
 fn named(scop: &Scop, name: &str) -> Vec<StatementId> {
     let labelled = scop.statement_ids().filter(|&id| scop.statement(id).name == name).collect_vec();
-    if !labelled.is_empty() {
+    let is_number = |name: &str| name.strip_prefix('S').is_some_and(|n| n.parse::<usize>().is_ok());
+    let number = |id: StatementId| format!("S{}", id.0 + 1);
+    // Merged statements leave gaps in the numbers, and then an index tells no statement's number.
+    let has_gaps = scop.statement_ids().any(|id| {
+        let own = &scop.statement(id).name;
+        is_number(own) && *own != number(id)
+    });
+    if has_gaps || !labelled.is_empty() {
         return labelled;
     }
-    scop.statement_ids().filter(|id| format!("S{}", id.0 + 1) == name).collect()
+    scop.statement_ids().filter(|&id| number(id) == name).collect()
 }
 
 /// Takes the name of a statement.

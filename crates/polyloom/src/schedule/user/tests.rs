@@ -49,6 +49,9 @@ fn statements_go_by_label_or_number() {
     let case = Case::region("for (i = 0; i < n; i++) { a: x[i] = 1; b: y[i] = 2; z[i] = 3; }");
     assert_eq!(steer(&case, "fission b").unwrap(), "1{a[i]} 1{b[i]} 1{S3[i]}");
     assert_eq!(steer(&case, "fission S2; fuse a S3").unwrap(), "1{a[i] S3[i]} 1{b[i]}");
+    let merged = "for (i = 0; i < n; i++) { double d = x[i]; y[i] = d * d; z[i] = 3; }";
+    let fault = steer(&Case::region(merged), "fission S2").unwrap_err();
+    assert_eq!(fault.help.unwrap(), "the region has S1[i], S3[i]");
 }
 
 #[test]
