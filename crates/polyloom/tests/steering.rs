@@ -159,6 +159,7 @@ fn one_region_of_several_is_steered_with_its_temporaries_private() {
         "opt --transform 'fuse S1 S2'",
         &["--region", "4 in `scalar`, 14 in `array`"],
     );
+    refused(&program, "opt --region array", &["need a --schedule"]);
     refused(&program, "schedules --region 2", &["no region matches"]);
     let scalar =
         steered(&program, "--region scalar --transform", "permute load j i; reverse load i");

@@ -71,7 +71,9 @@ impl Listing {
                     }
                     self.lines.push(format!("{indent}}}"));
                 }
-                Stmt::Credited(origin, code) => self.credit(*origin, |all| all.lay_out(code, depth)),
+                Stmt::Credited(origin, code) => {
+                    self.credit(*origin, |all| all.lay_out(code, depth))
+                }
             }
         }
     }

@@ -25,6 +25,9 @@ use std::rc::Rc;
 /// The span of the region that the user steers, if any.
 pub fn steered(unit: &Unit, options: &Options) -> Result<Option<Span>, Fault> {
     let is_asked = options.schedule.is_some() || options.transform.is_some();
+    if !is_asked && (options.region.is_some() || options.assume.is_some()) {
+        return Err(Fault::new("--region and --assume need a --schedule or a --transform"));
+    }
     is_asked.then(|| Ok(chosen_region(unit, options)?.span)).transpose()
 }
 

@@ -110,7 +110,8 @@ pub fn assuming(scop: &Scop, condition: &str) -> Result<Scop, Failure> {
     if narrowed.context.is_empty()? {
         return Err(tokens.fault(span, "no sizes meet this condition", None));
     }
-    let text = condition[span.start..span.end].split_whitespace().join(" ");
+    let lines = condition.lines().filter_map(|line| line.split('#').next());
+    let text = lines.flat_map(str::split_whitespace).join(" ");
     narrowed.assumptions.push(Assumption { test: Test::Parameters(sizes), text });
     Ok(narrowed)
 }
