@@ -4,6 +4,7 @@
 //! have to become an array. Merged, it stays a local variable, and every later step has less to do.
 
 use super::scop::{Afterwards, ArrayId, Body, Scop, Statement, StatementId, Work};
+use super::syntax;
 use crate::front::region::SymbolId;
 use crate::front::tree::{Expr, ExprKind, Stmt, StmtKind};
 use itertools::Itertools;
@@ -58,12 +59,13 @@ fn is_local_scalar(scop: &Scop, id: ArrayId) -> bool {
 
 /// The scalar's lives, if each starts with a plain assignment and lies in one loop body.
 fn lives_of(scop: &Scop, scalar: ArrayId, users: &[usize]) -> Result<Vec<Life>> {
-    let mut lives: Vec<Life> = Vec::new();
+    let (mut lives, symbol): (Vec<Life>, _) = (Vec::new(), scop.array(scalar).symbol);
     for &at in users {
         let statement = &scop.statements[at];
         let mut own = statement.accesses.iter().filter(|access| access.array == scalar);
         let Work::Source(body) = &statement.work else { return Ok(Vec::new()) };
-        let assigns = matches!(&body.code.kind, StmtKind::Expr(expr) if matches!(expr.kind, ExprKind::Assign(None, ..)));
+        let assigns =
+            matches!(&body.code.kind, StmtKind::Expr(expr) if always_assigns(expr, symbol));
         if own.clone().any(|access| access.node.is_none()) || statement.depth() == 0 {
             return Ok(Vec::new());
         } else if assigns && own.all(|access| !access.reads) {
@@ -88,6 +90,13 @@ fn lives_of(scop: &Scop, scalar: ArrayId, users: &[usize]) -> Result<Vec<Life>> 
     } else {
         Vec::new()
     })
+}
+
+/// Whether the variable is a target of `a = b = …`. One that is assigned on a side of `?:` keeps
+/// its old value in some instances.
+fn always_assigns(expr: &Expr, variable: Option<SymbolId>) -> bool {
+    let ExprKind::Assign(None, target, value) = &expr.kind else { return false };
+    syntax::as_variable(target) == variable || always_assigns(value, variable)
 }
 
 fn overlapping(lives: &[Life]) -> Vec<(RangeInclusive<usize>, BTreeSet<ArrayId>)> {
