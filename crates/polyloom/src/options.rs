@@ -14,6 +14,8 @@ pub struct Options {
     pub compiler: Vec<OsString>,
     /// The flags that the file is compiled with.
     pub flags: Vec<OsString>,
+    /// The compiler has accepted the file already, so it need not be asked again.
+    pub known_to_compile: bool,
     pub scheduler: Scheduler,
     /// The order of one region, as affine maps in isl's notation.
     pub schedule: Option<String>,
@@ -150,6 +152,7 @@ impl Default for Options {
         Options {
             compiler: vec!["cc".into()],
             flags: Vec::new(),
+            known_to_compile: false,
             scheduler: Scheduler::Auto,
             schedule: None,
             transform: None,

@@ -134,11 +134,15 @@ impl Call {
         let options = Options {
             compiler: self.compiler.clone(),
             flags: flags::for_reading(words),
+            known_to_compile: true,
             serial: chosen.serial || !flags::enable_openmp(words),
             ..chosen
         };
         let (source, detail) =
             (input::read_source(path)?, settings.detail().unwrap_or(Detail::Faults));
+        if !may_have_loops(&source) {
+            return Ok(None);
+        }
         let (build_flags, steering) = (words.into(), Default::default());
         let input =
             Input { path: path.into(), source, options, build_flags, detail, steering, plan: None };
@@ -174,6 +178,13 @@ impl Call {
         let messages = String::from_utf8_lossy(&run.stderr);
         Err(Error::with_note("the compiler failed on its second run", messages.trim_end()))
     }
+}
+
+/// Whether the text has a loop's keyword or a region's pragma, or a word that a macro for loops
+/// would have in its name. Other files are not worth preprocessing.
+fn may_have_loops(source: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(source).to_ascii_lowercase();
+    ["for", "while", "scop", "loop", "each"].iter().any(|word| text.contains(word))
 }
 
 /// Whether the first argument is the compiler, as it is when polyloom is CMake's launcher.

@@ -25,18 +25,22 @@ pub fn preprocess(
 ) -> Result<Preprocessed, Fault> {
     let input = stand_in(path, &file.marked(source))?;
     let is_saved = path.is_file() && std::fs::read(path).is_ok_and(|saved| saved == source);
+    let succeeded = |output: Output| match output.status.success() {
+        true => Ok(output.stdout),
+        false => Err(first_error(&output, path, file)),
+    };
+    let expand = || run(&input.path, &["-E", "-dD"], options);
+    if is_saved && options.known_to_compile {
+        return Ok(Preprocessed { text: succeeded(expand()?)?, _input: input });
+    }
     let is_usable = is_saved && !path.to_string_lossy().starts_with(['-', '@']);
     let unmarked = (!is_usable).then(|| stand_in(path, source)).transpose()?;
     let unmarked_path = unmarked.as_ref().map_or(path, |copy| &copy.path);
     let (checked, expanded) = std::thread::scope(|scope| {
         let check = scope.spawn(|| run(unmarked_path, &["-fsyntax-only"], options));
-        let expanded = run(&input.path, &["-E", "-dD"], options);
+        let expanded = expand();
         (check.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), expanded)
     });
-    let succeeded = |output: Output| match output.status.success() {
-        true => Ok(output.stdout),
-        false => Err(first_error(&output, path, file)),
-    };
     succeeded(checked?)?;
     Ok(Preprocessed { text: succeeded(expanded?)?, _input: input })
 }
