@@ -5,6 +5,7 @@ use super::plan_file::PlanFile;
 use super::settings::Settings;
 use super::{compiler, database, flags, output, steering};
 use crate::diag::Fault;
+use crate::front::MAX_FILE_BYTES;
 use crate::options::Options;
 use crate::pipeline::{self, Optimized};
 use crate::report::diagnostic::{Diagnostic, SourceFile};
@@ -16,8 +17,6 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-
-const MAX_FILE_MIB: u64 = 32;
 
 #[derive(Args)]
 #[group(id = "input")]
@@ -127,10 +126,10 @@ impl Arguments {
 
 pub fn read_source(path: &Path) -> Result<Vec<u8>> {
     let action = format!("read `{}`", path.display());
-    let (mut source, limit) = (Vec::new(), MAX_FILE_MIB << 20);
+    let (mut source, limit) = (Vec::new(), MAX_FILE_BYTES as u64);
     let read = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut source));
     if read.or_cannot(&action)? as u64 > limit {
-        return Err(format!("it is larger than {MAX_FILE_MIB} MiB")).or_cannot(&action);
+        return Err(format!("it is larger than {} MiB", limit >> 20)).or_cannot(&action);
     }
     Ok(source)
 }

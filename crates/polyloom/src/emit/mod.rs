@@ -13,6 +13,7 @@ mod harmless;
 mod inlining;
 mod loops;
 mod memory;
+pub mod moves;
 pub mod prelude;
 mod printer;
 pub mod region;

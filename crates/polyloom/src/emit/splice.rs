@@ -35,9 +35,7 @@ impl Rewrite {
 
 /// `source` with each region replaced by one block, and with `prelude` at file scope before them.
 pub fn splice(source: &[u8], unit: &Unit, prelude: &[String], rewrites: &[Rewrite]) -> Vec<u8> {
-    let first_end = source.iter().position(|&byte| byte == b'\n');
-    let is_crlf = first_end.is_some_and(|at| source[..at].ends_with(b"\r"));
-    let splicer = Splicer { source, unit, newline: if is_crlf { "\r\n" } else { "\n" } };
+    let splicer = Splicer { source, unit, newline: newline_of(source) };
     let mut edits: Vec<Edit> = splicer.prelude(prelude, rewrites).into_iter().collect();
     for rewrite in rewrites {
         edits.push(Edit {
@@ -77,6 +75,19 @@ fn point(offset: usize) -> Span {
 
 fn is_blank(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t')
+}
+
+/// The white space that begins the line of an offset.
+pub fn indentation(source: &[u8], offset: usize) -> String {
+    let before = &source[..offset];
+    let start = before.iter().rposition(|byte| b"\r\n".contains(byte)).map_or(0, |at| at + 1);
+    before[start..].iter().copied().take_while(is_blank).map(char::from).collect()
+}
+
+/// The line end that the file's first line has.
+pub fn newline_of(source: &[u8]) -> &'static str {
+    let first_end = source.iter().position(|&byte| byte == b'\n');
+    if first_end.is_some_and(|at| source[..at].ends_with(b"\r")) { "\r\n" } else { "\n" }
 }
 
 impl Splicer<'_> {
@@ -144,13 +155,6 @@ impl Splicer<'_> {
         }
     }
 
-    /// The white space that begins the line of an offset.
-    fn indentation(&self, offset: usize) -> String {
-        let before = &self.source[..offset];
-        let start = before.iter().rposition(|byte| b"\r\n".contains(byte)).map_or(0, |at| at + 1);
-        before[start..].iter().copied().take_while(is_blank).map(char::from).collect()
-    }
-
     /// Our text, with each of our names changed to one that the user's file does not have.
     fn own(&self, text: &str) -> String {
         let words = text.chars().chunk_by(|&character| is_word_character(character));
@@ -189,7 +193,7 @@ impl Splicer<'_> {
         let mut lines =
             checks.chain(self.mentions(rewrite)).chain(rewrite.lines.clone()).collect_vec();
         let indentation =
-            self.indentation(region.body.first().map_or(region.span, |s| s.span).start);
+            indentation(self.source, region.body.first().map_or(region.span, |s| s.span).start);
         let render = |lines: &[String]| -> String {
             let indent = |line: &String| match line.trim_start() {
                 bare if bare.is_empty() || bare.starts_with('#') => {
@@ -228,7 +232,8 @@ impl Splicer<'_> {
         let inside = markers.filter(|&marker| region.span.contains(marker));
         let text =
             self.apply(region.span, inside.map(|marker| self.inline_edit(marker, "")).collect());
-        let head = self.line_directive(region.span.start) + &self.indentation(region.span.start);
+        let head =
+            self.line_directive(region.span.start) + &indentation(self.source, region.span.start);
         [head.into(), text, self.newline.into()].concat()
     }
 

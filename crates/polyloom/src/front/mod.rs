@@ -4,6 +4,7 @@ mod analysis;
 mod constant;
 mod convert;
 mod directives;
+mod gathering;
 pub mod interface;
 mod library;
 mod parse;
@@ -18,4 +19,5 @@ pub mod tree;
 pub mod types;
 mod unit;
 
-pub use unit::{Unit, Unread};
+pub use gathering::Gathering;
+pub use unit::{MAX_FILE_BYTES, Stretch, Unit, Unread};

@@ -75,8 +75,9 @@ impl Unit {
         region.map_err(|refusal| Unread { function: search.name(), line, marked: true, refusal })
     }
 
-    /// The largest regions with loops that are left of `region` without the statements that hold
-    /// `at`. Each is smaller than `region`.
+    /// The regions to try once `region` is refused for what stands at `at`. Each is smaller. A
+    /// loop that holds the place gets another try without the code before or around it, which may
+    /// be what made its bounds or pointers depend on data.
     pub fn split(&self, region: &Region, at: Span) -> Vec<Region> {
         let start = self.stream.token_at(region.span.start);
         let extent = Extent { start, end: self.stream.token_at(region.span.end) };
@@ -84,10 +85,15 @@ impl Unit {
         let mut search = Search::new(self, function);
         let Some(Ok(run)) = search.locate(extent) else { return Vec::new() };
         search.excluded = Some(at);
+        let holder = run.iter().position(|one| self.stream.span(one.extent).contains(at));
         match run {
             _ if run.iter().any(|statement| search.is_excluded(statement)) => search.list(run),
             [only] => search.inside(only),
-            _ => run.chunks(run.len().div_ceil(2)).for_each(|half| search.list(half)),
+            _ => {
+                let (first, second) = run.split_at(holder.unwrap_or(run.len() / 2).max(1));
+                search.list(first);
+                search.list(second);
+            }
         }
         search.found.into_iter().flatten().collect()
     }
@@ -99,7 +105,7 @@ struct Search<'a> {
     function: usize,
     /// The loops around the current place, as `Site` has them.
     loops: Vec<Extent>,
-    /// A place that no region may hold.
+    /// A place that only a loop may bring into a region.
     excluded: Option<Span>,
     depth: usize,
     found: Vec<Result<Region, Unread>>,
@@ -194,7 +200,8 @@ impl<'a> Search<'a> {
     }
 
     fn is_excluded(&self, statement: &Statement) -> bool {
-        self.excluded.is_some_and(|at| self.unit.stream.span(statement.extent).contains(at))
+        let span = self.unit.stream.span(statement.extent);
+        self.excluded.is_some_and(|at| span.contains(at) && !statement.has_loop())
     }
 
     fn inside(&mut self, statement: &'a Statement) {
@@ -311,8 +318,9 @@ fn sets_up(statement: &Statement) -> bool {
 }
 
 fn touches_memory(statement: &Statement) -> bool {
-    let is_access = &mut |term: &Term| {
-        matches!(term.kind, TermKind::Index(..) | TermKind::Unary(UnaryOp::Deref, _))
+    let is_access = &mut |term: &Term| match &term.kind {
+        TermKind::Call(_, arguments) => arguments.iter().any(|one| one.ty.target().is_some()),
+        kind => matches!(kind, TermKind::Index(..) | TermKind::Unary(UnaryOp::Deref, _)),
     };
     statement.any(&mut |inner| inner.terms().into_iter().any(|term| term.any(is_access)))
 }

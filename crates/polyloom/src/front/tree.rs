@@ -164,6 +164,18 @@ impl Expr {
 }
 
 impl Stmt {
+    /// Itself included.
+    pub fn count_loops(&self) -> usize {
+        match &self.kind {
+            StmtKind::Block(body) => body.iter().map(Stmt::count_loops).sum(),
+            StmtKind::If(_, yes, no) => {
+                yes.count_loops() + no.as_ref().map_or(0, |no| no.count_loops())
+            }
+            StmtKind::For { body, .. } | StmtKind::DoWhile(body, _) => 1 + body.count_loops(),
+            _ => 0,
+        }
+    }
+
     /// Calls `visit` on every expression node in the statement.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         match &self.kind {

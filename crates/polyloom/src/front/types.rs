@@ -66,14 +66,8 @@ pub struct Record {
     /// How C names it: `struct cell`, or a typedef. Absent if it has no name.
     pub name: Option<String>,
     pub is_union: bool,
-    pub fields: Vec<Field>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Field {
-    pub name: String,
-    pub ty: Type,
-    pub is_bit_field: bool,
+    /// The names of those that are not bit-fields.
+    pub members: Vec<Rc<str>>,
 }
 
 impl Integer {

@@ -14,7 +14,7 @@ use std::hash::Hasher;
 use std::path::Path;
 use std::rc::Rc;
 
-const MAX_FILE_BYTES: usize = 32 << 20;
+pub const MAX_FILE_BYTES: usize = 32 << 20;
 
 #[derive(Debug)]
 pub struct Unit {
@@ -28,6 +28,17 @@ pub struct Unit {
     /// One per function.
     flows: Vec<OnceCell<Flow>>,
     words: HashSet<Rc<str>>,
+    /// Empty unless the text is the user's with statements moved.
+    stretches: Vec<Stretch>,
+}
+
+/// Bytes of the user's file in a text that is made of its parts.
+#[derive(Clone, Copy, Debug)]
+pub struct Stretch {
+    pub start: usize,
+    pub saved: Span,
+    /// The line of the user's file on which they begin.
+    pub line: usize,
 }
 
 /// A `#pragma scop`, its `#pragma endscop`, and the tokens between them.
@@ -74,6 +85,7 @@ impl Unit {
             target,
             program,
             marks,
+            stretches: Vec::new(),
         })
     }
 
@@ -108,9 +120,31 @@ impl Unit {
         format!("{:016x}", hasher.finish())
     }
 
-    /// Counted from 1.
+    /// The unit with its lines and places told by the user's file. The stretches are in order.
+    pub fn made_of(self, stretches: Vec<Stretch>) -> Unit {
+        Unit { stretches, ..self }
+    }
+
+    /// The last stretch that begins by an offset, and how far into it the offset is.
+    fn stretch_at(&self, offset: usize) -> Option<(Stretch, usize)> {
+        let begun = self.stretches.partition_point(|stretch| stretch.start <= offset);
+        let stretch = *self.stretches[..begun].last()?;
+        Some((stretch, (offset - stretch.start).min(stretch.saved.end - stretch.saved.start)))
+    }
+
+    /// The same bytes in the user's file.
+    pub fn as_saved(&self, span: Span) -> Span {
+        let saved =
+            |at| self.stretch_at(at).map_or(at, |(stretch, into)| stretch.saved.start + into);
+        Span { start: saved(span.start), end: saved(span.end).max(saved(span.start)) }
+    }
+
+    /// In the user's file, counted from 1.
     pub fn line_of(&self, offset: usize) -> usize {
-        self.stream.file.line_of(offset)
+        let line = |at| self.stream.file.line_of(at);
+        self.stretch_at(offset).map_or(line(offset), |(stretch, into)| {
+            stretch.line + line(stretch.start + into) - line(stretch.start)
+        })
     }
 
     pub(super) fn flow(&self, function: usize) -> &Flow {

@@ -16,7 +16,7 @@ use crate::front::types::{Integer, Rank};
 use polyloom_isl::{Aff, PwAff, Set};
 
 /// A macro up to this size that cannot be overridden is a constant, so that filters can be unrolled.
-const SMALL_MACRO: i64 = 32;
+const SMALL_MACRO: i64 = 64;
 /// A macro up to this size that multiplies an iterator is a block size, not the length of a row.
 const SMALL_MULTIPLIER: i64 = 64;
 /// Larger multiples of an iterator are hashes, not addresses.

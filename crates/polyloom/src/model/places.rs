@@ -222,8 +222,7 @@ impl Walker<'_> {
                 let own_bytes = holder.is_some_and(|holder| {
                     let TypeKind::Record(id) = holder.kind else { return false };
                     let record = &self.region.records[id.0];
-                    let found = record.fields.iter().find(|other| *other.name == **field);
-                    !record.is_union && found.is_some_and(|field| !field.is_bit_field)
+                    !record.is_union && record.members.contains(field)
                 });
                 let hop = if own_bytes { Hop::Field } else { Hop::SharedField }(field.clone());
                 place.links.push(Link { hop, ty: expr.ty.clone(), offset: None });

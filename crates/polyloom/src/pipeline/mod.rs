@@ -3,6 +3,7 @@
 mod alternatives;
 mod choice;
 mod details;
+mod gathered;
 mod notation;
 mod outcome;
 mod pareto;
@@ -12,18 +13,20 @@ mod stop;
 mod survey;
 
 use crate::deps::Dependences;
-use crate::diag::Fault;
+use crate::diag::{Fault, Span};
 use crate::emit::prelude::Prelude;
 use crate::emit::splice::{self, Rewrite};
 use crate::front::region::Region;
+use crate::front::tree::Stmt;
 use crate::front::{Unit, Unread};
 use crate::model::scop::Scop;
-use crate::options::{Fuse, Options, Scheduler, Tiling};
+use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
 use crate::report::document::{FORMAT, RegionReport, Report};
 use crate::{deps, emit, model, verify};
 use outcome::Heading;
 use planning::Candidate;
 use polyloom_isl::Budget;
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::rc::Rc;
@@ -46,60 +49,80 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
     on_large_stack(|| {
         let unit = Unit::read(path, source, options)?;
         let steered = steering::steered(&unit, options)?;
-        let as_asked = Options { scheduler: Scheduler::User, ..options.clone() };
-        let is_taken = |name: &str| unit.is_taken(name);
-        let prelude = Prelude::new(&is_taken);
-        let (mut rewrites, mut regions) = (Vec::new(), Vec::new());
-        let mut survey = Survey::new(options);
-        let mut pending: Vec<_> = unit.regions().into_iter().rev().collect();
-        while let Some(next) = pending.pop() {
-            let region = match next {
-                Ok(region) => Rc::new(region),
-                Err(Unread { function, line, marked, refusal }) => {
-                    regions.push(
-                        Heading { unit: &unit, function, line, marked, fingerprint: None }
-                            .refused(&refusal, false),
-                    );
-                    continue;
-                }
-            };
-            let heading = Heading::of(&unit, &region);
-            let is_steered = steered == Some(region.span);
-            let unchanged = heading.as_written();
-            let choices = unchanged.key().and_then(|key| options.by_region.get(&key));
-            if !is_steered && choices.is_some_and(|choices| choices.as_written) {
-                regions.push(unchanged);
+        let gathered = steered.is_none().then(|| gathered::optimize(path, source, &unit, options));
+        match gathered.flatten() {
+            Some(optimized) => Ok(optimized),
+            None => Ok(optimize_unit(source, &unit, steered, options)?.0),
+        }
+    })
+}
+
+/// `steered` is the region that the user gives a schedule for.
+fn optimize_unit(
+    source: &[u8],
+    unit: &Unit,
+    steered: Option<Span>,
+    options: &Options,
+) -> Result<(Optimized, Vec<Rewrite>), Fault> {
+    let as_asked = Options { scheduler: Scheduler::User, ..options.clone() };
+    let is_taken = |name: &str| unit.is_taken(name);
+    let prelude = Prelude::new(&is_taken);
+    let (mut rewrites, mut regions) = (Vec::new(), Vec::new());
+    let mut survey = Survey::new(options);
+    // The parts of a region may be refused for the same reason as the whole.
+    let mut refusals = BTreeSet::new();
+    let mut pending: Vec<_> = unit.regions().into_iter().rev().collect();
+    while let Some(next) = pending.pop() {
+        let region = match next {
+            Ok(region) => Rc::new(region),
+            Err(Unread { function, line, marked, refusal }) => {
+                regions.push(
+                    Heading { unit, function, line, marked, fingerprint: None }
+                        .refused(&refusal, false),
+                );
                 continue;
             }
-            let chosen = choices.map(|choices| choices.apply(options));
-            let options = if is_steered { &as_asked } else { chosen.as_ref().unwrap_or(options) };
-            let treated = within_budget(options, |options| {
-                optimize_region(&heading, &region, &prelude, options)
-            });
-            match treated.and_then(|treated| match &mut survey {
-                Some(survey) => survey.revise(treated, &heading, &prelude, options),
-                None => Ok(treated.outcome),
-            }) {
-                Ok((report, rewrite)) => {
-                    regions.push(report);
-                    rewrites.extend(rewrite);
-                }
-                Err(stop) if is_steered => return Err(stop.fault(region.span)),
-                Err(stop) => {
-                    let refusal = stop.refusal(region.span);
+        };
+        let heading = Heading::of(unit, &region);
+        let is_steered = steered == Some(region.span);
+        let unchanged = heading.as_written();
+        let choices = unchanged.key().and_then(|key| options.by_region.get(&key));
+        if !is_steered && choices.is_some_and(|choices| choices.as_written) {
+            regions.push(unchanged);
+            continue;
+        }
+        let chosen = choices.map(|choices| choices.apply(options));
+        let options = if is_steered { &as_asked } else { chosen.as_ref().unwrap_or(options) };
+        if survey.is_none() && cannot_gain(&region, options) {
+            regions.push(heading.kept());
+            continue;
+        }
+        let treated =
+            within_budget(options, |options| optimize_region(&heading, &region, &prelude, options));
+        match treated.and_then(|treated| match &mut survey {
+            Some(survey) => survey.revise(treated, &heading, &prelude, options),
+            None => Ok(treated.outcome),
+        }) {
+            Ok((report, rewrite)) => {
+                regions.push(report);
+                rewrites.extend(rewrite);
+            }
+            Err(stop) if is_steered => return Err(stop.fault(region.span)),
+            Err(stop) => {
+                let refusal = stop.refusal(region.span);
+                if refusals.insert((refusal.span, refusal.reason.clone())) {
                     regions.push(heading.refused(&refusal, stop.is_internal()));
-                    if !region.marked && matches!(stop, Stop::Refused(_)) {
-                        pending.extend(unit.split(&region, refusal.span).into_iter().rev().map(Ok));
-                    }
+                }
+                if !region.marked && matches!(stop, Stop::Refused(_)) {
+                    pending.extend(unit.split(&region, refusal.span).into_iter().rev().map(Ok));
                 }
             }
         }
-        let hierarchy = survey.map(|survey| survey.finish(&regions)).transpose()?;
-        let definitions =
-            prelude.lines(rewrites.iter().flat_map(|rewrite: &Rewrite| &rewrite.lines));
-        let code = splice::splice(source, &unit, &definitions, &rewrites);
-        Ok(Optimized { code, report: Report { format: FORMAT, regions, hierarchy } })
-    })
+    }
+    let hierarchy = survey.map(|survey| survey.finish(&regions)).transpose()?;
+    let definitions = prelude.lines(rewrites.iter().flat_map(|rewrite: &Rewrite| &rewrite.lines));
+    let code = splice::splice(source, unit, &definitions, &rewrites);
+    Ok((Optimized { code, report: Report { format: FORMAT, regions, hierarchy } }, rewrites))
 }
 
 /// A region's entry in the report. There is no rewrite where the region is best left alone.
@@ -170,6 +193,13 @@ impl Subject {
         )?;
         Ok((report, Some(rewrite)))
     }
+}
+
+/// Most loops of a real program stand alone, and without threads there is nothing to do to those.
+fn cannot_gain(region: &Region, options: &Options) -> bool {
+    let loops: usize = region.body.iter().map(Stmt::count_loops).sum();
+    let seeks_speed = options.scheduler == Scheduler::Auto && options.goal == Goal::Speed;
+    seeks_speed && options.serial && !region.marked && loops <= 1
 }
 
 /// `auto` keeps half of the budgets for a second try, with no fusion and no tiles.

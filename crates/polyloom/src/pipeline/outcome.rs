@@ -52,8 +52,16 @@ impl<'a> Heading<'a> {
         self.entry(Status::Kept, "the plan leaves it as written".into())
     }
 
+    /// The entry of a region that is not worth modelling.
+    pub fn kept(&self) -> RegionReport {
+        let mut report = self.entry(Status::Kept, String::new());
+        keep(&mut report);
+        report
+    }
+
     pub fn place(&self, span: Span) -> Place {
-        Place { line: self.unit.line_of(span.start), start: span.start, end: span.end }
+        let Span { start, end } = self.unit.as_saved(span);
+        Place { line: self.unit.line_of(span.start), start, end }
     }
 
     pub fn remark(&self, Remark { span, text }: &Remark) -> RemarkReport {

@@ -7,13 +7,13 @@ mod uses;
 
 pub use allocation::Allocation;
 pub use flow::Flow;
-pub use uses::Uses;
+pub use uses::{Fate, Uses};
 
 use super::preprocess::{Extent, PragmaKind};
 use super::region::Storage;
 use super::syntax::{Entity, EntityId, Function, Statement, TyKind};
 use super::unit::Unit;
-use uses::{Fate, Use};
+use uses::Use;
 
 /// A run of statements in its function.
 #[derive(Clone, Copy)]
@@ -174,7 +174,7 @@ impl<'a> Site<'a> {
             .filter(is_outside)
             .all(|one| matches!(one.fate, Fate::Test | Fate::Free | Fate::Measure));
         let is_private = match through {
-            true => self.owns_block(id) && !self.is_pointer_lent(id),
+            true => self.owns_block(id) && !self.unit.uses.is_lent(id),
             false => !entity.is_exposed && contents().all(|one| one.fate != Fate::Measure),
         } && contents()
             .all(|one| !one.fate.spreads() || self.is_inner_copy(id, one));
@@ -190,12 +190,6 @@ impl<'a> Site<'a> {
         is_declared.then_some(DeadArray { persists: repeats, is_confined: false })
     }
 
-    /// Whether the address of the pointer itself is taken, even after the site.
-    fn is_pointer_lent(&self, id: EntityId) -> bool {
-        let lends = |fate: Fate| fate.spreads() || matches!(fate, Fate::Lend | Fate::Pass);
-        self.unit.uses.of(id).iter().any(|one| !one.through && lends(one.fate))
-    }
-
     fn is_declared_dead(&self, name: &str) -> bool {
         let pragmas = self.unit.stream.pragmas_in(self.function.extent).iter();
         let own = pragmas.filter(|pragma| pragma.is_active && pragma.kind() == PragmaKind::Dead);
@@ -206,7 +200,7 @@ impl<'a> Site<'a> {
     /// The one allocation of a pointer's block, if it comes before the site.
     pub fn allocation(&self, id: EntityId) -> Option<&'a Allocation> {
         let count = self.unit.uses.of(id).iter().filter(|one| one.fate == Fate::Allocate).count();
-        let first = self.unit.uses.allocations.get(&id)?.first()?;
+        let first = self.unit.uses.allocations_of(id).first()?;
         (count == 1 && first.call.end <= self.extent().start).then_some(first)
     }
 }

@@ -98,6 +98,16 @@ impl Uses {
         self.of(id).iter().any(|one| one.fate == Fate::Load)
     }
 
+    /// Whether the address of the variable itself is ever taken.
+    pub fn is_lent(&self, id: EntityId) -> bool {
+        let lends = |fate: Fate| fate.spreads() || matches!(fate, Fate::Lend | Fate::Pass);
+        self.of(id).iter().any(|one| !one.through && lends(one.fate))
+    }
+
+    pub fn allocations_of(&self, id: EntityId) -> &[Allocation] {
+        self.allocations.get(&id).map_or(&[], Vec::as_slice)
+    }
+
     pub fn within(&self, id: EntityId, extent: Extent) -> &[Use] {
         part(self.of(id), extent)
     }

@@ -44,6 +44,7 @@ impl Converter<'_> {
                 let reason =
                     format!("the call of `{}` may have side effects", self.quote(callee.extent));
                 let help = match name {
+                    Some("memset" | "memcpy" | "memmove") => "write it as a loop over elements",
                     Some(_) => MOVE_OUT,
                     None => "move it out of the loops, or define the function in this file",
                 };

@@ -24,15 +24,11 @@ pub struct Reliance {
     checks: Vec<BuildCheck>,
     long_bits: Option<u32>,
     pub has_plain_char: bool,
-    /// While set, nothing that is converted counts as relied on.
-    pub is_paused: bool,
 }
 
 impl Reliance {
     pub fn note_type(&mut self, kind: &TypeKind) {
-        if let (TypeKind::Integer(Integer { rank: Rank::Long, bits, .. }), false) =
-            (kind, self.is_paused)
-        {
+        if let TypeKind::Integer(Integer { rank: Rank::Long, bits, .. }) = kind {
             self.long_bits = Some(*bits);
         }
     }
@@ -61,7 +57,7 @@ impl Reliance {
     }
 }
 
-fn specifier(ty: &Ty) -> Option<String> {
+pub(super) fn specifier(ty: &Ty) -> Option<String> {
     let kind = match ty.kind {
         TyKind::Integer(integer) => TypeKind::Integer(integer),
         TyKind::Float(float) => TypeKind::Float(float),
@@ -73,7 +69,7 @@ fn specifier(ty: &Ty) -> Option<String> {
 
 impl Converter<'_> {
     pub(super) fn rely_on(&mut self, extent: Extent) -> Result<(), Refusal> {
-        if self.reliance.is_paused || !self.reliance.extents.insert(extent) {
+        if !self.reliance.extents.insert(extent) {
             return Ok(());
         }
         if self.depends_on_openmp(extent) {
@@ -132,7 +128,7 @@ impl Converter<'_> {
         if let Some(record) = record.filter(|_| is_in_header && is_earlier) {
             self.require_element_type(format!("(({record} *)0)->{}", member.name), &member.ty);
         }
-        // The record's own conversion did not count the constants in the lengths.
+        // Converting the lengths counts the constants in them.
         for length in member.ty.lengths() {
             self.expr(length).ok();
         }
@@ -151,10 +147,7 @@ impl Converter<'_> {
         for id in ty.levels().filter_map(|level| level.alias) {
             let typedef = self.program.entity(id);
             let place = self.stream.origins[typedef.scope.start].place;
-            if place == Place::System
-                || self.reliance.is_paused
-                || !self.reliance.typedefs.insert(id)
-            {
+            if place == Place::System || !self.reliance.typedefs.insert(id) {
                 continue;
             }
             if place == Place::Header && self.program.is_visible(id, self.site.entry()) {
@@ -215,10 +208,8 @@ impl Converter<'_> {
     }
 
     pub(super) fn require_value(&mut self, text: &str, value: i128) {
-        if !self.reliance.is_paused {
-            let test = BuildTest::Constant(format!("{text} == {value}"));
-            self.reliance.checks.push(BuildCheck { test, text: format!("{text} is {value}") });
-        }
+        let test = BuildTest::Constant(format!("{text} == {value}"));
+        self.reliance.checks.push(BuildCheck { test, text: format!("{text} is {value}") });
     }
 
     pub(super) fn build_checks(&self, region: Span) -> Vec<BuildCheck> {

@@ -58,7 +58,7 @@ impl<'a> Converter<'a> {
         assignments.collect()
     }
 
-    fn integer(&mut self, value: usize, extent: Extent) -> Expr {
+    pub(super) fn integer(&mut self, value: usize, extent: Extent) -> Expr {
         let kind = ExprKind::Integer(value as i128, value.to_string().into());
         self.node(kind, &self.site.unit.target.int(), extent)
     }

@@ -1,5 +1,6 @@
 //! A run of parsed statements to a `Region`, or the reason why it cannot be one.
 
+mod block_calls;
 mod calls;
 mod checks;
 mod expressions;
@@ -54,8 +55,8 @@ struct Converter<'a> {
     /// Whether the trees are kept, so that spellings are worth making.
     spells: bool,
     symbols: Vec<Symbol>,
-    /// One per symbol.
-    entities: Vec<EntityId>,
+    /// One per symbol. Absent for a counter that the text does not have.
+    entities: Vec<Option<EntityId>>,
     symbol_ids: HashMap<EntityId, SymbolId>,
     records: Vec<Record>,
     record_ids: HashMap<usize, RecordId>,
@@ -147,22 +148,34 @@ impl<'a> Converter<'a> {
             }
         };
         self.rely_on_declaration(id)?;
-        let symbol = SymbolId(self.symbols.len());
+        let symbol =
+            self.add_symbol(Some(id), name.to_string(), storage, self.stream.tokens[at].span);
         self.symbol_ids.insert(id, symbol);
-        self.entities.push(id);
+        self.symbols[symbol.0].ty = self.ty(&entity.ty);
+        Ok(symbol)
+    }
+
+    /// The caller sets its type, whose lengths may name further symbols.
+    fn add_symbol(
+        &mut self,
+        entity: Option<EntityId>,
+        name: String,
+        storage: Storage,
+        span: Span,
+    ) -> SymbolId {
+        self.entities.push(entity);
         self.symbols.push(Symbol {
-            name: name.to_string(),
+            name,
             ty: Type::plain(TypeKind::Other),
             storage,
-            span: self.stream.tokens[at].span,
+            span,
             address_escapes: false,
             live_after: false,
             definition: None,
             owns_block: false,
             temporary: None,
         });
-        self.symbols[symbol.0].ty = self.ty(&entity.ty);
-        Ok(symbol)
+        SymbolId(self.symbols.len() - 1)
     }
 
     /// Whether writing the entity's name at the start of the region gives that entity.
@@ -180,7 +193,7 @@ impl<'a> Converter<'a> {
         let (mut done, mut depth) = (0, 0);
         while done < self.symbols.len() {
             for index in std::mem::replace(&mut done, self.symbols.len())..done {
-                let id = self.entities[index];
+                let Some(id) = self.entities[index] else { continue };
                 if matches!(self.symbols[index].storage, Storage::Region | Storage::Helper) {
                     continue;
                 }

@@ -44,7 +44,10 @@ impl Converter<'_> {
         let in_helper = !self.callers.is_empty();
         Ok(match &statement.kind {
             StatementKind::Term(term) if does_nothing(term) => StmtKind::Block(Vec::new()),
-            StatementKind::Term(term) => StmtKind::Expr(self.expr(term)?),
+            StatementKind::Term(term) => match self.block_call(term) {
+                Some(loops) => loops,
+                None => StmtKind::Expr(self.expr(term)?),
+            },
             StatementKind::Block(body) => StmtKind::Block(self.statements(body)?),
             StatementKind::If(test, yes, no) => StmtKind::If(
                 self.expr(test)?,

@@ -4,7 +4,7 @@ use super::Converter;
 use crate::front::preprocess::Extent;
 use crate::front::syntax::{EntityKind, Qualifiers, Term, Ty, TyKind};
 use crate::front::tree::Expr;
-use crate::front::types::{Field, Record, RecordId, Type, TypeKind};
+use crate::front::types::{Record, RecordId, Type, TypeKind};
 use std::rc::Rc;
 
 impl Converter<'_> {
@@ -51,10 +51,6 @@ impl Converter<'_> {
         self.lengths.insert(length.extent, None);
         let expr = match self.is_inner(length.extent.start) {
             true => self.expr(length).ok(),
-            false if self.reliance.is_paused => {
-                let is_constant = self.evaluator().value(length).is_some();
-                is_constant.then(|| self.expr(length).ok()).flatten()
-            }
             false => self.outer_term(length),
         };
         let expr = expr.map(Rc::new);
@@ -69,14 +65,9 @@ impl Converter<'_> {
         let (id, layout) = (RecordId(self.records.len()), &self.program.layouts[index]);
         self.record_ids.insert(index, id);
         let (name, is_union) = (layout.name.clone(), layout.is_union);
-        self.records.push(Record { name, is_union, fields: Vec::new() });
-        // The region relies only on the members that it names.
-        let was_paused = std::mem::replace(&mut self.reliance.is_paused, true);
-        for member in &layout.members {
-            let (name, ty) = (member.name.to_string(), self.ty(&member.ty));
-            self.records[id.0].fields.push(Field { name, ty, is_bit_field: member.is_bit_field });
-        }
-        self.reliance.is_paused = was_paused;
+        let whole = layout.members.iter().filter(|member| !member.is_bit_field);
+        let members = whole.map(|member| member.name.clone()).collect();
+        self.records.push(Record { name, is_union, members });
         id
     }
 }

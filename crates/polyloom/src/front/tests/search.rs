@@ -67,15 +67,20 @@ fn a_marked_region_leaves_out_what_sets_it_up() {
 }
 
 #[test]
-fn splitting_excludes_the_innermost_statement_and_always_makes_progress() {
+fn splitting_closes_in_on_the_place_and_always_makes_progress() {
     let source = function("A for (int t = 0; t < n; t++) { A a[t * t] = 1; B } B");
     let unit = read(&source);
     let whole = unit.regions().remove(0).unwrap();
-    let split = |at: Span| outline(&source, unit.split(&whole, at).into_iter().map(Ok).collect());
-    let at = |text: &str| source.find(text).map(|start| Span { start, end: start + 1 }).unwrap();
-    assert_eq!(split(at("t * t")), ["A", "A", "B", "B"]);
-    assert_eq!(split(at("t < n")), ["A", "A a[t * t] = 1; B", "B"]);
-    assert_eq!(split(Span::default()).len(), 2);
+    let start = source.find("t * t").unwrap();
+    let mut region = whole.clone();
+    for (count, holder) in [(2, 1), (2, 0)] {
+        let mut parts = unit.split(&region, Span { start, end: start + 1 });
+        assert_eq!(parts.len(), count);
+        region = parts.remove(holder);
+    }
+    let last = unit.split(&region, Span { start, end: start + 1 });
+    assert_eq!(outline(&source, last.into_iter().map(Ok).collect()), ["A", "B"]);
+    assert_eq!(unit.split(&whole, Span::default()).len(), 2);
 }
 
 #[test]

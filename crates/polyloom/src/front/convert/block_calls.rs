@@ -1,0 +1,208 @@
+//! `memset` to zero and `memcpy` of whole elements, as the loops that they amount to.
+
+use super::Converter;
+use crate::front::library;
+use crate::front::preprocess::Extent;
+use crate::front::region::{Storage, SymbolId};
+use crate::front::syntax::{Term, TermKind, Ty, TyKind};
+use crate::front::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::front::types::Rank;
+
+/// A size in bytes as a product.
+#[derive(Default)]
+struct Factors<'t> {
+    counts: Vec<&'t Term>,
+    /// What each `sizeof` measures, without its lengths, which are among the counts.
+    elements: Vec<&'t Ty>,
+}
+
+impl<'t> Factors<'t> {
+    fn add(&mut self, term: &'t Term) -> Option<()> {
+        let ty = term.ty.as_integer()?;
+        match &term.kind {
+            TermKind::Binary(BinaryOp::Mul, left, right) if ty.signed || ty.bits == 64 => {
+                self.add(left)?;
+                self.add(right)?;
+            }
+            TermKind::Cast(_, operand) if ty.bits == 64 => self.add(operand)?,
+            TermKind::SizeOf(measured, _) => {
+                self.counts.extend(lengths(measured)?);
+                self.elements.push(measured.element());
+            }
+            _ => self.counts.push(term),
+        }
+        Some(())
+    }
+}
+
+/// Those of an array of any number of dimensions, outermost first.
+fn lengths(ty: &Ty) -> Option<Vec<&Term>> {
+    let each = ty.levels().map_while(|level| match &level.kind {
+        TyKind::Array(_, length) => Some(length.as_deref()),
+        _ => None,
+    });
+    each.collect()
+}
+
+/// The array that a pointer expression leads into, if that is a row or member of something larger.
+/// A block that begins there may run on into what follows.
+fn enclosing_part(pointer: &Term) -> Option<&Term> {
+    match &pointer.kind {
+        TermKind::Name(_) => None,
+        TermKind::Unary(UnaryOp::Address, place) => match &place.kind {
+            TermKind::Index(base, _) => enclosing_part(base),
+            _ => Some(place),
+        },
+        TermKind::Index(..) | TermKind::Member { .. } | TermKind::Unary(UnaryOp::Deref, _) => {
+            pointer.ty.is_array().then_some(pointer)
+        }
+        _ => pointer.operands().into_iter().find_map(enclosing_part),
+    }
+}
+
+impl Converter<'_> {
+    /// Absent for any other call, and where the size is no plain count of elements.
+    pub(super) fn block_call(&mut self, call: &Term) -> Option<StmtKind> {
+        let TermKind::Call(callee, arguments) = &call.kind else { return None };
+        let [target, source, size] = &arguments[..] else { return None };
+        let source = match library::name_of(callee, self.program, self.stream)? {
+            "memset" if source.is_zero() => None,
+            "memcpy" => Some(source.without_casts()),
+            _ => return None,
+        };
+        (self.callers.is_empty() && !arguments.iter().any(Term::has_effect)).then_some(())?;
+        let (target, at) = (target.without_casts(), call.extent);
+        let element = target.ty.target()?.element();
+        let (rows, inner) = self.dimensions(target, size)?;
+        if let Some(source) = source {
+            let (_, own) = self.dimensions(source, size)?;
+            let kinds = [element, source.ty.target()?.element()].map(super::checks::specifier);
+            let is_alike = own.iter().zip(&inner).all(|(a, b)| self.is_same_length(a, b));
+            (kinds[0] == kinds[1] && own.len() == inner.len() && is_alike).then_some(())?;
+        }
+
+        let mut bounds = vec![self.product(&rows, at)?];
+        for length in inner {
+            bounds.push(self.product(&[length], at)?);
+        }
+        let counters: Vec<_> = bounds.iter().map(|_| self.new_counter(at)).collect();
+        let value = match source {
+            Some(source) => self.element_of(source, &counters)?,
+            None => self.integer(0, at),
+        };
+        let target = self.element_of(target, &counters)?;
+        let assignment = ExprKind::Assign(None, Box::new(target), Box::new(value));
+        let mut kind = StmtKind::Expr(self.node(assignment, &element.decayed(), at));
+        for (counter, bound) in counters.into_iter().zip(bounds).rev() {
+            kind = self.counting_loop(counter, bound, kind, at);
+        }
+        Some(kind)
+    }
+
+    /// For a block of `size` bytes at `pointer`: the factors of the number of rows, and the
+    /// lengths of a row's dimensions.
+    fn dimensions<'t>(
+        &mut self,
+        pointer: &'t Term,
+        size: &'t Term,
+    ) -> Option<(Vec<&'t Term>, Vec<&'t Term>)> {
+        let row = pointer.ty.target()?;
+        let mut factors = Factors::default();
+        factors.add(size)?;
+        let bytes = match factors.elements[..] {
+            [] => 1,
+            [only] => self.rely_on_type(only).ok().and(self.evaluator().size_of(only))?,
+            _ => return None,
+        };
+        let is_plain = row.element().is_arithmetic() && !row.element().qualifiers.is_volatile;
+        (is_plain && self.evaluator().size_of(row.element()) == Some(bytes)).then_some(())?;
+        let (mut rows, inner) = (factors.counts, lengths(row)?);
+        for length in &inner {
+            rows.remove(rows.iter().rposition(|count| self.is_same_length(count, length))?);
+        }
+        let stays_inside = enclosing_part(pointer).is_none_or(|part| {
+            let own = lengths(&part.ty).unwrap_or_default();
+            let fills = matches!((&own[..], &rows[..]), ([own, ..], [only]) if self.is_same_length(own, only));
+            std::ptr::eq(part, pointer) && fills
+        });
+        stays_inside.then_some((rows, inner))
+    }
+
+    fn is_same_length(&self, a: &Term, b: &Term) -> bool {
+        let text =
+            |term: &Term| self.spelling(term.extent).filter(|_| self.is_portable(term.extent));
+        text(a).is_some() && text(a) == text(b)
+    }
+
+    fn counter_type(&self) -> Ty {
+        self.site.unit.target.ty(Rank::LongLong, true)
+    }
+
+    /// Absent if a factor reads an element, which the call might overwrite.
+    fn product(&mut self, factors: &[&Term], at: Extent) -> Option<Expr> {
+        let (ty, mut product) = (self.counter_type(), None);
+        for &factor in factors {
+            let reads_element = factor.any(&mut |part| {
+                matches!(part.kind, TermKind::Index(..) | TermKind::Unary(UnaryOp::Deref, _))
+            });
+            let factor = match at.contains(factor.extent) {
+                true => self.expr(factor).ok().filter(|_| !reads_element)?,
+                false => self.outer_term(factor)?,
+            };
+            let wide = self.node(ExprKind::Cast("long long".into(), Box::new(factor)), &ty, at);
+            product = Some(match product {
+                Some(left) => {
+                    let kind = ExprKind::Binary(BinaryOp::Mul, Box::new(left), Box::new(wide));
+                    self.node(kind, &ty, at)
+                }
+                None => wide,
+            });
+        }
+        product.or_else(|| Some(self.integer(1, at)))
+    }
+
+    fn new_counter(&mut self, at: Extent) -> SymbolId {
+        let mut name = format!("at{}", self.symbols.len());
+        while self.site.unit.is_taken(&name) {
+            name.push('_');
+        }
+        let symbol = self.add_symbol(None, name, Storage::Region, self.stream.span(at));
+        self.symbols[symbol.0].ty = self.ty(&self.counter_type());
+        symbol
+    }
+
+    fn counter(&mut self, symbol: SymbolId, at: Extent) -> Box<Expr> {
+        Box::new(self.node(ExprKind::Variable(symbol), &self.counter_type(), at))
+    }
+
+    fn element_of(&mut self, pointer: &Term, counters: &[SymbolId]) -> Option<Expr> {
+        let mut expr = self.expr(pointer).ok()?;
+        for (&counter, ty) in counters.iter().zip(pointer.ty.levels().skip(1)) {
+            let kind = ExprKind::Index(Box::new(expr), self.counter(counter, pointer.extent));
+            expr = self.node(kind, ty, pointer.extent);
+        }
+        Some(expr)
+    }
+
+    /// `for (long long counter = 0; counter < bound; counter++) body`
+    fn counting_loop(
+        &mut self,
+        counter: SymbolId,
+        bound: Expr,
+        body: StmtKind,
+        at: Extent,
+    ) -> StmtKind {
+        let (ty, span) = (self.counter_type(), self.stream.span(at));
+        let start =
+            ExprKind::Assign(None, self.counter(counter, at), Box::new(self.integer(0, at)));
+        let test = ExprKind::Binary(BinaryOp::Lt, self.counter(counter, at), Box::new(bound));
+        let step = ExprKind::Step { target: self.counter(counter, at), up: true, prefix: false };
+        let declaration = StmtKind::Declare(counter, vec![self.node(start, &ty, at)]);
+        StmtKind::For {
+            init: vec![Stmt { kind: declaration, span, label: None }],
+            condition: Some(self.node(test, &self.site.unit.target.int(), at)),
+            step: Some(self.node(step, &ty, at)),
+            body: Box::new(Stmt { kind: body, span, label: None }),
+        }
+    }
+}
