@@ -52,6 +52,8 @@ pub struct Options {
     pub time_budget: Duration,
     /// Whether the report also gives the model, and the costs of several plans. That takes longer.
     pub explain: bool,
+    /// Whether those plans include any but the usual one and the original.
+    pub alternatives: bool,
     /// Values of parameters, by name, at which costs are estimated. The output is right for any.
     pub sizes: Vec<(String, i64)>,
     /// What costs are estimated for; by default the target's.
@@ -173,6 +175,7 @@ impl Default for Options {
             work_budget: 400_000_000,
             time_budget: Duration::from_secs(60),
             explain: false,
+            alternatives: true,
             sizes: Vec::new(),
             hierarchy: None,
             selection: Selection::Usual,

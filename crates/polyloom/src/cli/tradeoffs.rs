@@ -19,6 +19,9 @@ pub struct Arguments {
     /// The memory hierarchy that costs are estimated for [default: that of --target]
     #[arg(long, value_name = "FILE.toml")]
     hierarchy: Option<PathBuf>,
+    /// Estimate only the usual plan and the original, which is much quicker
+    #[arg(long)]
+    no_alternatives: bool,
     /// Take these points of the Pareto fronts that `explain` lists, at most one per region
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
@@ -31,6 +34,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn apply(&self, options: &mut Options) -> Result<()> {
         options.sizes = self.param.clone();
+        options.alternatives = !self.no_alternatives;
         options.selection = match self.memory_budget {
             Some(bytes) => Selection::Within(bytes),
             None if self.pick.is_empty() => Selection::Usual,

@@ -11,7 +11,7 @@ fn objectives(costs: &Costs) -> [f64; 3] {
 }
 
 /// Whether `a` is nowhere clearly worse than `b`.
-fn covers(a: &Costs, b: &Costs) -> bool {
+pub fn covers(a: &Costs, b: &Costs) -> bool {
     objectives(a).into_iter().zip(objectives(b)).all(|(a, b)| a <= b * NOISE)
 }
 

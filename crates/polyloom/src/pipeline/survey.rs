@@ -120,7 +120,7 @@ impl<'a> Survey<'a> {
     }
 
     /// The plan that the options lead to, then the original if that differs, then the alternatives
-    /// that could be made and verified, without duplicates.
+    /// that could be made, without duplicates.
     fn entries(
         &self,
         subject: &Subject,
@@ -162,6 +162,7 @@ impl<'a> Survey<'a> {
             candidate: None,
             costs: written.clone(),
         });
+        pending.retain(|_| options.alternatives);
         pending.reverse();
         while let Some((name, options)) = pending.pop() {
             let made = guarded(&options, || {
@@ -172,7 +173,10 @@ impl<'a> Survey<'a> {
                 {
                     return Ok(None);
                 }
-                verify::verify(scop, dependences, candidate.plan.clone())?;
+                // Any other plan is verified if it is ever taken.
+                if !entries.iter().any(|entry| pareto::covers(&entry.costs, &costs)) {
+                    verify::verify(scop, dependences, candidate.plan.clone())?;
+                }
                 Ok(Some(Entry { name, candidate: Some(Rc::new(candidate)), costs }))
             });
             let Ok(Some(entry)) = made else { continue };

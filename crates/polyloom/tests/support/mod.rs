@@ -84,7 +84,7 @@ impl Program {
         let directory = self.saved();
         let mut command = polyloom();
         command.current_dir(&directory).env("CC", &toolchain.compiler);
-        command.args(["opt", "program.c", "--report", "report.json"]);
+        command.args(["opt", "program.c", "--report", "report.json", "--no-alternatives"]);
         command.args(options.split_whitespace()).arg("--").args(&self.flags);
         command.args(toolchain.openmp.then_some("-fopenmp"));
         let code = succeed("polyloom", &mut command)?.stdout;
