@@ -89,9 +89,11 @@ impl<'b> Branchless<'b> {
             }
             StmtKind::Expr(expr) => StmtKind::Expr(self.assignment(expr)),
             StmtKind::If(..) => {
-                let as_one = self.as_assignment(stmt).filter(|_| self.masks);
-                let Some((target, value)) = as_one else { return stmt.clone() };
-                let value = self.choice(&value);
+                let Some((target, value)) = self.as_assignment(stmt) else { return stmt.clone() };
+                let masks = self.masks && !self.is_extreme(target, &value);
+                let masked = masks.then(|| self.choice(&value)).flatten();
+                // Even a plain `?:` spares the masked store, which is slow or missing.
+                let value = masked.or_else(|| self.is_element(target).then_some(value));
                 self.note_set(target);
                 let Some(value) = value else { return stmt.clone() };
                 let assignment = ExprKind::Assign(None, Box::new(target.clone()), Box::new(value));
@@ -118,6 +120,10 @@ impl<'b> Branchless<'b> {
         if let Some(is_set) = syntax::as_variable(target).and_then(|it| self.locals.get_mut(&it)) {
             *is_set = true;
         }
+    }
+
+    fn is_element(&self, expr: &Expr) -> bool {
+        self.run.place(expr.id).is_some_and(|place| !place.coordinates.is_empty())
     }
 
     fn is_local(&self, expr: &Expr) -> bool {
@@ -223,12 +229,15 @@ impl<'b> Branchless<'b> {
                         (is_same_local || self.harmless().is_same_place(target, other))
                             .then_some(no)?
                     }
-                    // Only storage of our own may be written where the original does not.
+                    // Storing a value again is safe in our storage, or in an element that is in use.
                     None if self.is_local(target) => {
                         self.is_harmless(target).then(|| target.clone())?
                     }
                     None if self.run.place(target.id)?.store != Store::Home => target.clone(),
-                    None => return None,
+                    None => self
+                        .harmless()
+                        .is_touched_by_every_instance(target)
+                        .then(|| target.clone())?,
                 };
                 let is_small =
                     target.ty.as_integer().is_some_and(|it| it.rank < Rank::Int && it.bits < 32);
@@ -247,8 +256,7 @@ impl<'b> Branchless<'b> {
         let source = Source { spelled: false, ..Source::as_written(&self.printer.scop.region) };
         let text = |expr| source.expression(expr, Binding::Comma).ok();
         let compared: Vec<_> = test.operands().into_iter().map(text).collect();
-        self.run.place(target.id).is_some_and(|place| !place.coordinates.is_empty())
-            && [yes, no].into_iter().all(|arm| compared.contains(&text(arm)))
+        self.is_element(target) && [yes, no].into_iter().all(|arm| compared.contains(&text(arm)))
     }
 
     /// The magnitude of a difference of bytes, without the wider type that C gives it.

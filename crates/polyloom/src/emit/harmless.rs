@@ -61,6 +61,10 @@ impl Harmless<'_> {
         self.access(expr).is_some()
     }
 
+    pub fn is_touched_by_every_instance(&self, expr: &Expr) -> bool {
+        self.access(expr).is_some_and(|access| self.is_repeated(access))
+    }
+
     pub fn is_same_place(&self, first: &Expr, second: &Expr) -> bool {
         self.access(first).zip(self.access(second)).is_some_and(|(a, b)| self.coincide(a, b))
     }
