@@ -18,7 +18,7 @@ use crate::transform::{blocking, inner, rows, stencil};
 use std::borrow::Cow;
 
 /// Folding multiplies the statements, and more than these would take too long to plan.
-const MOST_TO_FOLD: usize = 12;
+const MOST_TO_FOLD: usize = 4;
 
 /// A plan, and how it came about.
 pub struct Candidate {
