@@ -1,7 +1,8 @@
 //! Options for single regions, as `polyloom tune` searches them and a plan file holds them.
 
 use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use std::ops::Not;
 
 pub const MOST_COEFFICIENT: u32 = 1024;
@@ -31,6 +32,14 @@ impl<const MOST: u32> TryFrom<u32> for UpTo<MOST> {
     }
 }
 
+/// Read as an array, a list that is too long would lose its last numbers without a word.
+fn exactly<'de, D: Deserializer<'de>, const MOST: u32, const N: usize>(
+    deserializer: D,
+) -> Result<Option<[UpTo<MOST>; N]>, D::Error> {
+    let sizes = Vec::deserialize(deserializer)?.try_into();
+    sizes.map(Some).map_err(|_: Vec<_>| D::Error::custom(format!("expected {N} numbers")))
+}
+
 /// Each field that is set replaces the option of that name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -47,8 +56,11 @@ pub struct Choices {
     pub thread_work: Option<u32>,
     /// An empty list means no tiles.
     pub tile_sizes: Option<Vec<UpTo<MOST_TILE>>>,
+    #[serde(deserialize_with = "exactly")]
     pub tile_scale: Option<[UpTo<MOST_PERCENT>; 2]>,
+    #[serde(deserialize_with = "exactly")]
     pub register_block: Option<[UpTo<MOST_BLOCK>; 2]>,
+    #[serde(deserialize_with = "exactly")]
     pub block_tile: Option<[UpTo<MOST_BLOCK_TILE>; 3]>,
     pub schedule: Option<String>,
 }

@@ -55,7 +55,7 @@ fn a_bad_plan_is_refused_at_its_place() {
         ("format = 1", "format = 2\nnovelty = 1", "the plan has format 2", ":2:10"),
         ("format = 1", "", "missing field `format`", ""),
         ("[3, 2]", "[3, 0]", "0 is not in 1..=16", ":12:"),
-        ("[3, 2]", "[3, 2, 1]", "malformed", ":12:"),
+        ("[3, 2]", "[3, 2, 1]", "expected 2 numbers", ":12:"),
         ("\"pluto\"", "\"plato\"", "`two-phase`", ":20:13"),
         ("serial", "cereal", "unknown field `cereal`", ":24:1"),
         ("[i + j]", "[i - j]", "the region at line 25 is refused", ":36:15"),

@@ -23,7 +23,7 @@ const FEWEST_FINAL_ROUNDS: u32 = 5;
 const MOST_FINAL_ROUNDS: u32 = 31;
 /// The leaders, latest first, that meet the default in the play-off if there is time.
 const FINALISTS: usize = 3;
-/// The share of the budget that is kept for the play-off, if it can use that much.
+/// The share of the budget that is kept for the play-off, once the default has been beaten.
 const FINAL_SHARE: f64 = 0.2;
 
 /// Where candidates are built and timed.
@@ -141,7 +141,8 @@ impl<'a, L: Laboratory> Search<'a, L> {
     fn must_stop(&mut self) -> bool {
         let fewest = self.run_cost * 2 * FEWEST_FINAL_ROUNDS;
         let most = self.run_cost * (1 + FINALISTS as u32) * MOST_FINAL_ROUNDS;
-        let reserve = self.budget.mul_f64(FINAL_SHARE).clamp(fewest, most);
+        let share = if self.leaders.len() > 1 { FINAL_SHARE } else { 0.0 };
+        let reserve = self.budget.mul_f64(share).clamp(fewest, most);
         self.is_cut_short |= self.laboratory.is_interrupted()
             || self.laboratory.elapsed() + reserve + self.run_cost * 2 > self.budget;
         self.is_cut_short
@@ -206,6 +207,9 @@ impl<'a, L: Laboratory> Search<'a, L> {
         let mut field: Vec<(usize, Vec<f64>)> =
             finalists.chain([0]).map(|at| (at, Vec::new())).collect();
         for round in 0..MOST_FINAL_ROUNDS {
+            if field.len() < 2 {
+                return None;
+            }
             let start = self.laboratory.elapsed();
             field.retain_mut(|(at, times)| {
                 let is_on = !self.laboratory.is_interrupted();
@@ -221,7 +225,7 @@ impl<'a, L: Laboratory> Search<'a, L> {
             field.reverse();
             let now = self.laboratory.elapsed();
             let is_last = round + 1 >= FEWEST_FINAL_ROUNDS && now + (now - start) > self.budget;
-            if is_last || field.len() < 2 {
+            if is_last {
                 break;
             }
         }
