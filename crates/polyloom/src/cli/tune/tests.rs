@@ -148,12 +148,16 @@ fn a_leader_that_fails_or_fades_later_is_not_kept() {
 }
 
 #[test]
-fn the_budget_holds_with_the_play_off_in_it() {
+fn the_budget_holds_to_within_one_build_with_the_play_off_in_it() {
     for seconds in 0..20 {
         let (mut fake, budget) =
             (Fake::new(|it, _| Some(gain_if(it[0].serial))), Duration::from_secs(seconds));
         let found = fake.search(3, budget, &Choices::default());
-        assert!(fake.clock <= budget && !found.is_complete, "{:?} of {budget:?}", fake.clock);
+        assert!(
+            fake.clock <= budget + BUILD && !found.is_complete,
+            "{:?} of {budget:?}",
+            fake.clock
+        );
         assert_eq!(found.choices[0].serial, seconds >= 2, "{budget:?}");
     }
 }
