@@ -28,6 +28,8 @@ pub struct Options {
     pub goal: Goal,
     /// Emit no threads.
     pub serial: bool,
+    /// Reorder floating-point sums, products, minima and maxima, which changes how they round.
+    pub reassociate: bool,
     /// The fewest statement instances for which a loop starts threads; by default the cost model's.
     pub thread_work: Option<u32>,
     /// The processor to tune for.
@@ -162,6 +164,7 @@ impl Default for Options {
             assume: None,
             goal: Goal::Speed,
             serial: false,
+            reassociate: false,
             thread_work: None,
             target: Target::Native,
             fuse: Fuse::Smart,

@@ -119,6 +119,23 @@ pub struct Staged {
     pub slot: MultiAff,
 }
 
+impl Stage {
+    /// The stage of the one `element` at each time, as a variable. If it serves updates that
+    /// commute, each `Parallel` or `Independent` loop inside it works on partial results.
+    pub fn total(id: usize, array: ArrayId, element: Map) -> Stage {
+        Stage {
+            id,
+            array,
+            extents: Vec::new(),
+            slots: element,
+            load: true,
+            store: true,
+            in_registers: true,
+            holds: Holds::Elements,
+        }
+    }
+}
+
 impl Leaf {
     /// The leaf that runs each instance in `domain` at its `time`.
     pub fn new(statement: StatementId, domain: &Set, time: &MultiAff) -> Leaf {

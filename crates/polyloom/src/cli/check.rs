@@ -6,6 +6,7 @@ use super::input::Input;
 use super::process::{Ending, Run};
 use super::program::{Builder, Invocation, Program};
 use super::settings::seconds;
+use super::tolerance::Tolerance;
 use super::{driver, input, output};
 use crate::report::diagnostic::printable;
 use crate::report::document::{RegionReport, Status};
@@ -26,6 +27,9 @@ pub struct Arguments {
     /// Give up on a run after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
+    /// With --reassociate, the relative difference that printed numbers may show
+    #[arg(long, value_name = "RATIO", default_value_t, requires = "reassociate")]
+    tolerance: Tolerance,
     #[command(flatten)]
     driver: driver::Arguments,
     #[command(flatten)]
@@ -38,6 +42,8 @@ pub struct Runs {
     /// Whether they are those of a driver.
     pub are_made_up: bool,
     pub timeout: Option<Duration>,
+    /// Absent where the results must be the same to the last bit.
+    pub tolerance: Option<Tolerance>,
 }
 
 impl Arguments {
@@ -62,7 +68,12 @@ impl Arguments {
             given => (None, given.to_vec()),
         };
         let are_made_up = made_up.is_some();
-        Ok(Runs { invocations: made_up.unwrap_or(given), are_made_up, timeout: self.timeout })
+        Ok(Runs {
+            invocations: made_up.unwrap_or(given),
+            are_made_up,
+            timeout: self.timeout,
+            tolerance: input.options.reassociate.then_some(self.tolerance),
+        })
     }
 }
 
@@ -100,10 +111,12 @@ impl Runs {
         let verdict = if comparison::identical(before, &after) {
             Verdict::Same { ignored_lines: 0 }
         } else {
-            comparison::compare(before, &original.run(words, self.timeout)?, &after)
+            comparison::compare(before, &original.run(words, self.timeout)?, &after, self.tolerance)
         };
         match verdict {
-            Verdict::Different(how) => return Err(difference(&context, &how)),
+            Verdict::Different(how) => {
+                return Err(difference(&(allowing(self.tolerance) + &context), &how));
+            }
             Verdict::Same { ignored_lines } => warn_if_weak(before, ignored_lines, &context),
         }
         Ok(after)
@@ -122,7 +135,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for invocation in &runs.invocations {
         let Some(before) = runs.of_original(&original, invocation)? else { continue };
         let after = runs.alike(&original, &before, &optimized, invocation)?;
-        output::print(table(invocation, &before, &after))?;
+        output::print(table(invocation, &before, &after, runs.tolerance))?;
         compared += 1;
     }
     (compared > 0)
@@ -132,6 +145,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 pub fn context(Invocation { text, words }: &Invocation) -> String {
     if words.is_empty() { String::new() } else { format!(" with `{}`", printable(text)) }
+}
+
+fn allowing(tolerance: Option<Tolerance>) -> String {
+    tolerance.map_or(String::new(), |most| format!(" at a tolerance of {most}"))
 }
 
 pub fn difference(context: &str, how: &str) -> Error {
@@ -154,13 +171,18 @@ pub fn warn_if_weak(original: &Run, ignored_lines: usize, context: &str) {
     }
 }
 
-fn table(invocation: &Invocation, before: &Run, after: &Run) -> String {
+fn table(
+    invocation: &Invocation,
+    before: &Run,
+    after: &Run,
+    tolerance: Option<Tolerance>,
+) -> String {
     let row = |name: &str, unit: &str, digits: usize, [old, new]: [f64; 2], better, worse| {
         let (ratio, word) = if old >= new { (old / new, better) } else { (new / old, worse) };
         let change = if ratio.is_finite() { format!("{ratio:.2}x {word}") } else { String::new() };
         format!("  {name:<12}{old:>10.digits$} {unit:<3}{new:>10.digits$} {unit:<3}  {change}\n")
     };
-    let mut text = format!("same results{}\n", context(invocation));
+    let mut text = format!("same results{}{}\n", allowing(tolerance), context(invocation));
     if before.usage.elapsed.max(after.usage.elapsed) < TOO_SHORT_TO_TIME {
         return text;
     }

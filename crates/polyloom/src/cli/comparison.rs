@@ -1,6 +1,7 @@
 //! Whether another version of a program behaved as the original did.
 
 use super::process::Run;
+use super::tolerance::Tolerance;
 use itertools::{EitherOrBoth, Itertools};
 
 const SHOWN_CHARACTERS: usize = 100;
@@ -23,8 +24,8 @@ pub fn identical(original: &Run, other: &Run) -> bool {
 }
 
 /// Compares `other` with `original`, leaving out lines on which the original differs from `again`,
-/// a second run of it.
-pub fn compare(original: &Run, again: &Run, other: &Run) -> Verdict {
+/// a second run of it. With a `tolerance`, printed numbers may differ by that much.
+pub fn compare(original: &Run, again: &Run, other: &Run, tolerance: Option<Tolerance>) -> Verdict {
     let (expected, found) = (original.usage.ending, other.usage.ending);
     if expected != found {
         return Verdict::Different(format!(
@@ -33,8 +34,10 @@ pub fn compare(original: &Run, again: &Run, other: &Run) -> Verdict {
     }
     let stdout = [original, again, other].map(|run| lines(&run.stdout));
     let stderr = [original, again, other].map(|run| lines(&run.stderr));
-    let difference = first_difference("standard output", &stdout, |_, _| false)
-        .or_else(|| first_difference("standard error", &stderr, is_same_timing));
+    let is_close = |a: &[u8], b: &[u8]| tolerance.is_some_and(|tolerance| tolerance.admits(a, b));
+    let difference = first_difference("standard output", &stdout, is_close).or_else(|| {
+        first_difference("standard error", &stderr, |a, b| is_same_timing(a, b) || is_close(a, b))
+    });
     let ignored_lines = (0..stdout[0].len()).filter(|&line| varies(&stdout, line)).count();
     difference.map_or(Verdict::Same { ignored_lines }, Verdict::Different)
 }

@@ -23,6 +23,7 @@ mod program;
 mod schedules;
 mod settings;
 mod steering;
+mod tolerance;
 mod tradeoffs;
 mod tune;
 

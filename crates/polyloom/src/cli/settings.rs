@@ -20,6 +20,9 @@ pub struct Settings {
     /// Emit no threads
     #[arg(long)]
     serial: bool,
+    /// Reorder floating-point sums, products, minima and maxima; results may round differently
+    #[arg(long)]
+    reassociate: bool,
     /// The fewest statement instances for which a loop starts threads [default: by the cost model]
     #[arg(long, value_name = "N", conflicts_with = "serial")]
     thread_work: Option<u32>,
@@ -86,6 +89,7 @@ impl Settings {
             scheduler: self.scheduler,
             goal: self.goal,
             serial: self.serial,
+            reassociate: self.reassociate,
             thread_work: self.thread_work,
             target: self.target,
             fuse: self.fuse,

@@ -1,5 +1,6 @@
 //! Exact dependences between the instances of a model's statements.
 
+mod conflicts;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -7,8 +8,9 @@ mod tests;
 use crate::front::tree::{Expr, ExprKind, StmtKind};
 use crate::front::types::{Type, TypeKind};
 use crate::model::scop::{
-    Access, Afterwards, Array, ArrayId, Scop, Statement, StatementId, Subscript, Work,
+    Access, Afterwards, Array, ArrayId, Scop, Statement, StatementId, Step, Subscript, Work,
 };
+pub use conflicts::{conflicts, relaxed};
 use polyloom_isl::{Map, PwAff, Result, Set};
 pub use search::counters;
 use search::{Direction, Search};
@@ -30,6 +32,9 @@ pub enum Kind {
     Output,
     /// From a read to the next read of its element. It guides locality, and constrains nothing.
     Input,
+    /// From an update to the later ones of its element that commute with it. Either may run first,
+    /// but not both at once. Only [`relaxed`] makes these.
+    Commuting,
 }
 
 /// The pairs of distinct instances that one pair of accesses orders. Never empty.
@@ -138,6 +143,30 @@ pub fn possible_elements(scop: &Scop, access: &Access) -> Map {
         }
         _ => relation,
     })
+}
+
+/// The relation of an access, if it names one whole element with affine subscripts.
+pub fn exact_relation(scop: &Scop, id: AccessId) -> Option<Map> {
+    let access = id.of(scop);
+    let whole = access.affine_subscripts()?.len() == scop.array(access.array).rank;
+    whole.then(|| id.touched(scop))
+}
+
+/// The elements that `accesses` touch whatever the data, and that therefore exist. A variable
+/// always does.
+pub fn certain_elements(
+    scop: &Scop,
+    array: &Array,
+    accesses: impl Iterator<Item = AccessId>,
+) -> Set {
+    let variable = array.symbol.map(|symbol| &scop.region.symbol(symbol).name);
+    let steps = array.home.as_ref().map(|home| home.steps.as_slice());
+    if matches!(steps, Some([Step::Text(text)]) if Some(text) == variable) {
+        return scop.space.tuple(array.rank).universe();
+    }
+    let certain = accesses.filter(|id| !id.of(scop).conditional);
+    let elements = certain.filter_map(|id| exact_relation(scop, id)).map(|exact| exact.range());
+    elements.fold(scop.space.tuple(array.rank).empty(), |all, next| all.union(&next)).coalesce()
 }
 
 /// Where `index` is at least 0 and less than `extent`, a function of the parameters.

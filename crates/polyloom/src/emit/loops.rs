@@ -9,6 +9,7 @@ use super::counters::CounterNames;
 use super::memory::{Memory, Request};
 use super::prelude;
 use super::printer::Printer;
+use super::reduction::{self, Partial};
 use super::source::Source;
 use super::statement::Site;
 use super::sum::Sum;
@@ -227,25 +228,50 @@ impl<'a> Nest<'a> {
             return Ok(Stmt::guarded(&range.guards, body));
         }
         let (counter, is_reversed) = self.names.choose(printer, &actions, depth);
+        let starts_threads =
+            !self.threaded && matches!(kind, LoopKind::Parallel(_) | LoopKind::Strips { .. });
+        let partials = match starts_threads || matches!(kind, LoopKind::Independent) {
+            true => reduction::enter(printer, &mut self.memory, &actions)?,
+            false => Vec::new(),
+        };
+        let has_lanes = !starts_threads && !partials.iter().all(Partial::is_exact);
         // A loop that runs an iterator backwards counts down, where its bounds read as well that way.
         let is_plain = |bound: &Sum| !bound.to_string().contains('(');
         let down = is_reversed
+            && !has_lanes
             && is_plain(&range.first)
             && is_plain(&range.last)
             && !matches!(kind, LoopKind::Strips { .. });
         let value = if down { Sum::term(&counter).negated() } else { Sum::term(&counter) };
-        let starts_threads =
-            !self.threaded && matches!(kind, LoopKind::Parallel(_) | LoopKind::Strips { .. });
         self.threaded |= starts_threads;
         self.vectorized =
             Vectorized::new(kind, &counter, body).filter(|_| self.dialect != Dialect::Portable);
         let code = printer.with_counter(value, || self.item(body, &range.inside))?;
         self.threaded &= !starts_threads;
         let vectorized = self.vectorized.take();
+        for _ in &partials {
+            self.memory.leave();
+        }
         if code.is_empty() {
             return Ok(code);
         }
-        let mut code = self.header(kind, starts_threads, (&counter, down), &range, code)?;
+        let copies = starts_threads.then(|| self.memory.constants()).and_then(|constants| {
+            let is_fixed = |name: &str| constants.contains(name) || printer.is_plain_counter(name);
+            self.captures.clause(&code, is_fixed)
+        });
+        let mut code = match kind {
+            _ if has_lanes => reduction::in_lanes(printer, &partials, (&counter, &range), code),
+            LoopKind::Parallel(sharing) if !partials.is_empty() => {
+                let code =
+                    self.header(&LoopKind::Sequential, None, (&counter, down), &range, code)?;
+                reduction::on_threads(printer, &partials, sharing, copies, code)?
+            }
+            _ => {
+                let team = starts_threads.then_some(copies);
+                let code = self.header(kind, team, (&counter, down), &range, code)?;
+                reduction::on_its_own(&partials, code)
+            }
+        };
         if matches!(kind, LoopKind::Sequential) && byte_sums::is_short(body, &range) {
             code.insert(0, Stmt::Directive(printer.require(&byte_sums::ROLLED)));
         }
@@ -255,10 +281,12 @@ impl<'a> Nest<'a> {
         Ok(Stmt::guarded(&range.guards, code))
     }
 
+    /// The loop around `body`. It starts threads if there is a `team`, which holds any clause that
+    /// copies values for them.
     fn header(
         &mut self,
         kind: &LoopKind,
-        starts_threads: bool,
+        team: Option<Option<String>>,
         (counter, down): (&str, bool),
         range: &Range,
         body: Vec<Stmt>,
@@ -275,10 +303,7 @@ impl<'a> Nest<'a> {
         }
         let mut lines = Vec::new();
         let mut end_declaration = String::new();
-        let copies = starts_threads.then(|| self.memory.constants()).and_then(|constants| {
-            let is_fixed = |name: &str| constants.contains(name) || printer.is_plain_counter(name);
-            self.captures.clause(&body, is_fixed)
-        });
+        let (starts_threads, copies) = (team.is_some(), team.flatten());
         match kind {
             LoopKind::Strips { height } => {
                 // The first strip that holds anything is then a whole one.
@@ -363,7 +388,9 @@ impl<'a> Nest<'a> {
                 let Some(untested) = untested(action, context)? else {
                     return Ok(Some(Vec::new()));
                 };
-                if untested.involves_dims(Dim::Set, context.dim(Dim::Set)? - 1, 1)? {
+                if untested.involves_dims(Dim::Set, context.dim(Dim::Set)? - 1, 1)?
+                    || matches!(&action.job, Job::Run(run) if reduction::has_own_form(self.printer, run))
+                {
                     return Ok(None);
                 }
                 let statement =

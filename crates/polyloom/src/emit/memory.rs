@@ -33,6 +33,22 @@ pub struct Request<'r> {
     pub widened: Option<Type>,
 }
 
+impl<'r> Request<'r> {
+    /// For a variable of an arithmetic type.
+    pub fn scalar(store: Store, hint: &'r str, element: &str) -> Request<'r> {
+        Request {
+            store,
+            hint,
+            element: element.into(),
+            bytes: None,
+            extents: &[],
+            vector: None,
+            widened: None,
+            threaded: false,
+        }
+    }
+}
+
 struct Declared {
     store: Store,
     name: String,

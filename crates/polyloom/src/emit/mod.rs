@@ -16,6 +16,7 @@ mod memory;
 pub mod moves;
 pub mod prelude;
 mod printer;
+mod reduction;
 pub mod region;
 mod source;
 pub mod splice;

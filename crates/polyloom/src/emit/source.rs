@@ -28,6 +28,10 @@ pub enum Binding {
 pub trait Replacements {
     fn replaces(&self, node: ExprId) -> bool;
     fn text(&self, source: &Source<'_>, node: &Expr) -> Result<(String, Binding)>;
+    /// The line that takes the place of a whole statement, if any does.
+    fn line(&self, _source: &Source<'_>, _stmt: &Stmt) -> Result<Option<String>> {
+        Ok(None)
+    }
 }
 
 pub struct Source<'a> {
@@ -56,6 +60,9 @@ impl Source<'_> {
 
     pub fn statement(&self, stmt: &Stmt) -> Result<Vec<c::Stmt>> {
         let line = |text: String| vec![c::Stmt::Line(text)];
+        if let Some(text) = self.replacements.line(self, stmt)? {
+            return Ok(line(text));
+        }
         Ok(match &stmt.kind {
             StmtKind::Expr(expr) => line(format!("{};", self.expression(expr, Binding::Comma)?)),
             StmtKind::Declare(symbol, assignments) => {

@@ -5,10 +5,11 @@ use super::branchless::Branchless;
 use super::c::Stmt;
 use super::memory::Memory;
 use super::printer::Printer;
+use super::reduction;
 use super::source::{Binding, Replacements, Source};
 use super::sum::Sum;
 use super::vectorized::Vectorized;
-use crate::front::tree::{Expr, ExprId};
+use crate::front::tree::{self, Expr, ExprId};
 use crate::model::scop::{Step, Stride};
 use itertools::Itertools;
 use polyloom_isl::{Error, PwAff, Result, Set};
@@ -27,9 +28,12 @@ impl<'s> Site<'s> {
     pub fn job(self, job: &Job) -> Result<Vec<Stmt>> {
         match job {
             Job::Run(run) => {
-                let better = self.vectorized.map(|inside| {
-                    Branchless::new(self.printer, run, inside).statement(&run.body.code)
-                });
+                let better = self
+                    .vectorized
+                    .filter(|_| !reduction::has_own_form(self.printer, run))
+                    .map(|inside| {
+                        Branchless::new(self.printer, run, inside).statement(&run.body.code)
+                    });
                 let code = better.as_ref().unwrap_or(&run.body.code);
                 self.with_source(run, |source| source.statement(code))
             }
@@ -167,6 +171,12 @@ struct Rewritten<'r> {
 impl Replacements for Rewritten<'_> {
     fn replaces(&self, node: ExprId) -> bool {
         self.run.replaces(node)
+    }
+
+    fn line(&self, source: &Source, stmt: &tree::Stmt) -> Result<Option<String>> {
+        let updates = self.run.statement.unordered_updates(self.site.printer.scop);
+        let update = updates.iter().find(|update| std::ptr::eq(update.code, stmt));
+        update.map_or(Ok(None), |update| reduction::update(source, update))
     }
 
     fn text(&self, source: &Source, node: &Expr) -> Result<(String, Binding)> {

@@ -372,5 +372,6 @@ fn access(touch: &Touch, reach: &Reach, draft: &Draft) -> Result<Access> {
         subscripts: reach.subscripts.clone(),
         suffix: if reach.as_written { String::new() } else { reach.suffix.clone() },
         relation,
+        commutes: None,
     })
 }

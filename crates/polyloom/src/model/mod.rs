@@ -23,6 +23,7 @@ mod overlap;
 mod parameters;
 mod places;
 mod polynomial;
+pub mod reduction;
 mod scaling;
 pub mod scop;
 mod sets;

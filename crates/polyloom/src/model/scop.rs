@@ -4,6 +4,7 @@
 //! that order. Relations are kept per statement or pair of statements, never in unions.
 
 use super::assumptions::Assumption;
+use super::reduction::Operator;
 use crate::diag::Span;
 use crate::front::region::{Region, SymbolId};
 use crate::front::tree::{ExprId, Stmt};
@@ -165,6 +166,9 @@ pub struct Access {
     pub suffix: String,
     /// Each instance to the elements that it may touch.
     pub relation: Map,
+    /// In a plan's model: the access is part of an update that may run before or after any other
+    /// of this operator. The region's own model has none.
+    pub commutes: Option<Operator>,
 }
 
 #[derive(Clone, Debug)]

@@ -74,7 +74,7 @@ impl Details<'_> {
         let entries = entries.map(|(dependence, measured)| DependenceReport {
             kind: match dependence.kind {
                 Kind::Anti => DependenceKind::Anti,
-                Kind::Output => DependenceKind::Output,
+                Kind::Output | Kind::Commuting => DependenceKind::Output,
                 Kind::Flow | Kind::Input => DependenceKind::Flow,
             },
             array: scop.array(measured.array).name.clone(),

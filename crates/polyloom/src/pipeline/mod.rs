@@ -132,6 +132,8 @@ type Outcome = (RegionReport, Option<Rewrite>);
 struct Subject {
     scop: Scop,
     dependences: Dependences,
+    /// Whether a plan for it may round differently.
+    reassociate: bool,
 }
 
 /// A region that went through all the steps.
@@ -149,7 +151,8 @@ fn optimize_region(
     options: &Options,
 ) -> Result<Treated, Stop> {
     let scop = model::build(Rc::clone(region))?;
-    let subject = Subject { dependences: deps::analyse(&scop)?, scop };
+    let subject =
+        Subject { dependences: deps::analyse(&scop)?, scop, reassociate: options.reassociate };
     let candidate = subject.candidate(options)?;
     let outcome = if is_gain(&candidate, options) {
         subject.rewritten(heading, &candidate, prelude)?
@@ -168,7 +171,7 @@ fn is_gain(candidate: &Candidate, options: &Options) -> bool {
 
 impl Subject {
     fn candidate(&self, options: &Options) -> Result<Candidate, Stop> {
-        let Subject { scop, dependences } = self;
+        let Subject { scop, dependences, .. } = self;
         match options.scheduler {
             Scheduler::Auto => choice::best(scop, dependences, options),
             Scheduler::User => steering::plan(scop, dependences, options),
@@ -184,7 +187,12 @@ impl Subject {
     ) -> Result<Outcome, Stop> {
         let report = heading.modelled(&self.scop, &self.dependences, candidate)?;
         // The plan is checked against the region's own model, whatever models came in between.
-        let verified = verify::verify(&self.scop, &self.dependences, candidate.plan.clone())?;
+        let verified = verify::verify(
+            &self.scop,
+            &self.dependences,
+            candidate.plan.clone(),
+            self.reassociate,
+        )?;
         let rewrite = emit::region::rewrite(
             &verified,
             prelude,
@@ -199,7 +207,7 @@ impl Subject {
 fn cannot_gain(region: &Region, options: &Options) -> bool {
     let loops: usize = region.body.iter().map(Stmt::count_loops).sum();
     let seeks_speed = options.scheduler == Scheduler::Auto && options.goal == Goal::Speed;
-    seeks_speed && options.serial && !region.marked && loops <= 1
+    seeks_speed && options.serial && !options.reassociate && !region.marked && loops <= 1
 }
 
 /// `auto` keeps half of the budgets for a second try, with no fusion and no tiles.

@@ -14,7 +14,7 @@ use crate::schedule::{feautrier, original, partition, pluto, two_phase};
 use crate::transform::group::Group;
 use crate::transform::lower::{Around, Lowering, Note};
 use crate::transform::storage::{self, Expansion};
-use crate::transform::{blocking, inner, rows, stencil};
+use crate::transform::{blocking, inner, reduction, rows, stencil};
 use std::borrow::Cow;
 
 /// Folding multiplies the statements, and more than these would take too long to plan.
@@ -160,7 +160,15 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
         }
     };
     let has_buffers = scop.arrays.iter().any(|array| array.home.is_none());
-    let mut plan = if options.goal == Goal::Memory && has_buffers {
+    let is_frugal = options.goal == Goal::Memory && has_buffers;
+    // The schedule keeps the order of all updates. Only the rewrites after it give some of that up.
+    let unordered = match is_frugal || shaped.is_some() {
+        true => None,
+        false => reduction::unordered(scop, dependences, options)?,
+    };
+    let scop = unordered.as_ref().unwrap_or(scop);
+    let dependences = &*deps::relaxed(scop, dependences)?;
+    let mut plan = if is_frugal {
         // Tiles, threads and distribution would each multiply what is live at once.
         Plan { scop: scop.clone(), root: Node::from_schedule(scop, &schedule) }
     } else {

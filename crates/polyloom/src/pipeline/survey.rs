@@ -68,7 +68,7 @@ impl<'a> Survey<'a> {
         options: &Options,
     ) -> Result<Outcome, Stop> {
         let Treated { subject, candidate, mut outcome } = treated;
-        let Subject { scop, dependences } = &subject;
+        let Subject { scop, dependences, .. } = &subject;
         self.parameters.extend(scop.parameters.iter().map(|it| it.name.clone()));
         if !options.explain && options.selection == Selection::Usual {
             return Ok(outcome);
@@ -128,7 +128,7 @@ impl<'a> Survey<'a> {
         usual: Option<Rc<Candidate>>,
         options: &Options,
     ) -> Result<Vec<Entry>, Stop> {
-        let Subject { scop, dependences } = subject;
+        let Subject { scop, dependences, reassociate } = subject;
         let (estimator, written) = guarded(options, || {
             let estimator = Estimator {
                 hierarchy: &self.hierarchy,
@@ -175,7 +175,7 @@ impl<'a> Survey<'a> {
                 }
                 // Any other plan is verified if it is ever taken.
                 if !entries.iter().any(|entry| pareto::covers(&entry.costs, &costs)) {
-                    verify::verify(scop, dependences, candidate.plan.clone())?;
+                    verify::verify(scop, dependences, candidate.plan.clone(), *reassociate)?;
                 }
                 Ok(Some(Entry { name, candidate: Some(Rc::new(candidate)), costs }))
             });
@@ -308,7 +308,7 @@ fn runs_at(candidate: &Candidate, values: &Values) -> Result<bool, Stop> {
 impl Subject {
     /// The loops of the text. Only variables that the region declares have buffers.
     fn as_written(&self) -> Result<Candidate, Stop> {
-        let Subject { scop, dependences } = self;
+        let Subject { scop, dependences, .. } = self;
         let schedule = original::schedule(scop);
         let root =
             storage::assign(scop, dependences, Node::from_schedule(scop, &schedule), Goal::Speed)?;

@@ -3,7 +3,7 @@
 
 use crate::cost::sizes::{self, Extent};
 use crate::cost::strides;
-use crate::deps::{Dependence, Dependences};
+use crate::deps::{Dependence, Dependences, Kind};
 use crate::model::scop::{Scop, Statement, StatementId};
 use crate::plan::{Leaf, LoopKind, Node};
 use crate::schedule::original;
@@ -166,7 +166,10 @@ impl<'a> Group<'a> {
         let mut by_ends: BTreeMap<_, Vec<Edge>> = BTreeMap::new();
         for dependence in &dependences.ordering {
             let edge = Edge { dependence, relation: dependence.relation.clone() };
-            let known = by_ends.entry(edge.ends()).or_default();
+            // Updates that commute may lose their edges, which must then stand for no other.
+            let commuting = (dependence.kind == Kind::Commuting)
+                .then_some((dependence.source, dependence.target));
+            let known = by_ends.entry((edge.ends(), commuting)).or_default();
             if !known.iter().any(|known| known.relation.plain_is_equal(&edge.relation) == Ok(true))
             {
                 known.push(edge);

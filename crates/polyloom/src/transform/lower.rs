@@ -4,7 +4,9 @@
 //! loops and hands what lies inside them back to [`Lowering::lower`].
 
 use super::group::{Group, Order, Row};
-use super::{blocking, distribute, fuse, inner, interchange, jam, parallel, sink, stencil, tile};
+use super::{
+    blocking, distribute, fuse, inner, interchange, jam, parallel, reduction, sink, stencil, tile,
+};
 use crate::cost::machine::Machine;
 use crate::diag::Remark;
 use crate::options::Options;
@@ -18,8 +20,10 @@ type Rewrite = fn(&Lowering, &Group, Around) -> Result<Option<Node>>;
 
 /// The most particular come first.
 const REWRITES: &[Rewrite] = &[
+    reduction::table::apply,
     blocking::apply,
     stencil::apply,
+    reduction::total::apply,
     inner::pivot::rows,
     inner::filter::apply,
     sink::apply,
@@ -98,7 +102,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Places the loop of the outermost band that best comes next.
-    fn next_loop(&self, group: &Group, around: Around) -> Result<Node> {
+    pub fn next_loop(&self, group: &Group, around: Around) -> Result<Node> {
         let (band, body) = group.band()?;
         let mut rows = interchange::best_order(group, band, &body)?;
         if rows.is_empty() {

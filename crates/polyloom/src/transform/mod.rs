@@ -10,6 +10,7 @@ mod interchange;
 mod jam;
 pub mod lower;
 mod parallel;
+pub mod reduction;
 mod registers;
 pub mod rows;
 mod sink;

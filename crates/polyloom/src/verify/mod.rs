@@ -7,10 +7,12 @@
 //! 3. `order`: the tree keeps that model's dataflow, if each element has a cell of its own.
 //! 4. `buffers`: elements that share a cell never need it at the same time.
 //! 5. `stages`: a staged access has the effect of the access that it stands for.
+//! 6. `reductions`: the updates that step 3 leaves unordered do commute, and do not race.
 
 mod buffers;
 mod computed;
 mod order;
+mod reductions;
 mod rewrite;
 mod shape;
 #[cfg(test)]
@@ -19,7 +21,7 @@ mod stages;
 #[cfg(test)]
 mod tests;
 
-use crate::deps::Dependences;
+use crate::deps::{self, Dependences};
 use crate::model::scop::Scop;
 use crate::plan::{Buffer, Node, Plan};
 use crate::timeline::{self, Use};
@@ -65,13 +67,20 @@ struct Storage<'a> {
     depth: usize,
 }
 
-/// `dependences` are those of `original`.
-pub fn verify(original: &Scop, dependences: &Dependences, plan: Plan) -> Proof<Verified> {
+/// `dependences` are those of `original`. Only with `reassociate` may results round differently.
+pub fn verify(
+    original: &Scop,
+    dependences: &Dependences,
+    plan: Plan,
+    reassociate: bool,
+) -> Proof<Verified> {
     let scop = shape::checked_model(original, &plan)?;
     let sites = timeline::sites(&scop, &plan.root);
     shape::check_runs(&sites)?;
     computed::check(&sites)?;
     let dependences = rewrite::check(original, dependences, &scop)?;
+    reductions::check_claims(&scop, reassociate)?;
+    let dependences = deps::relaxed(&scop, &dependences)?;
     let mut order = order::Order::new(&scop, &sites)?;
     order.check_live_out(&dependences)?;
     let uses = timeline::uses_by_array(&scop, &sites);
@@ -80,6 +89,7 @@ pub fn verify(original: &Scop, dependences: &Dependences, plan: Plan) -> Proof<V
             order.check(&storage, &dependences)?;
             let cells = buffers::check(&storage, &dependences)?;
             stages::check(original, &storage, &cells)?;
+            reductions::check_races(&storage, &dependences)?;
         }
     }
     Ok(Verified(plan))

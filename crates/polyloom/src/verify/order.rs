@@ -5,9 +5,9 @@
 //! their order with no concurrent loop between them. So the last write before a read is its source.
 
 use super::{Proof, Rejection, Storage, require};
-use crate::deps::{Dependences, Kind, counters};
-use crate::model::scop::{Scop, Statement, StatementId};
-use crate::timeline::{Site, Use, certain_runs, together, unsupplied};
+use crate::deps::{Dependences, Kind, conflicts};
+use crate::model::scop::{Scop, StatementId};
+use crate::timeline::{Site, certain_runs, together, unsupplied};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, Result, Set};
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,6 +49,14 @@ impl<'a> Order<'a> {
     /// `dependences` are those of the storage's array.
     pub fn check(&mut self, storage: &Storage, dependences: &Dependences) -> Proof {
         check_single_writes(storage)?;
+        for one in storage.uses.iter().filter(|one| one.access.commutes.is_some()) {
+            require!(
+                self.dropped[one.id.statement.0].is_empty()?,
+                "updates of `{}` by {} may never run",
+                storage.name,
+                self.name(one.id.statement)
+            );
+        }
         let mut complete = storage.buffer.is_none();
         for dependence in &dependences.ordering {
             let target = (dependence.kind != Kind::Flow).then_some(dependence.target);
@@ -70,7 +78,7 @@ impl<'a> Order<'a> {
         // Dependences stop at the next write, and imply the other conflicts only if it runs.
         if complete || dependences.ordering.iter().all(|one| one.kind == Kind::Flow) {
             let uses = storage.uses.iter().into_group_map_by(|one| one.id);
-            for one in &dependences.ordering {
+            for one in dependences.ordering.iter().filter(|one| one.kind != Kind::Commuting) {
                 let at = |id| uses.get(&id).into_iter().flatten();
                 for (source, target) in at(one.source).cartesian_product(at(one.target)) {
                     self.check_kept(storage, source.site, target.site, &one.relation)?;
@@ -79,8 +87,11 @@ impl<'a> Order<'a> {
             return Ok(());
         }
         for (source, target) in storage.uses.iter().cartesian_product(&storage.uses) {
-            if source.access.writes || target.access.writes {
-                self.check_kept(storage, source.site, target.site, &conflicts(source, target))?;
+            let (first, second) = (source.access, target.access);
+            let commute = first.commutes.is_some() && first.commutes == second.commutes;
+            if (first.writes || second.writes) && !commute {
+                let relation = conflicts(self.scop, source.id, target.id);
+                self.check_kept(storage, source.site, target.site, &relation)?;
             }
         }
         Ok(())
@@ -150,25 +161,4 @@ fn check_single_writes(storage: &Storage) -> Proof {
         }
     }
     Ok(())
-}
-
-/// All instances of `source` to the later instances of `target` that touch an element of theirs.
-fn conflicts(source: &Use, target: &Use) -> Map {
-    let scop = source.site.scop;
-    let sharing = source.id.touched(scop).apply_range(&target.id.touched(scop).reverse());
-    in_text_order(&sharing, source.site.statement(), target.site.statement())
-}
-
-/// The `pairs` of instances whose first comes first in the text.
-fn in_text_order(pairs: &Map, first: &Statement, second: &Statement) -> Map {
-    let mut tied = pairs.preimage_domain(&counters(first)).preimage_range(&counters(second));
-    let mut found = tied.space().empty_map();
-    for level in 0..first.shared_loops(second) {
-        found = found.union(&tied.order_lt(Dim::In, level, Dim::Out, level));
-        tied = tied.equate(Dim::In, level, Dim::Out, level);
-    }
-    if first.position < second.position {
-        found = found.union(&tied);
-    }
-    found.preimage_domain(&counters(first)).preimage_range(&counters(second)).coalesce()
 }

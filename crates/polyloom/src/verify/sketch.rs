@@ -17,6 +17,7 @@ pub struct Sketch {
     pub original: Scop,
     pub dependences: Dependences,
     pub scop: Scop,
+    pub reassociate: bool,
 }
 
 impl Sketch {
@@ -36,7 +37,12 @@ impl Sketch {
     }
 
     pub fn of(original: Scop) -> Sketch {
-        Sketch { dependences: deps::analyse(&original).unwrap(), scop: original.clone(), original }
+        Sketch {
+            dependences: deps::analyse(&original).unwrap(),
+            scop: original.clone(),
+            original,
+            reassociate: false,
+        }
     }
 
     pub fn expanded(mut self, how: Expansion) -> Sketch {
@@ -86,7 +92,13 @@ impl Sketch {
     }
 
     fn verdict(&self, root: Node) -> Result<(), Rejection> {
-        verify(&self.original, &self.dependences, Plan { scop: self.scop.clone(), root }).map(drop)
+        verify(
+            &self.original,
+            &self.dependences,
+            Plan { scop: self.scop.clone(), root },
+            self.reassociate,
+        )
+        .map(drop)
     }
 
     #[track_caller]

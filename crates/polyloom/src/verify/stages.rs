@@ -4,9 +4,8 @@
 //! stores. So reading at the start, and writing at the end, cannot be told from doing so in place.
 
 use super::buffers::{Cells, are_positive, points};
-use super::rewrite::{certain_elements, exact_relation};
 use super::{Proof, Storage, require};
-use crate::deps::{accesses_by_array, below};
+use crate::deps::{accesses_by_array, below, certain_elements, exact_relation};
 use crate::model::scop::Scop;
 use crate::plan::{Node, Stage};
 use crate::timeline::{Use, together};

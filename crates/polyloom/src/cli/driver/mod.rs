@@ -66,7 +66,9 @@ impl Arguments {
             let title = format!("--param names `{name}`, which is no integer of the call");
             return Err(Error::with_help(&title, &format!("the integers are: {known}")));
         }
-        builder.add_driver(&dispatcher(&calls), include_str!("runtime.c"))?;
+        let shows_values = u8::from(input.options.reassociate);
+        let runtime = format!("#define SHOWS_VALUES {shows_values}\n{}", include_str!("runtime.c"));
+        builder.add_driver(&dispatcher(&calls), &runtime)?;
         let runs = calls.iter().enumerate().flat_map(|(index, call)| {
             self.values(call, interface.least_fixed_length).into_iter().map(move |values| {
                 let bindings = call.integers.iter().zip(values);

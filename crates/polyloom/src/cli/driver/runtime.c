@@ -2,7 +2,8 @@
  *
  * How far a function reaches through a pointer is found by running it. Each pointer leads into the
  * middle of reserved address space, which is mapped and filled as a first, serial call touches it.
- * The second call finds the data as new, is timed, and has every element that it changed hashed. */
+ * The second call finds the data as new, is timed, and has every element that it changed hashed.
+ * Where SHOWS_VALUES is set, floating-point elements are printed, to be compared within a tolerance. */
 #undef main
 #define _DEFAULT_SOURCE 1
 #include <signal.h>
@@ -141,10 +142,23 @@ long long polyloom_driver_integer(const char *name) {
   abort();
 }
 
+/* Prints a floating-point element, if that is asked for in place of hashing it. */
+static int show_value(const char *name, long long index, char kind, const void *element) {
+  if (!SHOWS_VALUES || !strchr("fdl", kind))
+    return 0;
+  long double value = kind == 'f'   ? *(const float *)element
+                      : kind == 'd' ? *(const double *)element
+                                    : *(const long double *)element;
+  if (is_measured)
+    printf(value != value ? "%s[%lld] nan\n" : "%s[%lld] %.17Le\n", name, index, value);
+  return 1;
+}
+
 void polyloom_driver_show(const char *name, const void *data, long long bytes, char kind, int width) {
   Bits hash = 0;
   for (long long offset = 0; offset + width <= bytes; offset += width)
-    hash = mix(hash + 1) ^ bits_of(kind, width, (const char *)data + offset);
+    if (!show_value(name, offset / width, kind, (const char *)data + offset))
+      hash = mix(hash + 1) ^ bits_of(kind, width, (const char *)data + offset);
   if (is_measured)
     printf("%s %016llx\n", name, hash);
 }
@@ -156,7 +170,8 @@ static void show_changes(const Block *block) {
     union { float f; double d; long double l; unsigned short s; unsigned i; Bits b; } before;
     make_element(block, offset, &before);
     Bits now = bits_of(block->kind, block->width, block->base + offset);
-    if (now != bits_of(block->kind, block->width, &before))
+    if (now != bits_of(block->kind, block->width, &before) &&
+        !show_value(block->name, offset / block->width, block->kind, block->base + offset))
       hash = mix(mix(hash + offset) ^ now), count++;
   }
   printf("%s %016llx, %llu values changed\n", block->name, hash, count);

@@ -5,6 +5,7 @@ use crate::cli::comparison::{self, Verdict};
 use crate::cli::error::{Error, Result, warn};
 use crate::cli::process::{Ending, Run};
 use crate::cli::program::{Invocation, Program};
+use crate::cli::tolerance::Tolerance;
 use std::time::Duration;
 
 /// The resolution of the programs' clocks.
@@ -14,6 +15,7 @@ const LEAST_SECONDS: f64 = 1e-6;
 struct Case {
     invocation: Invocation,
     original: [Run; 2],
+    tolerance: Option<Tolerance>,
 }
 
 pub struct Trial {
@@ -48,7 +50,11 @@ impl Trial {
         for (at, invocation) in runs.invocations.iter().enumerate() {
             let Some(first) = runs.of_original(original, invocation)? else { continue };
             let second = original.run(&invocation.words, runs.timeout)?;
-            let case = Case { invocation: invocation.clone(), original: [first, second] };
+            let case = Case {
+                invocation: invocation.clone(),
+                original: [first, second],
+                tolerance: runs.tolerance,
+            };
             // The driver's first argument picks the function, whose largest sizes come last.
             let next = runs.invocations.get(at + 1);
             let is_smaller =
@@ -85,7 +91,7 @@ impl Trial {
 impl Case {
     fn run(&self, program: &Program, limit: Duration) -> std::result::Result<Run, Failure> {
         let run = program.run(&self.invocation.words, Some(limit)).map_err(Failure::NotRun)?;
-        match comparison::compare(&self.original[0], &self.original[1], &run) {
+        match comparison::compare(&self.original[0], &self.original[1], &run, self.tolerance) {
             Verdict::Same { .. } => Ok(run),
             Verdict::Different(_) if run.usage.ending == Ending::TimedOut => Err(Failure::Hung),
             Verdict::Different(how) => {
@@ -106,7 +112,7 @@ impl Case {
 
     fn warn_if_weak(&self) {
         let [first, second] = &self.original;
-        if let Verdict::Same { ignored_lines } = comparison::compare(first, second, first) {
+        if let Verdict::Same { ignored_lines } = comparison::compare(first, second, first, None) {
             check::warn_if_weak(first, ignored_lines, &check::context(&self.invocation));
         }
     }

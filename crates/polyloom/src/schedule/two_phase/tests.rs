@@ -51,7 +51,7 @@ impl Placed {
     pub fn proved(&self, Plan { scop, root }: Plan) -> Plan {
         let root = storage::assign(&scop, &deps::analyse(&scop).unwrap(), root, self.goal).unwrap();
         let deps = deps::analyse(&self.original).unwrap();
-        verify(&self.original, &deps, Plan { scop, root }).unwrap().plan().clone()
+        verify(&self.original, &deps, Plan { scop, root }, false).unwrap().plan().clone()
     }
 
     fn plan(&self) -> Plan {

@@ -115,7 +115,9 @@ impl Witness<'_> {
         let (kind, earlier, later) = match dependence.kind {
             Kind::Flow => ("a flow", "writes", "reads that value"),
             Kind::Anti => ("an anti", "reads", "overwrites that value"),
-            Kind::Output | Kind::Input => ("an output", "writes", "overwrites that value"),
+            Kind::Output | Kind::Commuting | Kind::Input => {
+                ("an output", "writes", "overwrites that value")
+            }
         };
         let (effect, outcome, help) = match how {
             How::Reversed => ("breaks", "would run before", None),

@@ -1,10 +1,10 @@
 //! What one loop of a tree carries.
 
-use crate::deps::Dependence;
+use crate::deps::{Dependence, Kind};
 use crate::front::region::SymbolId;
 use crate::model::scop::{Scop, Statement, StatementId, Work};
 use crate::model::syntax::{self, Writes};
-use crate::plan::Node;
+use crate::plan::{Leaf, Node, Staged};
 use crate::timeline;
 use crate::transform::group::Group;
 use itertools::Itertools;
@@ -64,7 +64,9 @@ impl<'a> Carried<'a> {
         let by_statement = leaves.iter().into_group_map_by(|leaf| leaf.statement);
         let (mut carried, mut candidates) = (Vec::new(), Vec::new());
         for source in &leaves {
-            for dependence in self.outgoing.get(&source.statement).into_iter().flatten() {
+            let outgoing = self.outgoing.get(&source.statement).into_iter().flatten();
+            for dependence in outgoing.filter(|dependence| !is_between_partials(dependence, source))
+            {
                 for target in by_statement.get(&dependence.target.statement).into_iter().flatten() {
                     let pairs = source.runs.apply_range(&dependence.relation);
                     let pairs = pairs.apply_range(&target.runs.reverse());
@@ -92,6 +94,14 @@ impl<'a> Carried<'a> {
         }
         Ok(if carried.is_empty() { Carries::Nothing } else { Carries::Recurrence })
     }
+}
+
+/// Whether the dependence joins updates of a total, for which a vector's lanes have partial results.
+fn is_between_partials(dependence: &Dependence, source: &Leaf) -> bool {
+    let is_total = |staged: &Staged| {
+        staged.access == dependence.source.index && staged.slot.dim(Dim::Out) == Ok(0)
+    };
+    dependence.kind == Kind::Commuting && source.staged.iter().any(is_total)
 }
 
 /// The `pairs` of times that the loop at `depth` parts, without the counters inside it, as convex

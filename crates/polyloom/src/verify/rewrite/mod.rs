@@ -6,11 +6,11 @@
 mod dataflow;
 
 use super::{Proof, require};
-use crate::deps::{self, AccessId, Dependences, accesses_by_array, writes_last};
+use crate::deps::{self, AccessId, Dependences, accesses_by_array, certain_elements, writes_last};
 use crate::model::scop::{Access, Array, Scop, Statement, StatementId, Subscript, Work};
 use crate::timeline::graph;
 use itertools::Itertools;
-use polyloom_isl::{Dim, Map, PwAff, Result, Set};
+use polyloom_isl::{Dim, Map, PwAff, Result};
 use std::borrow::Cow;
 use std::rc::Rc;
 
@@ -35,24 +35,6 @@ pub fn check<'a>(
     rewrite.check_live_in(&after)?;
     rewrite.check_live_out(before, &after)?;
     Ok(Cow::Owned(after))
-}
-
-/// The relation of an access, if it names one whole element with affine subscripts.
-pub fn exact_relation(scop: &Scop, id: AccessId) -> Option<Map> {
-    let access = id.of(scop);
-    let whole = access.affine_subscripts()?.len() == scop.array(access.array).rank;
-    whole.then(|| id.touched(scop))
-}
-
-/// The elements that `accesses` touch whatever the data, and that therefore exist.
-pub fn certain_elements(
-    scop: &Scop,
-    array: &Array,
-    accesses: impl Iterator<Item = AccessId>,
-) -> Set {
-    let certain = accesses.filter(|id| !id.of(scop).conditional);
-    let elements = certain.filter_map(|id| exact_relation(scop, id)).map(|exact| exact.range());
-    elements.fold(scop.space.tuple(array.rank).empty(), |all, next| all.union(&next)).coalesce()
 }
 
 fn same_extents(a: &[Option<PwAff>], b: &[Option<PwAff>]) -> Result<bool> {

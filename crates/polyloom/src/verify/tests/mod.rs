@@ -1,6 +1,7 @@
 //! Right plans and wrong ones. This file has those that only reorder.
 
 mod random;
+mod reductions;
 mod stages;
 mod storage;
 

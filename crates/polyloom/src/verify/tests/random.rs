@@ -174,7 +174,8 @@ fn accepted_plans_compute_the_same_and_contraction_keeps_them_accepted() {
         let expected =
             run(original, &Node::from_schedule(original, &original::schedule(original)), 1);
         let mut judge = |root: Node| {
-            let verdict = verify(original, &sketch.dependences, Plan { scop: scop.clone(), root });
+            let verdict =
+                verify(original, &sketch.dependences, Plan { scop: scop.clone(), root }, false);
             *(if verdict.is_ok() { &mut accepted } else { &mut rejected }) += 1;
             verdict
         };
