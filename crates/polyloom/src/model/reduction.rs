@@ -306,7 +306,7 @@ mod tests {
 
     fn operator(statement: &str) -> Option<Operator> {
         let scop = testing::scop(&format!(
-            "double fmax(double, double); float fminf(float, float);
+            "#include <math.h>
              int larger(int a, int b) {{ if (a < b) return b; return a; }}
              short smaller(short a, short b) {{ return a < b ? a : b; }}
              int s, t; short narrow; unsigned u; double d; _Bool any;
