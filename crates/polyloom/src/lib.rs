@@ -31,6 +31,7 @@ mod files;
 mod front;
 mod model;
 mod options;
+mod pictures;
 mod pipeline;
 mod plan;
 mod report;

@@ -56,6 +56,8 @@ pub struct Options {
     pub explain: bool,
     /// Whether those plans include any but the usual one and the original.
     pub alternatives: bool,
+    /// Whether an explained region also gets the figures of the page.
+    pub(crate) illustrate: bool,
     /// Values of parameters, by name, at which costs are estimated. The output is right for any.
     pub sizes: Vec<(String, i64)>,
     /// What costs are estimated for; by default the target's.
@@ -179,6 +181,7 @@ impl Default for Options {
             time_budget: Duration::from_secs(60),
             explain: false,
             alternatives: true,
+            illustrate: false,
             sizes: Vec::new(),
             hierarchy: None,
             selection: Selection::Usual,

@@ -254,7 +254,7 @@ impl Walker<'_> {
         };
         self.bind_inductions(&inductions, &count);
         let name = self.region.symbol(iterator).name.clone();
-        let source = SourceLoop { iterator: name, counts_down: counted.step < 0 };
+        let source = SourceLoop { iterator: name, counts_down: counted.step < 0, span: stmt.span };
         for _ in depth..self.depth() {
             self.loops.push(OpenLoop { id, source: source.clone(), breaks: Vec::new() });
             self.position.push(0);

@@ -127,6 +127,7 @@ pub struct Statement {
 pub struct SourceLoop {
     pub iterator: String,
     pub counts_down: bool,
+    pub span: Span,
 }
 
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@ mod alternatives;
 mod choice;
 mod details;
 mod gathered;
+mod illustration;
 mod notation;
 mod outcome;
 mod pareto;

@@ -5,7 +5,7 @@ use super::details::Details;
 use super::outcome::{self, Heading};
 use super::planning::Candidate;
 use super::stop::Stop;
-use super::{Outcome, Subject, Treated, guarded, is_gain, pareto};
+use super::{Outcome, Subject, Treated, guarded, illustration, is_gain, pareto};
 use crate::cost::estimate::Estimator;
 use crate::cost::hierarchy;
 use crate::cost::machine::Machine;
@@ -108,13 +108,16 @@ impl<'a> Survey<'a> {
             .map(|((it, &value), source)| SizeReport { name: it.name.clone(), value, source })
             .collect();
         let described = guarded(options, || {
-            let candidate = chosen.map_or_else(|| subject.as_written().map(Rc::new), Ok)?;
+            let candidate = chosen.clone().map_or_else(|| subject.as_written().map(Rc::new), Ok)?;
             let values = values.for_plan(&candidate.plan, self.hierarchy.cores)?;
             Ok(Details { heading, scop, dependences, candidate: &candidate, values }
                 .add_to(report)?)
         });
         if let Err(stop) = described {
             report.incomplete.get_or_insert(why("details", stop));
+        }
+        if options.illustrate {
+            illustration::add(&mut outcome, &subject, chosen.as_deref(), options);
         }
         Ok(outcome)
     }

@@ -86,7 +86,7 @@ impl Line {
 }
 
 /// UTF-8 where the bytes are that, and Latin-1 elsewhere.
-fn decode(bytes: &[u8]) -> String {
+pub fn decode(bytes: &[u8]) -> String {
     let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());

@@ -5,6 +5,7 @@ use super::explanation::{
 };
 use crate::choices::RegionKey;
 use crate::options::Scheduler;
+use crate::pictures::Illustration;
 use serde::{Deserialize, Serialize};
 
 pub const FORMAT: u32 = 1;
@@ -75,6 +76,9 @@ pub struct RegionReport {
     pub plans: Vec<PlanReport>,
     /// Why some of these fields are empty.
     pub incomplete: Option<String>,
+    /// Only for the page.
+    #[serde(skip)]
+    pub(crate) illustration: Option<Illustration>,
 }
 
 impl RegionReport {

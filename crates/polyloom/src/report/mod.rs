@@ -4,5 +4,6 @@ pub mod account;
 pub mod diagnostic;
 pub mod document;
 pub mod explanation;
+pub mod page;
 pub mod summary;
 pub mod tables;
