@@ -26,8 +26,13 @@ impl Placed<'_> {
     }
 }
 
+/// A loop over tiles may have factors too: isl writes `floor(3i/5)` as `i + floor(-2i/5)`.
 fn moves(row: &Coefficients) -> bool {
-    row.inputs.iter().any(|&factor| factor != 0)
+    !divides(row) && row.inputs.iter().any(|&factor| factor != 0)
+}
+
+fn divides(row: &Coefficients) -> bool {
+    row.divisions.iter().any(|&factor| factor != 0)
 }
 
 /// One line for each loop nest of the text, such as "nest 2 reversed, shifted by 1, fused with
@@ -136,7 +141,7 @@ fn changes(scop: &Scop, placed: &Placed, has_one_loop: bool) -> Vec<String> {
         let mut names = order.iter().map(|&k| &loops[k].iterator);
         phrases.insert(0, format!("permuted to ({})", names.join(", ")));
     }
-    let divides = |row: &Coefficients| row.divisions.iter().any(|&factor| factor != 0);
+    phrases.extend(placed.rows.iter().any(divides).then(|| "tiled".into()));
     phrases
         .extend(placed.rows.iter().any(|row| divides(row) && !moves(row)).then(|| "tiled".into()));
     phrases
@@ -183,6 +188,7 @@ mod tests {
     #[test]
     fn a_script_is_told_back() {
         for (example, script, expected) in [
+            ("recurrence-1d", "scale S1 i by 3; tile S1 i by 5", "nest 1 scaled by 3, tiled"),
             ("sor-pipeline", "skew S1 j i by 2; tile S1 i j by 8", "nest 1 j skewed by 2*i, tiled"),
             (
                 "matmult",
