@@ -9,7 +9,7 @@ use crate::pictures::{self, Illustration, Sizes};
 /// a failure costs nothing but them.
 pub fn add(
     (report, rewrite): &mut Outcome,
-    Subject { scop, dependences }: &Subject,
+    Subject { scop, dependences, .. }: &Subject,
     chosen: Option<&Candidate>,
     options: &Options,
 ) {
