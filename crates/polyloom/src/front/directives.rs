@@ -12,38 +12,46 @@ use itertools::Itertools;
 const STANDALONE: [&str; 7] =
     ["barrier", "taskwait", "taskyield", "flush", "threadprivate", "declare", "cancel"];
 
-fn refusal_of(pragma: &Pragma) -> Option<Refusal> {
-    let text = join(pragma.words.iter().take(2));
-    let (reason, help) = match pragma.kind() {
-        PragmaKind::Parallel => (
-            format!("`#pragma {text}` holds only for the code as it is written"),
-            "delete the pragma to let polyloom choose the parallel loops",
-        ),
-        PragmaKind::Other => {
-            (format!("`#pragma {text}` stands among the loops"), "move it before or after them")
-        }
-        _ => return None,
-    };
-    Some(Refusal::new(pragma.span, reason, help))
-}
-
 impl Unit {
+    fn refusal_of(&self, pragma: &Pragma) -> Option<Refusal> {
+        let text = join(pragma.words.iter().take(2));
+        let (reason, help) = match pragma.kind() {
+            PragmaKind::Parallel if self.loop_under(pragma).is_none() => (
+                format!("`#pragma {text}` holds only for the code as it is written"),
+                "delete the pragma to let polyloom choose the parallel loops",
+            ),
+            PragmaKind::Other => {
+                (format!("`#pragma {text}` stands among the loops"), "move it before or after them")
+            }
+            _ => return None,
+        };
+        Some(Refusal::new(pragma.span, reason, help))
+    }
+
     fn pragmas_before(&self, token: usize) -> &[Pragma] {
         self.stream.pragmas_in(Extent { start: token, end: token + 1 })
     }
 
-    /// Refuses a statement that one of the user's parallel constructs governs.
-    pub(super) fn check_parallel(&self, statement: &Statement) -> Result<(), Refusal> {
-        let mut governing = self.pragmas_before(statement.extent.start).iter().filter(|pragma| {
+    /// The user's parallel constructs that govern a statement.
+    pub(super) fn governing(&self, statement: &Statement) -> impl Iterator<Item = &Pragma> {
+        self.pragmas_before(statement.extent.start).iter().filter(|pragma| {
             let is_standalone = pragma.words.get(1).is_some_and(|w| STANDALONE.contains(&&*w.text));
             pragma.kind() == PragmaKind::Parallel && !is_standalone
-        });
-        governing.find_map(refusal_of).map_or(Ok(()), Err)
+        })
+    }
+
+    /// Refuses a statement under a parallel construct that cannot be dropped.
+    pub(super) fn check_parallel(&self, statement: &Statement) -> Result<(), Refusal> {
+        self.governing(statement).find_map(|pragma| self.refusal_of(pragma)).map_or(Ok(()), Err)
     }
 
     /// Refuses pragmas that must not be moved or dropped.
     pub(super) fn check_pragmas(&self, extent: Extent) -> Result<(), Refusal> {
-        self.stream.pragmas_in(extent).iter().find_map(refusal_of).map_or(Ok(()), Err)
+        self.stream
+            .pragmas_in(extent)
+            .iter()
+            .find_map(|pragma| self.refusal_of(pragma))
+            .map_or(Ok(()), Err)
     }
 
     /// Refuses directives whose effect would be lost or changed if the text were rewritten.
@@ -70,16 +78,17 @@ impl Unit {
         let first = statement.extent.start;
         let tokens = &self.stream.tokens;
         let gap = Span { start: tokens[first - 1].span.end, end: tokens[first].span.start };
-        self.pragmas_before(first).iter().any(|pragma| refusal_of(pragma).is_some())
+        self.pragmas_before(first).iter().any(|pragma| self.refusal_of(pragma).is_some())
             || self.check_directives(gap).is_err()
     }
 
-    /// The bytes to replace along with the tokens: also the hints on their first loop, and all of
+    /// The bytes to replace along with the tokens: also the pragmas on their first loop, and all of
     /// any `#if` that they are partly in.
     pub(super) fn cover(&self, extent: Extent) -> Result<Span, Refusal> {
         let (stream, file) = (&self.stream, &self.stream.file);
-        let hints =
-            self.pragmas_before(extent.start).iter().filter(|p| p.kind() == PragmaKind::Hint);
+        let hints = self.pragmas_before(extent.start).iter().filter(|pragma| {
+            pragma.kind() == PragmaKind::Hint || self.loop_under(pragma).is_some()
+        });
         let mut span = hints.fold(stream.span(extent), |span, hint| span.to(hint.span));
         if !stream.is_boundary(extent.start) || !stream.is_boundary(extent.end) {
             let reason = "a macro call makes both these loops and code around them";

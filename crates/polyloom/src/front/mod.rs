@@ -18,6 +18,7 @@ mod tests;
 pub mod tree;
 pub mod types;
 mod unit;
+mod worksharing;
 
 pub use gathering::Gathering;
 pub use unit::{MAX_FILE_BYTES, Stretch, Unit, Unread};

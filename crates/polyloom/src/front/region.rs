@@ -77,6 +77,8 @@ pub struct Temporary {
     pub persists: bool,
     /// Present where nothing outside the region touches the contents, so that the storage can go.
     pub shrinking: Option<Shrinking>,
+    /// Present where it holds zeros on entry: loops that write them again.
+    pub clearing: Option<Stmt>,
 }
 
 /// How a temporary gives up its storage, and how the original loops get it back.
@@ -132,6 +134,16 @@ pub enum BuildTest {
 }
 
 impl Region {
+    /// The same region, starting with the clearing of its temporaries but those given, if any has one.
+    pub fn with_clearing(&self, except: &[SymbolId]) -> Option<Region> {
+        let symbols =
+            self.symbols.iter().enumerate().filter(|&(at, _)| !except.contains(&SymbolId(at)));
+        let clearing =
+            symbols.filter_map(|(_, symbol)| symbol.temporary.as_ref()?.clearing.clone());
+        let body: Vec<Stmt> = clearing.chain(self.body.iter().cloned()).collect();
+        (body.len() > self.body.len()).then(|| Region { body, ..self.clone() })
+    }
+
     pub fn symbol(&self, id: SymbolId) -> &Symbol {
         &self.symbols[id.0]
     }

@@ -149,6 +149,11 @@ impl<'a> Search<'a> {
             if extent_of(run) == extent {
                 return Some(Ok(run));
             }
+            if let Some(pragma) = self.unit.governing(current).next() {
+                let reason = "the region is only a part of what this pragma governs";
+                let help = "put `#pragma scop` before it";
+                return Some(Err(Refusal::new(pragma.span, reason, help)));
+            }
         }
     }
 
@@ -205,7 +210,8 @@ impl<'a> Search<'a> {
     }
 
     fn inside(&mut self, statement: &'a Statement) {
-        if self.depth == convert::MAX_STATEMENT_DEPTH {
+        let is_parallel = self.unit.governing(statement).next().is_some();
+        if is_parallel || self.depth == convert::MAX_STATEMENT_DEPTH {
             return;
         }
         let outer_loops = self.loops.len();
@@ -254,9 +260,7 @@ impl<'a> Search<'a> {
             let line = self.unit.line_of(self.unit.stream.span(statement.extent).start);
             self.found.push(Err(Unread { function: self.name(), line, marked: false, refusal }));
         }
-        if !is_parallel {
-            self.inside(statement);
-        }
+        self.inside(statement);
     }
 
     /// Makes regions of statements that can each be in one.

@@ -7,6 +7,7 @@ mod gathered;
 mod illustration;
 mod notation;
 mod outcome;
+mod own_threads;
 mod pareto;
 mod planning;
 pub mod steering;
@@ -17,7 +18,7 @@ use crate::deps::Dependences;
 use crate::diag::{Fault, Span};
 use crate::emit::prelude::Prelude;
 use crate::emit::splice::{self, Rewrite};
-use crate::front::region::Region;
+use crate::front::region::{Region, SymbolId};
 use crate::front::tree::Stmt;
 use crate::front::{Unit, Unread};
 use crate::model::scop::Scop;
@@ -98,8 +99,7 @@ fn optimize_unit(
             regions.push(heading.kept());
             continue;
         }
-        let treated =
-            within_budget(options, |options| optimize_region(&heading, &region, &prelude, options));
+        let treated = treat(&heading, &region, &prelude, options);
         match treated.and_then(|treated| match &mut survey {
             Some(survey) => survey.revise(treated, &heading, &prelude, options),
             None => Ok(treated.outcome),
@@ -144,6 +144,30 @@ struct Treated {
     outcome: Outcome,
 }
 
+impl Treated {
+    fn replaced(&self) -> &[SymbolId] {
+        self.outcome.1.as_ref().map_or(&[], |rewrite| &rewrite.replaced)
+    }
+}
+
+/// A temporary that relies on the zeros of `calloc` keeps its storage, unless the region writes
+/// them itself. That is tried second, since it only adds work where they are not relied on.
+fn treat(
+    heading: &Heading,
+    region: &Rc<Region>,
+    prelude: &Prelude,
+    options: &Options,
+) -> Result<Treated, Stop> {
+    let steps = |region: &Rc<Region>| {
+        within_budget(options, |options| optimize_region(heading, region, prelude, options))
+    };
+    let plain = steps(region)?;
+    let cleared =
+        region.with_clearing(plain.replaced()).filter(|_| options.scheduler != Scheduler::User);
+    let second = cleared.and_then(|cleared| steps(&Rc::new(cleared)).ok());
+    Ok(second.filter(|second| second.replaced().len() > plain.replaced().len()).unwrap_or(plain))
+}
+
 /// The steps for one region.
 fn optimize_region(
     heading: &Heading,
@@ -154,7 +178,15 @@ fn optimize_region(
     let scop = model::build(Rc::clone(region))?;
     let subject =
         Subject { dependences: deps::analyse(&scop)?, scop, reassociate: options.reassociate };
-    let candidate = subject.candidate(options)?;
+    let mut candidate = subject.candidate(options)?;
+    let threaded = heading.unit.threaded_loops(region.span);
+    if options.scheduler == Scheduler::Auto
+        && options.goal == Goal::Speed
+        && !options.serial
+        && !threaded.is_empty()
+    {
+        own_threads::respect(&threaded, &mut candidate)?;
+    }
     let outcome = if is_gain(&candidate, options) {
         subject.rewritten(heading, &candidate, prelude)?
     } else {

@@ -30,7 +30,12 @@ impl Uses {
         }
         for pragma in stream.pragmas.iter().filter(|pragma| pragma.kind() != PragmaKind::Dead) {
             let is_private = pragma.words.iter().any(|word| word.is("threadprivate"));
-            let clauses = pragma.words.iter().skip_while(|word| !word.is("("));
+            // To say how a variable is shared is not to use it.
+            let clauses = pragma
+                .clauses()
+                .into_iter()
+                .filter(|(name, _)| !matches!(*name, "private" | "shared"));
+            let clauses = clauses.flat_map(|(_, operands)| operands);
             for (word, at) in clauses.cartesian_product(neighbours(pragma.before)) {
                 let Some(id) = program.find(&word.text, at) else { continue };
                 self.add(program, id, at, Fate::Load, Fate::Lend);

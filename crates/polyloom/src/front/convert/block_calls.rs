@@ -1,12 +1,15 @@
-//! `memset` to zero and `memcpy` of whole elements, as the loops that they amount to.
+//! `memset` to zero, `memcpy` and `calloc` of whole elements, as the loops that they amount to.
 
 use super::Converter;
 use crate::front::library;
 use crate::front::preprocess::Extent;
 use crate::front::region::{Storage, SymbolId};
-use crate::front::syntax::{Term, TermKind, Ty, TyKind};
+use crate::front::syntax::{EntityId, Term, TermKind, Ty, TyKind};
 use crate::front::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use crate::front::types::Rank;
+
+/// The factors of a block's number of rows, and the lengths of a row's dimensions.
+type Shape<'t> = (Vec<&'t Term>, Vec<&'t Term>);
 
 /// A size in bytes as a product.
 #[derive(Default)]
@@ -72,16 +75,44 @@ impl Converter<'_> {
         };
         (self.callers.is_empty() && !arguments.iter().any(Term::has_effect)).then_some(())?;
         let (target, at) = (target.without_casts(), call.extent);
-        let element = target.ty.target()?.element();
         let (rows, inner) = self.dimensions(target, size)?;
         if let Some(source) = source {
             let (_, own) = self.dimensions(source, size)?;
-            let kinds = [element, source.ty.target()?.element()].map(super::checks::specifier);
+            let kinds = [target.ty.target()?, source.ty.target()?]
+                .map(|row| super::checks::specifier(row.element()));
             let is_alike = own.iter().zip(&inner).all(|(a, b)| self.is_same_length(a, b));
             (kinds[0] == kinds[1] && own.len() == inner.len() && is_alike).then_some(())?;
         }
+        self.copying_loops(target, source, &rows, &inner, at)
+    }
 
-        let mut bounds = vec![self.product(&rows, at)?];
+    /// Loops that clear all of a pointer's block, if that comes from `calloc` as it is declared.
+    pub(super) fn clearing(&mut self, id: EntityId) -> Option<Stmt> {
+        let (entity, at) = (self.program.entity(id), self.site.entry());
+        let TermKind::Call(callee, arguments) = &entity.initializer.as_ref()?.without_casts().kind
+        else {
+            return None;
+        };
+        (library::name_of(callee, self.program, self.stream)? == "calloc").then_some(())?;
+        let name = Extent { start: entity.scope.start, end: entity.scope.start + 1 };
+        let pointer = Term { kind: TermKind::Name(id), ty: entity.ty.clone(), extent: name };
+        let mut factors = Factors::default();
+        arguments.iter().try_for_each(|argument| factors.add(argument))?;
+        let (rows, inner) = self.shape(entity.ty.target()?, factors)?;
+        let kind = self.copying_loops(&pointer, None, &rows, &inner, at)?;
+        Some(Stmt { kind, span: self.stream.span(at), label: None })
+    }
+
+    /// Without a source, the loops write zeros.
+    fn copying_loops(
+        &mut self,
+        target: &Term,
+        source: Option<&Term>,
+        rows: &[&Term],
+        inner: &[&Term],
+        at: Extent,
+    ) -> Option<StmtKind> {
+        let mut bounds = vec![self.product(rows, at)?];
         for length in inner {
             bounds.push(self.product(&[length], at)?);
         }
@@ -90,25 +121,30 @@ impl Converter<'_> {
             Some(source) => self.element_of(source, &counters)?,
             None => self.integer(0, at),
         };
-        let target = self.element_of(target, &counters)?;
-        let assignment = ExprKind::Assign(None, Box::new(target), Box::new(value));
-        let mut kind = StmtKind::Expr(self.node(assignment, &element.decayed(), at));
+        let element = self.element_of(target, &counters)?;
+        let assignment = ExprKind::Assign(None, Box::new(element), Box::new(value));
+        let mut kind =
+            StmtKind::Expr(self.node(assignment, &target.ty.target()?.element().decayed(), at));
         for (counter, bound) in counters.into_iter().zip(bounds).rev() {
             kind = self.counting_loop(counter, bound, kind, at);
         }
         Some(kind)
     }
 
-    /// For a block of `size` bytes at `pointer`: the factors of the number of rows, and the
-    /// lengths of a row's dimensions.
-    fn dimensions<'t>(
-        &mut self,
-        pointer: &'t Term,
-        size: &'t Term,
-    ) -> Option<(Vec<&'t Term>, Vec<&'t Term>)> {
-        let row = pointer.ty.target()?;
+    /// The shape of `size` bytes at `pointer`, unless they may leave the array that it leads into.
+    fn dimensions<'t>(&mut self, pointer: &'t Term, size: &'t Term) -> Option<Shape<'t>> {
         let mut factors = Factors::default();
         factors.add(size)?;
+        let (rows, inner) = self.shape(pointer.ty.target()?, factors)?;
+        let stays_inside = enclosing_part(pointer).is_none_or(|part| {
+            let own = lengths(&part.ty).unwrap_or_default();
+            let fills = matches!((&own[..], &rows[..]), ([own, ..], [only]) if self.is_same_length(own, only));
+            std::ptr::eq(part, pointer) && fills
+        });
+        stays_inside.then_some((rows, inner))
+    }
+
+    fn shape<'t>(&mut self, row: &'t Ty, factors: Factors<'t>) -> Option<Shape<'t>> {
         let bytes = match factors.elements[..] {
             [] => 1,
             [only] => self.rely_on_type(only).ok().and(self.evaluator().size_of(only))?,
@@ -120,12 +156,7 @@ impl Converter<'_> {
         for length in &inner {
             rows.remove(rows.iter().rposition(|count| self.is_same_length(count, length))?);
         }
-        let stays_inside = enclosing_part(pointer).is_none_or(|part| {
-            let own = lengths(&part.ty).unwrap_or_default();
-            let fills = matches!((&own[..], &rows[..]), ([own, ..], [only]) if self.is_same_length(own, only));
-            std::ptr::eq(part, pointer) && fills
-        });
-        stays_inside.then_some((rows, inner))
+        Some((rows, inner))
     }
 
     fn is_same_length(&self, a: &Term, b: &Term) -> bool {

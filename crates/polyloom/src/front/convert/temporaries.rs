@@ -15,7 +15,9 @@ impl Converter<'_> {
             true => self.shrink_declaration(entity),
             false => self.shrink_allocation(id, entity),
         };
-        Some(Temporary { persists: dead.persists, shrinking })
+        let is_fresh = shrinking.is_some() && !dead.persists;
+        let clearing = is_fresh.then(|| self.clearing(id)).flatten();
+        Some(Temporary { persists: dead.persists, shrinking, clearing })
     }
 
     fn shrink_declaration(&mut self, entity: &Entity) -> Option<Shrinking> {

@@ -31,7 +31,10 @@ fn what_cannot_be_modelled_splits_a_run_and_costs_no_other_loop() {
         ("switch (n) { case 1: A B break; }", &["A", "B"]),
         ("A\n#define K 1\nB", &["A", "B"]),
         ("#pragma omp parallel\n{ A }\nB", &[openmp, "B"]),
-        ("#ifdef _OPENMP\n#pragma omp parallel for\n#endif\nA B", &[openmp, "B"]),
+        (
+            "#ifdef _OPENMP\n#pragma omp parallel for\n#endif\nA B",
+            &["#ifdef _OPENMP\n#pragma omp parallel for\n#endif\nA B"],
+        ),
         ("#pragma GCC ivdep\nA", &["#pragma GCC ivdep\nA"]),
         ("#ifndef X\nA\n#endif\nB", &["#ifndef X\nA\n#endif\nB"]),
         ("#ifndef X\nuse(n); A\n#endif\nB", &["A", "B"]),

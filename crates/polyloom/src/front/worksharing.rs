@@ -1,0 +1,88 @@
+//! The user's OpenMP pragmas on loops, where running the loop in order is one of the things that
+//! they allow. Such a pragma is dropped with its loop, and stays with the original loops.
+
+use super::preprocess::lex::Token;
+use super::preprocess::{Extent, Pragma, PragmaKind};
+use super::syntax::{EntityId, Statement, StatementKind, TermKind};
+use super::unit::Unit;
+use crate::diag::Span;
+
+/// `reduction` is not among them: it allows an order of operations that polyloom would not choose.
+const CLAUSES: [&str; 5] = ["private", "shared", "default", "schedule", "collapse"];
+
+impl Pragma {
+    /// Each word outside parentheses, with the tokens in the parentheses that follow it.
+    pub(super) fn clauses(&self) -> Vec<(&str, Vec<&Token>)> {
+        let (mut clauses, mut depth): (Vec<(&str, Vec<&Token>)>, _) = (Vec::new(), 0);
+        for token in &self.words {
+            match clauses.last_mut() {
+                Some((_, operands)) if depth > 0 => operands.push(token),
+                _ if token.is_word() => clauses.push((&token.text, Vec::new())),
+                _ => {}
+            }
+            depth += token.nesting();
+        }
+        clauses
+    }
+}
+
+impl Unit {
+    /// The loop that the pragma governs, if the pragma can be dropped.
+    pub(super) fn loop_under(&self, pragma: &Pragma) -> Option<&Statement> {
+        let is_directive = !self.stream.file.directives_in(pragma.span).is_empty();
+        (is_directive && pragma.kind() == PragmaKind::Parallel).then_some(())?;
+        let clauses = pragma.clauses();
+        let names: Vec<&str> = clauses.iter().map(|&(name, _)| name).collect();
+        let (["omp", "parallel", "for", "simd", rest @ ..]
+        | ["omp", "parallel", "for", rest @ ..]
+        | ["omp", "simd", rest @ ..]) = &names[..]
+        else {
+            return None;
+        };
+        rest.iter().all(|name| CLAUSES.contains(name)).then_some(())?;
+
+        let function = self.function_at(pragma.before)?;
+        let mut governed = &self.program.functions[function].body;
+        while governed.extent.start != pragma.before {
+            governed = governed.children().into_iter().find(|it| it.extent.holds(pragma.before))?;
+        }
+        let mut private = self.counters(governed, rest.contains(&"collapse"));
+        for (_, operands) in clauses.iter().filter(|(name, _)| *name == "private") {
+            for word in operands.iter().filter(|word| word.is_word()) {
+                private.push(self.program.find(&word.text, pragma.before)?);
+            }
+        }
+        // With OpenMP the loop leaves these as they were, and without it it does not.
+        let is_dead = |&id: &EntityId| {
+            self.program.entity(id).is_automatic()
+                && !self.uses.of(id).iter().any(|one| !one.through && one.fate.spreads())
+                && !self.flow(function).is_live_after(governed.extent, id, &self.uses)
+        };
+        (governed.is_loop() && private.iter().all(is_dead)).then_some(governed)
+    }
+
+    /// What a loop's first clause assigns, and with `nested` those of the loops in it too.
+    fn counters(&self, outer: &Statement, nested: bool) -> Vec<EntityId> {
+        let mut counters = Vec::new();
+        outer.walk(&mut |inner| {
+            if let StatementKind::For { init: Some(init), .. } = &inner.kind
+                && let StatementKind::Term(term) = &init.kind
+                && let TermKind::Assign(_, target, _) = &term.kind
+                && (nested || inner.extent == outer.extent)
+            {
+                counters.extend(self.program.variable_of(target));
+            }
+        });
+        counters
+    }
+
+    /// The loops of a region that the user runs on several threads.
+    pub fn threaded_loops(&self, region: Span) -> Vec<Span> {
+        let (start, end) = (self.stream.token_at(region.start), self.stream.token_at(region.end));
+        let pragmas = self.stream.pragmas_in(Extent { start, end }).iter();
+        let threading =
+            pragmas.filter(|pragma| pragma.words.iter().any(|word| word.is("parallel")));
+        let loops = threading.filter_map(|pragma| self.loop_under(pragma));
+        loops.map(|governed| self.stream.span(governed.extent)).collect()
+    }
+}
