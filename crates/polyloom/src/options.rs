@@ -38,6 +38,8 @@ pub struct Options {
     /// The largest magnitude of a coefficient in Pluto's search.
     pub coefficient_bound: u32,
     pub tiling: Tiling,
+    /// Run fused image pipelines in overlapped strips of so many columns.
+    pub strip_width: Option<u32>,
     /// Automatic tile sizes in percent of the cost model's: the outer loops', and the innermost's.
     pub tile_scale: [u32; 2],
     /// The rows and vectors of results that a product keeps in registers.
@@ -172,6 +174,7 @@ impl Default for Options {
             fuse: Fuse::Smart,
             coefficient_bound: 16,
             tiling: Tiling::Auto,
+            strip_width: None,
             tile_scale: [100; 2],
             register_block: None,
             block_tile: None,

@@ -2,6 +2,7 @@
 //! compares their results. `cargo bench -- --help` lists the options.
 
 mod kernels;
+mod misses;
 #[path = "../../tests/support/pipeline.rs"]
 mod pipeline;
 mod race;
@@ -36,6 +37,9 @@ struct Arguments {
     #[arg(long, value_name = "STAGES", num_args = 0..=1, value_delimiter = ',')]
     #[arg(default_missing_values = ["40", "100", "400"])]
     scaling: Option<Vec<usize>>,
+    /// Compare predicted misses with cachegrind's, at the sizes of --check, in a last cache of so many KiB
+    #[arg(long, value_name = "KIB", num_args = 0..=1, default_missing_value = "32")]
+    misses: Option<u64>,
     /// Only the kernels with these names
     #[arg(short = 'k', long, value_name = "NAMES", value_delimiter = ',')]
     only: Vec<String>,
@@ -105,7 +109,11 @@ fn run(mut arguments: Arguments) -> Result<()> {
     if let Some(stages) = &arguments.scaling {
         return scaling::run(stages, &arguments);
     }
+    arguments.check |= arguments.misses.is_some();
     let kernels = kernels::chosen(&arguments)?;
+    if let Some(kibibytes) = arguments.misses {
+        return misses::run(&kernels, kibibytes << 10, &arguments);
+    }
     let entrants = tools::entrants(&arguments, &kernels)?;
     let rows = race::run(&kernels, &entrants, &arguments);
     table::print(&entrants, &rows, arguments.check);

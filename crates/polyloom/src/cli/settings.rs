@@ -43,6 +43,9 @@ pub struct Settings {
     /// Do not tile
     #[arg(long, conflicts_with = "tile_sizes")]
     no_tile: bool,
+    /// Run fused image pipelines in overlapped strips of columns, whose buffers are that narrow
+    #[arg(long, value_name = "COLUMNS", value_parser = value_parser!(u32).range(1..=1 << 20))]
+    strip_width: Option<u32>,
     /// Scale the automatic tile sizes, in percent: the outer loops' and the innermost's
     #[arg(long, value_name = "OUTER,INNER", value_parser = sizes::<2, MOST_PERCENT>)]
     #[arg(conflicts_with_all = ["tile_sizes", "no_tile"])]
@@ -95,6 +98,7 @@ impl Settings {
             fuse: self.fuse,
             coefficient_bound: self.coefficient_bound,
             tiling,
+            strip_width: self.strip_width,
             tile_scale: self.tile_scale.unwrap_or(Options::default().tile_scale),
             register_block: self.register_block,
             block_tile: self.block_tile,

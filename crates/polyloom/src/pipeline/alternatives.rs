@@ -8,9 +8,13 @@ const MOST_FOR_INTEGER_PROGRAMS: usize = 24;
 type Change = fn(&mut Options);
 
 /// Each has the flags that it stands for.
-const VARIANTS: [(Scheduler, &str, Change); 9] = [
+const VARIANTS: [(Scheduler, &str, Change); 11] = [
     (Scheduler::Auto, "", |_| {}),
     (Scheduler::TwoPhase, "--scheduler two-phase", |_| {}),
+    (Scheduler::TwoPhase, "--scheduler two-phase --strip-width 512", |it| {
+        it.strip_width = Some(512)
+    }),
+    (Scheduler::TwoPhase, "--scheduler two-phase --strip-width 64", |it| it.strip_width = Some(64)),
     (Scheduler::TwoPhase, "--scheduler two-phase --goal memory", |it| it.goal = Goal::Memory),
     (Scheduler::Original, "--scheduler original --goal memory", |it| it.goal = Goal::Memory),
     (Scheduler::Pluto, "--scheduler pluto", |_| {}),

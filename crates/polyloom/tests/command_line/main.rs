@@ -2,6 +2,7 @@
 
 mod cc;
 mod check;
+mod explain;
 mod opt;
 mod output;
 mod plan;

@@ -324,15 +324,15 @@ impl Walk<'_> {
             LoopKind::Unrolled => {}
             _ if trips > SHORT_LOOP && !all.has_long_loop => {
                 let counters = inside(samples[0].0).counters;
-                let each = pace::iteration_cycles(
+                let cycles = pace::loop_cycles(
                     leaves,
                     &self.stores,
                     &counters,
                     self.vector_bytes,
-                    each,
+                    (trips, each),
                 );
                 (all.effort, all.has_long_loop) =
-                    (all.effort.taking(each * trips + CYCLES_TO_ENTER_LOOP), true);
+                    (all.effort.taking(cycles + CYCLES_TO_ENTER_LOOP), true);
             }
             _ => {}
         }

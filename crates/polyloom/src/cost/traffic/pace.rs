@@ -41,14 +41,14 @@ impl Step<'_> {
     }
 }
 
-/// The cycles of one iteration of an innermost loop whose instances take `cycles` one by one.
+/// The cycles of an innermost loop of so many `trips`, whose instances take `cycles` per trip one by one.
 /// `counters` ends with the loop's own.
-pub fn iteration_cycles(
+pub fn loop_cycles(
     leaves: &[Sampled],
     stores: &[Store],
     counters: &[f64],
     vector_bytes: f64,
-    cycles: f64,
+    (trips, cycles): (f64, f64),
 ) -> f64 {
     let mut later = counters.to_vec();
     later.iter_mut().rev().take(1).for_each(|own| *own += 1.0);
@@ -74,11 +74,13 @@ pub fn iteration_cycles(
         }
         for write in writes.filter(|write| write.now.meets(&read.next)) {
             if write.leaf >= read.leaf {
-                return cycles.max(LATENCY);
+                return trips * cycles.max(LATENCY);
             }
             is_scalar = true;
         }
     }
     let widest = steps.iter().map(|step| step.touch.element_bytes).fold(1.0, f64::max);
-    if is_scalar { cycles } else { cycles / (vector_bytes / widest * VECTOR_EFFICIENCY).max(1.0) }
+    let lanes = if is_scalar { 1.0 } else { (vector_bytes / widest).max(1.0) };
+    // On average, half a vector of iterations is left over and runs one by one.
+    cycles * (trips / (lanes * VECTOR_EFFICIENCY) + (lanes - 1.0) / 2.0).min(trips)
 }

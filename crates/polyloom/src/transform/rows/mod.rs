@@ -1,6 +1,7 @@
 //! The shape that makes a pipeline fast: stages fused by rows, each stencil in its own inner loop,
 //! one overlapped strip of rows per thread, and transposed stores in blocks.
 
+mod columns;
 mod height;
 mod nest;
 mod signal;
@@ -40,6 +41,11 @@ pub fn shape(
         return Ok(None);
     }
     let mut shaper = Shaper { region: Region::new(scop, deps, placement, options), heights: 0 };
+    if let Some(width) = options.strip_width
+        && let Some(root) = columns::strips(&mut shaper, &placement.schedule, width.into())?
+    {
+        return Ok(Some(Plan { scop: scop.clone(), root }));
+    }
     let root = shaper.node(
         &placement.schedule,
         0,

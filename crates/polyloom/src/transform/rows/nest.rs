@@ -85,7 +85,7 @@ impl<'a> Nest<'a> {
     }
 
     /// As a function of a pair. A placement's counters are affine, with whole coefficients.
-    fn distance(&self, dependence: &Dependence, level: usize) -> Result<Aff> {
+    pub fn distance(&self, dependence: &Dependence, level: usize) -> Result<Aff> {
         let counter = |statement| self.times[&statement].at(level).coefficients();
         let (from, to) =
             (counter(dependence.source.statement)?, counter(dependence.target.statement)?);

@@ -87,7 +87,7 @@ pub fn worthwhile(nest: &Nest) -> Result<Option<Threads>> {
 }
 
 /// The arrays whose values all live and die within one execution of the loop.
-fn private_arrays(nest: &Nest) -> Result<BTreeSet<ArrayId>> {
+pub fn private_arrays(nest: &Nest) -> Result<BTreeSet<ArrayId>> {
     let scop = nest.region.scop;
     let accesses = nest.times.keys().flat_map(|&statement| &scop.statement(statement).accesses);
     let confined = accesses.map(|access| access.array).unique().filter(|&array| {
