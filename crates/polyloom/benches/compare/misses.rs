@@ -120,11 +120,7 @@ impl Trial<'_> {
         let mut build = Command::new(&self.arguments.cc);
         build.args(["-O2", "-ffp-contract=off", &format!("{name}.c"), PROBE, "-o", name]);
         // The misses must be those of the kernel's own function, not of its caller or of memset.
-        build.args([
-            "-fno-inline-functions-called-once",
-            "-fno-inline-functions",
-            "-fno-tree-loop-distribute-patterns",
-        ]);
+        build.args(["-fno-inline", "-fno-tree-loop-distribute-patterns"]);
         self.succeed(build.args(&self.kernel.flags).args(&self.kernel.build_flags).arg("-lm"))?;
         let mut valgrind = Command::new("valgrind");
         valgrind.args(["--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=counts"]);

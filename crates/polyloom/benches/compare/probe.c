@@ -2,7 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void probe_size(const char *name, long value) { fprintf(stderr, "\nsize %s=%ld\n", name, value); }
+/* Not fprintf, which hash_dump.h replaces. */
+void probe_size(const char *name, long value) { dprintf(2, "\nsize %s=%ld\n", name, value); }
 
 /* Empties the caches, as the estimates assume. */
 void probe_start(long cache_bytes) {
