@@ -111,7 +111,7 @@ pub fn with_budget<T>(budget: Budget, compute: impl FnOnce() -> T) -> T {
     // SAFETY: the context is live.
     unsafe {
         isl_ctx_reset_operations(raw());
-        isl_ctx_set_max_operations(raw(), budget.work.max(1).try_into().unwrap_or(c_ulong::MAX));
+        isl_ctx_set_max_operations(raw(), budget.work.clamp(1, c_ulong::MAX as _) as c_ulong);
     }
     let (ctx, clock) = (raw() as usize, Clock::of_this_thread());
     let deadline = clock.now().saturating_add(budget.time);

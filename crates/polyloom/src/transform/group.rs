@@ -31,11 +31,6 @@ impl Row {
         self.map(|counter| counter.scale_down(size).floor())
     }
 
-    /// The place within a tile of `size` iterations, from 0.
-    pub fn within(&self, size: i64) -> Row {
-        self.map(|counter| counter.modulo(size))
-    }
-
     pub fn plus(&self, other: &Row) -> Row {
         Row(self.0.iter().filter_map(|(&id, own)| Some((id, own.add(other.0.get(&id)?)))).collect())
     }

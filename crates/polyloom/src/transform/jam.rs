@@ -26,7 +26,7 @@ pub struct Jam {
 }
 
 /// The group with the last two long loops of its band jammed, where that pays.
-pub fn apply(lowering: &Lowering, group: &Group, mut around: Around) -> Result<Option<Node>> {
+pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Option<Node>> {
     if lowering.options.tiling != Tiling::Auto || around.blocked {
         return Ok(None);
     }
@@ -45,7 +45,7 @@ pub fn apply(lowering: &Lowering, group: &Group, mut around: Around) -> Result<O
         && parallel::has_iterations(group, &rows[0], factor)?
     {
         kind = parallel::threads(lowering, group, &rows[0])?.map_or(kind, LoopKind::Parallel);
-        around.threaded = matches!(kind, LoopKind::Parallel(_));
+        
     }
     if matches!(kind, LoopKind::Parallel(_)) {
         lowering.note(group, "threaded", "iterations run on several threads");
