@@ -393,7 +393,8 @@ fn action(time: Set, job: Job<'_>) -> Result<Item<'_>> {
         for outer in 0..depth {
             let tested = times[outer].clone();
             if hull.intersect(&tested.add_dims(Dim::Set, depth - outer)).is_subset(&time)? {
-                for (inner, shadow) in times.iter_mut().enumerate().skip(outer + 1) { *shadow =
+                for (inner, shadow) in times.iter_mut().enumerate().skip(outer + 1) {
+                    *shadow =
                         hull.remove_dims(Dim::Set, inner, depth - inner).remove_unknown_divs();
                 }
                 return Ok(Item::When(tested, Box::new(Item::Action(Action { times, job }))));

@@ -5,7 +5,7 @@ use super::outcome::{self, Heading};
 use super::planning::Candidate;
 use crate::cost::storage::element_bytes;
 use crate::cost::values::Values;
-use crate::deps::{Dependences, Kind};
+use crate::deps::{self, Dependences, Kind};
 use crate::model::scop::{Scop, StatementId, Work};
 use crate::options::Scheduler;
 use crate::plan::Plan;
@@ -35,7 +35,8 @@ impl Details<'_> {
         report.span = Some(self.heading.place(self.scop.region.span));
         report.schedule = Some(notation::union(self.scop, times.iter().map(|(_, time)| time)));
         report.statements = self.statements(&times)?;
-        report.dependences = self.dependences()?;
+        report.dependences = self.dependences(&self.dependences.ordering)?;
+        report.input_dependences = self.dependences(&deps::input(self.scop)?)?;
         report.unfused = self.unfused(&report.statements, &report.dependences);
         let footprints = storage::footprints(self.scop, self.dependences, &self.candidate.plan)?;
         report.arrays = footprints.into_iter().map(|one| self.array(one)).try_collect()?;
@@ -64,8 +65,8 @@ impl Details<'_> {
         scop.statement_ids().map(describe).collect()
     }
 
-    fn dependences(&self) -> Result<Vec<DependenceReport>> {
-        let (scop, all) = (self.scop, &self.dependences.ordering);
+    fn dependences(&self, all: &[deps::Dependence]) -> Result<Vec<DependenceReport>> {
+        let scop = self.scop;
         let schedule = outcome::schedule_of_sources(self.candidate);
         let measured = two_phase::regularity_of(scop, all, &schedule)?;
         let entries = all.iter().zip(measured).sorted_by_key(|(dependence, measured)| {
@@ -75,7 +76,8 @@ impl Details<'_> {
             kind: match dependence.kind {
                 Kind::Anti => DependenceKind::Anti,
                 Kind::Output | Kind::Commuting => DependenceKind::Output,
-                Kind::Flow | Kind::Input => DependenceKind::Flow,
+                Kind::Flow => DependenceKind::Flow,
+                Kind::Input => DependenceKind::Input,
             },
             array: scop.array(measured.array).name.clone(),
             source: scop.statement(measured.source).name.clone(),

@@ -141,6 +141,7 @@ fn dependences(region: &RegionReport, detail: Detail) -> String {
             DependenceKind::Flow => "flow",
             DependenceKind::Anti => "anti",
             DependenceKind::Output => "output",
+            DependenceKind::Input => "input",
         };
         vec![
             kind.into(),

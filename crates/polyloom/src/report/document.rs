@@ -69,6 +69,8 @@ pub struct RegionReport {
     /// The order of the output before tiling, as a union of maps in isl's notation.
     pub schedule: Option<String>,
     pub dependences: Vec<DependenceReport>,
+    /// From each read to the next read of its element. They order nothing, and show reuse.
+    pub input_dependences: Vec<DependenceReport>,
     pub arrays: Vec<ArrayReport>,
     /// What kept apart nests that exchange values.
     pub unfused: Vec<RemarkReport>,

@@ -44,6 +44,7 @@ pub enum DependenceKind {
     Flow,
     Anti,
     Output,
+    Input,
 }
 
 /// What one pair of accesses orders.

@@ -45,7 +45,6 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
         && parallel::has_iterations(group, &rows[0], factor)?
     {
         kind = parallel::threads(lowering, group, &rows[0])?.map_or(kind, LoopKind::Parallel);
-        
     }
     if matches!(kind, LoopKind::Parallel(_)) {
         lowering.note(group, "threaded", "iterations run on several threads");
