@@ -152,7 +152,7 @@ void rewritten(int n, double a[n][n]) {{
 #pragma scop
   for (int j = 0; j < n; j++) // {markup}
     for (int i = 0; i < n; i++)
-      a[i][j] += sizeof \"<img src=x>&lt;\" + '<';
+      a[i][j] += '&' + '<' + '>';
 #pragma endscop
 }}
 "

@@ -3,12 +3,15 @@
 use super::planning::{self, Analysed, Candidate};
 use super::stop::Stop;
 use crate::cost::sizes::{self, Threshold, WORK_TO_START};
+use crate::cost::strides::{self, Motion};
 use crate::deps::Dependences;
-use crate::model::scop::{Afterwards, Array, Scop};
+use crate::model::reduction::{Operator, Update};
+use crate::model::scop::{Access, Afterwards, Array, Scop, Statement};
 use crate::options::{Goal, Options, Scheduler, Tiling};
 use crate::plan::{Buffer, Node};
 use crate::schedule::periodic::Cut;
 use crate::transform::blocking;
+use itertools::Itertools;
 
 /// Pluto's integer programs grow too fast beyond this many statements.
 const MOST_FOR_PLUTO: usize = 48;
@@ -19,7 +22,14 @@ const LEAST_WORK: i64 = 1 << 15;
 /// The plan of the scheduler that suits the region's structure. It has no notes if the original
 /// is as good, and otherwise says from how much work on it is better.
 pub fn best(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {
-    let (model, scheduler) = approach(scop, dependences, options)?;
+    let (model, mut scheduler) = approach(scop, dependences, options)?;
+    let mut options = options.clone();
+    if scheduler == Scheduler::Pluto
+        && options.tiling == Tiling::Auto
+        && is_narrow_dot_products(scop)?
+    {
+        (scheduler, options.tiling) = (Scheduler::Original, Tiling::Off);
+    }
     let plan = |scheduler| {
         planning::plan_model(scop, dependences, &model, &Options { scheduler, ..options.clone() })
     };
@@ -42,6 +52,38 @@ pub fn best(scop: &Scop, dependences: &Dependences, options: &Options) -> Result
         candidate.worthwhile = Some(Threshold::new(&extents, minimum));
     }
     Ok(candidate)
+}
+
+/// Whether the region sums rows of 8- or 16-bit integers, one row per iteration of one loop.
+/// Compilers have instructions for that, which any other innermost loop would lose.
+fn is_narrow_dot_products(scop: &Scop) -> Result<bool, Stop> {
+    let is_scalar = |access: &Access| scop.array(access.array).home.is_none();
+    let sums_per_row =
+        |statement: &Statement| statement.depth() == 2 && statement.accesses.iter().any(is_scalar);
+    if !scop.statements.iter().any(sums_per_row)
+        || scop.statements.iter().any(|statement| statement.depth() > 2)
+    {
+        return Ok(false);
+    }
+    for statement in scop.statements.iter().max_set_by_key(|statement| statement.depth()) {
+        let step =
+            (1..=statement.depth()).map(|at| i64::from(at == statement.depth())).collect_vec();
+        let is_sum = |update: &Update| update.operator == Operator::Sum && update.is_exact();
+        let (mut fits, mut rows) = (statement.updates(scop).iter().any(is_sum), 0);
+        for access in &statement.accesses {
+            let is_narrow =
+                scop.array(access.array).element.bytes().is_some_and(|bytes| bytes <= 2);
+            match strides::motion(scop, access, &step)? {
+                Motion::Still => {}
+                Motion::Unit | Motion::Short if is_narrow && !access.writes => rows += 1,
+                _ => fits = false,
+            }
+        }
+        if !fits || rows == 0 {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// Whether a scalar has become a buffer that grows with the sizes in two dimensions or more.

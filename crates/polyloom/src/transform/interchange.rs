@@ -170,7 +170,7 @@ pub fn changes_innermost(group: &Group, rows: &[Row]) -> Result<bool> {
     let space = member.domain.space();
     for deeper in last + 1..space.dim(Dim::Set)? {
         let iterator = Row([(member.statement, space.coordinate(deeper))].into());
-        if !is_short(group, &iterator)? {
+        if group.extent(member, &iterator)?.is_some_and(|extent| extent.typical > SHORT_LOOP) {
             return Ok(true);
         }
     }

@@ -59,9 +59,10 @@ fn slots_stand_for_the_elements_that_are_named() {
 }
 
 #[test]
-fn a_stage_stores_only_what_its_body_writes() {
+fn registers_that_are_stored_must_all_be_written() {
     let sketch = Sketch::new(PRODUCT);
     let wide = |stage: &mut Stage| {
+        stage.in_registers = true;
         stage.extents[0] = sketch.parse("[(5)]");
         stage.slots = sketch.parse(&format!("{} and b >= 0", BLOCK.replace("l < 4", "l < 5")));
     };
