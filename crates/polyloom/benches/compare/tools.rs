@@ -186,7 +186,12 @@ impl Entrant {
             Tool::Plain | Tool::Polly | Tool::Reference => return None,
             Tool::Polyloom => {
                 command.env("POLYLOOM_CC", &self.compiler).arg(&arguments.polyloom).arg("opt");
-                command.arg(&kernel.source).args(output).args(["--report", "report.json", "-v"]);
+                command.arg(&kernel.source).args(output).args([
+                    "--report",
+                    "report.json",
+                    "--no-alternatives",
+                    "-v",
+                ]);
                 command.args(serial.then_some("--serial")).args(&self.options);
                 command.args(self.is_tuned.then(|| format!("--plan={PLAN}")));
                 command.arg("--").args(self.compiler_flags()).args(&kernel.flags);

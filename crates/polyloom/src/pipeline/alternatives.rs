@@ -5,6 +5,9 @@ use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
 /// The schedulers that solve integer programs take too long beyond this many statements.
 const MOST_FOR_INTEGER_PROGRAMS: usize = 24;
 
+/// Beyond this many, each plan takes seconds, and only the one with the least storage is added.
+const MOST_FOR_ALL_SHAPES: usize = 48;
+
 type Change = fn(&mut Options);
 
 /// Each has the flags that it stands for.
@@ -29,9 +32,10 @@ const VARIANTS: [(Scheduler, &str, Change); 11] = [
 /// Options with their flags. They keep the user's but for the scheduler and the goal, so that
 /// `--serial` and tile sizes hold throughout. Each gets a share of the budgets.
 pub fn alternatives(user: &Options, statements: usize) -> Vec<(String, Options)> {
-    let variants = VARIANTS.iter().filter(|(scheduler, ..)| match scheduler {
+    let variants = VARIANTS.iter().filter(|(scheduler, flags, _)| match scheduler {
         Scheduler::Auto => user.scheduler != Scheduler::Auto || user.goal != Goal::Speed,
-        Scheduler::Original | Scheduler::TwoPhase => true,
+        Scheduler::TwoPhase if flags.ends_with("memory") => true,
+        Scheduler::Original | Scheduler::TwoPhase => statements <= MOST_FOR_ALL_SHAPES,
         _ => statements <= MOST_FOR_INTEGER_PROGRAMS,
     });
     let each = variants.map(|&(scheduler, flags, change)| {

@@ -1,0 +1,32 @@
+// options: --serial
+// sizes: 0 1 290
+// expect: optimized
+// report-has: interchanged
+// Interchange is gain enough for `auto`, with no threads or tiles.
+#include <stdio.h>
+#include <stdlib.h>
+
+#define M 300
+static float a[M][M], b[M][M];
+
+static void kernel(int n) {
+#pragma scop
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++)
+      a[i][j] += b[i][j];
+#pragma endscop
+}
+
+int main(int argc, char **argv) {
+  unsigned seed = 1, hash = 0;
+  for (int i = 0; i < M; i++)
+    for (int j = 0; j < M; j++) {
+      a[i][j] = ((seed = seed * 1664525u + 1013904223u) >> 24) / 256.0 + 900 * (i == j);
+      b[i][j] = ((seed = seed * 1664525u + 1013904223u) >> 24) / 256.0 + 900 * (i == j);
+    }
+  kernel(argc > 1 ? atoi(argv[1]) : 0);
+  for (size_t at = 0; at < sizeof a; at++)
+    hash = hash * 31 + ((unsigned char *)a)[at];
+  printf("%u\n", hash);
+  return 0;
+}
