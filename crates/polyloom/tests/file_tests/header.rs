@@ -11,6 +11,16 @@ pub struct Header {
     pub sizes: Option<String>,
     pub toolchain: Option<String>,
     pub expectations: Vec<Expectation>,
+    /// Names of files in the folder `beside`.
+    pub beside: Vec<String>,
+    /// What all runs print together.
+    pub prints: Vec<String>,
+    pub optimize_flags: Vec<String>,
+    pub build_flags: Vec<String>,
+    /// The output may fail to compile at one of polyloom's checks.
+    pub may_stop: bool,
+    /// The output is built by `polyloom cc`.
+    pub through_cc: bool,
 }
 
 #[derive(Clone)]
@@ -55,6 +65,12 @@ impl Header {
             "flags" => self.flags.extend(shlex::split(value)?),
             "sizes" => self.sizes = Some(value.into()),
             "toolchain" => self.toolchain = Some(value.into()),
+            "beside" => self.beside.extend(shlex::split(value)?),
+            "prints" => self.prints.push(value.into()),
+            "optimize-flags" => self.optimize_flags.extend(shlex::split(value)?),
+            "build-flags" => self.build_flags.extend(shlex::split(value)?),
+            "may-stop" if value == "yes" => self.may_stop = true,
+            "through" if value == "cc" => self.through_cc = true,
             "expect" if value == "preserved" => {}
             _ => self.expectations.push(Expectation::parse(key, value)?),
         }
@@ -126,6 +142,6 @@ impl Subject {
     }
 }
 
-fn single_spaced(text: &str) -> String {
+pub fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -1,6 +1,7 @@
 //! Optimizes C files, then builds and runs both programs under the sanitizers.
 //! A test is named `folder::file::strategy::toolchain`.
 
+mod behaviour;
 mod header;
 #[path = "../support/mod.rs"]
 pub mod support;
@@ -49,7 +50,11 @@ fn main() -> std::process::ExitCode {
         let (name, is_extra) = (format!("{}::{}", test.name, test.toolchain.name), test.is_extra);
         Trial::test(name, move || Ok(test.run()?)).with_ignored_flag(is_extra)
     };
-    libtest_mimic::run(&Arguments::from_args(), tests.into_iter().map(trial).collect()).exit_code()
+    let mut trials: Vec<_> = tests.into_iter().map(trial).collect();
+    for (test, header) in read("crates/polyloom/tests/behaviour", "") {
+        trials.extend(behaviour::trials(&test.name, &test.program, &header));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
 /// Each C file of a folder, as a test of what its header expects under the pluto scheduler.
@@ -64,9 +69,10 @@ fn read(folder: &'static str, sizes: &'static str) -> impl Iterator<Item = (Test
         let program = Program::new(code, header.sizes.as_deref().unwrap_or(sizes));
         let asked = Toolchain::all().iter().find(|it| Some(&it.name) == header.toolchain.as_ref());
         let suite = folder.rsplit('/').next().unwrap();
+        let beside = header.beside.iter().map(|name| path.with_file_name("beside").join(name));
         let test = Test {
             name: format!("{suite}::{}", path.file_stem().unwrap().display()),
-            program: Program { flags: header.flags.clone(), ..program },
+            program: Program { flags: header.flags.clone(), beside: beside.collect(), ..program },
             options: "--scheduler pluto".into(),
             toolchain: asked.unwrap_or(Toolchain::usual()),
             expectations: header.expectations.clone(),

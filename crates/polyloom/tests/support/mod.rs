@@ -19,6 +19,10 @@ pub type Outcome<T = ()> = Result<T, String>;
 /// Only a hang takes this long.
 const PATIENCE: Duration = Duration::from_secs(600);
 
+/// The two programs of a comparison, as a failure names them.
+pub const ORIGINAL: &str = "the original";
+pub const OPTIMIZED: &str = "the optimized program";
+
 /// What polyloom says of an internal error.
 pub const OWN_FAULT: &str = "fault in polyloom";
 
@@ -63,11 +67,20 @@ pub fn run(command: &mut Command) -> Outcome<Run> {
 
 /// Runs a command that must succeed.
 pub fn succeed(what: &str, command: &mut Command) -> Outcome<Run> {
-    let run = run(command)?;
+    successful(what, run(command)?)
+}
+
+fn successful(what: &str, run: Run) -> Outcome<Run> {
     if run.succeeded() {
         return Ok(run);
     }
     Err(format!("{what} {}:\n{}", run.usage.ending, String::from_utf8_lossy(&run.stderr)))
+}
+
+/// Whether the failure is that the output did not compile because one of polyloom's checks fired.
+pub fn is_stop_at_a_check(failure: &str) -> bool {
+    let is_check = |line: &str| line.contains(" error: ") && line.contains("polyloom");
+    failure.starts_with(&format!("the compiler of {OPTIMIZED}")) && failure.lines().any(is_check)
 }
 
 /// A whole C program that prints its results.
@@ -77,6 +90,8 @@ pub struct Program {
     pub flags: Vec<String>,
     /// It is run once with each as its argument, or once without if there are none.
     pub sizes: Vec<String>,
+    /// Files that lie beside it. Those that end in `.c` are compiled and linked with it.
+    pub beside: Vec<PathBuf>,
 }
 
 pub struct Rewritten {
@@ -88,7 +103,13 @@ pub struct Rewritten {
 impl Program {
     pub fn new(code: impl Into<Vec<u8>>, sizes: &str) -> Program {
         let sizes = sizes.split_whitespace().map(String::from).collect();
-        Program { code: code.into(), flags: Vec::new(), sizes }
+        Program { code: code.into(), flags: Vec::new(), sizes, beside: Vec::new() }
+    }
+
+    /// The same with further flags, which win over its own.
+    pub fn with_flags(&self, flags: impl IntoIterator<Item = impl Into<String>>) -> Program {
+        let flags = self.flags.iter().cloned().chain(flags.into_iter().map(Into::into));
+        Program { flags: flags.collect(), ..self.clone() }
     }
 
     /// Runs `polyloom opt`. A fault in polyloom itself is a failure.
@@ -139,18 +160,8 @@ impl Program {
         if self.code == rewritten.code {
             return Ok(());
         }
-        let before = toolchain.observe("the original", self)?;
-        let after = toolchain.observe("the optimized program", rewritten)?;
-        for (run, (before, after)) in before.outputs.iter().zip(&after.outputs).enumerate() {
-            if before != after {
-                let size = self.sizes.get(run).map_or("none", String::as_str);
-                return Err(format!("wrong output at size {size}:\n{before}became\n{after}"));
-            }
-        }
-        match after.warnings.iter().find(|(kind, _)| !before.warnings.contains_key(*kind)) {
-            Some((_, warning)) => Err(format!("new warning: {warning}")),
-            None => Ok(()),
-        }
+        let before = toolchain.observe(ORIGINAL, self)?;
+        toolchain.observe(OPTIMIZED, rewritten)?.matches(&before, &self.sizes)
     }
 
     /// With `#pragma scop` and `#pragma endscop` blanked, so that lines keep their numbers.
@@ -164,11 +175,20 @@ impl Program {
         Program { code: code.copied().collect(), ..self.clone() }
     }
 
-    /// A new directory that holds the code as `program.c`.
+    /// A new directory that holds the code as `program.c`, and what lies beside it.
     fn saved(&self) -> tempfile::TempDir {
         let directory = tempfile::tempdir().unwrap();
         fs::write(directory.path().join("program.c"), &self.code).unwrap();
+        for path in &self.beside {
+            let copy = directory.path().join(path.file_name().unwrap());
+            fs::copy(path, copy).unwrap_or_else(|why| panic!("{path:?}: {why}"));
+        }
         directory
+    }
+
+    /// The message of a failure of this output, which is saved.
+    pub fn blamed(&self, test: &str, why: &str) -> String {
+        format!("{why}\nthe output is in {}", self.keep_as(test).display())
     }
 
     /// Saves the code where a person can look at it after a failure.

@@ -1,0 +1,4 @@
+#ifndef GAIN
+#define GAIN 2
+#endif
+float total(int count, const float *values);
