@@ -1,7 +1,12 @@
-//! Stops the build of the output where a macro, type or `#if` branch is not what it was made for.
+//! What happens to the output in a build whose macros, types or `#if` branches are not those that
+//! it was made for. Where `#if` can tell, that build gets the original loops. Otherwise it stops.
 
+use super::hygiene;
 use super::prelude::{Definition, Prelude};
+use super::splice::Rewrite;
+use crate::front::Unit;
 use crate::front::region::{BuildCheck, BuildTest};
+use itertools::Itertools;
 
 /// A bit-field's width must be a constant, and a negative one is an error that shows its name.
 static REQUIRE: Definition = Definition {
@@ -43,8 +48,35 @@ static SAME_TEXT: Definition = Definition {
 #endif",
 };
 
-/// The check as lines of a block.
-pub fn lines(check: &BuildCheck, prelude: &Prelude) -> Vec<String> {
+/// The condition of a check whose failure the original text can make up for. It cannot where the
+/// text around it has been edited.
+fn recoverable<'c>(check: &'c BuildCheck, unit: &Unit, rewrite: &Rewrite) -> Option<&'c str> {
+    let BuildTest::Preprocessor(condition) = &check.test else { return None };
+    let is_in_place = condition.contains("NDEBUG") || !unit.is_revised();
+    (is_in_place && rewrite.shrunk().next().is_none()).then_some(condition)
+}
+
+/// The condition for `#if` without which the region is to be compiled as it is written.
+pub fn own_build(unit: &Unit, rewrite: &Rewrite) -> Option<String> {
+    let checks = rewrite.region.build_checks.iter();
+    let test = checks.filter_map(|check| recoverable(check, unit, rewrite)).join(" && ");
+    (!test.is_empty())
+        .then(|| format!("{test} /* polyloom: other builds get the original loops */"))
+}
+
+/// The other checks, as lines of a block.
+pub fn lines(unit: &Unit, prelude: &Prelude, rewrite: &Rewrite) -> Vec<String> {
+    let checks = rewrite.region.build_checks.iter();
+    let (of_macros, of_values): (Vec<_>, Vec<_>) =
+        checks.filter(|check| recoverable(check, unit, rewrite).is_none()).partition(|check| {
+            matches!(check.test, BuildTest::Preprocessor(_) | BuildTest::SameExpansion(..))
+        });
+    let [of_macros, of_values] = [of_macros, of_values]
+        .map(|checks| checks.into_iter().flat_map(|check| stop(check, prelude)).collect_vec());
+    [of_macros, hygiene::in_region(unit, prelude, &rewrite.region, &of_values)].concat()
+}
+
+fn stop(check: &BuildCheck, prelude: &Prelude) -> Vec<String> {
     let fact = match &check.test {
         BuildTest::Preprocessor(condition) => {
             let message = format!("polyloom assumed that {}; run it again", check.text);

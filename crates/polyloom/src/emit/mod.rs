@@ -14,6 +14,7 @@ mod guards;
 mod harmless;
 mod header;
 mod heap;
+mod hygiene;
 mod inlining;
 mod interleaving;
 mod loops;

@@ -5,7 +5,7 @@ use super::prelude::{self, Prelude};
 use super::quiet::{END_QUIET, ORIGINAL, QUIET};
 use std::collections::BTreeMap;
 
-use super::{build_checks, mentions, temporaries};
+use super::{build_checks, hygiene, mentions, temporaries};
 use crate::diag::Span;
 use crate::front::Unit;
 use crate::front::region::{Region, Shrinking, SymbolId};
@@ -52,7 +52,7 @@ pub fn splice(source: &[u8], unit: &Unit, prelude: &Prelude, rewrites: &[Rewrite
     for rewrite in rewrites {
         edits.push(Edit {
             span: rewrite.region.span,
-            text: splicer.block(rewrite),
+            text: splicer.replacement(rewrite),
             renumbers: true,
         });
         let markers = unit.markers_of(rewrite.region.span).into_iter();
@@ -172,9 +172,12 @@ impl Splicer<'_> {
 
     /// Puts the definitions that `code` uses at file scope.
     fn definitions(&self, code: &str, rewrites: &[Rewrite]) -> Option<Edit> {
-        let lines = self.prelude.lines(code).join(self.newline);
+        let lines = self.prelude.lines(code);
         let regions = rewrites.iter().map(|rewrite| rewrite.region.span).sorted().collect_vec();
         let after = self.unit.prelude_offset(&regions).filter(|_| !lines.is_empty())?;
+        let users = rewrites.iter().map(|rewrite| &*rewrite.region);
+        let lines =
+            hygiene::at_file_scope(self.unit, after, &lines, code, users).join(self.newline);
         let (at, text) = match after {
             0 if self.source.starts_with(b"\xEF\xBB\xBF") => (3, lines + self.newline),
             0 => (0, lines + self.newline),
@@ -183,12 +186,22 @@ impl Splicer<'_> {
         Some(Edit { span: point(at), text: text.into(), renumbers: true })
     }
 
+    /// The block, and the region as it is written for the builds that the block was not made for.
+    fn replacement(&self, rewrite: &Rewrite) -> Vec<u8> {
+        let (block, newline) = (self.block(rewrite), self.newline);
+        let Some(test) = build_checks::own_build(self.unit, rewrite) else { return block };
+        let [open, other] =
+            [format!("{newline}#if {test}{newline}"), format!("{newline}#else{newline}")];
+        [open.into(), block, other.into(), self.original(&rewrite.region), "#endif".into()].concat()
+    }
+
     fn block(&self, rewrite: &Rewrite) -> Vec<u8> {
         let region = &rewrite.region;
-        let checks =
-            region.build_checks.iter().flat_map(|check| build_checks::lines(check, self.prelude));
+        let checks = build_checks::lines(self.unit, self.prelude, rewrite);
+        let shielded =
+            |lines: &[String]| hygiene::in_region(self.unit, self.prelude, region, lines);
         let [quiet, loud] = [&QUIET, &END_QUIET].map(|it| self.prelude.require(it));
-        let lines = checks.chain(mentions::statements(self.unit, rewrite)).chain([quiet]);
+        let lines = mentions::statements(self.unit, rewrite).into_iter().chain([quiet]);
         let mut lines = lines.chain(rewrite.lines.clone()).collect_vec();
         let indentation =
             indentation(self.source, region.body.first().map_or(region.span, |s| s.span).start);
@@ -220,11 +233,12 @@ impl Splicer<'_> {
             let closing =
                 has_stand_ins.then(|| "}".into()).into_iter().chain(closing).chain([loud]);
             let closing = closing.map(|line| inner(&line)).chain(["}".into()]);
-            rest = [self.original(region), render(&closing.collect_vec()).into()].concat();
+            rest =
+                [self.original(region), render(&shielded(&closing.collect_vec())).into()].concat();
         } else {
             lines.push(loud);
         }
-        let opening = format!("{{{}{}", self.newline, render(&lines));
+        let opening = format!("{{{}{}", self.newline, render(&[checks, shielded(&lines)].concat()));
         [opening.into(), rest, format!("{indentation}}}").into()].concat()
     }
 

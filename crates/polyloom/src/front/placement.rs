@@ -1,10 +1,14 @@
 //! What the emitter must know of the text around a region, to put its own there.
 
+use super::preprocess::lex::lex;
+use super::preprocess::macros::{Home, is_reserved};
 use super::preprocess::source::Directive;
 use super::syntax::EntityKind;
 use super::unit::Unit;
 use crate::diag::Span;
 use itertools::Itertools;
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 impl Unit {
     /// The pragmas that mark the region with this span, unless their macros also make code.
@@ -68,6 +72,37 @@ impl Unit {
         let is_openmp = directive.name() == "pragma"
             && directive.operands().first().is_some_and(|w| w.is("omp"));
         group.filter(is_unfinished).or(is_openmp.then_some(directive.span)).map(|span| span.start)
+    }
+
+    /// The macros that would change the words of generated code at an offset, but for those that
+    /// it means to call. The words in its strings count, since a pragma may expand them.
+    pub fn intruding_macros(
+        &self,
+        code: &str,
+        offset: usize,
+        called: &BTreeSet<Rc<str>>,
+    ) -> Vec<String> {
+        let is_test = |line: &&str| line.starts_with("#if") || line.starts_with("#elif");
+        let code = code.lines().filter(|line| !is_test(line)).join("\n").replace('"', " ");
+        let next = self.stream.origins.get(self.stream.token_at(offset));
+        let piece = next.map_or(usize::MAX, |origin| origin.piece);
+        let intrudes = |word: &Rc<str>| match is_reserved(word) {
+            true => self.may_be_macro(word),
+            false => {
+                let definition = self.stream.macros.at(word, piece);
+                definition.is_some_and(|it| it.home != Home::System) && !called.contains(word)
+            }
+        };
+        let words = lex(code.as_bytes()).map(|token| token.text).unique();
+        words.filter(intrudes).map(|word| word.to_string()).collect()
+    }
+
+    /// Whether the word is a macro anywhere, also in a branch that this build skips.
+    pub fn may_be_macro(&self, word: &str) -> bool {
+        let defines = |it: &Directive| {
+            it.name() == "define" && it.operands().first().is_some_and(|name| name.is(word))
+        };
+        self.is_macro(word) || self.stream.file.directives.iter().any(defines)
     }
 
     /// The typedefs of the function that are named in a span and declared before it.

@@ -4,6 +4,7 @@ use super::dialect::Dialect;
 use super::tree::{Expr, Stmt};
 use super::types::{Record, Type};
 use crate::diag::Span;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// A run of statements that can be replaced by one compound statement. Nothing jumps into or out
@@ -23,6 +24,8 @@ pub struct Region {
     pub records: Vec<Record>,
     /// What the trees take for granted about macros, types and `#if` branches.
     pub build_checks: Vec<BuildCheck>,
+    /// The macros that its spellings may call.
+    pub spelled_macros: BTreeSet<Rc<str>>,
     pub shared_loops: Vec<SharedLoop>,
     /// Functions and variables that its text names, and its trees may not.
     pub unnamed: Vec<String>,
@@ -137,7 +140,7 @@ pub struct BuildCheck {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum BuildTest {
-    /// A condition for `#if`.
+    /// A condition for `#if`, which binds as an operand of `&&`.
     Preprocessor(String),
     /// An integer constant expression that is valid at the start of the region.
     Constant(String),

@@ -58,6 +58,11 @@ impl Unit {
         self
     }
 
+    /// Whether the text is a revision of the user's.
+    pub fn is_revised(&self) -> bool {
+        !self.stretches.is_empty()
+    }
+
     /// The last stretch that begins by an offset, and how far into it the offset is.
     fn stretch_at(&self, offset: usize) -> Option<(Stretch, usize)> {
         let begun = self.stretches.partition_point(|stretch| stretch.start <= offset);

@@ -109,6 +109,14 @@ impl Type {
         }
     }
 
+    /// What is left without pointers and arrays.
+    pub fn innermost(&self) -> &Type {
+        match &self.kind {
+            TypeKind::Pointer(inner) | TypeKind::Array(inner, _) => inner.innermost(),
+            _ => self,
+        }
+    }
+
     pub fn as_integer(&self) -> Option<Integer> {
         match self.kind {
             TypeKind::Integer(integer) => Some(integer),

@@ -158,11 +158,10 @@ int main(void) {
   printf(\"%g\\n\", a[N - 1][0]);
 }";
     let output = spliced(source, &FALL_BACK);
-    for flags in [&[][..], &["-DN=37", "-DGAIN=1.5", "-O2"]] {
+    for flags in [&[][..], &["-DN=37", "-DGAIN=1.5", "-O2"], &["-DWIDE"], &["-DDOUBLED"]] {
         assert_same(source, &output, flags);
     }
-    for flag in
-        ["-DN=3+4", "-DN=4u", "-DGAIN=2", "-DREAL=float", "-DTRANSPOSED", "-DWIDE", "-DDOUBLED"]
+    for flag in ["-DN=3+4", "-DN=4u", "-DGAIN=2", "-DREAL=float", "-DTRANSPOSED", "-Ddouble=float"]
     {
         let errors = run(&output, &[flag, "-w"]).unwrap_err();
         let is_explained = |line: &str| line.contains("error") && line.contains("polyloom");

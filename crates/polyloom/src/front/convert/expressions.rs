@@ -165,7 +165,7 @@ impl Converter<'_> {
             _ if self.aliases.contains(&id) => self.initial_value(id, term.extent),
             EntityKind::Variable(_) => Ok(ExprKind::Variable(self.symbol(id, term.extent)?)),
             EntityKind::Enumerator(Some(value))
-                if self.program.is_visible(id, self.site.extent()) =>
+                if self.is_nameable(id) && self.program.is_visible(id, self.site.extent()) =>
             {
                 self.rely_on_value(&entity.name, value, entity.specifiers);
                 Ok(ExprKind::Integer(value, entity.name.clone()))
@@ -191,7 +191,9 @@ impl Converter<'_> {
         (extent.start..extent.end).all(|at| {
             let is_member = at > 0 && matches!(&*self.stream.tokens[at - 1].text, "." | "->");
             let meaning = self.program.find(&self.stream.tokens[at].text, at);
-            is_member || meaning.is_none_or(|id| self.program.is_visible(id, self.site.extent()))
+            let is_same =
+                |id| self.is_nameable(id) && self.program.is_visible(id, self.site.extent());
+            is_member || meaning.is_none_or(is_same)
         })
     }
 

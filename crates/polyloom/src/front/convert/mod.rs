@@ -152,6 +152,7 @@ impl<'a> Converter<'a> {
             marked,
             body,
             build_checks: self.build_checks(span),
+            spelled_macros: self.spelled_macros(),
             symbols: take(&mut self.symbols),
             helpers: take(&mut self.helpers),
             records: take(&mut self.records),

@@ -144,7 +144,7 @@ impl Converter<'_> {
             if place == Place::System || !self.reliance.typedefs.insert(id) {
                 continue;
             }
-            if place == Place::Header && self.program.is_visible(id, self.site.entry()) {
+            if place == Place::Header && self.is_nameable(id) {
                 let object = match typedef.ty.target() {
                     Some(_) => format!("(*({} *)0)", typedef.name),
                     None => typedef.name.to_string(),

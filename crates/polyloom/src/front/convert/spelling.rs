@@ -3,6 +3,7 @@
 use super::Converter;
 use crate::front::preprocess::lex::append;
 use crate::front::preprocess::{Expansion, Extent};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// Spelling every node of a longer expression would take quadratic time.
@@ -60,7 +61,23 @@ impl<'a> Converter<'a> {
         self.stream.expansions_in(extent).iter().filter(move |inner| extent.contains(inner.extent))
     }
 
+    /// The macros that spellings may call: those of the function and of all that the trees rely on.
+    pub(super) fn spelled_macros(&self) -> BTreeSet<Rc<str>> {
+        let extents = self.reliance.extents.iter().chain([&self.site.function.extent]);
+        let expansions = extents.flat_map(|&extent| self.stream.expansions_at(extent));
+        let definitions = expansions.map(|expansion| &expansion.definition);
+        let usable = definitions.filter(|definition| {
+            !definition.intrudes() && self.stream.macros.holds(definition, self.site.piece())
+        });
+        usable.map(|definition| definition.name.clone()).collect()
+    }
+
+    /// A macro that renames a word of generated code does not hold there.
     fn is_usable(&self, expansion: &Expansion) -> bool {
+        let mut inside = self.stream.expansions_at(expansion.extent);
+        if inside.any(|it| expansion.extent.contains(it.extent) && it.definition.intrudes()) {
+            return false;
+        }
         let holds =
             |inner: &Expansion| self.stream.macros.holds(&inner.definition, self.site.piece());
         let is_inside = self.site.extent().contains(expansion.extent);

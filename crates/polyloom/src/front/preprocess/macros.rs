@@ -1,8 +1,9 @@
 //! Every macro definition that the preprocessor saw, and when it held.
 
 use super::lex::Token;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 #[derive(Debug)]
 pub struct Macro {
@@ -27,6 +28,19 @@ pub enum Home {
     Main,
 }
 
+/// Whether generated code may use the word in a sense of its own: it is a keyword, or a word of
+/// OpenMP or of an attribute.
+pub fn is_reserved(word: &str) -> bool {
+    const WORDS: &str = "auto break case char const continue default do double else enum extern \
+        float for goto if inline int long register restrict return short signed sizeof static \
+        struct switch typedef union unsigned void volatile while _Bool _Complex \
+        omp parallel simd single master critical atomic barrier ordered nowait collapse schedule \
+        dynamic guided private firstprivate lastprivate shared reduction num_threads safelen \
+        aligned __attribute__ __asm__ __typeof__ __extension__";
+    static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| WORDS.split(' ').collect());
+    RESERVED.contains(word)
+}
+
 impl Macro {
     /// Reads the tokens after `#define`.
     pub fn parse(tokens: &[Token], home: Home) -> Option<Macro> {
@@ -49,6 +63,12 @@ impl Macro {
     /// Whether another build of the same main file may define it otherwise.
     pub fn is_overridable(&self) -> bool {
         matches!(self.home, Home::CommandLine | Home::Header | Home::Branch)
+    }
+
+    /// Whether it would change a word of generated code, such as `max` in `reduction(max: x)`.
+    pub fn intrudes(&self) -> bool {
+        is_reserved(&self.name)
+            || (self.parameters.is_none() && matches!(&*self.name, "min" | "max"))
     }
 
     pub fn parameter(&self, token: &Token) -> Option<usize> {

@@ -217,6 +217,12 @@ impl Stream {
         &self.expansions[before(extent.start)..before(extent.end)]
     }
 
+    /// Likewise, with those that leave nothing at its end.
+    pub fn expansions_at(&self, extent: Extent) -> impl Iterator<Item = &Expansion> {
+        let begun = self.expansions_in(Extent { end: extent.end + 1, ..extent }).iter();
+        begun.filter(move |it| it.extent.start < extent.end || it.extent.len() == 0)
+    }
+
     /// The pragmas that stand directly before a token of `extent`.
     pub fn pragmas_in(&self, extent: Extent) -> &[Pragma] {
         let before = |token| self.pragmas.partition_point(|pragma| pragma.before < token);
