@@ -4,32 +4,36 @@
 //! command runs as it was given and then again, silently, on the rewritten text, unless a quick
 //! check shows that the compiler has nothing to say of either.
 
+use super::dry_run::DryRun;
 use super::error::{Attempt, Error, Result, WRITE_TEMPORARY};
 use super::flags::{self, Role};
 use super::input::{self, Input};
 use super::process::{self, Run};
 use super::response_files;
 use super::settings::Settings;
+use super::substitution::{Substitution, Texts};
 use super::{compiler, output};
+use crate::files::LISTING_VARIABLES;
 use crate::files::scratch::Scratch;
-use crate::files::stand_in::StandIn;
 use crate::front::may_have_loops;
 use crate::options::{Options, Target};
 use crate::report::summary::{Detail, summary};
 use clap::Parser;
+use std::cell::OnceCell;
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 
 /// Counts the polyloom processes above this one, since the compiler may be a script that calls it.
 const DEPTH: &str = "POLYLOOM_DEPTH";
 const MAX_DEPTH: usize = 4;
-const DEPENDENCY_VARIABLES: [&str; 2] = ["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"];
-const INPUT_EXTENSIONS: [&str; 8] = ["c", "i", "s", "S", "o", "a", "so", "dylib"];
+const INPUT_EXTENSIONS: [&str; 13] =
+    ["c", "h", "i", "s", "S", "cc", "cpp", "cxx", "o", "obj", "a", "so", "dylib"];
 
 /// Options for `polyloom cc`, whose own arguments all belong to the compiler.
 #[derive(Parser)]
@@ -47,14 +51,16 @@ struct Call {
     compiler: Vec<OsString>,
     /// As given, with response files.
     arguments: Vec<OsString>,
+    /// The arguments in the spelling that `flags` reads.
+    words: Vec<OsString>,
     depth: usize,
+    dry_run: OnceCell<DryRun>,
 }
 
-/// The compiler's words with each source that was rewritten replaced.
 #[derive(Default)]
 struct Rewritten {
-    words: Vec<OsString>,
-    stand_ins: Vec<StandIn>,
+    /// Absent if every source stays as it is.
+    substitution: Option<Substitution>,
     /// These and the failures are told only once the compiler has accepted the sources.
     summaries: String,
     failures: Vec<Error>,
@@ -62,18 +68,12 @@ struct Rewritten {
 
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let call = Call::new(arguments)?;
-    let words = response_files::expand(&call.arguments, Path::new(""));
-    let has = |role| flags::classify(&words).iter().any(|flag| flag.role == role);
-    let mut names = call.compiler.iter().filter_map(|word| Path::new(word).file_name()?.to_str());
-    let is_other_language = names.any(|name| name.contains("++"))
-        || flags::ask_for_c90(&[&call.compiler[..], &words].concat());
-    if call.depth > 0 || is_other_language || !has(Role::Source) || has(Role::Verbatim) {
+    if !call.may_be_optimized() {
         return Err(compiler::not_started(&call.compiler, &call.as_given().exec()));
     }
     let environment = Environment::parse_from(compiler::words_of("POLYLOOM_FLAGS")?);
-    let rewritten = call.with_stand_ins(&words, &environment);
-    let is_changed = !rewritten.stand_ins.is_empty();
-    if is_changed && call.compiles_without_messages(&words, &rewritten.words) {
+    let rewritten = call.rewrite_all(&environment);
+    if rewritten.substitution.as_ref().is_some_and(|it| call.compiles_without_messages(it)) {
         rewritten.tell();
         return Ok(ExitCode::SUCCESS);
     }
@@ -83,10 +83,12 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         return Ok(ExitCode::from(status.unwrap_or(1) as u8));
     }
     rewritten.tell();
-    if is_changed && let Err(failure) = call.silently(&rewritten.words) {
+    if let Some(Substitution { words, input, .. }) = &rewritten.substitution
+        && let Err(failure) = call.silently(words, input.as_deref())
+    {
         failure.warn_instead();
         // A compiler that fails removes the product.
-        call.silently(&words)?;
+        call.silently(&flags::without_listings(&call.words), None)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -112,7 +114,23 @@ impl Call {
             [] if depth > 0 && env::var_os("POLYLOOM_CC").is_none() => vec!["cc".into()],
             [] => compiler::from_environment()?,
         };
-        Ok(Call { compiler, arguments: arguments.into(), depth })
+        let (compiler, own) = compiler::part(compiler);
+        let arguments = [&own, arguments].concat();
+        let words = compiler::normalize(&compiler, &arguments);
+        Ok(Call { compiler, arguments, words, depth, dry_run: OnceCell::new() })
+    }
+
+    fn may_be_optimized(&self) -> bool {
+        let all = flags::classify(&self.words);
+        let has = |role| all.iter().any(|flag| flag.role == role);
+        let mut names = self.compiler.iter().filter_map(|it| Path::new(it).file_name()?.to_str());
+        let is_other_language = names.any(|name| name.contains("++"))
+            || flags::ask_for_c90(&[&self.compiler[..], &self.words].concat());
+        self.depth == 0 && !is_other_language && has(Role::Source) && !has(Role::Verbatim)
+    }
+
+    fn dry_run(&self) -> &DryRun {
+        self.dry_run.get_or_init(|| DryRun::new(&self.compiler, &flags::for_dry_run(&self.words)))
     }
 
     fn command(&self) -> Command {
@@ -121,39 +139,40 @@ impl Call {
         command
     }
 
+    /// With the user's own environment.
     fn as_given(&self) -> Command {
         let mut command = self.command();
-        command.args(&self.arguments);
+        command.envs(listing_variables()).args(&self.arguments);
         command
     }
 
-    fn with_stand_ins(&self, words: &[OsString], environment: &Environment) -> Rewritten {
-        let mut all = Rewritten::default();
-        for flag in flags::classify(words) {
-            let source = Some(Path::new(&flag.words[0]));
-            let source = source.filter(|path| flag.role == Role::Source && path.is_file());
-            match source.map(|path| self.rewrite(path, words, environment, &mut all.summaries)) {
-                Some(Ok(Some(stand_in))) => {
-                    all.words.push(stand_in.path.clone().into());
-                    all.stand_ins.push(stand_in);
-                    continue;
-                }
-                Some(Err(failure)) => all.failures.push(failure),
-                _ => {}
+    fn rewrite_all(&self, environment: &Environment) -> Rewritten {
+        let (mut all, mut texts) = (Rewritten::default(), Texts::new());
+        let sources = flags::classify(&self.words).into_iter().filter(|it| it.role == Role::Source);
+        for path in sources.map(|flag| Path::new(flag.name)).filter(|path| path.is_file()) {
+            match self.rewrite(path, environment, &mut all.summaries) {
+                Ok(code) => texts.extend(code.map(|code| (path.into(), code))),
+                Err(failure) => all.failures.push(failure),
             }
-            all.words.extend_from_slice(flag.words);
         }
-        all.words.extend(all.stand_ins.iter().flat_map(|stand_in| stand_in.renamings(words)));
+        if !texts.is_empty() {
+            let words = flags::without_listings(&self.words);
+            let compile = |words: &[OsString]| self.captured(&[], words, None);
+            match Substitution::new(&words, &texts, self.dry_run(), compile) {
+                Ok(substitution) => all.substitution = Some(substitution),
+                Err(failure) => all.failures.push(failure),
+            }
+        }
         all
     }
 
     fn rewrite(
         &self,
         path: &Path,
-        words: &[OsString],
         Environment { settings, thorough }: &Environment,
         summaries: &mut String,
-    ) -> Result<Option<StandIn>> {
+    ) -> Result<Option<Vec<u8>>> {
+        let words = &self.words[..];
         let source = input::read_source(path)?;
         if !may_have_loops(&source) {
             return Ok(None);
@@ -162,7 +181,8 @@ impl Call {
             (settings.options(), settings.plan()?.filter(|plan| plan.is_for(path)));
         let options = Options {
             compiler: self.compiler.clone(),
-            flags: flags::for_reading(words),
+            // The restrictions go first, so that the user's later flags still undo them.
+            flags: self.dry_run().restrictions().chain(flags::for_reading(words)).collect(),
             known_to_compile: true,
             thrifty: !thorough && plan.is_none(),
             target_from_flags: chosen.target == Target::Native
@@ -177,28 +197,29 @@ impl Call {
         let input = input.with_plan(plan);
         let optimized = input.optimize()?;
         *summaries += &summary(&optimized.report, input.file(), detail);
-        (optimized.code != input.source)
-            .then(|| StandIn::new(path, &optimized.code))
-            .transpose()
-            .or_cannot(WRITE_TEMPORARY)
+        Ok(Some(optimized.code).filter(|code| *code != input.source))
     }
 
     /// Tries to save compiling the original: a check of its syntax writes the dependency files, and
     /// the rewritten text makes the product. That will do only if neither prints anything.
-    fn compiles_without_messages(&self, original: &[OsString], rewritten: &[OsString]) -> bool {
+    fn compiles_without_messages(&self, Substitution { words, input, .. }: &Substitution) -> bool {
         let is_mute = |run: Result<Run>| {
             run.is_ok_and(|run| run.succeeded() && run.stdout.is_empty() && run.stderr.is_empty())
         };
-        let check = ["-fsyntax-only", "-Wno-unused-command-line-argument"];
-        flags::can_be_checked_apart(original)
-            && DEPENDENCY_VARIABLES.iter().all(|name| env::var_os(name).is_none())
-            && is_mute(self.captured(&check, original))
-            && is_mute(self.captured(&[], &flags::without_dependencies(rewritten)))
+        let check = || {
+            let mut command = self.as_given();
+            command.args(["-fsyntax-only", "-Wno-unused-command-line-argument"]);
+            process::run(&mut command, None).or_cannot("run the compiler")
+        };
+        flags::can_be_checked_apart(&self.words)
+            && listing_variables().next().is_none()
+            && is_mute(check())
+            && is_mute(self.captured(&[], words, input.as_deref()))
     }
 
-    /// Makes the product again, with no messages and no dependency files.
-    fn silently(&self, words: &[OsString]) -> Result<()> {
-        let run = self.captured(&["-w"], &flags::without_dependencies(words))?;
+    /// Makes the product again, with no messages.
+    fn silently(&self, words: &[OsString], input: Option<&Path>) -> Result<()> {
+        let run = self.captured(&["-w"], words, input)?;
         if run.succeeded() {
             return Ok(());
         }
@@ -206,12 +227,9 @@ impl Call {
         Err(Error::with_note("the compiler failed on its second run", messages.trim_end()))
     }
 
-    fn captured(&self, mode: &[&str], words: &[OsString]) -> Result<Run> {
+    fn captured(&self, mode: &[&str], words: &[OsString], input: Option<&Path>) -> Result<Run> {
         let mut command = self.command();
         command.args(mode);
-        for name in DEPENDENCY_VARIABLES {
-            command.env_remove(name);
-        }
         // A response file may be there because the words do not fit on a command line.
         let has_file = self.arguments.iter().any(|word| word.as_bytes().starts_with(b"@"));
         let scratch = has_file.then(Scratch::new).transpose().or_cannot(WRITE_TEMPORARY)?;
@@ -222,8 +240,14 @@ impl Call {
         } else {
             command.args(words);
         }
-        process::run(&mut command, None).or_cannot("run the compiler")
+        let input = input.map_or(Ok(Stdio::null()), |path| File::open(path).map(Stdio::from));
+        let run = input.and_then(|input| process::run_reading(&mut command, input, None));
+        run.or_cannot("run the compiler")
     }
+}
+
+fn listing_variables() -> impl Iterator<Item = (&'static str, OsString)> {
+    LISTING_VARIABLES.into_iter().filter_map(|name| Some((name, env::var_os(name)?)))
 }
 
 /// Whether a leading argument is the compiler, as under CMake, or a launcher such as ccache.

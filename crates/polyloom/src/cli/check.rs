@@ -1,11 +1,11 @@
 //! `polyloom check`: builds the original and the optimized program, runs both and compares them.
 
-use super::comparison::{self, Verdict};
 use super::error::{Error, Result};
 use super::output;
 use super::process::Run;
 use super::program::{Invocation, Program};
-use super::runs::{Arguments, GIVE_SIZES, Runs, context, difference, warn_if_weak};
+use super::reference::Reference;
+use super::runs::{Arguments, GIVE_SIZES, Runs, TIME_IS_LEFT_OUT, allowing, context, difference};
 use super::tolerance::Tolerance;
 use crate::report::document::Status;
 use std::time::Duration;
@@ -23,57 +23,40 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (runs, original) = arguments.runs(&mut builder, &input, &rewritten.collect::<Vec<_>>())?;
     let shipped = optimized.code;
     let optimized = builder.build("optimized", &shipped)?;
-    let (mut compared, mut short) = (0, Vec::new());
+    let mut references = Vec::new();
     for invocation in &runs.invocations {
-        let Some(before) = runs.of_original(&original, invocation)? else { continue };
-        let (after, ignored_lines) = alike(&runs, &original, &before, &optimized, invocation)?;
-        warn_if_weak(&before, ignored_lines, &context(invocation));
-        output::print(table(invocation, &before, &after, runs.tolerance))?;
-        compared += 1;
-        if before.usage.elapsed < MAY_FALL_BACK {
-            short.push((invocation, before));
-        }
+        let Some(mut reference) = Reference::new(&runs, &original, invocation)? else { continue };
+        let after = alike(&runs, &mut reference, &optimized)?;
+        output::print(table(invocation, &reference.first, &after, runs.tolerance))?;
+        references.push(reference);
+    }
+    if references.iter().any(|reference| runs.has_own_time(&reference.first)) {
+        output::print(format!("  {TIME_IS_LEFT_OUT}\n"))?;
     }
     // At small sizes the output runs the original loops, which would compare them with themselves.
-    if !short.is_empty() {
+    let is_short = |reference: &Reference| reference.first.usage.elapsed < MAY_FALL_BACK;
+    if references.iter().any(is_short) {
         input.options.at_any_size = true;
         let eager = input.optimize()?.code;
         if eager != shipped {
             let eager = builder.build("optimized", &eager)?;
-            for (invocation, before) in short {
-                alike(&runs, &original, &before, &eager, invocation)?;
+            for reference in references.iter_mut().filter(|reference| is_short(reference)) {
+                alike(&runs, reference, &eager)?;
             }
         }
     }
-    (compared > 0)
+    references.iter().for_each(Reference::warn_if_weak);
+    (!references.is_empty())
         .then_some(())
         .ok_or_else(|| Error::with_help("no run could be compared", GIVE_SIZES))
 }
 
-/// Runs the optimized program, and fails unless it behaves as the original did `before`.
-/// Gives the run, and the number of lines that could not be compared.
-fn alike(
-    runs: &Runs,
-    original: &Program,
-    before: &Run,
-    optimized: &Program,
-    invocation: &Invocation,
-) -> Result<(Run, usize)> {
-    let (words, context) = (&invocation.words, context(invocation));
-    let after = optimized.run(words, Some(runs.limit(before.usage.elapsed)))?;
-    let verdict = if comparison::identical(before, &after) {
-        Verdict::Same { ignored_lines: 0 }
-    } else {
-        comparison::compare(before, &original.run(words, runs.timeout)?, &after, runs.tolerance)
-    };
-    match verdict {
-        Verdict::Different(how) => Err(difference(&(allowing(runs.tolerance) + &context), &how)),
-        Verdict::Same { ignored_lines } => Ok((after, ignored_lines)),
-    }
-}
-
-fn allowing(tolerance: Option<Tolerance>) -> String {
-    tolerance.map_or(String::new(), |most| format!(" at a tolerance of {most}"))
+/// Runs the optimized program, and fails unless it behaves as the original did.
+fn alike(runs: &Runs, reference: &mut Reference, optimized: &Program) -> Result<Run> {
+    let limit = runs.limit(reference.first.usage.elapsed);
+    let after = optimized.run(&reference.invocation.words, Some(limit))?;
+    let context = allowing(runs.tolerance) + &context(reference.invocation);
+    reference.difference(&after)?.map_or(Ok(after), |how| Err(difference(&context, &how)))
 }
 
 fn table(

@@ -1,6 +1,9 @@
 //! Finding and starting the user's C compiler.
 
+use super::dry_run::DryRun;
 use super::error::{Error, Result};
+use super::{flags, spellings};
+use crate::files::LISTING_VARIABLES;
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
@@ -37,10 +40,37 @@ pub fn split(text: &[u8]) -> Option<Vec<OsString>> {
     Some(shlex::bytes::split(text)?.into_iter().map(OsString::from_vec).collect())
 }
 
-/// `compiler` holds at least the program.
+/// The `arguments` in the spelling that `flags` reads.
+pub fn normalize(compiler: &[OsString], arguments: &[OsString]) -> Vec<OsString> {
+    spellings::normalize(arguments, Path::new(""), || is_clang(compiler))
+}
+
+pub fn is_clang(compiler: &[OsString]) -> bool {
+    DryRun::new(&compiler[..before_flags(compiler)], &[]).is_clang()
+}
+
+/// Parts the words that start the compiler from any flags that follow them, as in `CC="gcc -MD"`.
+pub fn part(mut compiler: Vec<OsString>) -> (Vec<OsString>, Vec<OsString>) {
+    let flags = compiler.split_off(before_flags(&compiler));
+    (compiler, flags)
+}
+
+/// A launcher may have options too, so flags start after the last word that is none.
+fn before_flags(compiler: &[OsString]) -> usize {
+    let is_flag = |flag: &&flags::Flag| matches!(flag.name.as_bytes(), [b'-' | b'@', ..]);
+    let all = flags::classify(&compiler[1..]);
+    let trailing = all.iter().rev().take_while(|flag| is_flag(flag) && flag.name != "--");
+    compiler.len() - trailing.map(|flag| flag.words.len()).sum::<usize>()
+}
+
+/// A run of polyloom's own, which no variable makes write a listing. `compiler` holds at least the
+/// program.
 pub fn command(compiler: &[OsString]) -> Command {
     let mut command = Command::new(&compiler[0]);
     command.args(&compiler[1..]);
+    for name in LISTING_VARIABLES {
+        command.env_remove(name);
+    }
     command
 }
 

@@ -2,14 +2,18 @@
 
 use super::error::{Attempt, Error, Result};
 use super::flags::{self, Flag};
-use super::response_files;
-use super::{compiler, paths};
+use super::{compiler, paths, spellings};
 use crate::files::directory_of;
 use serde::Deserialize;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+
+/// The options whose value is a path, each before any that it starts with.
+const PATH_OPTIONS: &str = "-I -F -B -iquote -isystem-after -isystem -idirafter -iprefix -isysroot \
+    -iframework -include-pch -include -imacros -ivfsoverlay -specs= --sysroot= --config= --config \
+    --embed-dir= -fsanitize-ignorelist= -fsanitize-blacklist= -fplugin=";
 
 #[derive(Deserialize)]
 struct Entry {
@@ -25,7 +29,7 @@ pub fn file_at(database: &Path) -> PathBuf {
 }
 
 /// The flags of the first command for `source`.
-pub fn flags_for(source: &Path, database: &Path) -> Result<Vec<OsString>> {
+pub fn flags_for(source: &Path, database: &Path, compiler: &[OsString]) -> Result<Vec<OsString>> {
     let path = file_at(database);
     let action = format!("read `{}`", path.display());
     let entries: Vec<Entry> =
@@ -36,7 +40,8 @@ pub fn flags_for(source: &Path, database: &Path) -> Result<Vec<OsString>> {
             let listed = entry.arguments.map(|words| words.into_iter().map(Into::into).collect());
             let words = listed.or_else(|| compiler::split(entry.command?.as_bytes()));
             let words = words.ok_or("its entry has no valid command").or_cannot(&action)?;
-            let words = flags::for_reading(&response_files::expand(&words, &directory));
+            let is_clang = || is_clang(&words, compiler);
+            let words = flags::for_reading(&spellings::normalize(&words, &directory, is_clang));
             let flags = flags::classify(&words);
             return Ok(flags.iter().flat_map(|flag| anchored(flag, &directory)).collect());
         }
@@ -45,22 +50,31 @@ pub fn flags_for(source: &Path, database: &Path) -> Result<Vec<OsString>> {
     Err(Error::with_help(&title, "generate it again, or give the file's flags after `--`"))
 }
 
+/// The entry's compiler is not run, so where its name does not tell, the user's is asked.
+fn is_clang(command: &[OsString], compiler: &[OsString]) -> bool {
+    let programs = command.iter().take_while(|word| !word.as_bytes().starts_with(b"-"));
+    let mut names = programs.filter_map(|word| Path::new(word).file_name()?.to_str());
+    let telling = names.find(|name| name.contains("clang") || name.contains("gcc"));
+    telling.map_or_else(|| compiler::is_clang(compiler), |name| name.contains("clang"))
+}
+
 /// The flag as it must be spelled outside the `directory` that it was written for.
 fn anchored(flag: &Flag, directory: &Path) -> Vec<OsString> {
-    let word = flag.words[0].as_bytes();
-    let names = ["-I", "-iquote", "-isystem", "-idirafter", "-include", "-imacros", "--sysroot="];
-    for name in names {
-        let path = match (word.strip_prefix(name.as_bytes()), flag.words.get(1)) {
-            (Some([]), Some(path)) => directory.join(path),
-            (Some(path), None) => directory.join(std::ffi::OsStr::from_bytes(path)),
-            _ => continue,
-        };
-        // A forced include that is not in the directory is looked for along the include path.
-        if path.exists() {
-            let mut joined = OsString::from(name);
-            joined.push(path);
-            return vec![joined];
-        }
+    let mut words = flag.words.to_vec();
+    let starts = |option: &&str| flag.name.as_bytes().starts_with(option.as_bytes());
+    let (Some(option), Some(last)) = (PATH_OPTIONS.split(' ').find(starts), words.last_mut())
+    else {
+        return words;
+    };
+    let (joined, value) =
+        last.as_bytes().split_at(if last == flag.name { option.len() } else { 0 });
+    let path = directory.join(OsStr::from_bytes(value));
+    let is_no_path =
+        flag.name == "-I-" || value.starts_with(b"=") || value.starts_with(b"$SYSROOT");
+    // A file that is not in the directory is looked for along a path.
+    let is_searched = ["-include", "-imacros", "-specs=", "--config"].contains(&option);
+    if !is_no_path && (!is_searched || path.is_file()) {
+        *last = OsString::from_iter([OsStr::from_bytes(joined), path.as_os_str()]);
     }
-    flag.words.to_vec()
+    words
 }

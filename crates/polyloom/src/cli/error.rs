@@ -64,3 +64,13 @@ impl<T, E: Display> Attempt<T> for std::result::Result<T, E> {
 pub fn warn(title: &str) {
     output::tell(&Diagnostic::new(Level::WARNING, title).render());
 }
+
+pub fn warn_with_note(title: &str, note: &str) {
+    output::tell(
+        &Diagnostic { note: Some(note), ..Diagnostic::new(Level::WARNING, title) }.render(),
+    );
+}
+
+pub fn note(title: &str) {
+    output::tell(&Diagnostic::new(Level::NOTE, title).render());
+}

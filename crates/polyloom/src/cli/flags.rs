@@ -1,4 +1,5 @@
-//! The command line of gcc and clang, as far as polyloom has to understand it.
+//! The command line of gcc and clang, as far as polyloom has to understand it. Arguments are
+//! as `spellings` leaves them.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -9,9 +10,9 @@ pub enum Role {
     Source,
     /// Any other file to compile or link.
     OtherInput,
-    /// Asks for a list of the headers, beside the compilation.
-    Dependencies,
-    /// Says what to make and where, or is for the linker alone.
+    /// Asks for a list of the headers, or another account of the source, beside the compilation.
+    Listing,
+    /// Says what to make, where and in what form, or is for the linker alone.
     Product,
     /// Needs the source as it is written: the compiler makes no code, uses this process's streams,
     /// or works with counts of how often each line runs.
@@ -25,8 +26,14 @@ pub enum Role {
 pub struct Flag<'a> {
     pub role: Role,
     pub words: &'a [OsString],
+    /// The option or file itself, with any value that is joined to it, and without a forwarder.
+    pub name: &'a OsStr,
+    /// What the last `-x` gave.
+    pub language: &'a OsStr,
 }
 
+/// Each passes the next word on to the compiler proper.
+pub const FORWARDERS: [&str; 2] = ["-Xpreprocessor", "-Xclang"];
 const TAKES_A_WORD: &str = "-o -x -I -D -U -A -B -F -G -L -l -T -e -u -z -MF -MT -MQ -MJ -include \
     -include-pch -imacros -iquote -isystem -isystem-after -idirafter -iprefix -iwithprefix \
     -iwithprefixbefore -iwithsysroot -iframework -iframeworkwithsysroot -isysroot -imultiarch \
@@ -34,77 +41,113 @@ const TAKES_A_WORD: &str = "-o -x -I -D -U -A -B -F -G -L -l -T -e -u -z -MF -MT
     -meabi -mthread-model -framework -install_name -rpath -Xlinker -Xassembler -Xpreprocessor \
     -Xclang -Xanalyzer -Xarch_host -Xarch_device -Xopenmp-target -mllvm -aux-info -dumpbase \
     -dumpbase-ext -dumpdir -wrapper -serialize-diagnostics --serialize-diagnostics --sysroot \
-    --param --output --std --define-macro --undefine-macro --include --imacros --include-directory \
-    --include-directory-after --include-prefix --include-with-prefix --include-with-prefix-after \
-    --include-with-prefix-before --assert --dump --dumpbase --dumpbase-ext --dumpdir -b -vfsoverlay \
-    -ccc-gcc-name -ccc-install-dir -darwin-target-variant -dsym-dir -fmodules-user-build-path";
-const VERBATIM: &str = "-E -M -MM -fsyntax-only -### - --analyze --help --version --preprocess \
-    --dependencies --user-dependencies --coverage -ftest-coverage -fcoverage-mapping";
-/// A profile fits only the code that made it, and the original may be compiled too.
-const PROFILE_PREFIXES: &str = "-fprofile-arcs -fprofile-generate -fprofile-use -fprofile-instr- \
-    -fcs-profile-generate -fbranch-probabilities";
+    --param --dump -b -vfsoverlay -ccc-gcc-name -ccc-install-dir -darwin-target-variant -dsym-dir \
+    -fmodules-user-build-path -dependency-file -dependency-dot -module-dependency-dir \
+    -header-include-file -serialize-diagnostic-file -gen-cdb-fragment-path --config \
+    --system-header-prefix --no-system-header-prefix -Tbss -Tdata -Ttext";
+const VERBATIM: &str = "-E -M -MM -fsyntax-only -### - --analyze --help --version --coverage \
+    -coverage -ftest-coverage -fcoverage-mapping -fpreprocessed -traditional-cpp -ObjC -ObjC++ \
+    -emit-ast --driver-mode=g++ --driver-mode=cpp --driver-mode=cl";
+/// A profile fits only the code that made it, and the original may be compiled too. A response file
+/// that is still there could not be read, and the last option changes what all names mean.
+const VERBATIM_PREFIXES: &str = "-fprofile-arcs -fprofile-generate -fprofile-use -fprofile-instr- \
+    -fcs-profile-generate -fbranch-probabilities -fprofile-sample-use -fauto-profile @ \
+    -working-directory";
+/// Files that can be read or written only once, and only by the command as it was given.
+const STREAMS: &str = "/dev/stdin /dev/stdout /dev/stderr /dev/fd/ /proc/self/fd/";
 const PRODUCT: &str = "-c -S -T -e -u -z -s -shared -rdynamic -framework -install_name -rpath \
-    -Xlinker -Xassembler -aux-info -dumpbase -dumpbase-ext -dumpdir -serialize-diagnostics \
-    --serialize-diagnostics --compile --assemble";
-const PRODUCT_PREFIXES: &str =
-    "-o --output -x -l -L -Wl, -Wa, -save-temps --save-temps -fdump- --dump -fuse-ld=";
-const DEPENDENCY_PREFIXES: &str = "-MD -MMD -MP -MG -MF -MT -MQ -MJ -Wp,-MD, -Wp,-MMD, \
-    --write-dependencies --write-user-dependencies";
+    -Xlinker -Xassembler -dumpbase -dumpbase-ext -dumpdir -P -C -CC -dD -dI -dM -dN -dU \
+    -fdirectives-only -fdebug-cpp -fpch-preprocess -frewrite-includes -fuse-line-directives \
+    -fminimize-whitespace -fkeep-system-includes -fstack-usage -fsave-optimization-record";
+const PRODUCT_PREFIXES: &str = "-o -x -l -L -Wl, -Wa, -save-temps --save-temps -fdump- --dump \
+    -fuse-ld= -fcallgraph-info -ftime-trace -fopt-info -save-stats -fproc-stat-report";
+/// The listings that `-fsyntax-only` writes as a compilation does.
+const DEPENDENCY_PREFIXES: &str = "-MD -MMD -MP -MG -MF -MT -MQ -MV -dependency-file \
+    -dependency-dot -sys-header-deps -module-file-deps -header-include-file";
+const OTHER_LISTING_PREFIXES: &str = "-MJ -gen-cdb-fragment-path -aux-info -serialize-diagnostic \
+    --serialize-diagnostics -module-dependency-dir -fdump-go-spec";
+
+fn is_among(word: &OsStr, list: &str) -> bool {
+    list.split(' ').any(|name| word == name)
+}
+
+fn starts_as(word: &OsStr, list: &str) -> bool {
+    list.split(' ').any(|name| word.as_bytes().starts_with(name.as_bytes()))
+}
+
+pub fn takes_a_word(option: &OsStr) -> bool {
+    is_among(option, TAKES_A_WORD)
+}
 
 pub fn classify(arguments: &[OsString]) -> Vec<Flag<'_>> {
     let mut flags = Vec::new();
-    let (mut rest, mut language) = (arguments, b"none".as_slice());
+    let (mut rest, mut language) = (arguments, OsStr::new("none"));
     while let Some(first) = rest.first() {
-        let word = first.as_bytes();
-        let is_among = |list: &str| list.split(' ').any(|name| word == name.as_bytes());
-        let starts_as = |list: &str| list.split(' ').any(|name| word.starts_with(name.as_bytes()));
+        let is_forwarded = rest.len() > 1 && FORWARDERS.iter().any(|name| first == name);
+        let width = 1 + usize::from(is_forwarded);
+        let name = rest[width - 1].as_os_str();
+        // The compiler proper is told the file of `-MD`, which the driver makes up.
+        let has_value = (takes_a_word(name) || is_forwarded && is_among(name, "-MD -MMD"))
+            && rest.len() >= 2 * width
+            && (!is_forwarded || rest[2] == *first);
         let words;
-        (words, rest) = rest.split_at(if is_among(TAKES_A_WORD) { rest.len().min(2) } else { 1 });
-        let value_of = |name: &str| {
-            let joined = word.strip_prefix(name.as_bytes())?;
-            Some(words.get(1).map_or(joined, |value| value.as_bytes()))
+        (words, rest) = rest.split_at(width << usize::from(has_value));
+        let value = words.last().filter(|_| has_value).map(OsString::as_os_str);
+        let value_of = |option: &str| {
+            let joined = name.as_bytes().strip_prefix(option.as_bytes())?;
+            Some(value.unwrap_or(OsStr::from_bytes(joined))).filter(|_| !is_forwarded)
         };
         language = value_of("-x").unwrap_or(language);
-        let is_to_stdout = matches!(value_of("-o"), Some(b"-" | b"/dev/stdout"));
-        let role = if is_among(VERBATIM) || starts_as(PROFILE_PREFIXES) || is_to_stdout {
-            Role::Verbatim
-        } else if starts_as(DEPENDENCY_PREFIXES) {
-            Role::Dependencies
-        } else if is_among(PRODUCT) || starts_as(PRODUCT_PREFIXES) {
-            Role::Product
-        } else if starts_as("- @") {
-            Role::Meaning
-        } else if language == b"c" || language == b"none" && word.ends_with(b".c") {
-            Role::Source
-        } else {
-            Role::OtherInput
-        };
-        flags.push(Flag { role, words });
+        let file = value_of("-o").or(value_of("-include")).or(value).unwrap_or(name);
+        let is_stream = starts_as(file, STREAMS) || value_of("-o").is_some_and(|file| file == "-");
+        let role =
+            if starts_as(name, DEPENDENCY_PREFIXES) || starts_as(name, OTHER_LISTING_PREFIXES) {
+                Role::Listing
+            } else if is_among(name, VERBATIM) || starts_as(name, VERBATIM_PREFIXES) || is_stream {
+                Role::Verbatim
+            } else if is_among(name, PRODUCT) || starts_as(name, PRODUCT_PREFIXES) {
+                Role::Product
+            } else if starts_as(name, "-") || is_forwarded {
+                Role::Meaning
+            } else if language == "c" || language == "none" && name.as_bytes().ends_with(b".c") {
+                Role::Source
+            } else {
+                Role::OtherInput
+            };
+        flags.push(Flag { role, words, name, language });
     }
     flags
 }
 
+fn words_of(arguments: &[OsString], is_kept: impl Fn(&Flag) -> bool) -> Vec<OsString> {
+    classify(arguments).into_iter().filter(is_kept).flat_map(|flag| flag.words).cloned().collect()
+}
+
 /// The arguments that the preprocessor needs, to read a source as the compiler would.
 pub fn for_reading(arguments: &[OsString]) -> Vec<OsString> {
-    let needed = |flag: &Flag| flag.role == Role::Meaning && !makes_warnings_fatal(&flag.words[0]);
-    classify(arguments).into_iter().filter(needed).flat_map(|flag| flag.words).cloned().collect()
+    words_of(arguments, |flag| flag.role == Role::Meaning && !makes_warnings_fatal(flag.name))
 }
 
-pub fn without_dependencies(arguments: &[OsString]) -> Vec<OsString> {
-    let others = classify(arguments).into_iter().filter(|flag| flag.role != Role::Dependencies);
-    others.flat_map(|flag| flag.words).cloned().collect()
+/// The arguments that say how to compile, without those that name files to read or write.
+pub fn for_dry_run(arguments: &[OsString]) -> Vec<OsString> {
+    let records_names = |flag: &Flag| starts_as(flag.name, "-fstack-usage -fcallgraph-info");
+    words_of(arguments, |flag| flag.role == Role::Meaning || records_names(flag))
 }
 
-/// Whether the command writes the same dependency files with `-fsyntax-only`, and no others. They
-/// are named differently where it links, and `-MJ` records the command itself.
+pub fn without_listings(arguments: &[OsString]) -> Vec<OsString> {
+    words_of(arguments, |flag| flag.role != Role::Listing)
+}
+
+/// Whether `-fsyntax-only` gives the command's listings and its exit status. Dependency files are
+/// named differently where it links, and a warning of the optimizer's may be fatal.
 pub fn can_be_checked_apart(arguments: &[OsString]) -> bool {
     let flags = classify(arguments);
-    let mut names = flags.iter().map(|flag| flag.words[0].as_bytes());
-    names.clone().any(|name| name == b"-c" || name == b"-S")
-        && !names.any(|name| {
-            [&b"-MJ"[..], b"-save-temps", b"--save-temps"].iter().any(|it| name.starts_with(it))
-        })
-        && flags.iter().all(|flag| flag.role != Role::OtherInput)
+    let needs_compiling = |flag: &Flag| {
+        flag.role == Role::OtherInput
+            || starts_as(flag.name, OTHER_LISTING_PREFIXES)
+            || starts_as(flag.name, "-save-temps --save-temps -Werror")
+    };
+    flags.iter().any(|flag| is_among(flag.name, "-c -S")) && !flags.iter().any(needs_compiling)
 }
 
 fn makes_warnings_fatal(word: &OsStr) -> bool {
@@ -122,9 +165,9 @@ pub fn enable_openmp(arguments: &[OsString]) -> bool {
 /// Whether the compiler would reject polyloom's output, which is C99.
 pub fn ask_for_c90(arguments: &[OsString]) -> bool {
     let standard = |word: &OsString| match word.as_bytes() {
-        b"-ansi" | b"--ansi" => Some(true),
+        b"-ansi" => Some(true),
         word => {
-            let name = word.strip_prefix(b"-std=").or(word.strip_prefix(b"--std="))?;
+            let name = word.strip_prefix(b"-std=")?;
             Some([&b"89"[..], b"90", b":199409"].iter().any(|year| name.ends_with(year)))
         }
     };
@@ -148,9 +191,15 @@ mod tests {
 
     #[test]
     fn only_flags_that_change_the_meaning_reach_the_preprocessor() {
-        let line =
-            "-O2 -I inc -c a.c -o a.o -MD -MF a.d -Werror -include x.c -lm b.o -Wp,-MD,f -DN=1";
+        let line = "-O2 -I inc -c a.c -o a.o -MD -MF a.d -Werror -include x.c -lm b.o -DN=1";
         assert_eq!(for_reading(&words(line)), words("-O2 -I inc -include x.c -DN=1"));
+    }
+
+    #[test]
+    fn a_forwarded_option_goes_with_its_value() {
+        let forwarded = |line| words(line).into_iter().flat_map(|it| [FORWARDERS[0].into(), it]);
+        let all = Vec::from_iter(forwarded("-MD f.d -D A -MT t -P -include x.c -MP"));
+        assert_eq!(for_reading(&all), Vec::from_iter(forwarded("-D A -include x.c")));
     }
 
     #[test]

@@ -3,7 +3,6 @@
 use super::error::{self, Attempt, Error, Result};
 use super::plan_file::PlanFile;
 use super::preprocessor_flags::{COMPILER_HEADING, PreprocessorFlags};
-use super::response_files;
 use super::settings::Settings;
 use super::{compiler, database, flags, output, steering};
 use crate::diag::Fault;
@@ -56,14 +55,17 @@ impl Arguments {
 
     pub fn load(&self) -> Result<Input> {
         let source = read_source(&self.file)?;
+        let (mut compiler, own) = compiler::part(compiler::from_environment()?);
+        let usable = |words: &[_]| flags::without_listings(&compiler::normalize(&compiler, words));
         let mut build_flags = match &self.compile_commands {
-            Some(database) => database::flags_for(&self.file, database)?,
+            Some(database) => database::flags_for(&self.file, database, &compiler)?,
             None => Vec::new(),
         };
         build_flags.extend_from_slice(&self.preprocessor.0);
-        build_flags.extend(response_files::expand(&self.others, Path::new("")));
+        build_flags.extend(usable(&self.others));
+        compiler.extend(usable(&own));
         let options = Options {
-            compiler: compiler::from_environment()?,
+            compiler,
             flags: flags::for_reading(&build_flags),
             ..self.settings.options()
         };

@@ -1,16 +1,18 @@
 //! The command line: arguments, files, running programs and the exit status.
 //!
 //! A subcommand is one file with an `Arguments` and a `run`. `input` loads and optimizes the user's
-//! file, `program` builds versions of it, `runs` says how to run them, `comparison` judges them, and
+//! file, `program` builds versions of it, `runs` says how to run them, `reference` judges them, and
 //! `output` writes.
 
 mod cc;
 mod check;
+mod clocks;
 mod comparison;
 mod compiler;
 mod database;
 mod draft;
 mod driver;
+mod dry_run;
 mod error;
 mod explain;
 mod flags;
@@ -25,11 +27,14 @@ mod plan_file;
 mod preprocessor_flags;
 pub mod process;
 mod program;
+mod reference;
 mod response_files;
 mod runs;
 mod schedules;
 mod settings;
+mod spellings;
 mod steering;
+mod substitution;
 mod tolerance;
 mod tradeoffs;
 mod tune;

@@ -59,8 +59,17 @@ impl Run {
 
 /// Runs `command` with no input, keeping what it prints, and kills it after `limit`.
 pub fn run(command: &mut Command, limit: Option<Duration>) -> io::Result<Run> {
+    run_reading(command, Stdio::null(), limit)
+}
+
+/// As `run`, with an `input`.
+pub fn run_reading(
+    command: &mut Command,
+    input: Stdio,
+    limit: Option<Duration>,
+) -> io::Result<Run> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    command.stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let usage = supervise(command, limit)?;
     Ok(Run { usage, stdout: contents(stdout)?, stderr: contents(stderr)? })
 }

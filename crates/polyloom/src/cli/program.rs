@@ -1,5 +1,6 @@
 //! Building and running versions of the user's program.
 
+use super::clocks::Clocks;
 use super::error::{Attempt, Error, Result, WRITE_TEMPORARY};
 use super::input::Input;
 use super::process::{self, Run};
@@ -121,6 +122,17 @@ fn accepts(compiler: &[OsString], flag: &str, scratch: &Scratch) -> Result<bool>
 impl Program {
     /// Runs in the current directory with no input, and is killed after `limit`.
     pub fn run(&self, arguments: &[OsString], limit: Option<Duration>) -> Result<Run> {
-        measure::measured(&self.executable, arguments, limit)
+        measure::measured(&self.executable, arguments, &[], limit)
+    }
+
+    /// As `run`, with clocks that jump by about `step` seconds at each reading.
+    pub fn run_with_clocks(
+        &self,
+        arguments: &[OsString],
+        limit: Duration,
+        clocks: &Clocks,
+        step: u32,
+    ) -> Result<Run> {
+        measure::measured(&self.executable, arguments, &clocks.variables(step), Some(limit))
     }
 }

@@ -1,20 +1,24 @@
 //! How `check` and `tune` run the user's program, and what they say of a run.
 
+use super::clocks::Clocks;
 use super::error::{Error, Result, warn};
 use super::input::Input;
 use super::process::{Ending, Run};
 use super::program::{Builder, Invocation, Program};
 use super::tolerance::Tolerance;
 use super::values::seconds;
-use super::{comparison, driver, input};
+use super::{driver, input};
 use crate::report::document::RegionReport;
 use crate::report::source::printable;
+use std::cell::OnceCell;
+use std::ffi::OsString;
 use std::time::Duration;
 
 /// The optimized program is taken to hang after this much, plus a multiple of the original's time.
 const GRACE: Duration = Duration::from_secs(30);
 const SLOWDOWN_ALLOWED: u32 = 50;
 pub const GIVE_SIZES: &str = "give the sizes with --param, or write a `main`";
+pub const TIME_IS_LEFT_OUT: &str = "`kernel_seconds=` is taken as a time, and is not compared";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -42,6 +46,8 @@ pub struct Runs {
     pub timeout: Option<Duration>,
     /// Absent where the results must be the same to the last bit.
     pub tolerance: Option<Tolerance>,
+    compiler: Vec<OsString>,
+    clocks: OnceCell<Option<Clocks>>,
 }
 
 impl Arguments {
@@ -81,12 +87,23 @@ impl Arguments {
             are_made_up,
             timeout: self.timeout,
             tolerance: input.options.reassociate.then_some(self.tolerance),
+            compiler: input.options.compiler.clone(),
+            clocks: OnceCell::new(),
         };
         Ok((runs, original))
     }
 }
 
 impl Runs {
+    pub fn clocks(&self) -> Option<&Clocks> {
+        self.clocks.get_or_init(|| Clocks::build(&self.compiler)).as_ref()
+    }
+
+    /// Whether the user's own program gives its kernel's time in the `run`.
+    pub fn has_own_time(&self, run: &Run) -> bool {
+        !self.are_made_up && run.kernel_seconds().is_some()
+    }
+
     /// Runs the original program. There is nothing to compare if it fails at made-up sizes.
     pub fn of_original(&self, original: &Program, invocation: &Invocation) -> Result<Option<Run>> {
         let run = original.run(&invocation.words, self.timeout)?;
@@ -116,18 +133,6 @@ pub fn difference(context: &str, how: &str) -> Error {
     Error::with_note(&format!("the results differ{context}"), how)
 }
 
-/// Warns where being the same as the `original` says less than it seems to.
-pub fn warn_if_weak(original: &Run, ignored_lines: usize, context: &str) {
-    if ignored_lines > 0 {
-        warn(&format!(
-            "{ignored_lines} of the lines of standard output changed between two runs of the \
-             original, and could not be compared"
-        ));
-    }
-    let compared = comparison::lines(&original.stdout).len() - ignored_lines;
-    if !original.succeeded() {
-        warn(&format!("both programs {}{context}", original.usage.ending));
-    } else if compared == 0 && original.stderr.is_empty() {
-        warn("only the exit status was compared: have the program print its results, or a hash");
-    }
+pub fn allowing(tolerance: Option<Tolerance>) -> String {
+    tolerance.map_or(String::new(), |most| format!(" at a tolerance of {most}"))
 }

@@ -49,7 +49,7 @@ impl Tolerance {
 }
 
 /// The words and numbers of a line, and each other character that is not a space.
-fn tokens(line: &str) -> Vec<&str> {
+pub fn tokens(line: &str) -> Vec<&str> {
     let (mut found, mut rest) = (Vec::new(), line.trim_start());
     while let Some(first) = rest.chars().next() {
         let is_word = |c: char| c.is_alphanumeric() || c == '.';

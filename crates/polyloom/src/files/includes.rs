@@ -8,6 +8,8 @@ use std::path::{Component, Path};
 
 /// The words before a name that a compiler looks for beside the current file.
 const DIRECTIVES: [&str; 5] = ["include_next", "include", "import", "embed", "dependency"];
+/// What may stand before such a word in a directive.
+const INTRODUCERS: [&[u8]; 4] = [b"#", b"%:", b"??=", b"*/"];
 
 /// The entries of `directory` that `code` may include, also by way of the headers among them.
 /// Absent if a macro gives a name, or one leads out of the directory.
@@ -29,9 +31,9 @@ pub fn neighbours(directory: &Path, code: &[u8]) -> Option<BTreeSet<OsString>> {
 
 fn quoted_names(code: &[u8]) -> Option<Vec<OsString>> {
     let mut names = Vec::new();
+    let code = without_splices(code);
     for line in code.split(|&byte| byte == b'\n' || byte == b'\r') {
-        let is_directive = line.contains(&b'#') || line.windows(6).any(|word| word == b"__has_");
-        for at in (0..line.len()).filter(|_| is_directive) {
+        for at in (0..line.len()).filter(|&at| b"ied".contains(&line[at])) {
             let mut rests = DIRECTIVES.iter().map(|word| line[at..].strip_prefix(word.as_bytes()));
             let Some(rest) = rests.find_map(|rest| rest) else { continue };
             let before = line[..at].trim_ascii_end();
@@ -42,7 +44,7 @@ fn quoted_names(code: &[u8]) -> Option<Vec<OsString>> {
                     names.push(OsStr::from_bytes(name.split(|&byte| byte == b'"').next()?).into());
                 }
                 [b'<', ..] => {}
-                _ if is_operator || before.ends_with(b"#") || before.ends_with(b"*/") => {
+                _ if is_operator || INTRODUCERS.iter().any(|it| before.ends_with(it)) => {
                     return None;
                 }
                 _ => {}
@@ -50,6 +52,16 @@ fn quoted_names(code: &[u8]) -> Option<Vec<OsString>> {
         }
     }
     Some(names)
+}
+
+/// Joins each line that ends in a backslash to the next.
+fn without_splices(code: &[u8]) -> Vec<u8> {
+    let mut joined = Vec::with_capacity(code.len());
+    for line in code.split_inclusive(|&byte| byte == b'\n') {
+        let text = line.trim_ascii_end();
+        joined.extend(text.strip_suffix(b"\\").or(text.strip_suffix(b"??/")).unwrap_or(line));
+    }
+    joined
 }
 
 #[cfg(test)]
@@ -67,8 +79,10 @@ mod tests {
         write("up.h", "#include \"../e.h\"\n");
         let found = |code: &str| neighbours(directory.path(), code.as_bytes()).map(Vec::from_iter);
         assert_eq!(found("#include\"a.h\"").unwrap(), ["a.h", "b.h", "sub"]);
-        for code in
-            ["#include \"up.h\"", "#include NAME", "#include \\\n\"d.h\"", "#if __has_include(X)"]
+        for code in ["%:include \"d.h\"", "#inc\\\nlude \\\n\"d.h\""] {
+            assert_eq!(found(code).unwrap(), ["d.h"]);
+        }
+        for code in ["#include \"up.h\"", "#include NAME", "%:include NAME", "#if __has_include(X)"]
         {
             assert_eq!(found(code), None, "{code}");
         }

@@ -6,12 +6,11 @@
 //! what the file includes, where its text shows that.
 
 use super::scratch::Scratch;
-use super::{directory_of, includes};
+use super::{directory_of, includes, write_dated};
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 pub struct StandIn {
     pub path: PathBuf,
@@ -29,7 +28,7 @@ impl StandIn {
     /// The flags that keep the mirror out of `__FILE__` and of debug information. They go after the
     /// user's `flags`, whose own maps they include, since a compiler applies only one map to a name.
     pub fn renamings(&self, flags: &[OsString]) -> [OsString; 2] {
-        let (mirror, home) = (directory_of(&self.path).join(""), self.original.with_file_name(""));
+        let (mirror, home) = (directory_of(&self.path).join(""), self.home());
         let home = home.as_os_str().as_bytes();
         ["-fdebug-prefix-map=", "-fmacro-prefix-map="].map(|name| {
             let mapped = flags.iter().rev().find_map(|flag| {
@@ -42,6 +41,35 @@ impl StandIn {
             OsString::from_vec([name.as_bytes(), mirror.as_os_str().as_bytes(), b"=", new].concat())
         })
     }
+
+    /// Takes what gcc's preprocessor made of it as its text, with the original's directory wherever
+    /// that names the mirror.
+    pub fn replace_by_preprocessed(&self, text: &[u8]) -> io::Result<()> {
+        let mirror = as_gcc_quotes(&directory_of(&self.path).join(""));
+        let home = as_gcc_quotes(&self.home());
+        let (mut renamed, mut rest) = (Vec::with_capacity(text.len()), text);
+        while let Some(at) = rest.windows(mirror.len()).position(|bytes| bytes == mirror) {
+            renamed.extend([&rest[..at], &home].concat());
+            rest = &rest[at + mirror.len()..];
+        }
+        fs::write(&self.path, [&renamed, rest].concat())
+    }
+
+    /// The original's name up to its last slash, spelled as it was given.
+    fn home(&self) -> PathBuf {
+        let name = self.original.as_os_str().as_bytes();
+        let end = name.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
+        OsString::from_vec(name[..end].into()).into()
+    }
+}
+
+fn as_gcc_quotes(path: &Path) -> Vec<u8> {
+    let escape = |&byte: &u8| match byte {
+        b'"' | b'\\' => vec![b'\\', byte],
+        b'\n' => b"\\n".into(),
+        _ => vec![byte],
+    };
+    path.as_os_str().as_bytes().iter().flat_map(escape).collect()
 }
 
 fn write_in_mirror(root: &Path, original: &Path, code: &[u8]) -> io::Result<PathBuf> {
@@ -62,13 +90,9 @@ fn write_in_mirror(root: &Path, original: &Path, code: &[u8]) -> io::Result<Path
         real.push(step);
         mirror.push(step);
     }
-    let mut file = File::create_new(&mirror)?;
-    writeln!(file, "#line 1 \"{}\"", escaped(original))?;
-    file.write_all(code.strip_prefix("\u{feff}".as_bytes()).unwrap_or(code))?;
-    if let Ok(modified) = fs::metadata(original).and_then(|saved| saved.modified()) {
-        // For `__TIMESTAMP__`.
-        file.set_modified(modified)?;
-    }
+    let line = format!("#line 1 \"{}\"\n", escaped(original));
+    let code = code.strip_prefix("\u{feff}".as_bytes()).unwrap_or(code);
+    write_dated(&mirror, &[line.as_bytes(), code].concat(), original)?;
     Ok(mirror)
 }
 

@@ -10,6 +10,7 @@ use super::target::Target;
 use super::types::Float;
 use crate::diag::Fault;
 use crate::options::Options;
+use std::collections::HashSet;
 use std::path::Path;
 
 /// A shorter array holds channels or the taps of a filter, whatever the sizes of a call.
@@ -31,6 +32,8 @@ pub struct Function {
     pub name: String,
     pub parameters: Vec<Variable>,
     pub result: Shape,
+    /// The words of its text, but for the names of its parameters and static variables.
+    pub mentions: HashSet<String>,
 }
 
 pub struct Global {
@@ -56,6 +59,7 @@ pub enum Shape {
         name: Option<String>,
         members: Vec<Variable>,
     },
+    Void,
     Other,
 }
 
@@ -77,7 +81,22 @@ impl Interface {
             let parameter = |&id: &EntityId| describer.variable(program.entity(id));
             let parameters = function.parameters.iter().map(parameter).collect();
             let result = describer.shape(result, 0);
-            functions.push(Function { name: entity.name.to_string(), parameters, result });
+            let words = stream.slice(function.extent).iter().filter(|token| token.is_word());
+            let mut mentions: HashSet<_> = words.map(|word| word.text.to_string()).collect();
+            let statics = program.entities.iter().filter(|it| {
+                function.extent.contains(it.declarator)
+                    && it.storage() == Some(Storage::Static)
+                    && !it.is_exposed
+            });
+            for own in function.parameters.iter().map(|&id| program.entity(id)).chain(statics) {
+                mentions.remove(&*own.name);
+            }
+            functions.push(Function {
+                name: entity.name.to_string(),
+                parameters,
+                result,
+                mentions,
+            });
         }
         let is_global = |entity: &&Entity| {
             let is_extern = stream.slice(entity.specifiers).iter().any(|word| word.is("extern"));
@@ -135,7 +154,8 @@ impl Describer<'_> {
                 });
                 Shape::Record { name: layout.name.clone(), members: members.collect() }
             }
-            TyKind::Void | TyKind::Function(_) | TyKind::Other => Shape::Other,
+            TyKind::Void => Shape::Void,
+            TyKind::Function(_) | TyKind::Other => Shape::Other,
         }
     }
 }

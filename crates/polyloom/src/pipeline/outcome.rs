@@ -6,8 +6,8 @@ use crate::deps::Dependences;
 use crate::diag::{Refusal, Remark, Span};
 use crate::emit::splice::Rewrite;
 use crate::front::Unit;
-use crate::front::region::Region;
-use crate::model::scop::Scop;
+use crate::front::region::{Region, Storage};
+use crate::model::scop::{ArrayId, Scop};
 use crate::options::Scheduler;
 use crate::report::document::{Place, RegionReport, Regularity, RemarkReport, Status};
 use crate::schedule::tree::Schedule;
@@ -113,6 +113,7 @@ impl<'a> Heading<'a> {
             remarks: remarks.sorted_by_key(|remark| remark.line).collect(),
             regularity: Some(regularity(scop, dependences, &candidate.schedule_of_sources()?)?),
             parallelism: candidate.parallelism,
+            dead: dead_beyond_the_call(scop, dependences),
             latency: candidate.latency.clone(),
             parallel_loops: candidate.parallel_loops,
             primitives: primitives::describe(&candidate.plan.scop, &candidate.schedule_of_bulk()?)?,
@@ -135,6 +136,14 @@ pub fn keep(report: &mut RegionReport) {
 pub fn summary(candidate: &Candidate) -> String {
     let gains = candidate.notes.iter().map(|note| note.gain).unique().join(", ");
     if gains.is_empty() { "rescheduled".into() } else { gains }
+}
+
+fn dead_beyond_the_call(scop: &Scop, dependences: &Dependences) -> Vec<String> {
+    let dead = (0..scop.arrays.len()).map(ArrayId).filter(|&id| dependences.is_dead(scop, id));
+    let symbols = dead.filter_map(|id| Some(scop.region.symbol(scop.array(id).symbol?)));
+    let lasts = |it| matches!(it, Storage::Static | Storage::ThreadLocal | Storage::Parameter);
+    let lasting = symbols.filter(|symbol| symbol.temporary.is_some() && lasts(symbol.storage));
+    lasting.map(|symbol| symbol.name.clone()).collect()
 }
 
 fn regularity(scop: &Scop, dependences: &Dependences, schedule: &Schedule) -> Result<Regularity> {

@@ -84,6 +84,9 @@ pub struct RegionReport {
     pub untried: Vec<String>,
     /// Why some of these fields are empty.
     pub incomplete: Option<String>,
+    /// The static arrays and parameters in which nothing reads what the region leaves.
+    #[serde(skip)]
+    pub(crate) dead: Vec<String>,
     /// Only for the page.
     #[serde(skip)]
     pub(crate) illustration: Option<Illustration>,

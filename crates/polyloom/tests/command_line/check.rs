@@ -1,10 +1,11 @@
-use crate::{KERNEL, Project, has};
+use crate::{GOALS, KERNEL, Project, compilers, has};
 
 /// A program `p.c` that calls the kernel and then does `rest`. `SECOND` is true in the second
 /// program that `CC=./cc` builds, which is the optimized one.
 fn project_doing(rest: &str) -> Project {
     let project = Project::new();
-    let headers = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n";
+    let headers =
+        "#include <stdio.h>\n#include <stdlib.h>\n#include <time.h>\n#include <unistd.h>\n";
     let main = "int main(int argc, char **argv) {
   static double a[9][9], b[9][9];
   kernel(9, a, b);
@@ -43,10 +44,133 @@ fn any_difference_exits_with_1() {
 }
 
 #[test]
-fn what_varies_by_itself_is_not_a_difference() {
-    let rest = r#"fprintf(stderr, "%d\ntime: %d\n", getpid(), SECOND); printf("%d\n", getpid())"#;
-    let ran = project_doing(rest).succeeds("CC=./cc polyloom check p.c");
-    has(&ran.stderr, "could not be compared");
+fn what_varies_by_itself_is_no_difference_and_is_told() {
+    let rest = r#"fprintf(stderr, "same\n%d\n", getpid()); printf("process %d\n", getpid())"#;
+    let ran = project_doing(rest).succeeds("polyloom check p.c");
+    for part in ["could not be compared", "2 of standard output: process", "2 of standard error"] {
+        has(&ran.stderr, part);
+    }
+    assert!(!ran.stderr.contains("line 1"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_result_is_compared_whatever_else_is_on_its_line() {
+    for line in [
+        r#""time step 1: checksum %d\n", SECOND"#,
+        r#""%ld ticks, checksum %d, process %d\n", (long)clock(), SECOND, getpid()"#,
+        r#""kernel_seconds=0.5 checksum=%d\n", SECOND"#,
+    ] {
+        let project = project_doing(&format!("fprintf(stderr, {line})"));
+        project.fails("CC=./cc polyloom check p.c", 1, "line 1 of standard error");
+    }
+}
+
+#[test]
+fn a_coarse_time_that_the_original_repeats_is_no_difference() {
+    // In whole minutes the original always takes none. The second program seems to take one.
+    for (stream, clock, flags) in [
+        ("stderr", "clock() / CLOCKS_PER_SEC", ""),
+        ("stdout", "time(0)", "-fsanitize=address"),
+        ("stderr", "(clock_gettime(CLOCK_MONOTONIC, &now), now.tv_sec)", ""),
+    ] {
+        let project = project_doing(&format!(
+            r#"struct timespec now; long start = {clock};
+            fprintf({stream}, "done in %ld\n", ({clock} - start) / 60 + SECOND)"#
+        ));
+        let ran = project.succeeds(&format!("CC=./cc polyloom check p.c -- {flags}"));
+        has(&ran.stderr, "could not be compared");
+        has(&ran.stderr, "done in 0");
+    }
+}
+
+#[test]
+fn the_kernel_s_time_earns_a_remark_and_no_warning() {
+    let project = project_doing(r#"fprintf(stderr, "kernel_seconds=%d.0\n", SECOND)"#);
+    let ran = project.succeeds("CC=./cc polyloom check p.c");
+    has(&ran.stdout, "`kernel_seconds=` is taken as a time");
+    assert!(!ran.stderr.contains("warning"), "{}", ran.stderr);
+}
+
+#[test]
+fn a_checksum_beside_the_word_time_decides_the_verdict() {
+    let project = Project::new();
+    project.write("p.c", include_str!("programs/checksum-beside-time.c"));
+    for (compiler, goal) in itertools::iproduct!(compilers(), GOALS) {
+        let printed = |file: &str| {
+            let build = format!("{compiler} -O3 -march=native -ffp-contract=off {file} -lm");
+            project.succeeds(&format!("{build} && ./a.out")).stderr
+        };
+        project.succeeds(&format!("CC={compiler} polyloom opt p.c {goal} -o fast.c"));
+        let ran = project.shell(&format!("CC={compiler} polyloom check p.c {goal}"));
+        assert_eq!(ran.status == Some(0), printed("p.c") == printed("fast.c"), "{}", ran.stderr);
+        assert!(!ran.stderr.contains("could not be compared"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_dead_static_array_is_left_out_with_a_note() {
+    let project = Project::new();
+    project.write("p.c", include_str!("programs/static-temporary.c"));
+    for (compiler, goal) in itertools::iproduct!(compilers(), GOALS) {
+        let ran =
+            project.succeeds(&format!("CC={compiler} polyloom check p.c --function blur {goal}"));
+        has(&ran.stderr, "blur: optimized");
+        has(&ran.stderr, "`tmp` is not compared after `blur`");
+    }
+    let ran = project.succeeds("polyloom tune p.c --function blur --param n=200 --budget 1");
+    has(&ran.stderr, " 0 wrong");
+    has(&ran.stderr, "`tmp` is not compared");
+}
+
+/// The function `blur`, with `tmp` as its temporary and a `term` added to what it stores there.
+fn blur(parameters: &str, term: &str) -> String {
+    format!(
+        "void blur(int n, float in[99][99], float out[99][99]{parameters}) {{
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < n; x++) tmp[y][x] = in[y][x] * 2{term};
+  for (int y = 1; y < n - 1; y++)
+    for (int x = 0; x < n; x++) out[y][x] = tmp[y - 1][x] + tmp[y + 1][x];
+}}\n"
+    )
+}
+
+#[test]
+fn arrays_that_the_user_calls_dead_and_those_of_a_callee_are_left_out() {
+    let project = Project::new();
+    let outer = "void outer(int n, float a[99][99], float b[99][99]) { blur(n, a, b); }";
+    for (code, options) in [
+        (blur(", float tmp[99][99]", ""), "--dead tmp"),
+        (format!("float tmp[99][99];\n{}", blur("", "")), "--dead tmp"),
+        (format!("static float tmp[99][99];\n{}{outer}", blur("", "")), "--function outer"),
+    ] {
+        project.write("f.c", code);
+        let ran = project.succeeds(&format!("polyloom check f.c --goal memory {options}"));
+        has(&ran.stderr, "`tmp` is not compared");
+    }
+}
+
+#[test]
+fn a_static_array_that_can_be_observed_is_compared() {
+    let local = blur("", "").replacen("{\n", "{\nstatic float tmp[99][99];\n", 1);
+    for code in [
+        blur("", "") + "float peek(void) { return tmp[0][0]; }",
+        blur("", "") + "float *lend(void) { return tmp[0]; }",
+        blur("", " + tmp[y][x]"),
+        local + "float peek(void) { return tmp[0][0]; }",
+    ] {
+        let project = Project::new();
+        project.write("f.c", format!("static float tmp[99][99];\n{code}"));
+        // The second program that is built leaves another value in the array.
+        let spoil = r#"for word; do case $word in */f.c) case $* in *-lm*) echo >>builds
+            [ $(wc -l <builds) = 2 ] && sed -i 's/^polyloom_driver_stop();/& tmp[0][0]++;/' "$word"
+            esac; esac; done; exec cc "$@""#;
+        project.script("cc", spoil);
+        project.fails(
+            "CC=./cc polyloom check f.c --scheduler pluto --function blur",
+            1,
+            "optimized: tmp ",
+        );
+    }
 }
 
 #[test]

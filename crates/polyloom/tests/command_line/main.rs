@@ -3,6 +3,7 @@
 mod cc;
 mod check;
 mod explain;
+mod faithful;
 mod limits;
 mod opt;
 mod output;
@@ -23,6 +24,14 @@ const KERNEL: &str = "void kernel(int n, double a[restrict n][n], double b[restr
 #pragma endscop
 }
 ";
+
+const GOALS: [&str; 2] = ["--goal speed", "--goal memory"];
+
+/// gcc, and clang where it is installed.
+fn compilers() -> Vec<&'static str> {
+    let runs = |name: &&str| Command::new(name).arg("--version").ok().is_ok();
+    ["gcc"].into_iter().chain(["clang", "clang-19"].into_iter().find(runs)).collect()
+}
 
 /// A directory to work in, with the binary on the path and a temporary directory of its own, which
 /// must be empty again when the test ends.

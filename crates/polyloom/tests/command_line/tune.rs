@@ -45,6 +45,7 @@ fn the_default_stays_without_a_clear_margin() {
 fn a_candidate_that_is_wrong_crashes_or_hangs_never_wins() {
     for (serial, message) in [
         ("echo other; echo kernel_seconds=1 >&2", "optimized: other"),
+        ("echo result; echo kernel_seconds=1 sum=2 >&2", "optimized: kernel_seconds=1 sum=2"),
         ("echo result; echo kernel_seconds=1 >&2; kill -KILL $$", "killed by signal 9"),
         ("echo result; echo kernel_seconds=1 >&2; exec sleep 1000", "1 out of time"),
         // Right for as long as it takes to lead.
@@ -56,6 +57,21 @@ fn a_candidate_that_is_wrong_crashes_or_hangs_never_wins() {
         let project = project(serial);
         has(&project.succeeds(TUNE).stderr, message);
         assert!(!project.read("k.plan").contains("serial"));
+    }
+}
+
+#[test]
+fn what_is_left_out_is_told_and_the_rest_of_its_line_is_compared() {
+    let printing = |sum: u8, seconds: u8| {
+        format!("echo result; echo time $$ sum {sum} >&2; echo kernel_seconds={seconds} >&2")
+    };
+    for (sum, message) in [(7, " 0 wrong"), (8, " 1 wrong")] {
+        let project = project(&printing(sum, 1));
+        project.script("usual", &printing(7, 2));
+        let ran = project.succeeds(TUNE);
+        for part in [message, "line 1 of standard error: time", "`kernel_seconds=` is taken"] {
+            has(&ran.stderr, part);
+        }
     }
 }
 

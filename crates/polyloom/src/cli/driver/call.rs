@@ -1,11 +1,14 @@
 //! The C that gives a function its arguments and global variables, calls it, and shows its results.
 
+use super::dead::Dead;
 use crate::front::interface::{Function, Interface, Shape, Variable};
 use crate::front::types::Float;
 use itertools::Itertools;
 
 /// As in `runtime.c`.
 const MOST_BLOCKS: usize = 1024;
+const IS_DEAD: &str = "nothing reads what is left in it";
+const IS_OPAQUE: &str = "the driver cannot read its type";
 
 pub const PROTOTYPES: &str = "
 double polyloom_driver_real(long long);
@@ -14,6 +17,7 @@ void *polyloom_driver_block(int, const char *, char, int);
 void *polyloom_driver_rows(int, const char *, char, int, long long);
 void polyloom_driver_fill(int, void *, long long, char, int);
 void polyloom_driver_show(const char *, const void *, long long, char, int);
+void polyloom_driver_ignore(const void *);
 void polyloom_driver_start(void);
 void polyloom_driver_stop(void);
 ";
@@ -23,6 +27,8 @@ pub struct Call {
     pub function: String,
     /// The names of the integers that a run must be given.
     pub integers: Vec<String>,
+    /// What is not compared, each with the reason.
+    pub left_out: Vec<(String, &'static str)>,
     before: String,
     after: String,
     /// Numbers the blocks, the locals and the seeds.
@@ -33,17 +39,26 @@ pub struct Call {
 type Result<T> = std::result::Result<T, String>;
 
 impl Call {
-    pub fn new(function: &Function, interface: &Interface) -> Result<Call> {
+    pub fn new(function: &Function, interface: &Interface, dead: &Dead) -> Result<Call> {
         let mut call = Call { function: function.name.clone(), ..Call::default() };
-        let arguments = function.parameters.iter().map(|parameter| call.argument(parameter));
+        let arguments = function
+            .parameters
+            .iter()
+            .map(|it| call.argument(it, dead.parameters.contains(&*it.name)));
         let arguments = arguments.collect::<Result<Vec<_>>>()?.join(", ");
         for global in &interface.globals {
-            call.global(&global.variable, global.is_initialized);
+            call.global(
+                &global.variable,
+                global.is_initialized,
+                dead.globals.contains(&*global.variable.name),
+            );
         }
         let mut statement = format!("{}({arguments})", function.name);
         if data_kind(&function.result).is_some() {
             statement = format!("__typeof__({statement}) polyloom_result = {statement}");
-            call.show("result", "polyloom_result", &function.result);
+            call.show("result", "polyloom_result", &function.result, false);
+        } else if !matches!(function.result, Shape::Void) {
+            call.left_out.push(("result".into(), IS_OPAQUE));
         }
         call.before +=
             &format!("polyloom_driver_start();\n{statement};\npolyloom_driver_stop();\n");
@@ -60,40 +75,60 @@ impl Call {
     }
 
     /// Arguments are made before the clock starts.
-    fn argument(&mut self, Variable { name, shape }: &Variable) -> Result<String> {
+    fn argument(&mut self, Variable { name, shape }: &Variable, is_dead: bool) -> Result<String> {
         let value = self.value(name, shape)?;
         let local = format!("polyloom_{}", self.next(name)?);
         self.before += &format!("__typeof__({value}) {local} = {value};\n");
+        if is_dead {
+            self.ignore(name, &local);
+        }
         Ok(local)
     }
 
+    /// Leaves out the data that `pointer` leads to.
+    fn ignore(&mut self, name: &str, pointer: &str) {
+        self.before += &format!("polyloom_driver_ignore({pointer});\n");
+        self.left_out.push((name.into(), IS_DEAD));
+    }
+
     /// A global that cannot be given a value keeps the one that it has.
-    fn global(&mut self, Variable { name, shape }: &Variable, is_initialized: bool) {
+    fn global(&mut self, Variable { name, shape }: &Variable, is_initialized: bool, is_dead: bool) {
+        let mut has_data = false;
         match (shape, data_kind(shape)) {
             _ if is_initialized => {}
             (Shape::Array(_), Some(kind)) => {
-                let Ok(index) = self.next(name) else { return };
-                let fill =
-                    format!("polyloom_driver_fill({index}, {name}, sizeof {name}, {kind});\n");
-                self.before += &fill;
+                if let Ok(index) = self.next(name) {
+                    self.before +=
+                        &format!("polyloom_driver_fill({index}, {name}, sizeof {name}, {kind});\n");
+                }
             }
             (Shape::Array(_), None) => {}
             _ => {
-                let Ok(value) = self.value(name, shape) else { return };
-                self.before += &format!("{name} = {value};\n");
+                if let Ok(value) = self.value(name, shape) {
+                    self.before += &format!("{name} = {value};\n");
+                    has_data = true;
+                }
             }
         }
-        self.show(name, name, shape);
+        if is_dead { self.ignore(name, name) } else { self.show(name, name, shape, has_data) }
     }
 
-    fn show(&mut self, name: &str, place: &str, shape: &Shape) {
+    /// With `has_data`, pointers lead to the driver's blocks, which it shows by itself.
+    fn show(&mut self, name: &str, place: &str, shape: &Shape, has_data: bool) {
         if let Shape::Record { members, .. } = shape {
             for Variable { name: member, shape } in members {
-                self.show(&format!("{name}.{member}"), &format!("{place}.{member}"), shape);
+                self.show(
+                    &format!("{name}.{member}"),
+                    &format!("{place}.{member}"),
+                    shape,
+                    has_data,
+                );
             }
         } else if let Some(kind) = data_kind(shape) {
             let arguments = format!("\"{name}\", &{place}, sizeof {place}, {kind}");
             self.after += &format!("polyloom_driver_show({arguments});\n");
+        } else if !(has_data && matches!(shape, Shape::Pointer(_))) {
+            self.left_out.push((name.into(), IS_OPAQUE));
         }
     }
 
@@ -143,7 +178,7 @@ impl Call {
             Shape::Record { name: Some(record), .. } => {
                 let (local, value) = (format!("polyloom_{index}"), self.value(name, target)?);
                 self.before += &format!("{record} {local} = {value};\n");
-                self.show(name, &local, target);
+                self.show(name, &local, target, true);
                 Ok(format!("&{local}"))
             }
             _ => Err(name.into()),
@@ -164,6 +199,6 @@ fn data_kind(shape: &Shape) -> Option<String> {
             let kinds: Option<Vec<_>> = members.iter().map(|m| data_kind(&m.shape)).collect();
             kinds?.into_iter().all_equal_value().unwrap_or_else(|_| "'m', 4".into())
         }
-        Shape::Pointer(_) | Shape::Other => return None,
+        Shape::Pointer(_) | Shape::Void | Shape::Other => return None,
     })
 }

@@ -1,9 +1,11 @@
 //! A `main` for a file that has none: it calls a function on made-up data, and prints a hash of
-//! everything that the call left in its result, behind its pointers and in global variables.
+//! everything that the call left in its result, behind its pointers and in global variables that
+//! are not dead.
 
 mod call;
+mod dead;
 
-use super::error::{Error, Result};
+use super::error::{Error, Result, note};
 use super::flags::{self, Role};
 use super::input::Input;
 use super::program::{Builder, Invocation};
@@ -47,7 +49,7 @@ impl Arguments {
         if !is_asked_for && interface.has_main {
             return Ok(None);
         }
-        let calls = self.names(regions).into_iter().map(|name| call_of(name, &interface));
+        let calls = self.names(regions).into_iter().map(|name| call_of(name, &interface, regions));
         let calls = calls.collect::<Result<Vec<_>>>()?;
         if calls.is_empty() {
             let title = "the file has no `main`, and no function of it was optimized";
@@ -58,6 +60,11 @@ impl Arguments {
             let known = calls.iter().flat_map(|call| &call.integers).unique().join(", ");
             let title = format!("--param names `{name}`, which is no integer of the call");
             return Err(Error::with_help(&title, &format!("the integers are: {known}")));
+        }
+        for Call { function, left_out, .. } in &calls {
+            for (name, reason) in left_out {
+                note(&format!("`{name}` is not compared after `{function}`, since {reason}"));
+            }
         }
         let shows_values = u8::from(input.options.reassociate);
         let runtime = format!("#define SHOWS_VALUES {shows_values}\n{}", include_str!("runtime.c"));
@@ -120,10 +127,10 @@ fn interface(input: &Input) -> Result<Interface> {
         .map_err(|fault| input.error(&fault))
 }
 
-fn call_of(name: &str, interface: &Interface) -> Result<Call> {
+fn call_of(name: &str, interface: &Interface, regions: &[&RegionReport]) -> Result<Call> {
     let function = interface.functions.iter().find(|function| function.name == name);
     let function = function.ok_or_else(|| Error::new(&format!("the file defines no `{name}`")))?;
-    Call::new(function, interface).map_err(|variable| {
+    Call::new(function, interface, &dead::after(function, interface, regions)).map_err(|variable| {
         let title = format!("cannot make up a value for `{variable}` to call `{name}` with");
         Error::with_help(&title, "write a `main` that calls it, and give its file after `--`")
     })

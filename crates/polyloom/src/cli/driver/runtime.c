@@ -134,6 +134,13 @@ void polyloom_driver_fill(int index, void *data, long long bytes, char kind, int
   blocks[index].base = 0;
 }
 
+/* A block without a name is not shown. */
+void polyloom_driver_ignore(const void *data) {
+  for (Block *block = blocks; block < blocks + MOST_BLOCKS; block++)
+    if (block->base == data)
+      block->name = 0;
+}
+
 long long polyloom_driver_integer(const char *name) {
   size_t length = strlen(name);
   for (char **word = parameters; *word; word++)
@@ -209,7 +216,7 @@ int main(int argc, char **argv) {
   is_measured = 1;
   polyloom_driver_call(atoi(argv[1]));
   for (const Block *block = blocks; block < blocks + MOST_BLOCKS; block++)
-    if (block->base)
+    if (block->name)
       show_changes(block);
   return 0;
 }

@@ -1,27 +1,27 @@
 //! The runs that a candidate must get right, and the time that it takes for them.
 
-use crate::cli::comparison::{self, Verdict};
-use crate::cli::error::{Error, Result, warn};
+use crate::cli::error::{Error, Result, note, warn};
 use crate::cli::process::{Ending, Run};
-use crate::cli::program::{Invocation, Program};
+use crate::cli::program::Program;
+use crate::cli::reference::Reference;
 use crate::cli::runs::{self, Runs};
-use crate::cli::tolerance::Tolerance;
 use std::time::Duration;
 
 /// The resolution of the programs' clocks.
 const LEAST_SECONDS: f64 = 1e-6;
 
-/// One invocation, with two runs of the original to show what varies by itself.
-struct Case {
-    invocation: Invocation,
-    original: [Run; 2],
-    tolerance: Option<Tolerance>,
+struct Case<'a> {
+    reference: Reference<'a>,
+    /// Whether standard output is one number that changes from run to run.
+    prints_its_time: bool,
 }
 
-pub struct Trial {
-    timed: Vec<Case>,
+pub struct Trial<'a> {
+    runs: &'a Runs,
+    timed: Vec<Case<'a>>,
     /// The driver's smaller sizes.
-    untimed: Vec<Case>,
+    untimed: Vec<Case<'a>>,
+    pub original_seconds: f64,
 }
 
 pub enum Failure {
@@ -44,73 +44,83 @@ impl From<Failure> for Error {
     }
 }
 
-impl Trial {
-    pub fn new(original: &Program, runs: &Runs) -> Result<Trial> {
-        let (mut timed, mut untimed) = (Vec::new(), Vec::new());
+impl<'a> Trial<'a> {
+    pub fn new(original: &'a Program, runs: &'a Runs) -> Result<Trial<'a>> {
+        let (mut timed, mut untimed, mut original_seconds) = (Vec::new(), Vec::new(), 0.0);
         for invocation in &runs.invocations {
-            let Some(first) = runs.of_original(original, invocation)? else { continue };
-            let second = original.run(&invocation.words, runs.timeout)?;
-            let case = Case {
-                invocation: invocation.clone(),
-                original: [first, second],
-                tolerance: runs.tolerance,
-            };
-            if invocation.is_preliminary { untimed.push(case) } else { timed.push(case) }
+            let Some(mut reference) = Reference::new(runs, original, invocation)? else { continue };
+            if invocation.is_preliminary {
+                untimed.push(Case { reference, prints_its_time: false });
+                continue;
+            }
+            let again = reference.second()?.clone();
+            let [first, second] = [&reference.first, &again].map(printed_seconds);
+            let prints_its_time = first.is_some() && second.is_some() && first != second;
+            let case = Case { reference, prints_its_time };
+            original_seconds += case.seconds(&again);
+            timed.push(case);
         }
         if timed.is_empty() {
             return Err(Error::with_help("no run could be timed", runs::GIVE_SIZES));
         }
-        timed.iter().for_each(Case::warn_if_weak);
-        Ok(Trial { timed, untimed })
+        Ok(Trial { runs, timed, untimed, original_seconds })
     }
 
     /// The longest that the original took for one run.
     pub fn longest(&self) -> Duration {
-        self.timed.iter().map(|case| case.original[0].usage.elapsed).max().unwrap_or_default()
-    }
-
-    pub fn original_seconds(&self) -> f64 {
-        self.timed.iter().map(|case| case.seconds(&case.original[1])).sum()
+        self.timed.iter().map(|case| case.reference.first.usage.elapsed).max().unwrap_or_default()
     }
 
     /// Compares the results of the runs that are not timed, each killed after `limit`.
-    pub fn check(&self, program: &Program, limit: Duration) -> std::result::Result<(), Failure> {
-        self.untimed.iter().try_for_each(|case| case.run(program, limit).map(drop))
+    pub fn check(
+        &mut self,
+        program: &Program,
+        limit: Duration,
+    ) -> std::result::Result<(), Failure> {
+        self.untimed.iter_mut().try_for_each(|case| case.run(program, limit).map(drop))
     }
 
     /// The seconds of the timed runs together. Their results are compared every time.
-    pub fn time(&self, program: &Program, limit: Duration) -> std::result::Result<f64, Failure> {
-        self.timed.iter().map(|case| Ok(case.seconds(&case.run(program, limit)?))).sum()
+    pub fn time(
+        &mut self,
+        program: &Program,
+        limit: Duration,
+    ) -> std::result::Result<f64, Failure> {
+        self.timed.iter_mut().map(|case| case.run(program, limit)).sum()
+    }
+
+    /// Tells of all that the comparisons so far have left out.
+    pub fn tell_omissions(&self) {
+        let mut references = self.untimed.iter().chain(&self.timed).map(|case| &case.reference);
+        references.clone().for_each(Reference::warn_if_weak);
+        if references.any(|reference| self.runs.has_own_time(&reference.first)) {
+            note(runs::TIME_IS_LEFT_OUT);
+        }
+        if self.runs.tolerance.is_some() {
+            note(&format!("numbers were compared{}", runs::allowing(self.runs.tolerance)));
+        }
     }
 }
 
-impl Case {
-    fn run(&self, program: &Program, limit: Duration) -> std::result::Result<Run, Failure> {
-        let run = program.run(&self.invocation.words, Some(limit)).map_err(Failure::NotRun)?;
-        match comparison::compare(&self.original[0], &self.original[1], &run, self.tolerance) {
-            Verdict::Same { .. } => Ok(run),
-            Verdict::Different(_) if run.usage.ending == Ending::TimedOut => Err(Failure::Hung),
-            Verdict::Different(how) => {
-                Err(Failure::Wrong { context: runs::context(&self.invocation), how })
-            }
+impl Case<'_> {
+    /// Gives the seconds of a run that has the right results.
+    fn run(&mut self, program: &Program, limit: Duration) -> std::result::Result<f64, Failure> {
+        let invocation = self.reference.invocation;
+        let run = program.run(&invocation.words, Some(limit)).map_err(Failure::NotRun)?;
+        match self.reference.difference(&run).map_err(Failure::NotRun)? {
+            None => Ok(self.seconds(&run)),
+            Some(_) if run.usage.ending == Ending::TimedOut => Err(Failure::Hung),
+            Some(how) => Err(Failure::Wrong { context: runs::context(invocation), how }),
         }
     }
 
     /// The program's own measurement if it has one, which leaves out making the input.
     fn seconds(&self, run: &Run) -> f64 {
-        let [first, second] = self.original.each_ref().map(printed_seconds);
-        let prints_its_time = first.is_some() && second.is_some() && first != second;
-        let own = run.kernel_seconds().or_else(|| printed_seconds(run).filter(|_| prints_its_time));
+        let printed = || printed_seconds(run).filter(|_| self.prints_its_time);
+        let own = run.kernel_seconds().or_else(printed);
         own.filter(|own| own.is_finite())
             .unwrap_or(run.usage.elapsed.as_secs_f64())
             .max(LEAST_SECONDS)
-    }
-
-    fn warn_if_weak(&self) {
-        let [first, second] = &self.original;
-        if let Verdict::Same { ignored_lines } = comparison::compare(first, second, first, None) {
-            runs::warn_if_weak(first, ignored_lines, &runs::context(&self.invocation));
-        }
     }
 }
 

@@ -47,7 +47,7 @@ pub struct Tally {
 pub struct Workshop<'a> {
     input: &'a Input,
     builder: Builder,
-    trial: Trial,
+    trial: Trial<'a>,
     regions: &'a [RegionKey],
     start: Instant,
     /// The processor time for a region, and the time for a run of the default and of any other.
@@ -70,7 +70,7 @@ impl<'a> Workshop<'a> {
     /// `planning` is the time that optimizing the default took, and `default_limit` bounds its runs.
     pub fn new(
         input: &'a Input,
-        (builder, trial): (Builder, Trial),
+        (builder, trial): (Builder, Trial<'a>),
         regions: &'a [RegionKey],
         start: Instant,
         [planning, default_limit]: [Duration; 2],
@@ -126,6 +126,7 @@ impl<'a> Workshop<'a> {
     /// With the signal that interrupted the search, if any.
     pub fn close(self) -> Result<(Tally, Option<u8>)> {
         self.progress.finish_and_clear();
+        self.trial.tell_omissions();
         let signal = Some(self.signal.load(Ordering::SeqCst) as u8).filter(|&signal| signal != 0);
         self.fatal.map_or(Ok((self.tally, signal)), Err)
     }

@@ -2,6 +2,7 @@
 
 use super::source::SourceFile;
 use crate::diag::{Fault, Span};
+use crate::files::LISTING_VARIABLES;
 use crate::files::stand_in::StandIn;
 use crate::options::Options;
 use std::ffi::OsString;
@@ -60,8 +61,9 @@ fn run(input: &Path, mode: &[&str], options: &Options) -> Result<Output, Fault> 
         .args(mode)
         .args(["-w", "-fdiagnostics-color=never", "-x", "c"])
         .arg(input)
+        .env_clear()
+        .envs(std::env::vars_os().filter(|(name, _)| LISTING_VARIABLES.iter().all(|it| name != it)))
         .env("LC_ALL", "C")
-        .env_remove("DEPENDENCIES_OUTPUT")
         .stdin(Stdio::null())
         .output()
         .map_err(|error| Fault {
@@ -78,6 +80,7 @@ fn without_outputs(flags: &[OsString]) -> Vec<&OsString> {
     while let Some(flag) = flags.next() {
         match &*flag.to_string_lossy() {
             "-o" | "-MF" | "-MT" | "-MQ" | "-MJ" => drop(flags.next()),
+            "-Xpreprocessor" | "-Xclang" => kept.extend([flag].into_iter().chain(flags.next())),
             "-c" | "-S" | "-E" | "-P" | "-C" | "-CC" | "-dM" => {}
             text if PREFIXES.iter().any(|prefix| text.starts_with(prefix)) => {}
             _ => kept.push(flag),

@@ -1,0 +1,40 @@
+//! A library that makes a program's clocks jump ahead.
+
+use super::{compiler, process};
+use crate::files::scratch::Scratch;
+use std::env;
+use std::ffi::OsString;
+use std::path::{self, PathBuf};
+
+pub struct Clocks {
+    library: PathBuf,
+    _scratch: Scratch,
+}
+
+impl Clocks {
+    /// Absent if the compiler cannot build it. Only what varies by itself is then excused.
+    pub fn build(compiler: &[OsString]) -> Option<Clocks> {
+        let scratch = Scratch::new().ok()?;
+        let source = scratch.path().join("clocks.c");
+        let library = path::absolute(source.with_extension("so")).ok()?;
+        std::fs::write(&source, include_str!("clocks.c")).ok()?;
+        let mut command = compiler::command(compiler);
+        command.args(["-w", "-shared", "-fPIC", "-fno-sanitize=all", "-o"]).arg(&library);
+        let run = process::run(command.arg(&source).arg("-ldl"), None).ok()?;
+        run.succeeded().then_some(Clocks { library, _scratch: scratch })
+    }
+
+    /// The variables under which each reading of a clock is about `step` seconds after the last.
+    pub fn variables(&self, step: u32) -> Vec<OsString> {
+        let extended = |name: &str, own: OsString| {
+            let others = env::var_os(name).unwrap_or_default();
+            OsString::from_iter([name.into(), "=".into(), own, ":".into(), others])
+        };
+        vec![
+            format!("POLYLOOM_CLOCK_STEP={step}").into(),
+            extended("LD_PRELOAD", self.library.clone().into()),
+            // The address sanitizer would refuse to be loaded after another library.
+            extended("ASAN_OPTIONS", "verify_asan_link_order=0".into()),
+        ]
+    }
+}

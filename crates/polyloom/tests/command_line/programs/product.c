@@ -1,0 +1,6 @@
+/* A product that is rewritten in every build. */
+void mm(int n, float *restrict c, const float *restrict a, const float *restrict b) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];
+}
