@@ -1,5 +1,6 @@
 // Pouchet: one flow and one anti dependence, both of distance 1.
 // The schedule i is legal, -i is not.
+// kept-under: auto memory
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 // Counterexample for Verdoolaege et al. on regularity: reversing either loop would make the
 // dependence between them uniform, but each loop is a recurrence and must keep
 // its direction.
+// kept-under: auto memory
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 // Verdoolaege et al. on regularity, Fig. 3: 2n - 1 computed values of a are live as written, 2
 // after the placement of Fig. 4. The figure never sets row 0 of a; here it is
 // set before the region.
+// kept-under: memory
 #include <stdio.h>
 #include <stdlib.h>
 

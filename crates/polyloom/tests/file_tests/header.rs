@@ -11,6 +11,8 @@ pub struct Header {
     pub sizes: Option<String>,
     pub toolchain: Option<String>,
     pub expectations: Vec<Expectation>,
+    /// The strategies that may leave the whole file as it is.
+    pub kept_under: Vec<String>,
     /// Names of files in the folder `beside`.
     pub beside: Vec<String>,
     /// What all runs print together.
@@ -59,12 +61,20 @@ impl Header {
         Ok(header)
     }
 
+    /// Whether every region is to be kept or refused.
+    pub fn expects_no_rewrite(&self) -> bool {
+        self.expectations
+            .iter()
+            .any(|it| matches!(it, Expectation::Statuses(all) if !all.contains(&Status::Optimized)))
+    }
+
     fn add(&mut self, key: &str, value: &str) -> Option<()> {
         match key {
             "options" => self.options.push(value.into()),
             "flags" => self.flags.extend(shlex::split(value)?),
             "sizes" => self.sizes = Some(value.into()),
             "toolchain" => self.toolchain = Some(value.into()),
+            "kept-under" => self.kept_under.extend(shlex::split(value)?),
             "beside" => self.beside.extend(shlex::split(value)?),
             "prints" => self.prints.push(value.into()),
             "optimize-flags" => self.optimize_flags.extend(shlex::split(value)?),

@@ -1,4 +1,4 @@
-//! Optimizes C files, then builds and runs both programs under the sanitizers.
+//! Optimizes C files, then builds and runs both programs, under the sanitizers and as a user would.
 //! A test is named `folder::file::strategy::toolchain`.
 
 mod behaviour;
@@ -7,17 +7,15 @@ mod header;
 pub mod support;
 
 use header::{Expectation, Header};
+use itertools::Itertools;
 use libtest_mimic::{Arguments, Trial};
 use polyloom::Status;
 use std::fs;
-use support::toolchain::Toolchain;
+use support::toolchain::{NATIVE, Toolchain};
 use support::{Outcome, Program, STRATEGIES};
 
 /// These are also tried without the pragmas and with other toolchains, and built with optimization.
 const MAIN_STRATEGIES: [&str; 2] = ["auto", "pluto"];
-
-/// Each file meets one of these in a usual run, which keeps that short.
-const STRATEGIES_IN_TURN: [&str; 3] = ["original", "memory", "small-tiles"];
 
 #[derive(Clone)]
 struct Test {
@@ -27,34 +25,27 @@ struct Test {
     toolchain: &'static Toolchain,
     expectations: Vec<Expectation>,
     check_repeatable: bool,
-    /// It runs only under `--include-ignored`.
-    is_extra: bool,
+    /// A comparison of a program with itself tests nothing, so the output has to differ from it.
+    must_rewrite: bool,
 }
 
 fn main() -> std::process::ExitCode {
-    let mut tests = Vec::new();
+    let mut files: Vec<Vec<Test>> = Vec::new();
     for (folder, sizes) in [("examples/papers", "0 1 2 17 70"), ("examples/workloads", "8 37 100")]
     {
-        tests.extend(read(folder, sizes).flat_map(|(test, _)| example_tests(test)));
+        files.extend(read(folder, sizes).map(example_tests));
     }
-    // The workloads take the longest to build.
-    for test in tests.iter_mut().filter(|test| test.name.starts_with("workloads")) {
-        test.is_extra |=
-            ["partition", "feautrier", "unmarked::pluto"].iter().any(|it| test.name.ends_with(it));
-    }
-    tests.extend(read("crates/polyloom/tests/cases", "").flat_map(|(test, _)| case_tests(test)));
-    for (test, header) in read("crates/polyloom/tests/files", "") {
-        tests.extend(header_tests(&test, &header));
-    }
-    let trial = |test: Test| {
-        let (name, is_extra) = (format!("{}::{}", test.name, test.toolchain.name), test.is_extra);
-        Trial::test(name, move || Ok(test.run()?)).with_ignored_flag(is_extra)
-    };
-    let mut trials: Vec<_> = tests.into_iter().map(trial).collect();
+    files.extend(read("crates/polyloom/tests/cases", "").map(case_tests));
+    files.extend(read("crates/polyloom/tests/files", "").map(header_tests));
+    let mut files: Vec<Vec<Trial>> =
+        files.into_iter().map(|tests| tests.into_iter().map(Test::trial).collect()).collect();
     for (test, header) in read("crates/polyloom/tests/behaviour", "") {
-        trials.extend(behaviour::trials(&test.name, &test.program, &header));
+        files.push(behaviour::trials(&test.name, &test.program, &header));
     }
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    // The files take turns, since tests of one file that ran at once would each build what they share.
+    let turns = files.into_iter().flat_map(|trials| trials.into_iter().enumerate());
+    let trials = turns.sorted_by_key(|&(turn, _)| turn).map(|(_, trial)| trial);
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
 
 /// Each C file of a folder, as a test of what its header expects under the pluto scheduler.
@@ -69,7 +60,7 @@ fn read(folder: &'static str, sizes: &'static str) -> impl Iterator<Item = (Test
         let program = Program::new(code, header.sizes.as_deref().unwrap_or(sizes));
         let asked = Toolchain::all().iter().find(|it| Some(&it.name) == header.toolchain.as_ref());
         let suite = folder.rsplit('/').next().unwrap();
-        let beside = header.beside.iter().map(|name| path.with_file_name("beside").join(name));
+        let beside = header.beside.iter().map(|name| support::companion(name));
         let test = Test {
             name: format!("{suite}::{}", path.file_stem().unwrap().display()),
             program: Program { flags: header.flags.clone(), beside: beside.collect(), ..program },
@@ -77,26 +68,28 @@ fn read(folder: &'static str, sizes: &'static str) -> impl Iterator<Item = (Test
             toolchain: asked.unwrap_or(Toolchain::usual()),
             expectations: header.expectations.clone(),
             check_repeatable: true,
-            is_extra: false,
+            must_rewrite: !header.expects_no_rewrite(),
         };
         (test, header)
     })
 }
 
 /// An example must be rewritten under pluto, with its pragmas and without.
-fn example_tests(mut test: Test) -> Vec<Test> {
+fn example_tests((mut test, header): (Test, Header)) -> Vec<Test> {
     test.expectations.push(Expectation::Statuses(vec![Status::Optimized]));
-    let mut tests = test.under_every_strategy();
+    let mut tests = test.under_every_strategy(&header);
+    tests.extend(native(&test.under_main_strategies(&header), &header));
     test.expectations = vec![Expectation::OptimizedIn("kernel".into())];
-    tests.extend(test.unmarked().under_main_strategies());
+    tests.extend(test.unmarked().under_main_strategies(&header));
     tests
 }
 
-fn case_tests(mut test: Test) -> Vec<Test> {
-    let mut tests = test.under_every_strategy();
+fn case_tests((mut test, header): (Test, Header)) -> Vec<Test> {
+    let mut tests = test.under_every_strategy(&header);
+    tests.extend(native(&test.under_main_strategies(&header), &header));
     for (index, toolchain) in Toolchain::all().iter().enumerate().skip(1) {
         let other = Test { toolchain, check_repeatable: false, ..test.clone() };
-        let mut both = other.under_main_strategies();
+        let mut both = other.under_main_strategies(&header);
         // The toolchains without OpenMP share the strategies between them.
         if !toolchain.openmp {
             both = vec![both.swap_remove(index / 2 % 2)];
@@ -104,50 +97,67 @@ fn case_tests(mut test: Test) -> Vec<Test> {
         tests.extend(both);
     }
     test.expectations.clear();
-    let unmarked = test.unmarked().under_main_strategies().into_iter();
-    tests.extend(unmarked.map(|test| Test { is_extra: test.name.ends_with("pluto"), ..test }));
+    tests.extend(test.unmarked().under_main_strategies(&header));
     tests
 }
 
-fn header_tests(test: &Test, header: &Header) -> Vec<Test> {
+fn header_tests((test, header): (Test, Header)) -> Vec<Test> {
     let with = |(index, options): (usize, &String)| Test {
         name: format!("{}::{}", test.name, index + 1),
         options: options.clone(),
         check_repeatable: index == 0,
         ..test.clone()
     };
-    match &header.options[..] {
+    let mut tests = match &header.options[..] {
         [] => vec![test.clone()],
         options => options.iter().enumerate().map(with).collect(),
-    }
+    };
+    tests.extend(native(&tests, &header));
+    tests
+}
+
+/// Each test again with the flags of a real build. The compilers take turns, unless the header
+/// names one, and the length of the name spreads the first turn among them.
+fn native(tests: &[Test], header: &Header) -> Vec<Test> {
+    let compilers = Toolchain::of_each_compiler().into_iter().cycle().skip(tests[0].name.len());
+    let again = |(test, in_turn): (&Test, _)| Test {
+        name: format!("{}::native", test.name),
+        program: test.program.with_flags(NATIVE),
+        toolchain: if header.toolchain.is_some() { test.toolchain } else { in_turn },
+        expectations: Vec::new(),
+        check_repeatable: false,
+        ..test.clone()
+    };
+    tests.iter().zip(compilers).map(again).collect()
 }
 
 impl Test {
     /// The expectations hold only for the options that they were stated for.
-    fn under(&self, &(strategy, options): &(&str, &str)) -> Test {
+    fn under(&self, &(strategy, options): &(&str, &str), header: &Header) -> Test {
         let mut program = self.program.clone();
         if !MAIN_STRATEGIES.contains(&strategy) {
             program.flags.insert(0, "-O0".into());
         }
-        let turn = STRATEGIES_IN_TURN.iter().position(|&other| other == strategy);
+        let name = format!("{}::{strategy}", self.name);
+        let may_keep = header.kept_under.iter().any(|it| name.ends_with(&format!("::{it}")));
         Test {
-            name: format!("{}::{strategy}", self.name),
-            is_extra: turn.is_some_and(|turn| turn != self.name.len() % STRATEGIES_IN_TURN.len()),
+            name,
             program,
             options: options.into(),
             expectations: if options == self.options { self.expectations.clone() } else { vec![] },
             check_repeatable: self.check_repeatable && strategy == "auto",
+            must_rewrite: self.must_rewrite && !may_keep,
             ..self.clone()
         }
     }
 
-    fn under_every_strategy(&self) -> Vec<Test> {
-        STRATEGIES.iter().map(|strategy| self.under(strategy)).collect()
+    fn under_every_strategy(&self, header: &Header) -> Vec<Test> {
+        STRATEGIES.iter().map(|strategy| self.under(strategy, header)).collect()
     }
 
-    fn under_main_strategies(&self) -> Vec<Test> {
+    fn under_main_strategies(&self, header: &Header) -> Vec<Test> {
         let main = STRATEGIES.iter().filter(|(name, _)| MAIN_STRATEGIES.contains(name));
-        main.map(|strategy| self.under(strategy)).collect()
+        main.map(|strategy| self.under(strategy, header)).collect()
     }
 
     fn unmarked(self) -> Test {
@@ -155,17 +165,20 @@ impl Test {
         Test { name, program, check_repeatable: false, ..self }
     }
 
+    fn trial(self) -> Trial {
+        Trial::test(format!("{}::{}", self.name, self.toolchain.name), move || Ok(self.run()?))
+    }
+
     fn run(&self) -> Outcome {
         if self.expectations.is_empty() && !self.check_repeatable {
-            let (rewritten, _) = self.program.optimize_briefly(&self.options, self.toolchain)?;
-            let outcome = self.program.behaves_as(&rewritten, self.toolchain);
-            return outcome.map_err(|why| self.failure(&why, &rewritten));
+            let (output, _) = self.program.optimize_briefly(&self.options, self.toolchain)?;
+            return self.compare(&output).map_err(|why| output.blamed(&self.name, &why));
         }
         let optimize = || self.program.optimize(&self.options, self.toolchain);
         let rewritten = optimize()?;
         let check = || {
-            self.program.behaves_as(&rewritten.program, self.toolchain)?;
             self.expectations.iter().try_for_each(|expected| expected.check(&rewritten))?;
+            self.compare(&rewritten.program)?;
             if self.check_repeatable {
                 let again = optimize()?;
                 if again.program.code != rewritten.program.code || again.json != rewritten.json {
@@ -174,10 +187,13 @@ impl Test {
             }
             Ok(())
         };
-        check().map_err(|why: String| self.failure(&why, &rewritten.program))
+        check().map_err(|why: String| rewritten.program.blamed(&self.name, &why))
     }
 
-    fn failure(&self, why: &str, output: &Program) -> String {
-        format!("{why}\nthe output is in {}", output.keep_as(&self.name).display())
+    fn compare(&self, output: &Program) -> Outcome {
+        if self.must_rewrite && output.code == self.program.code {
+            return Err("nothing was rewritten, and the header does not allow for that".into());
+        }
+        self.program.behaves_as(output, self.toolchain)
     }
 }

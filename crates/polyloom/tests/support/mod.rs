@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use toolchain::Toolchain;
+use toolchain::{NATIVE, Toolchain};
 
 /// Says what went wrong, in words for whoever reads the test's output.
 pub type Outcome<T = ()> = Result<T, String>;
@@ -48,6 +48,11 @@ pub fn seeds(usual: Range<u64>) -> Range<u64> {
 
 pub fn workspace() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// A file that a test program can have beside it.
+pub fn companion(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/behaviour/beside").join(name)
 }
 
 /// This build's binary or `$POLYLOOM_BINARY`, whatever the environment says of compilers and colour.
@@ -90,7 +95,7 @@ pub struct Program {
     pub flags: Vec<String>,
     /// It is run once with each as its argument, or once without if there are none.
     pub sizes: Vec<String>,
-    /// Files that lie beside it. Those that end in `.c` are compiled and linked with it.
+    /// Files that lie beside it. Those that end in `.c` or `.o` are linked with it.
     pub beside: Vec<PathBuf>,
 }
 
@@ -160,8 +165,20 @@ impl Program {
         if self.code == rewritten.code {
             return Ok(());
         }
-        let before = toolchain.observe(ORIGINAL, self)?;
-        toolchain.observe(OPTIMIZED, rewritten)?.matches(&before, &self.sizes)
+        let after = toolchain.observe(OPTIMIZED, rewritten);
+        let compare = |original: &Program| {
+            let before = toolchain.observe(ORIGINAL, original)?;
+            after.as_ref()?.matches(&before, &self.sizes)
+        };
+        // The plainest build of the original is the quickest, and serves outputs of any flags. Only
+        // a difference from it, which the flags may have caused, calls for the like build.
+        compare(&self.unoptimized()).or_else(|_| compare(self))
+    }
+
+    fn unoptimized(&self) -> Program {
+        let mut plain = self.clone();
+        plain.flags.retain(|flag| !flag.starts_with("-O") && !NATIVE.contains(&flag.as_str()));
+        plain.with_flags(["-O0", "-fno-sanitize=all"])
     }
 
     /// With `#pragma scop` and `#pragma endscop` blanked, so that lines keep their numbers.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -96,7 +96,10 @@ impl Toolchain {
     pub fn observe(&self, what: &str, program: &Program) -> Outcome<Behaviour> {
         let mut key = DefaultHasher::new();
         (self, FLAGS, ENVIRONMENT, &program.code, &program.flags, &program.sizes).hash(&mut key);
-        program.beside.iter().for_each(|path| (path, fs::read(path).ok()).hash(&mut key));
+        program
+            .beside
+            .iter()
+            .for_each(|path| (path.file_name(), fs::read(path).ok()).hash(&mut key));
         let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("behaviours");
         fs::create_dir_all(&directory).unwrap();
         let record = directory.join(format!("{:016x}", key.finish()));
@@ -123,7 +126,8 @@ impl Toolchain {
         // Otherwise gcc takes seconds to allocate registers in a sanitized nest.
         let is_sanitized = !program.flags.iter().any(|flag| flag == "-fno-sanitize=all");
         cc.args((self.compiler == "gcc" && is_sanitized).then_some("-fira-region=one"));
-        let sources = program.beside.iter().filter(|path| path.extension() == Some("c".as_ref()));
+        let is_linked = |path: &&PathBuf| path.extension().is_some_and(|it| it == "c" || it == "o");
+        let sources = program.beside.iter().filter(is_linked);
         cc.arg("program.c").args(sources.filter_map(|path| path.file_name()));
         let built = succeed(&format!("the compiler of {what}"), cc.args(["-o", "program", "-lm"]))?;
         let messages = String::from_utf8_lossy(&built.stderr);
