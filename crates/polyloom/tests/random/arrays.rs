@@ -18,11 +18,24 @@ enum Layout {
     Global,
 }
 
+/// What a kernel may do with an array that it is given.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Any,
+    /// The same, and the sketch depends on the layout that it names.
+    Plain,
+    Read,
+    /// It is written only where `is_open` holds.
+    Spared,
+    /// It is read and written only where `is_open` holds.
+    Hidden,
+}
+
 pub struct Array {
     pub name: String,
-    element: String,
+    pub element: String,
     /// In the order in which they are stored.
-    extents: Vec<String>,
+    pub extents: Vec<String>,
     layout: Layout,
     /// Whether the first two subscripts change places.
     is_transposed: bool,
@@ -32,7 +45,7 @@ pub struct Array {
 
 impl Array {
     /// From `float a[n][m]`, stored as it says.
-    fn parse(declaration: &str) -> Array {
+    pub fn parse(declaration: &str) -> Array {
         let (head, _) = declaration.split_once('[').expect("an array has extents");
         let (element, name) = head.rsplit_once(' ').expect("an array has a type");
         let (extents, _) = subscripts(&declaration[head.len()..]);
@@ -46,7 +59,7 @@ impl Array {
         }
     }
 
-    fn turned(mut self, choices: &Choices) -> Array {
+    pub fn turned(mut self, choices: &Choices) -> Array {
         self.is_transposed = choices.chance(12) && self.extents.len() > 1;
         if self.is_transposed {
             self.extents.swap(0, 1);
@@ -55,12 +68,14 @@ impl Array {
         self
     }
 
-    /// An array that the caller fills and observes. One that `is_plain` keeps its subscripts.
-    pub fn passed(line: &str, is_plain: bool, frame: &mut Frame, choices: &Choices) -> Array {
+    /// An array that the caller fills and observes.
+    pub fn passed(line: &str, access: Access, frame: &mut Frame, choices: &Choices) -> Array {
         use Layout::*;
         let (declaration, filling) = line.split_once(" = ").unwrap_or((line, ""));
         let mut array = Self::parse(declaration);
-        if !is_plain {
+        if matches!(access, Access::Spared | Access::Hidden) {
+            array.layout = *choices.pick(&[Array, Flat]);
+        } else if access != Access::Plain {
             array = array.turned(choices);
             let layouts: &[Layout] = match array.extents.len() {
                 2 => &[
@@ -73,11 +88,11 @@ impl Array {
             let usual = layouts[frame.usual_layout % layouts.len()];
             array.layout = if choices.chance(20) { own } else { usual };
         }
-        array.pass(filling, frame, choices);
+        array.pass(filling, access, frame, choices);
         array
     }
 
-    fn pass(&self, filling: &str, frame: &mut Frame, choices: &Choices) {
+    fn pass(&self, filling: &str, access: Access, frame: &mut Frame, choices: &Choices) {
         let Array { name, element, extents, .. } = self;
         let restrict = if frame.restricts != choices.chance(10) { "restrict " } else { "" };
         let (store, width) = (format!("{name}_store"), &extents[extents.len() - 1]);
@@ -140,58 +155,36 @@ impl Array {
             _ => filling,
         };
         frame.results += &format!("  EACH({count}) observe({store}[e]);\n");
-        if memory.is_none() {
-            frame.releases += &format!("  free({store});\n");
-        }
-        let memory = memory.unwrap_or_else(|| format!("malloc({count} * sizeof *{store})"));
-        frame.stores += &format!("  {element} *{store} = {memory};\n");
-        frame.stores += &format!("  EACH({count}) {store}[e] = {filling};\n");
-    }
-
-    /// An array of the kernel's own, and its declaration there.
-    pub fn temporary(
-        line: &str,
-        is_zeroed: bool,
-        frame: &mut Frame,
-        choices: &Choices,
-    ) -> (Array, String) {
-        let mut array = Array::parse(line).turned(choices);
-        let Array { name, element, extents, .. } = &array;
-        let shape = format!("[{}]", extents.join("]["));
-        let count = format!("(size_t){}", extents.iter().map(|it| grouped(it)).join(" * "));
-        let way = choices.below(if is_zeroed { 2 } else { 7 });
-        let allocation = match (is_zeroed, way) {
-            (true, _) => format!("calloc({count}, sizeof({element}))"),
-            (false, 0) => format!("malloc(sizeof({element}{shape}))"),
-            (false, _) => format!("malloc({count} * sizeof({element}))"),
+        let seal = match access {
+            Access::Any | Access::Plain => None,
+            Access::Read => frame.surroundings.fence.map(|_| "READ_ONLY"),
+            Access::Spared => Some("PARTLY_READ_ONLY"),
+            Access::Hidden => Some("PARTLY_UNREADABLE"),
         };
-        let rows: String = extents[1..].iter().map(|extent| format!("[{extent}]")).collect();
-        let declaration = match way {
-            0 => format!("{element} (*{name}){rows} = {allocation};"),
-            1 | 2 => format!("{element} *{name} = {allocation};"),
-            3 => format!("{element} {name}{shape};"),
-            4 => format!("{};", array.at_its_largest(frame)),
-            5 => format!("static {};", array.at_its_largest(frame)),
-            _ => {
-                frame.globals += &format!("static {};\n", array.at_its_largest(frame));
-                String::new()
+        let seal = seal.filter(|_| memory.is_none());
+        let bytes = format!("{count} * sizeof *{store}");
+        let memory = match (memory, frame.surroundings.fence.or(seal.map(|_| false))) {
+            (Some(memory), _) => memory,
+            (None, Some(at_start)) => format!("fenced({bytes}, {})", u8::from(at_start)),
+            (None, None) => {
+                frame.releases += &format!("  free({store});\n");
+                format!("malloc({bytes})")
             }
         };
-        array.needs_extents(if matches!(way, 1 | 2) { "+ 1 > 0" } else { "> 0" }, frame);
-        if way <= 2 {
-            frame.afterwards += &format!("  free({name});\n");
-        }
-        if matches!(way, 1 | 2) {
-            array.layout = Layout::Flat;
-        }
-        (array, declaration)
+        frame.stores += &format!("  {element} *{store} = {memory};\n");
+        frame.stores += &format!("  EACH({count}) {store}[e] = {filling};\n");
+        frame.stores.extend(seal.map(|how| format!("  seal({store}, {how});\n")));
     }
 
-    fn needs_extents(&self, test: &str, frame: &mut Frame) {
+    pub fn flatten(&mut self) {
+        self.layout = Layout::Flat;
+    }
+
+    pub fn needs_extents(&self, test: &str, frame: &mut Frame) {
         frame.needs.extend(self.extents.iter().map(|extent| format!("{extent} {test}")));
     }
 
-    fn at_its_largest(&self, frame: &Frame) -> String {
+    pub fn at_its_largest(&self, frame: &Frame) -> String {
         let extents = self.extents.iter().map(|extent| frame.largest(extent)).join("][");
         format!("{} {}[{extents}]", self.element, self.name)
     }
@@ -249,6 +242,6 @@ fn subscripts(mut text: &str) -> (Vec<&str>, &str) {
     (found, text)
 }
 
-fn grouped(expression: &str) -> String {
+pub fn grouped(expression: &str) -> String {
     if expression.contains(' ') { format!("({expression})") } else { expression.into() }
 }

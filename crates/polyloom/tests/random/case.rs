@@ -2,9 +2,12 @@
 
 use crate::choices::Choices;
 use crate::grammar::Grammar;
-use crate::support::{Program, STRATEGIES};
+use crate::support::toolchain::NATIVE;
+use crate::support::{Program, STRATEGIES, companion};
+use crate::surroundings::Surroundings;
 use crate::{nests, sketch};
 use itertools::Itertools;
+use std::path::Path;
 
 type Sketcher = fn(&Choices) -> String;
 
@@ -18,6 +21,10 @@ const FAMILIES: &[(&str, Sketcher, &str)] = &[
     ("reductions", |_| include_str!("sketches/reductions.txt").into(), ""),
     ("choices", |_| include_str!("sketches/choices.txt").into(), ""),
     ("solvers", |_| include_str!("sketches/solvers.txt").into(), BLOCKS),
+    ("guarded", |_| include_str!("sketches/guarded.txt").into(), ""),
+    // These count twice, since most surroundings bear only on them.
+    ("guarded", |_| include_str!("sketches/guarded.txt").into(), ""),
+    ("pipelines", |_| include_str!("sketches/pipelines.txt").into(), STRIPS),
 ];
 const STRIPS: &str = "$( @ @ @ --strip-width $(16 @ 5))";
 const BLOCKS: &str =
@@ -49,25 +56,18 @@ fn variants(strategy: &str) -> &'static str {
     }
 }
 
-/// Most programs are not optimized by the compiler, which is quickest and keeps every load.
-/// Vectorized code and the warnings that come with it show only without the sanitizers.
-const FLAGS: [&str; 4] = ["-O0", "-O2", OPTIMIZING, OPTIMIZING];
-const OPTIMIZING: &str = "-O3 -march=native -fno-sanitize=all";
-
-/// Changes to both programs after polyloom has run: another compiler, no memory, another size.
-const ALTERATIONS: [(&str, &str); 4] = [
-    ("", ""),
-    ("#ifdef __GNUC__", "#if 0"),
-    ("pl_bytes >= 0 &&", "pl_bytes < -1 &&"),
-    ("#ifndef GREATEST_m", "#define GREATEST_m 19\n#if 0"),
-];
+/// Most sanitized programs are not optimized by the compiler, which is quickest and keeps every load.
+const LEVELS: [&str; 2] = ["-O0", "-O2"];
 
 #[derive(PartialEq)]
 pub struct Case {
     pub family: &'static str,
     pub options: String,
-    flags: String,
-    alteration: (&'static str, &'static str),
+    pub surroundings: Surroundings,
+    sanitized_level: &'static str,
+    dialect: String,
+    /// The output is built as if by a compiler without GNU C.
+    lacks_gnu_c: bool,
     code: String,
 }
 
@@ -86,22 +86,27 @@ impl Case {
             options.extend([expand(own_options), expand(TILE_SCALE)]);
         }
         options.push(expand(REPORT));
-        let flags = FLAGS[choices.rarely(18, FLAGS.len() - 1)];
-        let code = sketch::program(&sketch, &choices.part());
-        let alteration = ALTERATIONS[choices.rarely(24, ALTERATIONS.len() - 1)];
-        // The terms of these sums are integers, so a `double` holds them exactly in any order.
-        if family == "reductions" && !code.contains("float") {
+        let mut surroundings = Surroundings::new(&sketch, &choices.part());
+        let code = sketch::program(&sketch, &surroundings, &choices.part());
+        // A size that `-D` can change has to stay free, so this gives the output no right to stop.
+        if choices.chance(50) && code.contains("GREATEST_m") {
+            surroundings.build_flags.push("-DGREATEST_m=19");
+        }
+        // The terms of these sums are integers, so a `double` holds them exactly in any order. Under
+        // directed rounding, the order decides the sign of a zero.
+        if family == "reductions" && !code.contains("float") && !surroundings.rounds() {
             options.push(expand(REASSOCIATE));
         }
         let is_default = !strategy.contains("--scheduler") && !strategy.contains("--goal");
         options.push(expand(if is_default { REQUESTS } else { variants(strategy) }));
-        let flags = format!("{flags} {}", expand(DIALECT));
         Case {
             family,
             options: options.iter().flat_map(|it| it.split_whitespace()).join(" "),
-            flags: std::env::var("POLYLOOM_CFLAGS").unwrap_or(flags),
+            surroundings,
+            sanitized_level: LEVELS[choices.rarely(12, 1)],
+            dialect: expand(DIALECT),
+            lacks_gnu_c: choices.chance(8),
             code,
-            alteration,
         }
     }
 
@@ -110,22 +115,54 @@ impl Case {
         ["--transform", "--pick", "--memory-budget"].iter().any(|it| self.options.contains(it))
     }
 
-    pub fn program(&self) -> Program {
-        let flags = self.flags.split_whitespace().map(String::from).collect();
-        Program { flags, ..Program::new(&*self.code, "") }
+    /// The flags that polyloom and the compiler share.
+    fn flags(&self, is_native: bool) -> String {
+        let level = match is_native {
+            true => NATIVE.join(" "),
+            false => format!("{} -fsanitize=address,undefined", self.sanitized_level),
+        };
+        std::env::var("POLYLOOM_CFLAGS").unwrap_or(format!("{level} {}", self.dialect))
     }
 
-    pub fn altered(&self, program: Program) -> Program {
-        let (from, to) = self.alteration;
-        Program { code: String::from_utf8_lossy(&program.code).replace(from, to).into(), ..program }
+    /// What polyloom is given.
+    pub fn to_optimize(&self, is_native: bool) -> Program {
+        let program =
+            Program { beside: vec![companion("surroundings.h")], ..Program::new(&*self.code, "") };
+        let flags = self.flags(is_native);
+        program
+            .with_flags(flags.split_whitespace())
+            .with_flags(self.surroundings.optimize_flags.clone())
     }
 
-    pub fn as_file_test(&self) -> String {
+    /// What the compiler is given for the original or the output, with the object of the surroundings.
+    pub fn to_build(&self, program: &Program, is_native: bool, object: &Path) -> Program {
+        let mut program = Program { flags: Vec::new(), ..program.clone() };
+        if self.lacks_gnu_c {
+            program.code =
+                String::from_utf8_lossy(&program.code).replace("#ifdef __GNUC__", "#if 0").into();
+        }
+        program.beside.push(object.into());
+        let flags = self.flags(is_native);
+        program
+            .with_flags(flags.split_whitespace())
+            .with_flags(self.surroundings.build_flags.clone())
+    }
+
+    /// As a file for `tests/behaviour`.
+    pub fn as_file_test(&self, is_native: bool) -> String {
         let options =
             self.options.replace(" --report report.json", "").replace(" --no-alternatives", "");
-        let Case { flags, alteration, code, .. } = self;
-        format!(
-            "// options: {options}\n// flags: {flags}\n// Altered afterwards {alteration:?}\n{code}"
-        )
+        let Surroundings { optimize_flags, build_flags, may_stop, .. } = &self.surroundings;
+        let header = [
+            Some(format!("options: {options}")),
+            Some(format!("flags: {}", self.flags(is_native).trim())),
+            Some(format!("optimize-flags: {}", optimize_flags.join(" ")).trim().into()),
+            Some(format!("build-flags: {}", build_flags.join(" "))),
+            Some("beside: surroundings.h surroundings.c".into()),
+            may_stop.then(|| "may-stop: yes".into()),
+            self.lacks_gnu_c
+                .then(|| "The output was built with `#if 0` for `#ifdef __GNUC__`.".into()),
+        ];
+        header.iter().flatten().map(|line| format!("// {line}\n")).collect::<String>() + &self.code
     }
 }

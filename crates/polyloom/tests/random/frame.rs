@@ -1,6 +1,7 @@
 //! The program around a kernel: its sizes, and a `main` that prints a hash for each choice of them.
 
 use crate::choices::Choices;
+use crate::surroundings::Surroundings;
 use itertools::Itertools;
 
 const SIZES: [&str; 3] = ["n", "m", "p"];
@@ -18,6 +19,7 @@ enum Sizes {
 
 #[derive(Default)]
 pub struct Frame {
+    pub surroundings: Surroundings,
     /// The type of sizes and iterators.
     pub index: String,
     /// The greatest value of each size.
@@ -41,12 +43,15 @@ pub struct Frame {
     pub setup: String,
     pub results: String,
     pub releases: String,
+    /// The statements that free what the kernel has allocated so far.
+    pub frees: String,
 }
 
 impl Frame {
-    pub fn new(choices: &Choices) -> Frame {
+    pub fn new(surroundings: &Surroundings, choices: &Choices) -> Frame {
         use Sizes::*;
         Frame {
+            surroundings: surroundings.clone(),
             index: "int".into(),
             sizes: [Parameters, Macros, Enumerators, Defaults][choices.rarely(21, 3)],
             is_marked: !choices.chance(40),
@@ -83,10 +88,11 @@ impl Frame {
             Sizes::Enumerators => format!("enum {{ {size} = {limit} }};\n"),
         };
         let constants: String = SIZES.iter().zip(&self.limits).map(constant).collect();
-        let (mut sizes, mut runs) = ("void", "run();".to_owned());
+        let (mut sizes, mut largest, mut runs) = ("void", String::new(), "run();".to_owned());
         if self.sizes == Sizes::Parameters {
             sizes = "I n, I m, I p";
-            runs = format!("AT_EACH_SIZE({});", self.limits.join(", "));
+            largest = self.limits.join(", ");
+            runs = format!("AT_EACH_SIZE({largest});");
             self.parameters.insert(0, sizes.into());
             self.arguments.insert(0, SIZES.join(", "));
         }
@@ -95,10 +101,12 @@ impl Frame {
         let region = [marker("scop"), region.into(), marker("endscop")].concat();
         let needs = self.needs.iter().unique().map(|need| format!("  if (!({need})) return;\n"));
         let parameters = self.parameters.join(", ");
-        // Reading this header takes longer than compiling a small kernel.
-        let has_math = ["fabs", "fmin"].iter().any(|function| region.contains(function));
+        // Reading a header can take longer than compiling a small kernel.
+        let uses = |names: &[&str]| names.iter().any(|name| region.contains(name));
+        let math = uses(&["fabs", "fmin", "sqrt", "log(", "logf(", "exp("]).then_some("math");
+        let headers = math.into_iter().chain(uses(&["assert"]).then_some("assert"));
         let holes = [
-            ("$MATH\n", if has_math { "#include <math.h>\n".into() } else { String::new() }),
+            ("$HEADERS\n", headers.map(|name| format!("#include <{name}.h>\n")).collect()),
             ("$INDEX", self.index),
             ("$GLOBALS\n", constants + &self.globals),
             ("$PARAMETERS", if parameters.is_empty() { "void".into() } else { parameters }),
@@ -107,7 +115,9 @@ impl Frame {
             ("$SETUP\n", needs.collect::<String>() + &self.stores + &self.setup),
             ("$ARGUMENTS", self.arguments.join(", ")),
             ("$RESULTS\n", self.results + &self.releases),
-            ("$RUNS", runs),
+            ("$CONDITIONS", self.surroundings.conditions()),
+            ("$LARGEST", largest),
+            ("$MAIN", self.surroundings.main(&runs)),
         ];
         let fill = |text: String, (hole, filling): &(&str, String)| text.replace(hole, filling);
         holes.iter().fold(include_str!("frame.c.in").into(), fill)

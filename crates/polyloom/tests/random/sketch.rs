@@ -9,17 +9,23 @@
 //! | `needs n > 2` | Other sizes are skipped. |
 //! | `array float a[n][m]`, and `= real()` if it needs other values | An argument, in any layout. |
 //! | `plain float a[n][m]` | The same, in that layout. |
+//! | `input float a[n][m]` | An argument that is only read. |
+//! | `spared float a[n][m]`, `hidden float a[n][m]` | One that is not written, or not touched, unless `is_open`. |
 //! | `temporary float t[n]`, `zeroed float t[n]` | An array that is dead afterwards. |
 //! | `scalar float s = 1` | A variable that is live before and after. |
 //! | `argument float alpha = 2` | A parameter and its value. |
 //! | `global TEXT`, `before TEXT`, `after TEXT` | A line at file scope, or around the region. |
+//! | `raises nothing`, `raises live` | No operation is invalid, divides by zero or overflows; or only live ones do. |
+//! | `underflows` | Some results are subnormal, and no operand is. |
 //! | `split` | Output, which ends a region that was found without pragmas. |
 //! | `for i in 0..n, j in 1..m - 1 down {` | Loops. After `for any` they come in any order. |
 
-use crate::arrays::{self, Array};
+use crate::arrays::{self, Access, Array};
 use crate::choices::Choices;
 use crate::frame::Frame;
 use crate::grammar::split_outside_brackets;
+use crate::surroundings::Surroundings;
+use crate::temporaries;
 
 /// Loops around the whole kernel, `@`, that data steers.
 const STEERING: [&str; 4] = [
@@ -43,15 +49,17 @@ struct Writer {
     iterators: Iterators,
     /// Whether temporaries are declared where the sketch has them, which may be between nests.
     allocates_late: bool,
+    /// How many more loops open before the one that gets the probe of the surroundings.
+    loops_before_probe: isize,
     region: String,
     /// For each open brace of the sketch, the lines that close what it stands for.
     closers: Vec<Vec<String>>,
     depth: usize,
 }
 
-pub fn program(sketch: &str, choices: &Choices) -> String {
+pub fn program(sketch: &str, surroundings: &Surroundings, choices: &Choices) -> String {
     use Iterators::*;
-    let frame = Frame::new(&choices.part());
+    let frame = Frame::new(surroundings, &choices.part());
     let mut writer = Writer {
         allocates_late: choices.chance(40) && !frame.is_marked,
         frame,
@@ -63,6 +71,7 @@ pub fn program(sketch: &str, choices: &Choices) -> String {
             Before,
             BeforeAndReadAfter,
         ]),
+        loops_before_probe: choices.below(3) as isize,
         region: String::new(),
         closers: Vec::new(),
         depth: 1,
@@ -76,7 +85,8 @@ pub fn program(sketch: &str, choices: &Choices) -> String {
     let steering = choices.part_named("steering").rarely(12, STEERING.len());
     if steering > 0 && !writer.allocates_late {
         // Signed integers may overflow in a second round.
-        let is_array = |line: &&str| line.trim().starts_with("array ");
+        let is_array =
+            |line: &&str| ["array ", "input "].iter().any(|it| line.trim().starts_with(it));
         let lasts = |line: &str| line.contains(" float ") || line.contains(" double ");
         let again = u8::from(sketch.lines().filter(is_array).all(lasts));
         writer.frame.globals += &format!("int goes[] = {{1, {again}, 0}};\n");
@@ -93,11 +103,14 @@ impl Writer {
             "limits" => frame.limits = rest.split_whitespace().map(String::from).collect(),
             "index" => frame.index = rest.into(),
             "needs" => frame.needs.push(rest.into()),
-            "array" | "plain" => {
-                self.arrays.push(Array::passed(rest, keyword == "plain", frame, choices));
-            }
+            "array" => self.pass(rest, Access::Any, choices),
+            "plain" => self.pass(rest, Access::Plain, choices),
+            "input" => self.pass(rest, Access::Read, choices),
+            "spared" => self.pass(rest, Access::Spared, choices),
+            "hidden" => self.pass(rest, Access::Hidden, choices),
+            "raises" | "underflows" => {}
             "temporary" | "zeroed" => {
-                let (array, line) = Array::temporary(rest, keyword == "zeroed", frame, choices);
+                let (array, line) = temporaries::declare(rest, keyword == "zeroed", frame, choices);
                 self.arrays.push(array);
                 match self.allocates_late && self.depth == 1 {
                     true => self.write(&line),
@@ -128,6 +141,10 @@ impl Writer {
                 self.statement(line);
             }
         }
+    }
+
+    fn pass(&mut self, line: &str, access: Access, choices: &Choices) {
+        self.arrays.push(Array::passed(line, access, &mut self.frame, choices));
     }
 
     /// Declares `type name = value` before the region, once.
@@ -188,11 +205,20 @@ impl Writer {
     fn statement(&mut self, line: &str) {
         let mut line = arrays::respell(line, &self.arrays);
         let iterator = line.strip_prefix("for (I ").and_then(|rest| rest.split_once(" = "));
-        if let Some((name, _)) = iterator.filter(|_| self.iterators != Iterators::InTheirLoops) {
+        let iterator = iterator.map(|(name, _)| name.to_owned());
+        if let Some(name) = iterator.as_ref().filter(|_| self.iterators != Iterators::InTheirLoops)
+        {
             self.declare(&format!("I {name} = 0"), self.iterators == Iterators::BeforeAndReadAfter);
             line = line.replacen("(I ", "(", 1);
         }
         self.write(&line);
+        if let Some(name) = iterator.filter(|_| line.ends_with('{')) {
+            if self.loops_before_probe == 0 {
+                let probe = self.frame.surroundings.probe.replace('@', &name);
+                probe.lines().for_each(|line| self.write(line));
+            }
+            self.loops_before_probe -= 1;
+        }
     }
 
     fn write(&mut self, line: &str) {
