@@ -116,7 +116,10 @@ impl Call {
         };
         let (compiler, own) = compiler::part(compiler);
         let arguments = [&own, arguments].concat();
-        let words = compiler::normalize(&compiler, &arguments);
+        let words = match arguments.iter().any(response_files::is_pipe) {
+            true => arguments.clone(),
+            false => compiler::normalize(&compiler, &arguments),
+        };
         Ok(Call { compiler, arguments, words, depth, dry_run: OnceCell::new() })
     }
 
@@ -126,7 +129,8 @@ impl Call {
         let mut names = self.compiler.iter().filter_map(|it| Path::new(it).file_name()?.to_str());
         let is_other_language = names.any(|name| name.contains("++"))
             || flags::ask_for_c90(&[&self.compiler[..], &self.words].concat());
-        self.depth == 0 && !is_other_language && has(Role::Source) && !has(Role::Verbatim)
+        let is_fixed = has(Role::Verbatim) || has(Role::Unrepeatable);
+        self.depth == 0 && !is_other_language && has(Role::Source) && !is_fixed
     }
 
     fn dry_run(&self) -> &DryRun {
@@ -181,8 +185,10 @@ impl Call {
             (settings.options(), settings.plan()?.filter(|plan| plan.is_for(path)));
         let options = Options {
             compiler: self.compiler.clone(),
-            // The restrictions go first, so that the user's later flags still undo them.
-            flags: self.dry_run().restrictions().chain(flags::for_reading(words)).collect(),
+            flags: flags::for_reading(words)
+                .into_iter()
+                .chain(self.dry_run().restrictions())
+                .collect(),
             known_to_compile: true,
             thrifty: !thorough && plan.is_none(),
             target_from_flags: chosen.target == Target::Native
@@ -207,8 +213,10 @@ impl Call {
             run.is_ok_and(|run| run.succeeded() && run.stdout.is_empty() && run.stderr.is_empty())
         };
         let check = || {
-            let mut command = self.as_given();
-            command.args(["-fsyntax-only", "-Wno-unused-command-line-argument"]);
+            let mut command = self.command();
+            command
+                .args(["-fsyntax-only", "-Wno-unused-command-line-argument"])
+                .args(&self.arguments);
             process::run(&mut command, None).or_cannot("run the compiler")
         };
         flags::can_be_checked_apart(&self.words)

@@ -19,6 +19,8 @@ pub enum Role {
     Verbatim,
     /// May change what the source means.
     Meaning,
+    /// As `Meaning`, but in a build it holds only for the command as it was given.
+    Unrepeatable,
 }
 
 /// An argument of the compiler, with its value if that is a word of its own.
@@ -45,14 +47,14 @@ const TAKES_A_WORD: &str = "-o -x -I -D -U -A -B -F -G -L -l -T -e -u -z -MF -MT
     -fmodules-user-build-path -dependency-file -dependency-dot -module-dependency-dir \
     -header-include-file -serialize-diagnostic-file -gen-cdb-fragment-path --config \
     --system-header-prefix --no-system-header-prefix -Tbss -Tdata -Ttext";
-const VERBATIM: &str = "-E -M -MM -fsyntax-only -### - --analyze --help --version --coverage \
-    -coverage -ftest-coverage -fcoverage-mapping -fpreprocessed -traditional-cpp -ObjC -ObjC++ \
-    -emit-ast --driver-mode=g++ --driver-mode=cpp --driver-mode=cl";
-/// A profile fits only the code that made it, and the original may be compiled too. A response file
-/// that is still there could not be read, and the last option changes what all names mean.
-const VERBATIM_PREFIXES: &str = "-fprofile-arcs -fprofile-generate -fprofile-use -fprofile-instr- \
-    -fcs-profile-generate -fbranch-probabilities -fprofile-sample-use -fauto-profile @ \
-    -working-directory";
+const VERBATIM: &str = "-E -M -MM -fsyntax-only -### - -- --analyze --help --version --coverage \
+    -coverage -ftest-coverage -fcoverage-mapping -emit-ast";
+/// A profile fits only the code that made it, and the original may be compiled too.
+const PROFILE_PREFIXES: &str = "-fprofile-arcs -fprofile-generate -fprofile-use -fprofile-instr- \
+    -fcs-profile-generate -fbranch-probabilities -fprofile-sample-use -fauto-profile";
+/// These change the language or what names mean, or are response files that could not be read.
+const UNREPEATABLE_PREFIXES: &str = "-fpreprocessed -traditional-cpp -ObjC --driver-mode=g++ \
+    --driver-mode=cpp --driver-mode=cl -working-directory @";
 /// Files that can be read or written only once, and only by the command as it was given.
 const STREAMS: &str = "/dev/stdin /dev/stdout /dev/stderr /dev/fd/ /proc/self/fd/";
 const PRODUCT: &str = "-c -S -T -e -u -z -s -shared -rdynamic -framework -install_name -rpath \
@@ -99,21 +101,30 @@ pub fn classify(arguments: &[OsString]) -> Vec<Flag<'_>> {
         };
         language = value_of("-x").unwrap_or(language);
         let file = value_of("-o").or(value_of("-include")).or(value).unwrap_or(name);
-        let is_stream = starts_as(file, STREAMS) || value_of("-o").is_some_and(|file| file == "-");
-        let role =
-            if starts_as(name, DEPENDENCY_PREFIXES) || starts_as(name, OTHER_LISTING_PREFIXES) {
-                Role::Listing
-            } else if is_among(name, VERBATIM) || starts_as(name, VERBATIM_PREFIXES) || is_stream {
-                Role::Verbatim
-            } else if is_among(name, PRODUCT) || starts_as(name, PRODUCT_PREFIXES) {
-                Role::Product
-            } else if starts_as(name, "-") || is_forwarded {
-                Role::Meaning
-            } else if language == "c" || language == "none" && name.as_bytes().ends_with(b".c") {
-                Role::Source
-            } else {
-                Role::OtherInput
-            };
+        let is_stream = starts_as(file, STREAMS);
+        let is_to_stream = value_of("-o").is_some_and(|file| is_stream || file == "-");
+        let is_cut_short = takes_a_word(name) && !has_value;
+        let role = if is_among(name, VERBATIM)
+            || starts_as(name, PROFILE_PREFIXES)
+            || is_to_stream
+            || is_cut_short
+        {
+            Role::Verbatim
+        } else if starts_as(name, DEPENDENCY_PREFIXES) || starts_as(name, OTHER_LISTING_PREFIXES) {
+            Role::Listing
+        } else if is_among(name, PRODUCT) || starts_as(name, PRODUCT_PREFIXES) {
+            Role::Product
+        } else if starts_as(name, UNREPEATABLE_PREFIXES) || is_stream && starts_as(name, "-") {
+            Role::Unrepeatable
+        } else if starts_as(name, "-") || is_forwarded {
+            Role::Meaning
+        } else if is_stream {
+            Role::Verbatim
+        } else if language == "c" || language == "none" && name.as_bytes().ends_with(b".c") {
+            Role::Source
+        } else {
+            Role::OtherInput
+        };
         flags.push(Flag { role, words, name, language });
     }
     flags
@@ -125,7 +136,9 @@ fn words_of(arguments: &[OsString], is_kept: impl Fn(&Flag) -> bool) -> Vec<OsSt
 
 /// The arguments that the preprocessor needs, to read a source as the compiler would.
 pub fn for_reading(arguments: &[OsString]) -> Vec<OsString> {
-    words_of(arguments, |flag| flag.role == Role::Meaning && !makes_warnings_fatal(flag.name))
+    words_of(arguments, |flag| {
+        matches!(flag.role, Role::Meaning | Role::Unrepeatable) && !makes_warnings_fatal(flag.name)
+    })
 }
 
 /// The arguments that say how to compile, without those that name files to read or write.

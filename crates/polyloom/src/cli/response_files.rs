@@ -22,15 +22,19 @@ pub fn contents(words: &[OsString]) -> Vec<u8> {
     text
 }
 
+/// Whether the `word` names a response file that can be read only once.
+pub fn is_pipe(word: &OsString) -> bool {
+    let name = word.as_bytes().strip_prefix(b"@").map(OsStr::from_bytes);
+    name.is_some_and(|name| fs::metadata(name).is_ok_and(|file| !file.is_file()))
+}
+
 /// Replaces each `@FILE` by the words in that file. As in gcc, one that cannot be read stays.
-/// So does a pipe, which the compiler would then find empty.
 pub fn expand(arguments: &[OsString], directory: &Path) -> Vec<OsString> {
     let mut pending: Vec<OsString> = arguments.iter().rev().cloned().collect();
     let (mut expanded, mut files) = (Vec::new(), 0);
     while let Some(word) = pending.pop() {
         let name = word.as_bytes().strip_prefix(b"@").filter(|_| files < MAX_FILES);
-        let path = name.map(|name| directory.join(OsStr::from_bytes(name)));
-        match path.filter(|path| path.is_file()).and_then(|path| fs::read(path).ok()) {
+        match name.and_then(|name| fs::read(directory.join(OsStr::from_bytes(name))).ok()) {
             Some(text) => {
                 files += 1;
                 pending.extend(words_of(&text).into_iter().rev());

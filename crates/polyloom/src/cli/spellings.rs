@@ -72,7 +72,6 @@ fn with_short_options(words: Vec<OsString>) -> Vec<OsString> {
         match value {
             Some(value) if is_joined => respelled.push(OsString::from_iter([short, &value])),
             Some(_) if !needs_value => respelled.push(word.clone()),
-            None if needs_value => respelled.push(word.clone()),
             _ => respelled.extend([short.to_owned()].into_iter().chain(value)),
         }
     }
