@@ -8,12 +8,23 @@ use super::c::Stmt;
 use super::printer::Printer;
 use super::sum::Sum;
 use super::{prelude, threads};
+use crate::front::may_interpose;
 use crate::front::region::BuildCheck;
 use crate::model::assumptions::{Pass, Term, Test};
 use crate::model::scop::Scop;
 use crate::plan::Threshold;
 use itertools::Itertools;
 use polyloom_isl::{Result, Set};
+
+static OWN_FUNCTIONS: prelude::Definition = prelude::Definition {
+    name: "PL_OWN_FUNCTIONS",
+    needs: &[],
+    text: concat!(
+        "/* In a shared library, another module may replace the functions of this file. */\n#if ",
+        may_interpose!(),
+        "\n#define PL_OWN_FUNCTIONS 0\n#else\n#define PL_OWN_FUNCTIONS 1\n#endif"
+    ),
+};
 
 /// After the setup, the assumptions hold if all the conditions do. They are evaluated in order.
 #[derive(Default)]
@@ -34,6 +45,7 @@ pub fn pins(scop: &Scop) -> Vec<BuildCheck> {
 /// Small calls fail the test of what is `worthwhile`, so that comes before the costly tests.
 pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &[Threshold]) -> Result<Guards> {
     let mut guards = Guards::default();
+    guards.conditions.extend(scop.region.trusts_exports.then(|| printer.require(&OWN_FUNCTIONS)));
     let reaches = |least: &Threshold| threads::reaches(printer, &least.factors, least.minimum);
     let mut enough_work: Vec<String> = worthwhile.iter().map(reaches).flatten_ok().try_collect()?;
     for assumption in &scop.assumptions {

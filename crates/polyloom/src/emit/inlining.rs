@@ -13,7 +13,7 @@ const LARGEST: usize = 120;
 /// arithmetic on its parameters.
 pub fn call(region: &Region, id: FunctionId, arguments: &[Expr]) -> Option<Expr> {
     let helper = &region.helpers[id.0];
-    if helper.parameters.len() != arguments.len() {
+    if !helper.is_portable || helper.parameters.len() != arguments.len() {
         return None;
     }
     let arguments = helper.parameters.iter().zip(arguments);

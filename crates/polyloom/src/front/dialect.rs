@@ -48,8 +48,12 @@ impl Dialect {
         let file = &stream.file;
         let mut words = file.tokens.iter().chain(file.directives.iter().flat_map(|it| &it.tokens));
         Dialect {
-            signed_wraps: is_on("wrapv") == Some(true) || is_on("strict-overflow") == Some(false),
-            types_alias: is_on("strict-aliasing") == Some(false),
+            signed_wraps: is_on("wrapv") == Some(true)
+                || is_on("strict-overflow") == Some(false)
+                || stream.turns_on("wrapv")
+                || stream.turns_on("no-strict-overflow"),
+            types_alias: is_on("strict-aliasing") == Some(false)
+                || stream.turns_on("no-strict-aliasing"),
             short_enums: is_on("short-enums")
                 .unwrap_or(value("__ARM_SIZEOF_MINIMAL_ENUM").is_some_and(|bytes| bytes == "1")),
             single_constants: is_on("single-precision-constant") == Some(true)

@@ -1,7 +1,7 @@
 //! What polyloom knows of the C library.
 
 use super::preprocess::{Place, Stream};
-use super::syntax::{EntityKind, Program, Term, TermKind, Ty, TyKind};
+use super::syntax::{Binding, EntityKind, Program, Term, TermKind, Ty, TyKind};
 use super::target::Target;
 use super::tree::UnaryOp;
 use super::types::{Float, Rank};
@@ -29,7 +29,9 @@ pub fn name_of<'a>(callee: &'a Term, program: &'a Program, stream: &Stream) -> O
         TermKind::Name(id) => {
             let entity = program.entity(*id);
             let is_system = stream.origins[entity.scope.start].place == Place::System;
-            (is_system && entity.kind == EntityKind::Function(None)).then_some(&*entity.name)
+            let is_kept =
+                entity.kind == EntityKind::Function(None) && entity.binding == Binding::Fixed;
+            (is_system && is_kept).then_some(&*entity.name)
         }
         _ => None,
     }
@@ -89,6 +91,12 @@ pub fn only_borrows(name: &str) -> bool {
     let names = "memset memcpy memmove memcmp bzero fread fwrite read write printf fprintf \
         sprintf snprintf scanf sscanf fscanf";
     lists(names, name)
+}
+
+/// Whether the argument is for `%p`, from whose text `scanf` can get the pointer back.
+pub fn prints_address(name: &str, argument: &Term) -> bool {
+    let is_string = |target: &Ty| target.as_integer().is_some_and(|it| it.rank == Rank::Char);
+    name.ends_with("printf") && !argument.ty.target().is_some_and(is_string)
 }
 
 pub fn ends_program(name: &str) -> bool {

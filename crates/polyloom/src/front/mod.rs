@@ -2,6 +2,7 @@
 
 mod accessors;
 mod analysis;
+mod attributes;
 mod constant;
 mod convert;
 mod dialect;
@@ -10,6 +11,7 @@ mod gathering;
 pub mod interface;
 mod leaps;
 mod library;
+mod linkage;
 mod marks;
 mod parse;
 mod placement;
@@ -28,5 +30,6 @@ pub mod types;
 mod unit;
 mod worksharing;
 
+pub(crate) use linkage::may_interpose;
 pub use stages::Opened;
 pub use unit::{MAX_FILE_BYTES, Unit, Unread, may_have_loops};

@@ -29,6 +29,8 @@ pub struct Region {
     pub shared_loops: Vec<SharedLoop>,
     /// Functions and variables that its text names, and its trees may not.
     pub unnamed: Vec<String>,
+    /// Whether the trees or the facts rest on the body of a function that a shared library would export.
+    pub trusts_exports: bool,
     pub dialect: Dialect,
 }
 
@@ -127,6 +129,8 @@ pub struct Helper {
     pub name: String,
     pub parameters: Vec<SymbolId>,
     pub result: Type,
+    /// Whether its text would mean the same in the region.
+    pub is_portable: bool,
     pub body: Vec<Stmt>,
 }
 

@@ -4,7 +4,9 @@ use super::accessors::result_of;
 use super::analysis::{Fate, Site};
 use super::preprocess::Extent;
 use super::stages;
-use super::syntax::{EntityId, Program, Statement, StatementKind, Term, TermKind, TyKind};
+use super::syntax::{
+    Binding, Entity, EntityId, Program, Statement, StatementKind, Term, TermKind, TyKind,
+};
 use super::tree::{BinaryOp, UnaryOp};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -112,7 +114,7 @@ fn copies_of(statement: &Statement, program: &Program) -> Option<Vec<Copy>> {
         return Copier { program, addressed: BTreeMap::new() }.statement(statement);
     };
     let function = &program.functions[index];
-    let is_known = !program.entity(function.entity).is_exposed
+    let is_known = program.entity(function.entity).binding != Binding::Replaceable
         && function.parameters.len() == arguments.len()
         && !result_of(function).is_some_and(Term::has_effect);
     is_known.then_some(())?;
@@ -191,7 +193,7 @@ impl Copier<'_> {
     }
 
     fn is_pointer(&self, id: EntityId) -> bool {
-        let ty = &self.program.entity(id).ty;
-        matches!(ty.kind, TyKind::Pointer(_)) && !ty.qualifiers.is_volatile
+        let Entity { ty, symbol, .. } = self.program.entity(id);
+        matches!(ty.kind, TyKind::Pointer(_)) && !ty.qualifiers.is_volatile && symbol.is_none()
     }
 }

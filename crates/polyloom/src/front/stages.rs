@@ -6,12 +6,28 @@ use super::preprocess::Stream;
 use super::region::{Region, SymbolId};
 use super::syntax::{Function, Program, Statement, StatementKind, Term, TermKind};
 use super::unit::Unit;
+use std::collections::BTreeSet;
 
 /// How many functions without loops of their own may lead to one that has some.
 const MOST_WRAPPERS: usize = 2;
 
 /// Attributes with which a function is meant to be compiled on its own.
 const SEPARATING: [&str; 5] = ["noinline", "noipa", "optimize", "target", "target_clones"];
+
+/// Words of the pragmas that change how the functions after them compute.
+const SETTINGS: [&str; 11] = [
+    "optimize",
+    "push_options",
+    "pop_options",
+    "reset_options",
+    "FP_CONTRACT",
+    "FENV_ACCESS",
+    "FENV_ROUND",
+    "CX_LIMITED_RANGE",
+    "fp",
+    "fp_contract",
+    "float_control",
+];
 
 /// A region with the bodies of its stages and accessors in place of their calls, and with each pointer that its
 /// loops exchange replaced by the one whose value it has.
@@ -64,11 +80,8 @@ pub fn statements_of(function: &Function) -> Vec<&Statement> {
 
 /// Whether its text can stand in place of a call, but for a last `return`.
 pub fn can_be_inlined(function: &Function, program: &Program, stream: &Stream) -> bool {
-    let head = &stream.tokens[function.extent.start..function.body.extent.start];
-    let entity = program.entity(function.entity);
-    let first = stream.slice(entity.specifiers).iter().chain(stream.slice(entity.declarator));
-    let is_separate =
-        head.iter().chain(first).any(|word| SEPARATING.contains(&word.text.trim_matches('_')));
+    let attributes = program.attributes_of(function.entity, stream);
+    let is_separate = attributes.iter().any(|attribute| SEPARATING.contains(&attribute.name));
     let objects = &mut |inner: &Statement| {
         matches!(inner.kind, StatementKind::Return(_)) || steps_through_time(inner, stream)
     };
@@ -84,6 +97,38 @@ fn steps_through_time(statement: &Statement, stream: &Stream) -> bool {
 }
 
 impl Unit {
+    /// Whether no attribute or pragma may give one of two functions other arithmetic than the other.
+    pub(super) fn are_compiled_alike(&self, one: &Function, other: &Function) -> bool {
+        let (program, stream) = (&self.program, &self.stream);
+        let has_options = |function: &&Function| {
+            program.attributes_of(function.entity, stream).iter().any(|it| it.name == "optimize")
+        };
+        let pragmas = stream
+            .compiled_pragmas
+            .iter()
+            .filter(|(_, words)| words.iter().take(2).any(|word| SETTINGS.contains(&&*word.text)));
+        // Those between `push_options` and `pop_options` govern only what is declared there.
+        let in_force = |function: &Function| {
+            let places = program.entity(function.entity).declarations.iter().map(|it| it[0].start);
+            let mut all = BTreeSet::new();
+            for place in places.chain([function.extent.end - 1]) {
+                let (mut settings, mut marks) = (Vec::new(), Vec::new());
+                for (index, (_, words)) in
+                    pragmas.clone().take_while(|it| it.0 <= place).enumerate()
+                {
+                    match words.get(1).map_or("", |word| &word.text) {
+                        "push_options" => marks.push(settings.len()),
+                        "pop_options" => settings.truncate(marks.pop().unwrap_or(usize::MAX)),
+                        _ => settings.push(index),
+                    }
+                }
+                all.extend(settings);
+            }
+            all
+        };
+        ![one, other].iter().any(has_options) && in_force(one) == in_force(other)
+    }
+
     pub(super) fn stage_called<'s>(
         &self,
         statement: &'s Statement,

@@ -4,6 +4,7 @@ use super::accessors::{self, Accessors};
 use super::analysis::{Flow, Site, Uses};
 use super::convert;
 use super::dialect::Dialect;
+use super::linkage;
 use super::marks::{self, Mark};
 use super::parse::parse;
 use super::preprocess::lex::lex;
@@ -68,7 +69,8 @@ impl Unit {
             origin.place == Place::Main && (token.is("for") || token.is("while"))
         });
         let has_work = has_loop || !marks.is_empty();
-        let program = if has_work { parse(&stream, &target) } else { Program::default() };
+        let mut program = if has_work { parse(&stream, &target) } else { Program::default() };
+        linkage::resolve(&mut program, &stream, options);
         let in_directives = stream.file.directives.iter().flat_map(|directive| &directive.tokens);
         let tokens = stream.tokens.iter().chain(&stream.file.tokens).chain(in_directives);
         Ok(Unit {

@@ -3,10 +3,15 @@
 use super::uses::Uses;
 use crate::diag::Span;
 use crate::front::preprocess::{Extent, PragmaKind, Stream};
-use crate::front::syntax::{EntityId, Function, Program, Statement, StatementKind, Term, TermKind};
+use crate::front::syntax::{
+    EntityId, EntityKind, Function, Program, Statement, StatementKind, Term, TermKind,
+};
 use crate::front::tree::BinaryOp;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
+
+/// How the names of the library's functions end that may return more than once.
+const RETURN_TWICE: [&str; 4] = ["setjmp", "getcontext", "swapcontext", "vfork"];
 
 #[derive(Debug, Default)]
 pub struct Flow {
@@ -56,7 +61,13 @@ impl Flow {
                 skipped_gotos += count * i32::from(pair[0].is("goto"));
             }
         }
-        let resumes = stream.slice(function.extent).iter().any(|t| t.text.ends_with("setjmp"));
+        let returns_twice = |id| {
+            matches!(program.entity(id).kind, EntityKind::Function(_))
+                && program.attributes_of(id, stream).iter().any(|it| it.name == "returns_twice")
+        };
+        let mut words = stream.slice(function.extent).iter();
+        let resumes = words.any(|word| RETURN_TWICE.iter().any(|name| word.text.ends_with(name)))
+            || program.named(stream, function.extent).any(returns_twice);
         flow.has_hidden_jumps = function.has_hidden_jumps || resumes || skipped_gotos > 0;
         flow.jumps_back |= flow.has_hidden_jumps;
         flow

@@ -123,18 +123,20 @@ impl<'a> Site<'a> {
             && self.unit.program.is_visible(id, self.entry())
     }
 
-    /// Whether another pointer parameter may have been made to point where this one does. Accesses
-    /// through it then break no promise of `restrict`.
+    /// Whether a pointer parameter may be based on this pointer. Accesses through it then break no
+    /// promise of `restrict`. A caller can pass a copy of a static one.
     pub fn may_share_with_parameter(&self, id: EntityId) -> bool {
-        let is_reassigned = |&other: &EntityId| {
-            let assigns =
-                |one: &Use| !one.through && one.fate.may_write() && one.fate != Fate::Update;
-            other != id
-                && self.entity(other).ty.target().is_some()
-                && self.earlier_uses(other).iter().any(assigns)
+        let entity = self.entity(id);
+        let may_be_based = |&other: &EntityId| {
+            let ty = &self.entity(other).ty;
+            let is_passed = !entity.is_automatic() && !ty.qualifiers.is_restrict;
+            let is_assigned = !self.unit.uses.changes_within(other, self.earlier(other)).is_empty();
+            let is_offset = [id, other].iter().all(|it| self.unit.uses.subtracted.contains(it));
+            other != id && ty.target().is_some() && (is_passed || is_assigned || is_offset)
         };
-        self.function.parameters.iter().any(is_reassigned)
-            && self.earlier_uses(id).iter().any(|one| one.fate.spreads())
+        let is_copied = |one: &Use| one.fate.spreads() || one.fate == Fate::Pass;
+        self.function.parameters.iter().any(may_be_based)
+            && (entity.is_exposed || self.earlier_uses(id).iter().any(is_copied))
     }
 
     pub fn owns_block(&self, id: EntityId) -> bool {

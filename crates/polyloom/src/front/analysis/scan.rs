@@ -4,7 +4,9 @@ use super::allocation::Allocator;
 use super::uses::{Fate, Use, Uses};
 use crate::front::library;
 use crate::front::preprocess::Stream;
-use crate::front::syntax::{EntityId, Program, Statement, StatementKind, Term, TermKind, TyKind};
+use crate::front::syntax::{
+    Binding, EntityId, Program, Statement, StatementKind, Term, TermKind, TyKind,
+};
 use crate::front::tree::{BinaryOp, UnaryOp};
 
 const MAX_CALL_DEPTH: usize = 32;
@@ -24,13 +26,15 @@ pub(super) struct Scan<'a> {
     pub uses: Uses,
     summaries: Vec<Summary>,
     depth: usize,
+    /// The loosest binding with which a function's body is believed.
+    trusted: Binding,
 }
 
 impl Scan<'_> {
     /// Adds every mention that is parsed to `uses`.
-    pub fn run(program: &Program, stream: &Stream, uses: Uses) -> Uses {
+    pub fn run(program: &Program, stream: &Stream, uses: Uses, trusted: Binding) -> Uses {
         let summaries = program.functions.iter().map(|_| Summary::default()).collect();
-        let mut scan = Scan { program, stream, uses, summaries, depth: 0 };
+        let mut scan = Scan { program, stream, uses, summaries, depth: 0, trusted };
         (0..program.functions.len()).for_each(|function| scan.function(function));
         let lasting = program.entities.iter().filter(|entity| !entity.is_automatic());
         for initializer in lasting.filter_map(|entity| entity.initializer.as_ref()) {
@@ -47,9 +51,7 @@ impl Scan<'_> {
         }
         let (program, function) = (self.program, &self.program.functions[index]);
         self.depth += 1;
-        for length in function.parameters.iter().flat_map(|&id| program.entity(id).ty.lengths()) {
-            self.value(length, Fate::Escape);
-        }
+        function.lengths.iter().for_each(|length| self.value(length, Fate::Escape));
         self.statement(&function.body);
         self.depth -= 1;
         let fate = |&parameter: &EntityId| {
@@ -62,7 +64,7 @@ impl Scan<'_> {
                 _ => Fate::Pass,
             }
         };
-        if !program.entity(function.entity).is_exposed {
+        if program.entity(function.entity).binding <= self.trusted {
             self.summaries[index].parameters = function.parameters.iter().map(fate).collect();
             self.summaries[index].allocator = self.allocator(function);
         }
@@ -79,6 +81,10 @@ impl Scan<'_> {
         for &id in statement.declared() {
             let entity = self.program.entity(id);
             entity.ty.lengths().for_each(|length| self.value(length, Fate::Escape));
+            // Its cleanup function is handed its address.
+            if entity.is_automatic() && entity.is_exposed {
+                self.record(id, entity.scope.start, false, Fate::Escape);
+            }
             if let Some(initializer) = entity.initializer.as_ref().filter(|_| entity.is_automatic())
             {
                 self.assign(id, entity.scope.start, initializer);
@@ -121,7 +127,13 @@ impl Scan<'_> {
                 self.place(term, if term.ty.is_array() { fate } else { Fate::Load });
                 self.follow(term, fate);
             }
-            TermKind::Unary(UnaryOp::Address, operand) => self.place(operand, fate),
+            TermKind::Unary(UnaryOp::Address, operand) => {
+                self.place(operand, fate);
+                // Whatever reads a pointer through its address has a copy that is not followed.
+                if fate.may_read() {
+                    self.follow(operand, Fate::Escape);
+                }
+            }
             TermKind::Cast(_, operand) => {
                 term.ty.lengths().for_each(|length| self.value(length, Fate::Escape));
                 let keeps = matches!(term.ty.kind, TyKind::Pointer(_) | TyKind::Void);
@@ -147,6 +159,11 @@ impl Scan<'_> {
                 let fate = match term.ty.target() {
                     Some(_) => fate,
                     None if is_null_test => Fate::Test,
+                    // A difference leads from one pointer to the other.
+                    None if matches!(term.kind, TermKind::Binary(BinaryOp::Sub, ..)) => {
+                        self.note_difference(&operands);
+                        Fate::Escape
+                    }
                     None => Fate::Lend,
                 };
                 operands.into_iter().for_each(|operand| self.value(operand, fate));
@@ -190,6 +207,15 @@ impl Scan<'_> {
         }
     }
 
+    fn note_difference(&mut self, operands: &[&Term]) {
+        if operands.iter().all(|operand| operand.without_casts().ty.target().is_some()) {
+            for operand in operands {
+                operand
+                    .walk(&mut |part| self.uses.subtracted.extend(self.program.variable_of(part)));
+            }
+        }
+    }
+
     /// Records the fate of the target of a pointer variable.
     fn follow(&mut self, term: &Term, fate: Fate) {
         if let (Some(id), TyKind::Pointer(_)) = (self.program.variable_of(term), &term.ty.kind) {
@@ -222,10 +248,13 @@ impl Scan<'_> {
                 (Some("free"), _) => Fate::Free,
                 _ if results.is_some_and(|first| first <= position) => Fate::Store,
                 (Some("posix_memalign"), TermKind::Unary(UnaryOp::Address, _)) => Fate::Allocate,
+                (Some(name), _) if library::prints_address(name, argument) => Fate::Escape,
                 (Some(name), _) if library::only_borrows(name) && !keeps_result => Fate::Lend,
                 _ => {
-                    let known = self.summary(callee).and_then(|own| own.parameters.get(position));
-                    known.copied().unwrap_or(Fate::Escape)
+                    // Parameters without names are not listed, and would shift the others.
+                    let known = self.summary(callee).map(|own| &own.parameters);
+                    let known = known.filter(|fates| fates.len() == arguments.len());
+                    known.map_or(Fate::Escape, |fates| fates[position])
                 }
             };
             self.value(argument, fate);

@@ -3,10 +3,10 @@
 use super::allocation::Allocation;
 use super::scan::Scan;
 use crate::front::preprocess::{Extent, Stream};
-use crate::front::syntax::{EntityId, Program};
+use crate::front::syntax::{Binding, EntityId, Program};
 use std::collections::{HashMap, HashSet};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Use {
     /// The token.
     pub at: usize,
@@ -60,7 +60,7 @@ impl Fate {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Uses {
     /// Per entity, in the order of the text.
     pub(super) of: Vec<Vec<Use>>,
@@ -70,13 +70,26 @@ pub struct Uses {
     /// Named by code that this build does not compile, or by a pragma.
     pub(super) unseen: HashSet<EntityId>,
     pub(super) thread_private: HashSet<EntityId>,
+    /// Named in a difference of two pointers.
+    pub(super) subtracted: HashSet<EntityId>,
+    /// The variables, or with `true` their targets, whose fate rests on an exported function's body.
+    entrusted: HashSet<(EntityId, bool)>,
 }
 
 impl Uses {
     pub fn new(program: &Program, stream: &Stream) -> Uses {
         let mut uses = Uses { of: vec![Vec::new(); program.entities.len()], ..Uses::default() };
         uses.add_unseen(program, stream);
-        let mut uses = Scan::run(program, stream, uses);
+        let wary = Scan::run(program, stream, uses.clone(), Binding::Fixed);
+        let mut uses = Scan::run(program, stream, uses, Binding::Exported);
+        for (id, (own, wary)) in uses.of.iter().zip(&wary.of).enumerate() {
+            for through in [false, true] {
+                let is_meant = |one: &&Use| one.through == through;
+                if !own.iter().filter(is_meant).eq(wary.iter().filter(is_meant)) {
+                    uses.entrusted.insert((EntityId(id), through));
+                }
+            }
+        }
         for all in &mut uses.of {
             all.sort_by_key(|one| one.at);
             let changes = all.iter().filter(|one| !one.through && one.fate.may_write());
@@ -87,6 +100,10 @@ impl Uses {
 
     pub fn of(&self, id: EntityId) -> &[Use] {
         &self.of[id.0]
+    }
+
+    pub fn is_entrusted(&self, id: EntityId, through: bool) -> bool {
+        self.entrusted.contains(&(id, through))
     }
 
     pub fn is_loaded(&self, id: EntityId) -> bool {

@@ -8,7 +8,7 @@ use crate::front::preprocess::Extent;
 use crate::front::preprocess::lex::join;
 use crate::front::preprocess::macros::Home;
 use crate::front::region::{FunctionId, Helper};
-use crate::front::syntax::{Term, TyKind};
+use crate::front::syntax::{Binding, Term, TyKind};
 use crate::front::tree::{Callee, ExprKind};
 
 const MAX_HELPER_DEPTH: usize = 32;
@@ -93,8 +93,10 @@ impl Converter<'_> {
             Some(("the function is recursive", "write it as a loop"))
         } else if self.callers.len() == MAX_HELPER_DEPTH {
             Some(("calls nest too deeply", "inline some of them"))
-        } else if entity.is_exposed {
-            Some(("the function may be replaced by another", "make it static"))
+        } else if entity.binding == Binding::Replaceable {
+            Some(("the function may be replaced by another when it is linked", "make it static"))
+        } else if function.lengths.iter().any(|length| length.has_effect()) {
+            Some(("the length of a parameter may have a side effect", "pass the length itself"))
         } else if arguments != function.parameters.len() {
             Some(("the arguments do not match the parameters", "give it a fixed parameter list"))
         } else {
@@ -103,6 +105,7 @@ impl Converter<'_> {
         if let Some((reason, help)) = objection {
             return Err(self.refusal(function.extent, reason, help));
         }
+        self.trusts_exports |= entity.binding == Binding::Exported;
         self.site.unit.check_pragmas(function.body.extent)?;
         self.rely_on(function.extent)?;
         self.rely_on_type(&entity.ty)
@@ -134,7 +137,8 @@ impl Converter<'_> {
         };
         let (id, name) =
             (FunctionId(self.helpers.len()), self.callable(&entity.name, callee.extent)?);
-        self.helpers.push(Helper { name, parameters, result, body });
+        let is_portable = self.means_the_same_here(function);
+        self.helpers.push(Helper { name, parameters, result, is_portable, body });
         self.helper_ids.insert(index, id);
         self.judge_helper(id);
         Ok(id)

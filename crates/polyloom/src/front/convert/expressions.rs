@@ -12,6 +12,10 @@ use std::rc::Rc;
 
 const MAX_EXPRESSION_DEPTH: usize = 2000;
 
+/// Each gives the name of the function that it stands in.
+const FUNCTION_NAMES: [&str; 4] =
+    ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "__builtin_FUNCTION"];
+
 pub(super) const MOVE_OUT: &str = "move it out of the loops";
 
 impl Converter<'_> {
@@ -83,6 +87,11 @@ impl Converter<'_> {
             TermKind::Index(base, index) => ExprKind::Index(self.boxed(base)?, self.boxed(index)?),
             TermKind::Member { base, member, arrow } => {
                 self.check_name(&member.name, term.extent)?;
+                if member.declaration.start >= self.site.extent().end {
+                    let reason =
+                        format!("the member `{}` is declared after the loops", member.name);
+                    return Err(self.refusal(term.extent, reason, "define its type before them"));
+                }
                 self.rely_on_member(base, member)?;
                 let field = member.name.clone();
                 ExprKind::Member { base: self.boxed(base)?, field, arrow: *arrow }
@@ -179,7 +188,7 @@ impl Converter<'_> {
                 let reason = format!("polyloom cannot work out the value of `{}`", entity.name);
                 Err(self.refusal(term.extent, reason, "copy it to a variable before the loops"))
             }
-            EntityKind::Function(_) | EntityKind::Typedef => {
+            EntityKind::Function(_) | EntityKind::Typedef | EntityKind::Tag => {
                 let reason = format!("the function `{}` is used as a value", entity.name);
                 Err(self.refusal(term.extent, reason, "call it directly"))
             }
@@ -190,10 +199,13 @@ impl Converter<'_> {
     pub(super) fn is_portable(&self, extent: Extent) -> bool {
         (extent.start..extent.end).all(|at| {
             let is_member = at > 0 && matches!(&*self.stream.tokens[at - 1].text, "." | "->");
-            let meaning = self.program.find(&self.stream.tokens[at].text, at);
-            let is_same =
-                |id| self.is_nameable(id) && self.program.is_visible(id, self.site.extent());
-            is_member || meaning.is_none_or(is_same)
+            match self.program.meaning(self.stream, at).filter(|_| !is_member) {
+                Some(id) => self.is_nameable(id) && self.program.is_visible(id, self.site.extent()),
+                None if FUNCTION_NAMES.contains(&&*self.stream.tokens[at].text) => {
+                    self.site.function.extent.holds(at)
+                }
+                None => true,
+            }
         })
     }
 

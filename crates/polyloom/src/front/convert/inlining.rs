@@ -134,15 +134,11 @@ impl Converter<'_> {
         converted
     }
 
-    /// Whether the code at hand takes functions in, and what this one names outside itself means
-    /// the same throughout the region.
+    /// Whether the code at hand takes functions in, and can take this one.
     fn can_stand_here(&self, function: &Function) -> bool {
         if !self.opens || self.in_helper() {
             return false;
         }
-        let named = self.program.named(self.stream, function.body.extent);
-        let mut outer =
-            named.filter(|&id| !function.extent.holds(self.program.entity(id).scope.start));
         let is_plain = self.stream.origins[function.body.extent.start].place != Place::Main
             || self.site.unit.check_directives(self.stream.span(function.extent)).is_ok();
         // The function's own loops may take the storage of an array that nothing else names.
@@ -156,7 +152,19 @@ impl Converter<'_> {
                 })
         };
         is_plain
-            && outer.all(|id| self.program.is_visible(id, self.site.extent()) && !may_shrink(id))
+            && self.means_the_same_here(function)
+            && !self.outer_names(function).any(may_shrink)
+    }
+
+    /// Whether a function's names, and the options that it is compiled with, are the region's too.
+    pub(super) fn means_the_same_here(&self, function: &Function) -> bool {
+        self.outer_names(function).all(|id| self.program.is_visible(id, self.site.extent()))
+            && self.site.unit.are_compiled_alike(function, self.site.function)
+    }
+
+    fn outer_names(&self, function: &Function) -> impl Iterator<Item = EntityId> {
+        let named = self.program.named(self.stream, function.body.extent);
+        named.filter(|&id| !function.extent.holds(self.program.entity(id).scope.start))
     }
 
     /// Drops what is known of a function's variables, so that each of its copies has its own.

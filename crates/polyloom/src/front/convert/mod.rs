@@ -23,7 +23,7 @@ use super::constant::Evaluator;
 use super::preprocess::{Extent, Stream};
 use super::region::{FunctionId, Helper, Region, SharedLoop, Storage, Symbol, SymbolId};
 use super::stages::Opened;
-use super::syntax::{EntityId, Program, Term, TermKind, Ty};
+use super::syntax::{Binding, EntityId, Program, Term, TermKind, Ty};
 use super::tree::{Expr, ExprId, ExprKind, Stmt};
 use super::types::{Record, RecordId, Type, TypeKind};
 use crate::diag::{Refusal, Span};
@@ -94,6 +94,7 @@ struct Converter<'a> {
     exchanges: Exchanges,
     shared_loops: Vec<SharedLoop>,
     unnamed: Vec<String>,
+    trusts_exports: bool,
     next_id: u32,
     expression_depth: usize,
     statement_depth: usize,
@@ -126,6 +127,7 @@ impl<'a> Converter<'a> {
             exchanges: Exchanges::default(),
             shared_loops: site.unit.shared_loops(site.extent()).collect(),
             unnamed: Vec::new(),
+            trusts_exports: false,
             next_id: 0,
             expression_depth: 0,
             statement_depth: 0,
@@ -135,6 +137,11 @@ impl<'a> Converter<'a> {
     }
 
     fn body(&mut self) -> Result<Vec<Stmt>, Refusal> {
+        // Longer code may not be inlined, and may not name the static functions of the prelude.
+        if self.site.function.is_only_inline {
+            let reason = "the function is `inline`, and its external definition is elsewhere";
+            return Err(self.refusal(self.site.entry(), reason, "make it `static inline`"));
+        }
         self.rely_on(self.site.extent())?;
         self.statements(self.site.statements)
     }
@@ -158,6 +165,7 @@ impl<'a> Converter<'a> {
             records: take(&mut self.records),
             shared_loops: take(&mut self.shared_loops),
             unnamed: take(&mut self.unnamed),
+            trusts_exports: self.trusts_exports,
             dialect: self.site.unit.dialect(),
         })
     }
@@ -200,6 +208,10 @@ impl<'a> Converter<'a> {
             .map(|&index| &self.program.functions[index]);
         let stage = stages.find(|function| function.extent.holds(at));
         let storage = match self.site.storage(id) {
+            _ if stage.is_some() && !self.can_declare(&entity.ty) => {
+                let reason = format!("the type of `{name}` has no name where the loops begin");
+                return Err(self.refusal(used_at, reason, "define it earlier"));
+            }
             _ if stage.is_some() => Storage::Region,
             _ if self.site.extent().holds(at) => {
                 self.check_name(name, used_at)?;
@@ -212,6 +224,11 @@ impl<'a> Converter<'a> {
                 return Err(self.refusal(used_at, reason, "rename it, or declare it earlier"));
             }
         };
+        let mut known = self.entities.iter().flatten().map(|&other| self.program.entity(other));
+        if let Some(other) = known.find(|it| it.symbol.is_some() && it.symbol == entity.symbol) {
+            let reason = format!("`{name}` and `{}` are names of one object", other.name);
+            return Err(self.refusal(used_at, reason, "use one of them in the loops"));
+        }
         self.rely_on_declaration(id)?;
         // A stage's variable must hide nothing, those of the stage's other copies included.
         let name = match stage {
@@ -221,6 +238,9 @@ impl<'a> Converter<'a> {
         let symbol = self.add_symbol(Some(id), name, storage, self.stream.tokens[at].span);
         self.symbol_ids.insert(id, symbol);
         self.symbols[symbol.0].ty = self.ty(&entity.ty);
+        // The promise holds only in the pointer's own block, which the rewritten loops do not keep.
+        self.symbols[symbol.0].ty.is_restrict &=
+            !matches!(storage, Storage::Region | Storage::Helper);
         Ok(symbol)
     }
 
@@ -288,6 +308,9 @@ impl<'a> Converter<'a> {
                     symbol.ty.is_restrict && !self.site.may_share_with_parameter(id);
                 symbol.definition = definition.flatten();
                 symbol.temporary = temporary;
+                let is_entrusted = |through| self.site.unit.uses.is_entrusted(id, through);
+                self.trusts_exports |= (is_entrusted(false) && !symbol.address_escapes)
+                    || (is_entrusted(true) && (symbol.owns_block || symbol.temporary.is_some()));
             }
             depth += 1;
         }
@@ -299,7 +322,7 @@ impl<'a> Converter<'a> {
         let at = entity.scope.start;
         let is_circular = value.any(&mut |part| self.program.variable_of(part) == Some(id));
         let holds = value.ty.as_integer().is_some() && self.site.is_unchanged(id, at, at);
-        (holds && !is_circular).then_some(())?;
+        (holds && !is_circular && entity.binding == Binding::Fixed).then_some(())?;
         let expr = self.outer_term(value)?;
         if value.ty.as_integer() == Some(integer) {
             return Some(expr);

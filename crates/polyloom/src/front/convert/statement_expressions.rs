@@ -27,6 +27,7 @@ impl Converter<'_> {
             let is_plain = |value: &Rc<Term>| value.ty.is_arithmetic() && self.is_pure(value);
             // An initializer is judged where its variable is read, so each must be.
             entity.is_automatic()
+                && !entity.is_exposed
                 && self.site.unit.uses.is_loaded(id)
                 && entity.ty.is_arithmetic()
                 && entity.initializer.as_ref().is_some_and(is_plain)

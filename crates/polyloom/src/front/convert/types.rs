@@ -60,6 +60,20 @@ impl Converter<'_> {
         expr
     }
 
+    /// Whether the region can name each struct or union in the type.
+    pub(super) fn can_declare(&self, ty: &Ty) -> bool {
+        ty.levels().all(|level| {
+            let TyKind::Record(index) = level.kind else { return true };
+            let name = self.program.layouts[index].name.as_deref().unwrap_or_default();
+            self.program.find(name, self.site.extent().start).is_some_and(|id| {
+                let entity = self.program.entity(id);
+                matches!(entity.kind, EntityKind::Tag | EntityKind::Typedef)
+                    && matches!(entity.ty.kind, TyKind::Record(other) if other == index)
+                    && self.program.is_visible(id, self.site.extent())
+            })
+        })
+    }
+
     fn record(&mut self, index: usize) -> RecordId {
         if let Some(&known) = self.record_ids.get(&index) {
             return known;

@@ -11,12 +11,13 @@ use super::convert;
 use super::region::{Region, Storage, Symbol};
 use super::revision::Revision;
 use super::rotation::Rotation;
-use super::syntax::{EntityId, Statement, StatementKind, Term, TermKind, Ty, TyKind};
+use super::syntax::{Binding, EntityId, Statement, StatementKind, Term, TermKind, Ty, TyKind};
 use super::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
 use super::types::{Rank, TypeKind};
 use super::unit::Unit;
 use crate::diag::Span;
 use itertools::Itertools;
+use std::mem::discriminant;
 
 /// A loop whose counter moves by one from the top of its body to the next time there.
 struct TimeLoop<'a> {
@@ -33,6 +34,9 @@ struct TimeLoop<'a> {
     /// Each other one does nothing unless its condition here holds.
     reports: Vec<&'a Term>,
     rotation: Option<Rotation>,
+    /// The work as regions, if it changes nothing but floating-point numbers, private variables and
+    /// the pointers that it exchanges.
+    plain_work: Option<Vec<Region>>,
 }
 
 impl Unit {
@@ -78,11 +82,12 @@ impl<'a> TimeLoop<'a> {
             work,
             reports: Vec::new(),
             rotation,
+            plain_work: None,
         };
-        let stores_numbers = found.stores_only_numbers();
-        let is_unchanged =
-            found.work.iter().all(|one| unit.uses.changes_within(counter, one.extent).is_empty());
-        (is_unchanged && found.is_foreseeable(condition, stores_numbers)).then_some(())?;
+        found.plain_work = found.plain_work();
+        let stores_numbers = found.plain_work.is_some();
+        (!found.assigns(counter) && found.is_foreseeable(condition, stores_numbers))
+            .then_some(())?;
         for other in others {
             let StatementKind::If(test, _, None) = &other.kind else { return None };
             let mut prefixes = std::iter::successors(Some(test), |test| match &test.kind {
@@ -95,21 +100,48 @@ impl<'a> TimeLoop<'a> {
         Some(found)
     }
 
-    /// Whether the work changes nothing but floating-point numbers and private variables, and the
-    /// pointers that it exchanges.
-    fn stores_only_numbers(&self) -> bool {
+    fn plain_work(&self) -> Option<Vec<Region>> {
         let exchanges = self.rotation.iter().flat_map(|it| it.exchanges.keys()).collect_vec();
-        self.work.iter().filter(|one| !exchanges.contains(&&one.extent)).all(|one| {
-            let region =
-                convert::region(self.unit.site(self.function, one), Span::default(), 0, false);
-            region.is_ok_and(|region| {
-                let mut is_plain = true;
-                for stmt in region.body.iter().chain(region.helpers.iter().flat_map(|it| &it.body))
-                {
-                    stmt.walk(&mut |node| is_plain &= !stores_more(node, &region));
-                }
-                is_plain
-            })
+        let rest = self.work.iter().filter(|one| !exchanges.contains(&&one.extent));
+        let regions = rest.map(|one| {
+            let site = self.unit.site(self.function, one);
+            let region = convert::region(site, Span::default(), 0, false).ok()?;
+            let mut is_plain = true;
+            for stmt in region.body.iter().chain(region.helpers.iter().flat_map(|it| &it.body)) {
+                stmt.walk(&mut |node| is_plain &= !stores_more(node, &region));
+            }
+            is_plain.then_some(region)
+        });
+        regions.collect()
+    }
+
+    /// Whether the conditions can be tested ahead only if no exported function is replaced.
+    fn trusts_exports(&self) -> bool {
+        let program = &self.unit.program;
+        let is_exported = |id| program.entity(id).binding == Binding::Exported;
+        let mut named = self.work.iter().flat_map(|it| program.named(&self.unit.stream, it.extent));
+        let mut tests = self.reports.iter().chain([&self.condition]);
+        (named.any(is_exported) || self.plain_work.iter().flatten().any(|it| it.trusts_exports))
+            && !tests.all(|test| self.is_foreseeable(test, false))
+    }
+
+    /// Whether the work assigns a variable by name, or exchanges it in a function that it calls.
+    fn assigns(&self, id: EntityId) -> bool {
+        let mut copies = self.rotation.iter().flat_map(|it| it.exchanges.values().flatten());
+        copies.any(|&(target, _)| target == id)
+            || self.work.iter().any(|one| !self.unit.uses.changes_within(id, one.extent).is_empty())
+    }
+
+    /// Whether an object that is reached through a pointer may be a variable that the work assigns.
+    fn may_be_assigned(&self, object: &Term) -> bool {
+        let Unit { program, stream, .. } = self.unit;
+        let site = self.unit.site(self.function, &program.functions[self.function].body);
+        let exchanged = self.rotation.iter().flat_map(|it| it.variables.iter().copied());
+        program.named(stream, self.body.extent).chain(exchanged).any(|id| {
+            discriminant(&program.entity(id).ty.kind) == discriminant(&object.ty.kind)
+                && !object.ty.is_array()
+                && site.address_escapes(id)
+                && self.assigns(id)
         })
     }
 
@@ -117,11 +149,9 @@ impl<'a> TimeLoop<'a> {
     fn is_foreseeable(&self, test: &Term, stores_numbers: bool) -> bool {
         let unit = self.unit;
         let is_steady = |id: EntityId, is_apart| {
-            let is_kept =
-                self.work.iter().all(|one| unit.uses.changes_within(id, one.extent).is_empty());
             let is_outer = unit.program.entity(id).scope.start < self.body.extent.start;
             is_outer
-                && is_kept
+                && !self.assigns(id)
                 && (unit.is_private(id)
                     || unit.program.entity(id).ty.qualifiers.is_const
                     || is_apart)
@@ -135,7 +165,7 @@ impl<'a> TimeLoop<'a> {
                     }
                     TermKind::Member { .. }
                     | TermKind::Index(..)
-                    | TermKind::Unary(UnaryOp::Deref, _) => !is_apart,
+                    | TermKind::Unary(UnaryOp::Deref, _) => !is_apart || self.may_be_assigned(part),
                     _ => !part.is_computation() && !std::ptr::eq(part, self.advance),
                 }
         };
@@ -192,7 +222,9 @@ fn stores_more(node: &Expr, region: &Region) -> bool {
     let (ExprKind::Assign(_, target, _) | ExprKind::Step { target, .. }) = &node.kind else {
         return node.stores();
     };
-    let is_private = |symbol: &Symbol| !symbol.address_escapes && symbol.storage != Storage::Static;
+    let is_private = |symbol: &Symbol| {
+        !symbol.address_escapes && !matches!(symbol.storage, Storage::Static | Storage::ThreadLocal)
+    };
     !matches!(target.kind, ExprKind::Variable(id) if is_private(region.symbol(id)))
         && !matches!(target.ty.kind, TypeKind::Float(_) | TypeKind::Complex(_))
 }

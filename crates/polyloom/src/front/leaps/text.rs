@@ -2,6 +2,7 @@
 
 use super::TimeLoop;
 use crate::diag::Span;
+use crate::front::may_interpose;
 use crate::front::preprocess::Extent;
 use crate::front::preprocess::lex::join;
 use crate::front::preprocess::source::Directive;
@@ -94,10 +95,15 @@ impl TimeLoop<'_> {
                     .into(),
                 format!("  const {ty} {first} = {t};"),
                 format!("  long long {turns} = 0;"),
-                format!("  while ({quiet}({goes_on})) {turns}++;"),
             ]
             .map(Part::Text),
         );
+        let mut count = vec![format!("  while ({quiet}({goes_on})) {turns}++;")];
+        if self.trusts_exports() {
+            count.insert(0, format!("#if !({})", may_interpose!()));
+            count.push("#endif".into());
+        }
+        parts.extend(count.into_iter().map(Part::Text));
         parts.extend((period > 1).then(|| Part::Text(format!("  {turns} /= {period};"))));
         parts.push(Part::Numbering(offset));
         parts.extend(marker(0).into_iter().flatten());

@@ -15,9 +15,6 @@ use lang_c::ast::{
 use lang_c::span::Node;
 use std::rc::Rc;
 
-/// Attributes with which code that we do not see may reach a variable or replace a function.
-const EXPOSING: [&str; 6] = ["cleanup", "alias", "used", "section", "weak", "weakref"];
-
 impl Parser<'_> {
     pub(super) fn type_name(&mut self, name: &Node<TypeName>) -> Ty {
         let mut ty = self.named_type(&name.node.specifiers);
@@ -74,7 +71,7 @@ impl Parser<'_> {
             let Some(entity) = self.declared(specifiers, &base, &item.node.declarator) else {
                 continue;
             };
-            let id = self.declare(entity, has_class(specifiers, StorageClassSpecifier::Extern));
+            let id = self.declare(entity);
             if let Some(initializer) = &item.node.initializer {
                 let term = self.initializer(initializer);
                 let length = self.implied_length(&term);
@@ -106,30 +103,44 @@ impl Parser<'_> {
         let shared = shared.reduce(Extent::to).unwrap_or(own);
         let has = |class| has_class(specifiers, class);
         let (is_static, is_global) = (has(StorageClassSpecifier::Static), self.scopes.len() == 1);
-        let has_linkage = !is_static && (is_global || has(StorageClassSpecifier::Extern));
+        let is_external = !is_static && (is_global || has(StorageClassSpecifier::Extern));
         let kind = match ty.kind {
             _ if has(StorageClassSpecifier::Typedef) => EntityKind::Typedef,
             TyKind::Function(_) => EntityKind::Function(None),
             _ if has(StorageClassSpecifier::ThreadLocal) => {
                 EntityKind::Variable(Storage::ThreadLocal)
             }
-            _ if is_static || has_linkage => EntityKind::Variable(Storage::Static),
+            _ if is_static || is_external => EntityKind::Variable(Storage::Static),
             _ if has(StorageClassSpecifier::Register) => EntityKind::Variable(Storage::Register),
             _ => EntityKind::Variable(Storage::Local),
         };
-        let has_any = |names: &[&str]| [shared, own].iter().any(|&e| self.has_attribute(e, names));
-        let is_exposed = match kind {
-            EntityKind::Function(_) => has_any(&["weak", "overloadable"]),
-            _ => has_linkage || has_any(&EXPOSING) || !declarator.node.extensions.is_empty(),
-        };
         let entity = self.entity(at?, kind, self.unless_retyped(ty, &[shared, own]));
-        Some(Entity { specifiers: shared, declarator: own, is_exposed, ..entity })
+        let is_function = matches!(kind, EntityKind::Function(_));
+        Some(Entity {
+            specifiers: shared,
+            declarator: own,
+            declarations: vec![[shared, self.with_label(own)]],
+            has_linkage: kind != EntityKind::Typedef && (is_external || is_global || is_function),
+            is_exposed: is_external,
+            ..entity
+        })
+    }
+
+    /// A declarator with its `asm` label, and the attributes after that.
+    fn with_label(&self, declarator: Extent) -> Extent {
+        let mut end = declarator.end;
+        while let [word, open, ..] = &self.stream.tokens[end..]
+            && ["asm", "attribute"].contains(&word.text.trim_matches('_'))
+            && open.is("(")
+        {
+            end = self.stream.after_group(end + 1);
+        }
+        Extent { end, ..declarator }
     }
 
     /// Enters an entity, or finds the one that it declares again.
-    fn declare(&mut self, entity: Entity, is_extern: bool) -> EntityId {
-        let is_function = matches!(entity.kind, EntityKind::Function(_));
-        let is_linked = is_function || is_extern || self.scopes.len() == 1;
+    fn declare(&mut self, entity: Entity) -> EntityId {
+        let is_linked = entity.has_linkage || self.scopes.len() == 1;
         let known = self.scopes[0].names.get(&entity.name).copied().filter(|_| is_linked);
         if let (EntityKind::Typedef, TyKind::Record(index)) = (entity.kind, &entity.ty.kind) {
             self.program.layouts[*index].name.get_or_insert_with(|| entity.name.to_string());
@@ -138,7 +149,7 @@ impl Parser<'_> {
         self.scope().names.insert(entity.name.clone(), id);
         let earlier = &mut self.program.entities[id.0];
         earlier.is_redeclared = true;
-        earlier.is_exposed |= entity.is_exposed && !is_extern;
+        earlier.declarations.extend(entity.declarations);
         if matches!(earlier.ty.kind, TyKind::Array(_, None)) {
             (earlier.ty, earlier.declarator) = (entity.ty, entity.declarator);
         }
@@ -179,7 +190,7 @@ impl Parser<'_> {
         let FunctionDefinition { specifiers, declarator, declarations, statement } = definition;
         let base = self.declared_type(specifiers);
         let Some(declared) = self.declared(specifiers, &base, declarator) else { return };
-        let entity = self.declare(declared, false);
+        let entity = self.declare(declared);
         let (parameters, body) = self.scoped(extent.end, |parser| {
             let parameters = match parameters_of(&declarator.node) {
                 Some(DerivedDeclarator::Function(function)) => {
@@ -202,9 +213,11 @@ impl Parser<'_> {
         self.program.functions.push(Function {
             entity,
             parameters,
+            lengths: std::mem::take(&mut self.lengths),
             body,
             extent,
             has_hidden_jumps,
+            is_only_inline: false,
         });
     }
 
@@ -238,6 +251,12 @@ impl Parser<'_> {
         if entity.kind != EntityKind::Variable(Storage::Register) {
             entity.kind = EntityKind::Variable(Storage::Parameter);
         }
+        let written = entity.ty.levels().take_while(|level| level.alias.is_none());
+        self.lengths.extend(written.filter_map(|level| match &level.kind {
+            TyKind::Array(_, length) => length.clone(),
+            _ => None,
+        }));
+        entity.has_linkage = false;
         entity.ty = match &entity.ty.kind {
             TyKind::Array(element, _) => {
                 Ty { kind: TyKind::Pointer(element.clone()), written: None, ..entity.ty }

@@ -10,7 +10,7 @@ mod text;
 
 use super::constant::Evaluator;
 use super::preprocess::{Extent, Place, Stream};
-use super::syntax::{Entity, EntityId, EntityKind, Program, Ty, TyKind, Unparsed};
+use super::syntax::{Binding, Entity, EntityId, EntityKind, Program, Term, Ty, TyKind, Unparsed};
 use super::target::Target;
 use crate::diag::Refusal;
 use items::Item;
@@ -28,6 +28,7 @@ pub fn parse(stream: &Stream, target: &Target) -> Program {
         scopes: vec![Scope { end: stream.tokens.len(), ..Scope::default() }],
         text: Text::default(),
         has_hidden_jumps: false,
+        lengths: Vec::new(),
     };
     let items = items::split(stream);
     for (item, is_needed) in items.iter().zip(items::needed(&items, stream)) {
@@ -51,6 +52,8 @@ struct Parser<'a> {
     scopes: Vec<Scope>,
     text: Text,
     has_hidden_jumps: bool,
+    /// Those in the parameters of the function at hand.
+    lengths: Vec<Rc<Term>>,
 }
 
 #[derive(Default)]
@@ -138,8 +141,12 @@ impl Parser<'_> {
             scope: Extent { start: at, end: self.scopes[self.scopes.len() - 1].end },
             specifiers: name,
             declarator: name,
+            declarations: Vec::new(),
             initializer: None,
+            has_linkage: false,
             is_exposed: false,
+            binding: Binding::Fixed,
+            symbol: None,
             is_redeclared: false,
         }
     }
@@ -159,20 +166,5 @@ impl Parser<'_> {
 
     fn evaluator(&self) -> Evaluator<'_> {
         Evaluator { program: &self.program, target: self.target }
-    }
-
-    /// Whether one of the attributes is named, with or without underscores, among the tokens.
-    fn has_attribute(&self, extent: Extent, names: &[&str]) -> bool {
-        let tokens = self.stream.slice(extent);
-        let opens = |text: &str| matches!(text, "__attribute__" | "__attribute" | "gnu" | "clang");
-        let attributes = tokens.iter().enumerate().filter(|(_, token)| opens(&token.text));
-        attributes.into_iter().any(|(at, _)| {
-            let mut depth = 0;
-            let mut inside = tokens[at + 1..].iter().take_while(|token| {
-                depth += token.nesting();
-                depth > 0 || (depth == 0 && !token.is(")"))
-            });
-            inside.any(|token| names.contains(&token.text.trim_matches('_')))
-        })
     }
 }

@@ -2,11 +2,11 @@
 
 use super::Parser;
 use crate::front::preprocess::Extent;
-use crate::front::syntax::{EntityKind, Layout, Member, Qualifiers, Ty, TyKind};
+use crate::front::syntax::{Entity, EntityKind, Layout, Member, Qualifiers, Ty, TyKind};
 use crate::front::types::{Float, Integer, Rank};
 use lang_c::ast::{
-    DeclarationSpecifier, EnumType, SpecifierQualifier, StructDeclaration, StructField, StructKind,
-    StructType, TypeOf, TypeQualifier, TypeSpecifier,
+    DeclarationSpecifier, EnumType, Identifier, SpecifierQualifier, StructDeclaration, StructField,
+    StructKind, StructType, TypeOf, TypeQualifier, TypeSpecifier,
 };
 use lang_c::span::Node;
 
@@ -134,17 +134,33 @@ impl Parser<'_> {
             self.scope().tags.extend(tag.map(|tag| (tag, ty.clone())));
             ty
         });
+        if let Some(identifier) = identifier.as_ref().filter(|_| declarations.is_some()) {
+            self.define_tag(&self.word(kind.span), identifier, &ty);
+        }
         if let TyKind::Record(index) = ty.kind {
+            let is_plain = declarations.is_none() || self.has_plain_members(record);
             for declaration in declarations.iter().flatten() {
                 if let StructDeclaration::Field(field) = &declaration.node {
                     let members = self.members(field, kind.node == StructKind::Union);
                     let layout = &mut self.program.layouts[index];
                     layout.has_anonymous |= field.node.declarators.is_empty();
-                    layout.members.extend(members);
+                    layout.members.extend(members.into_iter().map(|member| match is_plain {
+                        true => member,
+                        false => Member { ty: TyKind::Other.into(), ..member },
+                    }));
                 }
             }
         }
         ty
+    }
+
+    /// Whether its members are stored, and may be accessed, like variables of their types.
+    fn has_plain_members(&self, record: &Node<StructType>) -> bool {
+        let (whole, order) = (self.text.decorated_extent(record.span), "scalar_storage_order");
+        let mut earlier = self.stream.compiled_pragmas.iter().filter(|(at, _)| *at < whole.end);
+        let last = earlier.rfind(|(_, words)| words.first().is_some_and(|word| word.is(order)));
+        last.is_none_or(|(_, words)| words.iter().any(|word| word.is("default")))
+            && !self.stream.has_attribute(whole, &["may_alias", order])
     }
 
     /// The members of an anonymous struct count as those of the struct around it. Where a union is
@@ -206,7 +222,8 @@ impl Parser<'_> {
             entity.specifiers = whole;
             self.add(entity);
         }
-        let is_packed = self.target.dialect.short_enums || self.has_attribute(whole, &["packed"]);
+        let is_packed =
+            self.target.dialect.short_enums || self.stream.has_attribute(whole, &["packed"]);
         let signed = values.iter().flatten().any(|&value| value < 0);
         let holds_all = |&rank: &Rank| {
             let ty = self.target.integer(rank, signed);
@@ -217,14 +234,23 @@ impl Parser<'_> {
         let ranks = [Rank::Char, Rank::Short, Rank::Int].into_iter();
         let rank = ranks.filter(|&rank| is_packed || rank == Rank::Int).find(holds_all);
         let ty = rank.map_or(TyKind::Other.into(), |rank| self.target.ty(rank, signed));
+        let ty = self.unless_retyped(ty, &[whole]);
         self.scope().tags.extend(tag.map(|tag| (tag, ty.clone())));
+        if let Some(identifier) = identifier {
+            self.define_tag("enum", identifier, &ty);
+        }
         ty
+    }
+
+    fn define_tag(&mut self, kind: &str, tag: &Node<Identifier>, ty: &Ty) {
+        let entity = self.entity(self.text.token_at(tag.span.start), EntityKind::Tag, ty.clone());
+        self.add(Entity { name: format!("{kind} {}", entity.name).into(), ..entity });
     }
 
     /// The type, unless an attribute among the tokens makes it another.
     pub(super) fn unless_retyped(&self, ty: Ty, extents: &[Extent]) -> Ty {
         let names = ["vector_size", "ext_vector_type", "mode", "may_alias", "address_space"];
-        match extents.iter().any(|&extent| self.has_attribute(extent, &names)) {
+        match extents.iter().any(|&extent| self.stream.has_attribute(extent, &names)) {
             true => TyKind::Other.into(),
             false => ty,
         }

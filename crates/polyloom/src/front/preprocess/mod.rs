@@ -56,6 +56,8 @@ pub struct Stream {
     pub macros: MacroTable,
     /// In the order of the text. One that `#if` skips is listed if what follows it is compiled.
     pub pragmas: Vec<Pragma>,
+    /// The words of each that reaches the compiler from any file, after the token that follows it.
+    pub compiled_pragmas: Vec<(usize, Vec<Token>)>,
     /// The file's words that do not reach the compiler in this build but may in another: those
     /// in skipped branches and in arguments that a macro drops. Indices into `file.tokens`.
     pub unseen: Vec<usize>,

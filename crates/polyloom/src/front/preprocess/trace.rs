@@ -35,6 +35,8 @@ pub fn trace(file: SourceFile, macros: MacroTable, runs: Vec<Run>) -> Stream {
     let mut headers: HashMap<Rc<str>, SourceFile> = HashMap::new();
     let mut seen = HashSet::new();
     for run in runs {
+        let first = stream.tokens.len();
+        stream.compiled_pragmas.extend(run.pragmas.iter().map(|(at, it)| (first + at, it.clone())));
         match run.file.clone() {
             File::Main => stream.add_piece(&run, &mut seen),
             File::System => stream.add_untraced(&run.tokens, run.piece, Place::System),

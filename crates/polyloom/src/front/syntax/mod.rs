@@ -26,7 +26,7 @@ pub struct Program {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct EntityId(pub usize);
 
-/// What an ordinary identifier stands for.
+/// What an identifier stands for.
 #[derive(Debug)]
 pub struct Entity {
     pub name: Rc<str>,
@@ -36,17 +36,36 @@ pub struct Entity {
     pub scope: Extent,
     pub specifiers: Extent,
     pub declarator: Extent,
+    /// The specifiers and the declarator of each of its declarations, with all their attributes.
+    pub declarations: Vec<[Extent; 2]>,
     pub initializer: Option<Rc<Term>>,
-    /// Code that we do not see may reach it: it has linkage, or an attribute such as `cleanup`.
+    /// Internal or external.
+    pub has_linkage: bool,
+    /// Code that we do not see may reach the variable: it has external linkage, a second name, or
+    /// an attribute such as `cleanup`.
     pub is_exposed: bool,
+    pub binding: Binding,
+    /// The assembler's name for it, if an alias or a label may give that to another entity too.
+    pub symbol: Option<Rc<str>>,
     /// Another declaration repeats its type, or takes it with `typeof`.
     pub is_redeclared: bool,
+}
+
+/// Whether a name means the definition that we see.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Binding {
+    Fixed,
+    /// It does in this build, but need not if the output is built for a shared library.
+    Exported,
+    Replaceable,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EntityKind {
     Variable(Storage),
     Typedef,
+    /// The definition of a struct, union or enumeration, named as in `struct cell`.
+    Tag,
     Enumerator(Option<i128>),
     /// With the index of its definition.
     Function(Option<usize>),
@@ -55,11 +74,16 @@ pub enum EntityKind {
 #[derive(Debug)]
 pub struct Function {
     pub entity: EntityId,
+    /// Those that have names.
     pub parameters: Vec<EntityId>,
+    /// The array lengths in their declarations, which are evaluated on entry.
+    pub lengths: Vec<Rc<Term>>,
     pub body: Statement,
     pub extent: Extent,
     /// It has a jump that its statements do not show, as out of a statement expression.
     pub has_hidden_jumps: bool,
+    /// It is an `inline` definition that gives the linker no function.
+    pub is_only_inline: bool,
 }
 
 #[derive(Debug)]
@@ -168,7 +192,16 @@ impl Program {
 
     /// What the words among some tokens name. A member's name may pass for something else's.
     pub fn named(&self, stream: &Stream, extent: Extent) -> impl Iterator<Item = EntityId> {
-        (extent.start..extent.end).filter_map(|at| self.find(&stream.tokens[at].text, at))
+        (extent.start..extent.end).filter_map(|at| self.meaning(stream, at))
+    }
+
+    /// What the word at a token names, as a tag or as an ordinary identifier.
+    pub fn meaning(&self, stream: &Stream, at: usize) -> Option<EntityId> {
+        let word = &stream.tokens[at].text;
+        match &*stream.tokens[at.saturating_sub(1)].text {
+            kind @ ("struct" | "union" | "enum") => self.find(&format!("{kind} {word}"), at),
+            _ => self.find(word, at),
+        }
     }
 
     /// The definition of the function that a term names.
@@ -260,6 +293,7 @@ impl Term {
         use TermKind::{Assign, Call, Other, Statements, Step};
         self.any(&mut |part| {
             matches!(part.kind, Assign(..) | Step { .. } | Call(..) | Statements(_) | Other(..))
+                || part.ty.qualifiers.is_volatile
         })
     }
 

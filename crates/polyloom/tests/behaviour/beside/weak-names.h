@@ -1,0 +1,1 @@
+#pragma weak in_a_header
