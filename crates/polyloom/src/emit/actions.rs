@@ -1,7 +1,7 @@
 //! A plan made ready to print: its copies as loops, and every subscript a function of time.
 
 use crate::front::tree::ExprId;
-use crate::model::scop::{ArrayId, Body, Statement};
+use crate::model::scop::{ArrayId, Body, Scop, Statement};
 use crate::plan::{Buffer, LoopKind, Stage};
 use polyloom_isl::{Dim, PwAff, PwMultiAff, Result, Set};
 
@@ -85,6 +85,13 @@ impl Run<'_> {
     /// Whether the node is printed from the model.
     pub fn replaces(&self, node: ExprId) -> bool {
         self.place(node).is_some() || self.values.iter().any(|(id, _)| *id == node)
+    }
+
+    /// Whether `target` may get its own value again where the original skips the store.
+    pub fn may_store_anyway(&self, scop: &Scop, target: ExprId) -> bool {
+        let mut writes = self.statement.accesses.iter().filter(|it| it.node == Some(target));
+        self.place(target).is_some_and(|place| place.store != Store::Home)
+            || writes.all(|write| scop.may_store_anyway(self.statement, write))
     }
 
     pub fn place(&self, node: ExprId) -> Option<&Place> {

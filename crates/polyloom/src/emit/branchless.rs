@@ -4,46 +4,21 @@
 //! operations into the branch that uses them. A choice made with bit masks has no branch.
 
 use super::actions::{Run, Store};
+use super::c;
 use super::harmless::{Harmless, Locals};
 use super::inlining;
-use super::prelude::{Definition, INT};
+use super::prelude::Definition;
 use super::printer::Printer;
 use super::source::{Binding, Source};
-use super::stores::Stores;
-use super::trees::{converted, int, made, with_operands};
+use super::speculation;
+use super::trees::{converted, int, made, number, with_operands};
 use super::vectorized::Vectorized;
 use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
-use crate::front::types::{Float, Integer, Rank, Type, TypeKind};
+use crate::front::types::{Rank, Type, TypeKind};
 use crate::model::conditions::is_logical;
 use crate::model::syntax;
-
-static SELECT: Definition = Definition {
-    name: "pl_select",
-    needs: &[],
-    text: "static inline int pl_select(int pl_test, int pl_a, int pl_b) { return (pl_a & -pl_test) | (pl_b & (pl_test - 1)); }",
-};
-
-static SELECT_FLOAT: Definition = Definition {
-    name: "pl_select_float",
-    needs: &[],
-    text: "/* The bits of pl_a if pl_test is 1, and of pl_b if it is 0, with no branch. */
-static inline float pl_select_float(int pl_test, float pl_a, float pl_b) {
-  union { float pl_value; int pl_bits; } pl_x = {pl_a}, pl_y = {pl_b};
-  pl_x.pl_bits = (pl_x.pl_bits & -pl_test) | (pl_y.pl_bits & ~-pl_test);
-  return pl_x.pl_value;
-}",
-};
-
-static SELECT_DOUBLE: Definition = Definition {
-    name: "pl_select_double",
-    needs: &[&INT],
-    text: "/* The bits of pl_a if pl_test is 1, and of pl_b if it is 0, with no branch. */
-static inline double pl_select_double(pl_int pl_test, double pl_a, double pl_b) {
-  union { double pl_value; pl_int pl_bits; } pl_x = {pl_a}, pl_y = {pl_b};
-  pl_x.pl_bits = (pl_x.pl_bits & -pl_test) | (pl_y.pl_bits & ~-pl_test);
-  return pl_x.pl_value;
-}",
-};
+use itertools::Itertools;
+use std::cell::RefCell;
 
 static DISTANCE: Definition = Definition {
     name: "pl_distance",
@@ -65,7 +40,10 @@ pub struct Branchless<'b> {
     /// Whether choices become masks. Compilers need none among integers that are already loaded.
     masks: bool,
     locals: Locals,
-    stores: &'b Stores,
+    /// The variables that hold the results of tests.
+    flags: RefCell<Vec<String>>,
+    /// The name of a zero that the compiler cannot see.
+    zero: &'b str,
 }
 
 impl<'b> Branchless<'b> {
@@ -73,12 +51,24 @@ impl<'b> Branchless<'b> {
         printer: &'b Printer<'b>,
         run: &'b Run<'b>,
         inside: &'b Vectorized,
+        zero: &'b str,
     ) -> Branchless<'b> {
         let locals = Locals::new();
         let masks = !inside.has_calls
             && (inside.has_floats
                 || Harmless { scop: printer.scop, run, locals: &locals }.has_guarded_read());
-        Branchless { printer, run, masks, locals, stores: &inside.stores }
+        Branchless { printer, run, masks, locals, flags: RefCell::default(), zero }
+    }
+
+    /// The printed `code`, after the declaration of the flags that it uses.
+    pub fn with_masks(self, code: Vec<c::Stmt>) -> Vec<c::Stmt> {
+        let used = self.flags.take().into_iter().filter(|flag| c::mentions(&code, flag)).join(", ");
+        match used.is_empty() {
+            true => code,
+            false => {
+                c::Stmt::scoped([vec![c::Stmt::Declare(format!("int {used};"))], code].concat())
+            }
+        }
     }
 
     /// A statement with the effect of `stmt`, which every instance of the run reaches.
@@ -98,7 +88,7 @@ impl<'b> Branchless<'b> {
             StmtKind::If(..) => {
                 let Some((target, value)) = self.as_assignment(stmt) else { return stmt.clone() };
                 let masks = self.masks && !self.is_extreme(target, &value);
-                let masked = masks.then(|| self.choice(&value)).flatten();
+                let masked = masks.then(|| self.choice(&value, None)).flatten();
                 // Even a plain `?:` spares the masked store, which is slow or missing.
                 let value = masked.or_else(|| self.is_element(target).then_some(value));
                 self.note_set(target);
@@ -115,7 +105,7 @@ impl<'b> Branchless<'b> {
         let ExprKind::Assign(op, target, value) = &expr.kind else { return expr.clone() };
         let stays =
             syntax::has_side_effects(value) || (op.is_none() && self.is_extreme(target, value));
-        let value = if stays { None } else { self.expression(value) };
+        let value = if stays { None } else { self.expression(value, None) };
         self.note_set(target);
         value.map_or_else(
             || expr.clone(),
@@ -137,72 +127,142 @@ impl<'b> Branchless<'b> {
         syntax::as_variable(expr).is_some_and(|symbol| self.locals.contains_key(&symbol))
     }
 
-    /// `None` if nothing changes. `expr` has no side effects.
-    fn expression(&self, expr: &Expr) -> Option<Expr> {
+    /// `None` if nothing changes. `expr` has no side effects. Where there is a `mask` and it is 0,
+    /// the original does not evaluate `expr`.
+    fn expression(&self, expr: &Expr, mask: Option<&Expr>) -> Option<Expr> {
         if self.run.replaces(expr.id) {
             return None;
         }
         let whole = match &expr.kind {
-            ExprKind::Conditional(..) if self.masks => self.choice(expr),
+            ExprKind::Conditional(..) if self.masks => self.choice(expr, mask),
             ExprKind::Binary(BinaryOp::And | BinaryOp::Or, _, right)
                 if self.masks && self.is_harmless(right) =>
             {
-                Some(self.truth(expr))
+                Some(self.truth(expr, mask))
             }
             ExprKind::Call(Callee::Helper(id), arguments) if self.masks => {
                 let inlined = inlining::call(&self.printer.scop.region, *id, arguments);
-                inlined.filter(chooses_by_floats).and_then(|inlined| self.expression(&inlined))
+                match mask {
+                    Some(_) => inlined.map(|inlined| self.improved(&inlined, mask)),
+                    None => {
+                        inlined.filter(chooses_by_floats).and_then(|it| self.expression(&it, None))
+                    }
+                }
             }
             ExprKind::Call(Callee::Pure(name), arguments) if &**name == "abs" => {
                 self.distance(arguments.first()?, &expr.ty)
             }
+            _ => mask.and_then(|mask| self.speculated(expr, mask)),
+        };
+        whole.or_else(|| with_operands(expr, |operand| self.expression(operand, mask)))
+    }
+
+    fn improved(&self, expr: &Expr, mask: Option<&Expr>) -> Expr {
+        self.expression(expr, mask).unwrap_or_else(|| expr.clone())
+    }
+
+    /// An operation that may raise a flag, with operands that cannot where `mask` is 0.
+    fn speculated(&self, expr: &Expr, mask: &Expr) -> Option<Expr> {
+        let converts = matches!(&expr.kind, ExprKind::Call(_, arguments)
+            if arguments.iter().any(|argument| !argument.ty.is_same_as(&expr.ty)));
+        (converts || speculation::may_raise(expr)).then_some(())?;
+        let divisor = match &expr.kind {
+            ExprKind::Binary(BinaryOp::Div, _, divisor) => Some(&**divisor),
             _ => None,
         };
-        whole.or_else(|| with_operands(expr, |operand| self.expression(operand)))
-    }
-
-    fn improved(&self, expr: &Expr) -> Expr {
-        self.expression(expr).unwrap_or_else(|| expr.clone())
-    }
-
-    /// A `?:` as a call that evaluates both arms.
-    fn choice(&self, expr: &Expr) -> Option<Expr> {
-        let ExprKind::Conditional(test, yes, no) = &expr.kind else { return None };
-        let select = match expr.ty.kind {
-            TypeKind::Float(Float::Single) => &SELECT_FLOAT,
-            TypeKind::Float(Float::Double) => &SELECT_DOUBLE,
-            TypeKind::Integer(Integer { rank: Rank::Int, signed: true, .. }) => &SELECT,
-            _ => return None,
-        };
-        // A test of counters alone is constant once the borders are gone.
-        let reads_data =
-            syntax::any(test, &|node| self.is_local(node) || self.run.place(node.id).is_some());
-        (reads_data && self.is_harmless(yes) && self.is_harmless(no)).then(|| {
-            self.call(
-                select,
-                vec![self.truth(test), self.improved(yes), self.improved(no)],
-                &expr.ty,
-            )
+        with_operands(expr, |operand| {
+            let value = self.improved(operand, Some(mask));
+            Some(if divisor.is_some_and(|divisor| std::ptr::eq(divisor, operand)) {
+                speculation::divisor(self.printer, value, &expr.ty, mask)
+            } else if !self.run.replaces(operand.id) && speculation::vanishes(operand) {
+                value
+            } else {
+                speculation::zeroed(self.printer, value, mask)
+            })
         })
     }
 
+    /// A `?:` as a call that evaluates both arms.
+    fn choice(&self, expr: &Expr, mask: Option<&Expr>) -> Option<Expr> {
+        let ExprKind::Conditional(test, yes, no) = &expr.kind else { return None };
+        let arm = |arm: &Expr| match expr.ty.kind {
+            TypeKind::Float(_) if !speculation::is_literal(arm) => converted(arm, &expr.ty),
+            _ => Some(arm.clone()),
+        };
+        let (yes, no) = (arm(yes)?, arm(no)?);
+        // A test of counters alone is constant once the borders are gone.
+        let reads_data =
+            syntax::any(test, &|node| self.is_local(node) || self.run.place(node.id).is_some());
+        let is_total = reads_data && self.is_harmless(&yes) && self.is_harmless(&no);
+        let Some(select) = speculation::select(&expr.ty).filter(|_| is_total) else {
+            let [yes, no] = [yes, no].map(|arm| Box::new(self.improved(&arm, mask)));
+            let kind = ExprKind::Conditional(Box::new(self.truth(test, Some(mask?))), yes, no);
+            return Some(made(kind, &expr.ty));
+        };
+        Some(self.branch(test, mask, [Some(&yes), Some(&no)], |test, [then, otherwise]| {
+            let arguments = vec![test, self.improved(&yes, then), self.improved(&no, otherwise)];
+            speculation::call(self.printer, select, arguments, &expr.ty)
+        }))
+    }
+
+    /// What `join` makes of a test and of the masks for where it holds and where it fails. Only
+    /// `arms` that may raise a flag get one, and then the test is kept in a variable.
+    fn branch(
+        &self,
+        test: &Expr,
+        mask: Option<&Expr>,
+        arms: [Option<&Expr>; 2],
+        join: impl FnOnce(Expr, [Option<&Expr>; 2]) -> Expr,
+    ) -> Expr {
+        let test = self.truth(test, mask);
+        let raises = |node: &Expr| {
+            speculation::may_raise(node)
+                || matches!(node.kind, ExprKind::Call(..))
+                || matches!(node.kind, ExprKind::Conditional(..))
+                    && node.operands().iter().any(|it| it.ty.as_integer().is_none())
+        };
+        if !arms.into_iter().flatten().any(|arm| self.computes(arm, &raises)) {
+            return join(test, [None; 2]);
+        }
+        let name = format!("when{}", self.flags.borrow().len());
+        let name = self.printer.unused(&name, &|name| self.printer.is_counter(name));
+        self.flags.borrow_mut().push(name.clone());
+        let flag = made(ExprKind::Constant(name.into()), &int());
+        let within =
+            |it: Expr| mask.map_or(it.clone(), |mask| binary(BinaryOp::BitAnd, mask.clone(), it));
+        // If clang saw that both choices have one test, it would drop the inner one.
+        let zero = made(ExprKind::Constant(self.zero.into()), &int());
+        let holds = binary(
+            BinaryOp::BitXor,
+            flag.clone(),
+            made(ExprKind::Cast("int".into(), Box::new(zero)), &int()),
+        );
+        let masks = [holds.clone(), binary(BinaryOp::BitXor, holds, number(1))].map(within);
+        let value = join(flag.clone(), masks.each_ref().map(Some));
+        let set = made(ExprKind::Assign(None, Box::new(flag), Box::new(test)), &int());
+        let ty = value.ty.clone();
+        made(ExprKind::Binary(BinaryOp::Comma, Box::new(set), Box::new(value)), &ty)
+    }
+
+    /// Whether a node passes the `test`, outside those that the model supplies.
+    fn computes(&self, expr: &Expr, test: &impl Fn(&Expr) -> bool) -> bool {
+        !self.run.replaces(expr.id)
+            && (test(expr) || expr.operands().into_iter().any(|it| self.computes(it, test)))
+    }
+
     /// A test as 0 or 1, evaluated in full where that is harmless.
-    pub fn truth(&self, test: &Expr) -> Expr {
-        let binary =
-            |op, left, right| made(ExprKind::Binary(op, Box::new(left), Box::new(right)), &int());
+    fn truth(&self, test: &Expr, mask: Option<&Expr>) -> Expr {
         match &test.kind {
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), left, right)
                 if !self.run.replaces(test.id) && self.is_harmless(right) =>
             {
-                let op = if *op == BinaryOp::And { BinaryOp::BitAnd } else { BinaryOp::BitOr };
-                binary(op, self.truth(left), self.truth(right))
+                let (op, arm) =
+                    if *op == BinaryOp::And { (BinaryOp::BitAnd, 0) } else { (BinaryOp::BitOr, 1) };
+                self.branch(left, mask, [Some(&as_test(right)), None], |left, masks| {
+                    binary(op, left, self.truth(right, masks[arm]))
+                })
             }
-            _ if is_logical(test) => self.improved(test),
-            _ => binary(
-                BinaryOp::Ne,
-                self.improved(test),
-                made(ExprKind::Integer(0, "0".into()), &int()),
-            ),
+            _ => self.improved(&as_test(test), mask),
         }
     }
 
@@ -242,7 +302,7 @@ impl<'b> Branchless<'b> {
                     }
                     None if self.run.place(target.id)?.store != Store::Home => target.clone(),
                     None => (self.harmless().is_touched_by_every_instance(target)
-                        && self.stores.allow(self.printer.scop, self.run, target.id))
+                        && self.run.may_store_anyway(self.printer.scop, target.id))
                     .then(|| target.clone())?,
                 };
                 let is_small =
@@ -270,12 +330,14 @@ impl<'b> Branchless<'b> {
         let ExprKind::Binary(BinaryOp::Sub, left, right) = &difference.kind else { return None };
         let is_byte =
             |expr: &Expr| expr.ty.as_integer().is_some_and(|it| it.bits == 8 && !it.signed);
-        (is_byte(left) && is_byte(right) && !self.run.replaces(difference.id))
-            .then(|| self.call(&DISTANCE, vec![self.improved(left), self.improved(right)], ty))
-    }
-
-    fn call(&self, function: &'static Definition, arguments: Vec<Expr>, ty: &Type) -> Expr {
-        made(ExprKind::Call(Callee::Pure(self.printer.require(function).into()), arguments), ty)
+        (is_byte(left) && is_byte(right) && !self.run.replaces(difference.id)).then(|| {
+            speculation::call(
+                self.printer,
+                &DISTANCE,
+                [left, right].map(|it| self.improved(it, None)).into(),
+                ty,
+            )
+        })
     }
 
     fn harmless(&self) -> Harmless<'_> {
@@ -285,6 +347,15 @@ impl<'b> Branchless<'b> {
     fn is_harmless(&self, expr: &Expr) -> bool {
         self.harmless().expression(expr)
     }
+}
+
+fn binary(op: BinaryOp, left: Expr, right: Expr) -> Expr {
+    made(ExprKind::Binary(op, Box::new(left), Box::new(right)), &int())
+}
+
+/// With its comparison with zero written out.
+fn as_test(expr: &Expr) -> Expr {
+    if is_logical(expr) { expr.clone() } else { binary(BinaryOp::Ne, expr.clone(), number(0)) }
 }
 
 fn chooses_by_floats(expr: &Expr) -> bool {

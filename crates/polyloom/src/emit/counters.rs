@@ -5,7 +5,7 @@ use super::c;
 use super::printer::Printer;
 use super::source::{Binding, Replacements, Source};
 use crate::front::region::Storage;
-use crate::front::tree::{Expr, ExprId};
+use crate::front::tree::Expr;
 use crate::model::scop::{Scop, Statement, Step, Subscript, Work};
 use polyloom_isl::{Dim, Result};
 use std::collections::BTreeSet;
@@ -93,7 +93,8 @@ fn scanned(action: &Action, run: &Run, depth: usize) -> Option<String> {
 struct Hidden<'s>(&'s Statement);
 
 impl Replacements for Hidden<'_> {
-    fn replaces(&self, node: ExprId) -> bool {
+    fn replaces(&self, node: &Expr) -> bool {
+        let node = node.id;
         let is_affine = |subscript: &Subscript| matches!(subscript, Subscript::Affine(_));
         let mut accesses = self.0.accesses.iter();
         accesses.any(|access| access.node == Some(node) && access.subscripts.iter().all(is_affine))

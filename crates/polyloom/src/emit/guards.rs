@@ -62,7 +62,7 @@ pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &[Threshold]) -> Result
                 guards.conditions.append(&mut enough_work);
                 if assumption.test.passes().any(|indices| indices.pass != Pass::Values) {
                     // Nothing but threads repays a pass over runs.
-                    guards.conditions.push(format!("{} > 1", printer.require(&prelude::THREADS)));
+                    guards.conditions.push(format!("{} > 1", printer.require(&threads::THREADS)));
                 }
                 let earlier = guards.conditions.drain(..).unique().collect_vec();
                 let (setup, passed) = spans::all_apart(printer, footprints, &earlier)?;

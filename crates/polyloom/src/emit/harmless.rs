@@ -4,7 +4,7 @@ use super::actions::{Run, Store};
 use super::inlining;
 use crate::front::region::SymbolId;
 use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
-use crate::front::types::{Type, TypeKind};
+use crate::front::types::{Float, Type, TypeKind};
 use crate::model::scop::{Access, Scop};
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ impl Harmless<'_> {
     /// Whether `expr` is defined, cheap and without effect in every instance of the statement.
     pub fn expression(&self, expr: &Expr) -> bool {
         if self.run.replaces(expr.id) {
-            return self.is_readable(expr);
+            return self.is_readable(expr) && !is_extended(expr);
         }
         let is_float = is_float(&expr.ty);
         let own = match &expr.kind {
@@ -52,7 +52,8 @@ impl Harmless<'_> {
             }
             _ => false,
         };
-        own && (is_float || expr.ty.as_integer().is_some())
+        own && !is_extended(expr)
+            && (is_float || expr.ty.as_integer().is_some())
             && expr.operands().into_iter().all(|operand| self.expression(operand))
     }
 
@@ -112,6 +113,11 @@ impl Harmless<'_> {
             |access: &Access| access.relation.intersect_domain(&self.run.statement.domain);
         (a.array, &a.suffix) == (b.array, &b.suffix) && touched(a).is_equal(&touched(b)) == Ok(true)
     }
+}
+
+/// There is no select for such an operand.
+fn is_extended(expr: &Expr) -> bool {
+    matches!(expr.ty.kind, TypeKind::Float(Float::Extended) | TypeKind::Complex(_))
 }
 
 fn is_float(ty: &Type) -> bool {

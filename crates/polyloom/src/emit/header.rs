@@ -58,7 +58,11 @@ impl Header<'_> {
         let LoopKind::Parallel(sharing) = kind else {
             let (first, step) = self.progression(kind);
             let several = format!("if({} <= {})", first.plus(1, &step), self.range.last);
-            return Ok(threads::parallel_for([several].into_iter().chain(team.copies)));
+            return Ok(threads::start(
+                self.printer,
+                "parallel for",
+                [several].into_iter().chain(team.copies),
+            ));
         };
         // A perfectly nested parallel loop with bounds of its own is shared out too.
         let collapse = matches!(body, [Stmt::Block(head, _)]

@@ -6,6 +6,7 @@ use super::memory::Request;
 use super::prelude::{self, Definition, INT};
 use super::printer::Printer;
 use super::sum::Sum;
+use super::threads::{THREAD, THREADS};
 
 const CACHE_LINE: u64 = 64;
 
@@ -98,7 +99,7 @@ impl<'a> Heap<'a> {
         let extents = self.named(request, extents, &name);
         let cells = extents.iter().cloned().reduce(|a, b| printer.call(&TIMES, &a, &b));
         let [threads, thread] = match request.threaded {
-            true => [&prelude::THREADS, &prelude::THREAD].map(|it| printer.require(it)),
+            true => [&THREADS, &THREAD].map(|it| printer.require(it)),
             false => ["1".into(), "0".into()],
         };
         let part = printer.fresh(&format!("{name}part"));

@@ -5,8 +5,7 @@
 //! relate to them, even in the same iteration. clang moves loads up and stores down past anything.
 
 use super::actions::{Action, Coordinate, Item, Job, Place, Run, Store};
-use super::stores;
-use crate::front::tree::{Expr, ExprKind, StmtKind};
+use crate::front::tree::{Expr, ExprKind, Stmt, StmtKind};
 use crate::front::types::TypeKind;
 use crate::model::scop::{ArrayId, Scop};
 use crate::model::syntax;
@@ -131,10 +130,7 @@ impl Touch<'_> {
 
     /// Whether it only reads, and does so before `write` at the same counters.
     fn is_read_before(&self, write: &Touch) -> bool {
-        let writes_last = |run: &Run| {
-            let is_assignment = matches!(&run.body.code.kind, StmtKind::Expr(Expr { kind: ExprKind::Assign(_, _, value), .. }) if !syntax::has_side_effects(value));
-            is_assignment || stores::condition(&run.body.code).is_some()
-        };
+        let writes_last = |run: &Run| writes_last(&run.body.code);
         !self.writes
             && (self.turn < write.turn
                 || self.turn == write.turn && self.action.job.as_run().is_some_and(writes_last))
@@ -166,4 +162,15 @@ impl Touch<'_> {
 fn are_related(first: &Option<Vec<Aff>>, second: &Option<Vec<Aff>>) -> Result<bool> {
     let (Some(first), Some(second)) = (first, second) else { return Ok(false) };
     first.iter().zip(second).try_fold(true, |all, (a, b)| Ok(all && a.sub(b).is_constant()?))
+}
+
+/// Whether `code` is one assignment, perhaps under tests, that reads all it needs before it stores.
+fn writes_last(code: &Stmt) -> bool {
+    match &syntax::alone(code).kind {
+        StmtKind::Expr(Expr { kind: ExprKind::Assign(_, _, value), .. }) => {
+            !syntax::has_side_effects(value)
+        }
+        StmtKind::If(test, yes, None) => !syntax::has_side_effects(test) && writes_last(yes),
+        _ => false,
+    }
 }

@@ -7,12 +7,12 @@ use super::byte_sums;
 use super::c::Stmt;
 use super::captures::Captures;
 use super::counters::CounterNames;
+use super::errors::Errors;
 use super::header::{Header, Team};
 use super::memory::Memory;
 use super::partials::{self, Partial};
 use super::printer::Printer;
 use super::statement::Site;
-use super::stores::{self, Stores};
 use super::sum::Sum;
 
 use super::unjammed;
@@ -36,6 +36,12 @@ pub struct Nest<'a> {
     pub threaded: bool,
     /// The header of the latest loop, if it is a parallel one inside another.
     nested_parallel: Option<String>,
+    pub errors: Option<&'a Errors<'a>>,
+    /// Whether the innermost loop notes the failures of its statements, once it has ended.
+    notes_errors_later: bool,
+    /// The name of the zero that hides arguments from the compiler.
+    pub zero: String,
+    rounds_products: bool,
 }
 
 /// Which side of a test for GNU C is being written.
@@ -47,7 +53,11 @@ pub enum Dialect {
 }
 
 impl<'a> Nest<'a> {
-    pub fn new(printer: &'a Printer<'a>) -> Result<Nest<'a>> {
+    pub fn new(
+        printer: &'a Printer<'a>,
+        errors: Option<&'a Errors<'a>>,
+        rounds_products: bool,
+    ) -> Result<Nest<'a>> {
         Ok(Nest {
             printer,
             memory: Memory::new(printer),
@@ -58,6 +68,10 @@ impl<'a> Nest<'a> {
             dialect: Dialect::Common,
             threaded: false,
             nested_parallel: None,
+            errors,
+            notes_errors_later: false,
+            zero: printer.fresh("zero"),
+            rounds_products,
         })
     }
 
@@ -71,8 +85,7 @@ impl<'a> Nest<'a> {
                 return Ok(Vec::new());
             };
             let shared = times.coalesce().unshifted_simple_hull().to_set().gist(context);
-            let code = self.unguarded(item, &context.intersect(&shared))?;
-            return Ok(Stmt::guarded(&self.printer.conditions(&shared)?, code));
+            return self.guarded(&shared, |nest| nest.unguarded(item, &context.intersect(&shared)));
         }
         self.unguarded(item, context)
     }
@@ -82,8 +95,9 @@ impl<'a> Nest<'a> {
             Item::When(times, body) => {
                 let times = times.add_dims(Dim::Set, context.dim(Dim::Set)? - times.dim(Dim::Set)?);
                 let known = context.intersect(&times).remove_unknown_divs().simple_hull().to_set();
-                let code = self.item(body, &known.intersect(context))?;
-                Ok(Stmt::guarded(&self.printer.conditions(&times.gist(context))?, code))
+                self.guarded(&times.gist(context), |nest| {
+                    nest.item(body, &known.intersect(context))
+                })
             }
             Item::Stage { lanes: Some(_), .. } | Item::Loop(LoopKind::Lanes(_), _)
                 if self.dialect == Dialect::Common =>
@@ -104,10 +118,32 @@ impl<'a> Nest<'a> {
             Item::Stage { stage, lanes, body } => self.stage(stage, *lanes, body, context),
             Item::Action(action) => {
                 let Some(untested) = untested(action, context)? else { return Ok(Vec::new()) };
-                let body = self.site(&context.intersect(&untested)).job(&action.job)?;
-                Ok(Stmt::guarded(&self.printer.conditions(&untested)?, credited(action, body)))
+                let context = context.intersect(&untested);
+                self.guarded(&untested, |nest| {
+                    let mut code = credited(action, nest.site(&context).job(&action.job)?);
+                    if let Some(errors) = nest.errors.filter(|_| !nest.notes_errors_later) {
+                        code.extend(errors.after(nest.site(&context), action, nest.threaded)?);
+                    }
+                    Ok(code)
+                })
             }
         }
+    }
+
+    /// What `write` gives, under the tests for these `times`.
+    pub fn guarded(
+        &mut self,
+        times: &Set,
+        write: impl FnOnce(&mut Self) -> Result<Vec<Stmt>>,
+    ) -> Result<Vec<Stmt>> {
+        let tests = self.printer.conditions(times)?;
+        let inside = self.vectorized.as_mut().filter(|_| !tests.is_empty());
+        let before = inside.map(|inside| std::mem::replace(&mut inside.moves_calls, false));
+        let code = write(self)?;
+        if let Some((inside, before)) = self.vectorized.as_mut().zip(before) {
+            inside.moves_calls = before;
+        }
+        Ok(Stmt::guarded(&tests, code))
     }
 
     pub fn site<'s>(&'s self, context: &'s Set) -> Site<'s> {
@@ -116,6 +152,8 @@ impl<'a> Nest<'a> {
             memory: &self.memory,
             context,
             vectorized: self.vectorized.as_ref(),
+            zero: &self.zero,
+            rounds_products: self.rounds_products,
         }
     }
 
@@ -173,10 +211,15 @@ impl<'a> Nest<'a> {
             && !matches!(kind, LoopKind::Strips { .. });
         let value = if down { Sum::term(&counter).negated() } else { Sum::term(&counter) };
         self.threaded |= starts_threads;
-        self.vectorized = Vectorized::new(printer.scop, kind, (&counter, depth), body)
+        let is_timed = self.errors.is_some_and(|errors| errors.is_timed);
+        self.vectorized = Vectorized::new(kind, &counter, body, !is_timed)
             .filter(|_| self.dialect != Dialect::Portable);
-        let mut code = printer.with_counter(value.clone(), || self.item(body, &range.inside))?;
-        let probe = printer.with_counter(value, || self.probe(body, &range.inside))?;
+        let errors = self.errors.filter(|it| !is_timed && !starts_threads && it.may_fail(body));
+        let note = errors.filter(|_| !body.has_loop()).map(|it| it.untimed(self.threaded));
+        let was_later = self.notes_errors_later;
+        self.notes_errors_later |= note.is_some();
+        let mut code = printer.with_counter(value, || self.item(body, &range.inside))?;
+        self.notes_errors_later = was_later;
         self.threaded &= !starts_threads;
         let vectorized = self.vectorized.take();
         for _ in &partials {
@@ -226,33 +269,11 @@ impl<'a> Nest<'a> {
         if let Some(mark) = sum_mark {
             code.insert(0, Stmt::Directive(printer.require(mark)));
         }
-        if let Some((flag, tests)) = probe {
-            let declaration = format!("{} {flag} = 0;", stores::flag_type(printer.scop, body));
-            let probe = Stmt::Block(header.text(&LoopKind::Sequential), tests);
-            code = Stmt::scoped(vec![
-                Stmt::Declare(declaration),
-                probe,
-                Stmt::If(flag, code, Vec::new()),
-            ]);
+        if let Some(vectorized) = vectorized {
+            code = vectorized.around(printer, range, code);
         }
-        Ok(match vectorized {
-            Some(vectorized) => vectorized.around(printer, code),
-            None => code,
-        })
-    }
-
-    /// The flag and the body of a probe, if the loop `body` that has just been written needs one.
-    fn probe(&mut self, body: &Item, context: &Set) -> Result<Option<(String, Vec<Stmt>)>> {
-        let Some(inside) = self.vectorized.as_mut().filter(|it| it.stores.needs_probe()) else {
-            return Ok(None);
-        };
-        let flag = self.printer.unused("stores", &|name| self.printer.is_counter(name));
-        inside.stores = Stores::Flagged(flag.clone());
-        Ok(Some((flag, self.item(body, context)?)))
-    }
-
-    pub fn is_probing(&self) -> bool {
-        self.vectorized.as_ref().is_some_and(|it| matches!(it.stores, Stores::Flagged(_)))
+        code.extend(note);
+        Ok(code)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Keeps compilers from calling unused what only the original loops named.
 
-use super::c;
 use super::splice::Rewrite;
+use super::{c, temporaries};
 use crate::front::Unit;
 use crate::front::region::{Storage, SymbolId};
 use crate::front::tree::{Callee, ExprKind};
@@ -13,9 +13,10 @@ pub fn statements(unit: &Unit, rewrite: &Rewrite) -> Vec<String> {
     let region = &rewrite.region;
     let words: HashSet<&str> = rewrite.lines.iter().flat_map(|line| names_in(line)).collect();
     let mut names: Vec<&str> = Vec::new();
-    for (name, shrinking, _) in rewrite.shrunk() {
-        let sizes = shrinking.variables.iter().map(String::as_str);
-        names.extend(sizes.filter(|size| !rewrite.fallback && !words.contains(size)).chain([name]));
+    for shrinking in temporaries::shrunk(rewrite).arrays.iter().filter(|_| !rewrite.fallback) {
+        names.extend(
+            shrinking.variables.iter().map(String::as_str).filter(|it| !words.contains(it)),
+        );
     }
     let outer =
         |id: SymbolId| Some(region.symbol(id)).filter(|symbol| symbol.storage != Storage::Region);

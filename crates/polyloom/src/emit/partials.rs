@@ -4,11 +4,10 @@ use super::actions::{Action, Store};
 use super::bounds::Range;
 use super::c::Stmt;
 use super::memory::{Memory, Request};
-use super::prelude::Definition;
 use super::printer::Printer;
 use super::source::Source;
 use super::sum::Sum;
-use super::threads::{self, directive};
+use super::threads::{self, TEAM};
 use super::updates::wrapping;
 use crate::front::types::Type;
 use crate::model::reduction::Operator;
@@ -18,17 +17,6 @@ use polyloom_isl::Result;
 
 /// Enough partial results to fill several vectors, which hide the latency of an addition.
 const LANES: i128 = 16;
-
-static TEAM: Definition = Definition {
-    name: "PL_TEAM",
-    needs: &[],
-    text: "#ifdef _OPENMP
-int omp_get_num_threads(void);
-#define PL_TEAM omp_get_num_threads()
-#else
-#define PL_TEAM 1
-#endif",
-};
 
 /// A total, and the variable that takes its updates inside one loop.
 pub struct Partial<'a> {
@@ -134,9 +122,10 @@ pub fn on_threads(
     let enough = threads::reaches(printer, &sharing.work, sharing.minimum_work)?;
     let names = partials.iter().map(|partial| &partial.name).join(", ");
     let clauses = enough.map(|test| format!("if({test})")).into_iter().chain(copies);
-    let clauses = clauses.chain([format!("firstprivate({names})")]).join(" ");
+    let clauses = clauses.chain([format!("firstprivate({names})")]);
     let turn = printer.unused("turn", &|name| printer.is_counter(name));
     let head = format!("for (int {turn} = 0; {turn} < {}; {turn}++)", printer.require(&TEAM));
+    let directive = |words: &str| threads::directive(printer, words);
     let share = if sharing.uneven { "static, 1" } else { "static" };
     let mut team = vec![directive(&format!("for schedule({share}) nowait"))];
     team.push(code);
@@ -147,7 +136,7 @@ pub fn on_threads(
     ));
     let starts = partials.iter().map(|partial| partial.declare(partial.start(&partial.total)));
     let mut lines = starts.collect_vec();
-    lines.push(directive(&format!("parallel {clauses}")));
+    lines.push(threads::start(printer, "parallel", clauses));
     lines.push(Stmt::Block(String::new(), team));
     Ok(Stmt::scoped(lines))
 }

@@ -41,21 +41,22 @@ pub static MOD: Definition = Definition {
     text: "static inline pl_int pl_mod(pl_int pl_a, pl_int pl_b) { return pl_a % pl_b + (pl_a % pl_b < 0) * pl_b; }",
 };
 
-/// `omp.h` would not survive a macro of the user's with the name of one of its parameters.
-pub static THREADS: Definition = Definition {
-    name: "PL_THREADS",
+/// `errno.h` would bring names that the user may have taken. The access is volatile because gcc
+/// takes some functions that set it, such as `sin`, to have no effect.
+pub static ERRNO: Definition = Definition {
+    name: "PL_ERRNO",
     needs: &[],
-    text: "#ifdef _OPENMP
-int omp_get_max_threads(void), omp_get_thread_num(void);
-#define PL_THREADS omp_get_max_threads()
-#define PL_THREAD omp_get_thread_num()
+    text: r#"#if !__STDC_HOSTED__ && !defined _OPENMP
+static int pl_no_errno;
+#define PL_ERRNO pl_no_errno
+#elif defined __GNUC__ && defined __linux__ && !defined __ANDROID__
+extern int *pl_errno_location(void) __asm__("__errno_location") __attribute__((__const__));
+#define PL_ERRNO (*(volatile int *)pl_errno_location())
 #else
-#define PL_THREADS 1
-#define PL_THREAD 0
-#endif",
+#include <errno.h>
+#define PL_ERRNO errno
+#endif"#,
 };
-
-pub static THREAD: Definition = Definition { name: "PL_THREAD", needs: &[&THREADS], text: "" };
 
 /// The builtins need no header, whose names the user may have taken.
 pub static LIBC: Definition = Definition {
@@ -71,14 +72,24 @@ pub static LIBC: Definition = Definition {
 
 pub static ALLOCATE: Definition = Definition {
     name: "pl_allocate",
-    needs: &[&INT, &LIBC],
+    needs: &[&INT, &LIBC, &ERRNO],
     text:
         "/* Null if there is no room. Its 64 spare bytes let the buffers start on a cache line. */
 static inline void *pl_allocate(pl_int pl_bytes) {
   const pl_int pl_most = 1LL << (sizeof(char *) > 4 ? 46 : 30);
-  return pl_bytes >= 0 && pl_bytes < pl_most ? PL_LIBC(malloc)(pl_bytes + 64ULL) : 0;
+  const int pl_before = PL_ERRNO;
+  void *const pl_block = pl_bytes >= 0 && pl_bytes < pl_most ? PL_LIBC(malloc)(pl_bytes + 64ULL) : 0;
+  PL_ERRNO = pl_before;
+  return pl_block;
+}
+static inline void pl_release(void *pl_block) {
+  const int pl_before = PL_ERRNO;
+  PL_LIBC(free)(pl_block);
+  PL_ERRNO = pl_before;
 }",
 };
+
+pub static RELEASE: Definition = Definition { name: "pl_release", needs: &[&ALLOCATE], text: "" };
 
 /// The definitions that a file's rewrites have asked for.
 pub struct Prelude<'a> {

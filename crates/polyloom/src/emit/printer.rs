@@ -66,7 +66,7 @@ impl<'a> Printer<'a> {
 
     /// The statement that gives back a block from [`prelude::ALLOCATE`].
     pub fn release(&self, block: &str) -> Stmt {
-        Stmt::Line(format!("{}(free)({block});", self.require(&prelude::LIBC)))
+        Stmt::Line(format!("{}({block});", self.require(&prelude::RELEASE)))
     }
 
     /// The name of the 64-bit type of all generated arithmetic.

@@ -29,10 +29,11 @@ pub static QUIET: Definition = Definition {
     name: "PL_QUIET",
     needs: &[&ORIGINAL],
     text: r#"/* A statement that is copied for a border, or for one value of its counter, may hold a test that
-   cannot fail or an operation that is never reached. */
+   cannot fail or an operation that is never reached. An array may have an element for each thread. */
 #if defined __clang__ || (defined __GNUC__ && __GNUC__ >= 6)
 #define PL_QUIET PL_ORIGINAL \
   _Pragma("GCC diagnostic ignored \"-Wtype-limits\"") \
+  _Pragma("GCC diagnostic ignored \"-Wvla\"") \
   _Pragma("GCC diagnostic ignored \"-Wtautological-compare\"") \
   _Pragma("GCC diagnostic ignored \"-Wdiv-by-zero\"") \
   _Pragma("GCC diagnostic ignored \"-Warray-bounds\"") \

@@ -40,10 +40,7 @@ impl Nest<'_> {
         for buffer in buffers.iter().rev() {
             // Compilers warn of a variable that is only set, or that no emitted statement names.
             let name = self.memory.leave();
-            if self.is_probing()
-                || !is_read(buffer.array, body, context)?
-                || !super::c::mentions(&statements, &name)
-            {
+            if !is_read(buffer.array, body, context)? || !super::c::mentions(&statements, &name) {
                 uses.push(Stmt::Line(format!("(void){name};")));
             }
         }

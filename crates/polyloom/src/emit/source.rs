@@ -2,7 +2,7 @@
 
 use super::c;
 use crate::front::region::Region;
-use crate::front::tree::{BinaryOp, Callee, Expr, ExprId, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use crate::front::types::{Type, TypeKind};
 use itertools::Itertools;
 use polyloom_isl::{Error, Result};
@@ -26,7 +26,7 @@ pub enum Binding {
 
 /// Supplies the text of the nodes that do not print as written.
 pub trait Replacements {
-    fn replaces(&self, node: ExprId) -> bool;
+    fn replaces(&self, node: &Expr) -> bool;
     fn text(&self, source: &Source<'_>, node: &Expr) -> Result<(String, Binding)>;
     /// The line that takes the place of a whole statement, if any does.
     fn line(&self, _source: &Source<'_>, _stmt: &Stmt) -> Result<Option<String>> {
@@ -44,7 +44,7 @@ pub struct Source<'a> {
 struct Nothing;
 
 impl Replacements for Nothing {
-    fn replaces(&self, _: ExprId) -> bool {
+    fn replaces(&self, _: &Expr) -> bool {
         false
     }
 
@@ -156,7 +156,7 @@ impl Source<'_> {
 
     /// The expression, in parentheses unless it binds at least as tightly as `needed`.
     pub fn expression(&self, expr: &Expr, needed: Binding) -> Result<String> {
-        let (text, binding) = if self.replacements.replaces(expr.id) {
+        let (text, binding) = if self.replacements.replaces(expr) {
             self.replacements.text(self, expr)?
         } else {
             match &expr.spelling {
@@ -170,11 +170,12 @@ impl Source<'_> {
     }
 
     fn is_untouched(&self, expr: &Expr) -> bool {
-        !self.replacements.replaces(expr.id)
+        !self.replacements.replaces(expr)
             && expr.operands().into_iter().all(|operand| self.is_untouched(operand))
     }
 
-    fn node(&self, expr: &Expr) -> Result<String> {
+    /// The node's own operator, around its operands as they print.
+    pub fn node(&self, expr: &Expr) -> Result<String> {
         let postfix = |operand| self.expression(operand, Binding::Postfix);
         Ok(match &expr.kind {
             ExprKind::Integer(_, text)
@@ -222,15 +223,25 @@ impl Source<'_> {
                 format!("({name}){}", self.expression(operand, Binding::Prefix)?)
             }
             ExprKind::Call(callee, arguments) => {
-                let name = match callee {
-                    Callee::Pure(name) | Callee::Storing(name) => name,
-                    Callee::Helper(id) => self.region.helpers[id.0].name.as_str(),
-                };
-                let arguments =
-                    arguments.iter().map(|argument| self.expression(argument, Binding::Assignment));
-                format!("{name}({})", arguments.collect::<Result<Vec<_>>>()?.join(", "))
+                self.call(callee, arguments, |it| self.expression(it, Binding::Assignment))?
             }
         })
+    }
+
+    pub fn call(
+        &self,
+        callee: &Callee,
+        arguments: &[Expr],
+        print: impl Fn(&Expr) -> Result<String>,
+    ) -> Result<String> {
+        let name = match callee {
+            Callee::Pure(name) | Callee::Storing(name) => name,
+            Callee::Helper(id) => self.region.helpers[id.0].name.as_str(),
+        };
+        Ok(format!(
+            "{name}({})",
+            arguments.iter().map(print).collect::<Result<Vec<_>>>()?.join(", ")
+        ))
     }
 }
 

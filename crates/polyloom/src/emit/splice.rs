@@ -1,14 +1,13 @@
 //! Putting rewritten regions into the user's file. Every other byte stays, and so does the value
 //! of `__LINE__` on every line of the user's.
 
-use super::prelude::{self, Prelude};
-use super::quiet::{END_QUIET, ORIGINAL, QUIET};
-use std::collections::BTreeMap;
+mod replacement;
 
-use super::{build_checks, hygiene, mentions, temporaries};
+use super::hygiene;
+use super::prelude::{self, Prelude};
 use crate::diag::Span;
 use crate::front::Unit;
-use crate::front::region::{Region, Shrinking, SymbolId};
+use crate::front::region::{Region, SymbolId};
 
 use crate::model::scop::StatementId;
 use itertools::Itertools;
@@ -26,22 +25,13 @@ pub struct Rewrite {
     pub fallback: bool,
     /// The temporaries whose storage the lines do not use.
     pub replaced: Vec<SymbolId>,
-    /// For those that the fallback allocates, tests that hold if it uses them.
-    pub needed: BTreeMap<SymbolId, Vec<String>>,
+    /// Whether the user wants their declarations and allocations made smaller.
+    pub may_shrink: bool,
 }
 
 impl Rewrite {
     pub fn calls_malloc(&self, prelude: &Prelude) -> bool {
-        (self.fallback && self.shrunk().next().is_some())
-            || prelude.needed(&self.lines.join("\n")).contains(prelude::ALLOCATE.name)
-    }
-
-    /// The temporaries that give up their storage, each with its name and its tests.
-    pub(super) fn shrunk(&self) -> impl Iterator<Item = (&str, &Shrinking, &[String])> {
-        self.replaced.iter().filter_map(|&id| {
-            let needed = self.needed.get(&id).map_or(&[][..], Vec::as_slice);
-            Some((&*self.region.symbol(id).name, temporaries::shrinking(&self.region, id)?, needed))
-        })
+        prelude.needed(&self.lines.join("\n")).contains(prelude::ALLOCATE.name)
     }
 }
 
@@ -49,17 +39,11 @@ impl Rewrite {
 pub fn splice(source: &[u8], unit: &Unit, prelude: &Prelude, rewrites: &[Rewrite]) -> Vec<u8> {
     let splicer = Splicer { source, unit, prelude, newline: newline_of(source) };
     let mut edits = Vec::new();
-    for rewrite in rewrites {
-        edits.push(Edit {
-            span: rewrite.region.span,
-            text: splicer.replacement(rewrite),
-            renumbers: true,
-        });
+    for (number, rewrite) in (1..).zip(rewrites) {
+        edits.extend(splicer.replacement(rewrite, number));
         let markers = unit.markers_of(rewrite.region.span).into_iter();
         let outside = markers.filter(|&marker| !rewrite.region.span.contains(marker));
         edits.extend(outside.map(|marker| splicer.inline_edit(marker, "")));
-        let sizes = rewrite.shrunk().flat_map(|(_, shrinking, _)| &shrinking.edits);
-        edits.extend(sizes.map(|(span, text)| splicer.inline_edit(*span, text)));
     }
     let code = edits.iter().map(|edit| String::from_utf8_lossy(&edit.text)).join("\n");
     edits.splice(..0, splicer.definitions(&code, rewrites));
@@ -184,73 +168,6 @@ impl Splicer<'_> {
             _ => (self.line_end(after), self.newline.repeat(2) + &lines),
         };
         Some(Edit { span: point(at), text: text.into(), renumbers: true })
-    }
-
-    /// The block, and the region as it is written for the builds that the block was not made for.
-    fn replacement(&self, rewrite: &Rewrite) -> Vec<u8> {
-        let (block, newline) = (self.block(rewrite), self.newline);
-        let Some(test) = build_checks::own_build(self.unit, rewrite) else { return block };
-        let [open, other] =
-            [format!("{newline}#if {test}{newline}"), format!("{newline}#else{newline}")];
-        [open.into(), block, other.into(), self.original(&rewrite.region), "#endif".into()].concat()
-    }
-
-    fn block(&self, rewrite: &Rewrite) -> Vec<u8> {
-        let region = &rewrite.region;
-        let checks = build_checks::lines(self.unit, self.prelude, rewrite);
-        let shielded =
-            |lines: &[String]| hygiene::in_region(self.unit, self.prelude, region, lines);
-        let [quiet, loud] = [&QUIET, &END_QUIET].map(|it| self.prelude.require(it));
-        let lines = mentions::statements(self.unit, rewrite).into_iter().chain([quiet]);
-        let mut lines = lines.chain(rewrite.lines.clone()).collect_vec();
-        let indentation =
-            indentation(self.source, region.body.first().map_or(region.span, |s| s.span).start);
-        let render = |lines: &[String]| -> String {
-            let indent = |line: &String| match line.trim_start() {
-                bare if bare.is_empty() || bare.starts_with('#') => {
-                    format!("{bare}{}", self.newline)
-                }
-                _ => format!("{indentation}  {line}{}", self.newline),
-            };
-            lines.iter().map(indent).collect()
-        };
-        let mut rest = Vec::new();
-        if rewrite.fallback {
-            let libc = self.prelude.require(&prelude::LIBC);
-            let stand_ins = rewrite
-                .shrunk()
-                .map(|(name, how, needed)| temporaries::stand_in(name, how, needed, &libc));
-            let (opening, closing): (Vec<_>, Vec<_>) = stand_ins.unzip();
-            if let Some(last) = lines.last_mut() {
-                last.push_str(" {");
-            }
-            let inner = |line: &String| format!("  {line}");
-            let switch = format!("{loud} {}", self.prelude.require(&ORIGINAL));
-            lines.extend([&switch].into_iter().chain(opening.iter().flatten()).map(inner));
-            // Braces of their own keep the calls of `free` from looking like part of the last loop.
-            let has_stand_ins = !closing.is_empty();
-            lines.extend(has_stand_ins.then(|| "  {".into()));
-            let closing =
-                has_stand_ins.then(|| "}".into()).into_iter().chain(closing).chain([loud]);
-            let closing = closing.map(|line| inner(&line)).chain(["}".into()]);
-            rest =
-                [self.original(region), render(&shielded(&closing.collect_vec())).into()].concat();
-        } else {
-            lines.push(loud);
-        }
-        let opening = format!("{{{}{}", self.newline, render(&[checks, shielded(&lines)].concat()));
-        [opening.into(), rest, format!("{indentation}}}").into()].concat()
-    }
-
-    /// The region's bytes on lines of their own, with the numbers that they had.
-    fn original(&self, region: &Region) -> Vec<u8> {
-        let markers = self.unit.markers_of(region.span).into_iter();
-        let inside = markers.filter(|&marker| region.span.contains(marker));
-        let text =
-            self.apply(region.span, inside.map(|marker| self.inline_edit(marker, "")).collect());
-        let head =
-            self.line_directive(region.span.start) + &indentation(self.source, region.span.start);
-        [head.into(), text, self.newline.into()].concat()
     }
 }
 

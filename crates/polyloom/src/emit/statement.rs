@@ -6,13 +6,14 @@ use super::c::Stmt;
 use super::memory::Memory;
 use super::printer::Printer;
 use super::source::{Binding, Replacements, Source};
-use super::stores::{self, Stores};
 use super::sum::Sum;
-use super::updates;
 use super::vectorized::Vectorized;
+use super::{folding, pairs, updates};
 use crate::front::tree::{self, Expr, ExprId};
+use crate::front::types::Type;
 use crate::model::reduction::Update;
 use crate::model::scop::{Step, Stride};
+use crate::model::syntax;
 use itertools::Itertools;
 use polyloom_isl::{Error, PwAff, Result, Set};
 
@@ -24,23 +25,24 @@ pub struct Site<'s> {
     /// What is known of the counters.
     pub context: &'s Set,
     pub vectorized: Option<&'s Vectorized>,
+    /// The name of the zero that hides arguments from the compiler.
+    pub zero: &'s str,
+    /// Whether each product gets a barrier.
+    pub rounds_products: bool,
 }
 
 impl<'s> Site<'s> {
     pub fn job(self, job: &Job) -> Result<Vec<Stmt>> {
         match job {
             Job::Run(run) => {
-                if let Some(line) = self.probe(run)? {
-                    return Ok(vec![line]);
-                }
-                let better = self
-                    .vectorized
-                    .filter(|_| !updates::has_own_form(self.printer, run))
-                    .map(|inside| {
-                        Branchless::new(self.printer, run, inside).statement(&run.body.code)
-                    });
-                let code = better.as_ref().unwrap_or(&run.body.code);
-                self.with_source(run, |source| source.statement(code))
+                let inside = self.vectorized.filter(|_| !updates::has_own_form(self.printer, run));
+                let Some(inside) = inside else {
+                    return self.with_source(run, |source| source.statement(&run.body.code));
+                };
+                let mut branchless = Branchless::new(self.printer, run, inside, self.zero);
+                let better = branchless.statement(&run.body.code);
+                Ok(branchless
+                    .with_masks(self.with_source(run, |source| source.statement(&better))?))
             }
             Job::Fill { run, node, to } => {
                 let node =
@@ -62,18 +64,6 @@ impl<'s> Site<'s> {
         let changed = Vec::from_iter(loaded(from).map(|loaded| format!("{value} != {loaded}")));
         let targets = loaded(to).into_iter().chain([target]).join(" = ");
         Ok(Stmt::guarded(&changed, vec![Stmt::Line(format!("{targets} = {value};"))]))
-    }
-
-    /// What stands for the run in a probe, if this is one and the run makes its store.
-    fn probe(self, run: &Run) -> Result<Option<Stmt>> {
-        let Some(inside @ Vectorized { stores: Stores::Flagged(flag), .. }) = self.vectorized
-        else {
-            return Ok(None);
-        };
-        let Some(test) = stores::condition(&run.body.code) else { return Ok(None) };
-        let test = Branchless::new(self.printer, run, inside).truth(&test);
-        let test = self.with_source(run, |source| source.expression(&test, Binding::Assignment))?;
-        Ok(Some(Stmt::Line(format!("{flag} |= {test};"))))
     }
 
     pub fn with_source<T>(self, run: &Run, print: impl FnOnce(&Source) -> T) -> T {
@@ -185,7 +175,7 @@ impl<'s> Site<'s> {
         })
     }
 
-    fn value(self, function: &PwAff) -> Result<Sum> {
+    pub fn value(self, function: &PwAff) -> Result<Sum> {
         if function.piece_count()? > 1 {
             return self.printer.value(&function.gist(self.context).coalesce());
         }
@@ -210,18 +200,52 @@ struct Rewritten<'r> {
     run: &'r Run<'r>,
 }
 
+impl Rewritten<'_> {
+    fn is_rounded(&self, node: &Expr) -> bool {
+        let has_effects = |target: &Expr| syntax::has_side_effects(target);
+        self.site.rounds_products
+            && pairs::is_product(node)
+            && !syntax::target(node).is_some_and(has_effects)
+    }
+
+    /// A product or a call, in the form that keeps the compiler from changing its bits.
+    fn shielded(&self, source: &Source, node: &Expr) -> Result<(String, Binding)> {
+        let Site { printer, zero, vectorized, .. } = self.site;
+        let rounded = || printer.require(&pairs::ROUNDED);
+        Ok(match &node.kind {
+            tree::ExprKind::Call(callee, arguments) => {
+                let hidden = |it: &Expr| folding::argument(printer, (source, self.run), it, zero);
+                let mut call = source.call(callee, arguments, hidden)?;
+                let is_movable = folding::is_movable(self.run.statement, self.run.body, node);
+                if let Some(inside) = vectorized.filter(|_| is_movable) {
+                    let ty = source.declaration(&Type::plain(node.ty.kind.clone()), "")?;
+                    call = inside.hoisted_call(printer, ty, call);
+                }
+                (call, Binding::Postfix)
+            }
+            tree::ExprKind::Assign(_, target, factor) => {
+                let target = source.expression(target, Binding::Prefix)?;
+                let factor = source.expression(factor, Binding::Prefix)?;
+                (format!("{target} = {}({target} * {factor})", rounded()), Binding::Assignment)
+            }
+            _ => (format!("{}({})", rounded(), source.node(node)?), Binding::Postfix),
+        })
+    }
+}
+
 impl Replacements for Rewritten<'_> {
-    fn replaces(&self, node: ExprId) -> bool {
-        self.run.replaces(node)
+    fn replaces(&self, node: &Expr) -> bool {
+        self.run.replaces(node.id)
+            || self.is_rounded(node)
+            || folding::applies(&self.site.printer.scop.region, self.run, node)
     }
 
     fn line(&self, source: &Source, stmt: &tree::Stmt) -> Result<Option<String>> {
         let updates = self.run.statement.unordered_updates(self.site.printer.scop);
         let update = updates.iter().find(|update| std::ptr::eq(update.code, stmt));
-        let stores = self.site.vectorized.map_or(&Stores::AsWritten, |inside| &inside.stores);
         let may_store = |update: &&Update| {
             !matches!(update.code.kind, tree::StmtKind::If(..))
-                || stores.allow(self.site.printer.scop, self.run, update.target.id)
+                || self.run.may_store_anyway(self.site.printer.scop, update.target.id)
         };
         update.filter(may_store).map_or(Ok(None), |update| updates::update(source, update))
     }
@@ -234,8 +258,7 @@ impl Replacements for Rewritten<'_> {
                 Binding::Prefix,
             ));
         }
-        let place =
-            self.run.place(node.id).ok_or_else(|| Error::Failed("an access is lost".into()))?;
+        let Some(place) = self.run.place(node.id) else { return self.shielded(source, node) };
         let lvalue = self.site.lvalue(place, Some((source, self.run)))?;
         if self.site.memory.widened(place.store).is_some() {
             return Ok((

@@ -4,6 +4,7 @@ use super::actions::Item;
 use super::prelude;
 use super::printer::Printer;
 use super::sum::Sum;
+use super::threads::THREADS;
 use crate::plan::LoopKind;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
@@ -29,8 +30,7 @@ pub fn heights(printer: &Printer, item: &Item, depth: usize) -> Result<Vec<(usiz
             let hull = starts.simple_hull().to_set();
             let starts = if hull.is_bounded()? { hull } else { starts.coalesce() };
             let rows = printer.value(&starts.dim_max(0).sub(&starts.dim_min(0)).coalesce())?;
-            let share =
-                Sum::term(format!("{} / {}", rows.operand(), printer.require(&prelude::THREADS)));
+            let share = Sum::term(format!("{} / {}", rows.operand(), printer.require(&THREADS)));
             Ok(vec![(
                 *height,
                 printer.call(&prelude::MAX, &share.offset(1), &Sum::number(LEAST_STRIP_HEIGHT)),

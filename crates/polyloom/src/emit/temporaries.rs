@@ -1,11 +1,23 @@
-//! Full-size blocks for the original loops, in place of the arrays that were shrunk.
+//! The user's temporaries that a plan does not touch.
+//!
+//! Untouched pages cost no memory, so their declarations and allocations normally stay as written.
+//! Where the user asks for the least memory, they shrink. The original loops need them whole, so if
+//! those may still run, the new code goes first and the sizes depend on whether it ran:
+//!
+//! ```c
+//! int optimized_ = 1;
+//! if (apart) { /* the new loops */ } else optimized_ = 0;
+//! float *rows = malloc(optimized_ ? sizeof *rows : n * n * sizeof *rows);
+//! if (!rows) return -1;
+//! if (!optimized_) { /* the original loops */ }
+//! ```
 
-use super::printer::Printer;
-use crate::front::region::{FullBlock, Region, Shrinking, SymbolId};
-use crate::model::scop::{Scop, Statement};
+use super::c;
+use super::splice::Rewrite;
+use crate::front::region::{Shrinking, SymbolId};
+use crate::model::scop::Scop;
 use itertools::Itertools;
-use polyloom_isl::Result;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 /// The user's temporaries whose own storage the plan does not touch.
 pub fn replaced(scop: &Scop) -> Vec<SymbolId> {
@@ -19,40 +31,42 @@ pub fn replaced(scop: &Scop) -> Vec<SymbolId> {
         .collect()
 }
 
-/// How the temporary gives up its storage, if it can.
-pub fn shrinking(region: &Region, temporary: SymbolId) -> Option<&Shrinking> {
-    region.symbol(temporary).temporary.as_ref()?.shrinking.as_ref()
+/// The temporaries that give up their storage.
+#[derive(Default)]
+pub struct Shrunk<'a> {
+    pub arrays: Vec<&'a Shrinking>,
+    /// Where the new code goes, if it must run before their allocations.
+    pub early: Option<usize>,
 }
 
-/// Tests on the parameters, which hold if the region accesses the temporary.
-pub fn needed(printer: &Printer, temporary: SymbolId) -> Result<Vec<String>> {
-    let scop = printer.scop;
-    let arrays = scop.arrays.iter().filter(|array| array.symbol == Some(temporary)).collect_vec();
-    // An array that took over some of the values has the same name.
-    let is_user = |statement: &&Statement| {
-        let mut names = statement.accesses.iter().map(|access| &scop.array(access.array).name);
-        names.any(|name| arrays.iter().any(|array| array.name == *name))
+pub fn shrunk(rewrite: &Rewrite) -> Shrunk<'_> {
+    let region = &rewrite.region;
+    let words: HashSet<&str> = rewrite.lines.iter().flat_map(|line| c::words(line)).collect();
+    let shrinking = |id: &SymbolId| {
+        let shrinking = region.symbol(*id).temporary.as_ref()?.shrinking.as_ref()?;
+        (rewrite.may_shrink && rewrite.replaced.contains(id)).then_some(shrinking)
     };
-    let sizes = scop.statements.iter().filter(is_user).map(|user| user.domain.params());
-    let sizes = sizes.fold(scop.space.empty(), |all, next| all.union(&next));
-    printer.conditions(&sizes.remove_divs().coalesce())
-}
-
-/// The lines that hide the array `name` behind a block, and the line that frees the block.
-/// `libc` is the name of `PL_LIBC` in this file.
-pub fn stand_in(
-    name: &str,
-    shrinking: &Shrinking,
-    needed: &[String],
-    libc: &str,
-) -> ([String; 2], String) {
-    let block = match &shrinking.block {
-        // Zeroed, as a static array is.
-        FullBlock::Size(bytes) => format!("{libc}(calloc)(1, {bytes})"),
-        FullBlock::Call(call) => call.clone(),
+    if !rewrite.fallback {
+        return Shrunk {
+            arrays: rewrite.replaced.iter().filter_map(shrinking).collect(),
+            early: None,
+        };
+    }
+    let can_wait = |id: &SymbolId| {
+        shrinking(id).is_some_and(|it| !it.is_constant)
+            && !words.contains(&*region.symbol(*id).name)
     };
-    // A size of 0 or less may give no block, but then the loops want none.
-    let is_missing = [&[format!("!{name}")], needed].concat().join(" && ");
-    let declaration = format!("{} = {block};", shrinking.pointer);
-    ([declaration, format!("if ({is_missing}) {libc}(abort)();")], format!("{libc}(free)({name});"))
+    let later = region.preamble.iter().take_while(|statement| {
+        statement.arrays.iter().all(can_wait)
+            && !statement.scalars.iter().any(|name| words.contains(&**name))
+    });
+    let later = later.filter(|statement| !statement.arrays.is_empty()).collect_vec();
+    let Some(start) = later.last().map(|first| first.start) else { return Shrunk::default() };
+    let arrays = later.iter().flat_map(|statement| &statement.arrays).unique();
+    let arrays = arrays.filter_map(shrinking).collect_vec();
+    // A test for a failed allocation must not come after the loops while the allocation does not.
+    match arrays.iter().flat_map(|it| &it.sizes).all(|size| size.start >= start) {
+        true => Shrunk { arrays, early: Some(start) },
+        false => Shrunk::default(),
+    }
 }

@@ -1,19 +1,55 @@
 //! OpenMP directives.
 
 use super::c::Stmt;
+use super::prelude::{Definition, ERRNO};
 use super::printer::Printer;
 use super::sum::Sum;
+use super::team::KEEP_FLAGS;
 use crate::plan::Threads;
 use itertools::Itertools;
 use polyloom_isl::{PwAff, Result};
 
-/// `#pragma omp` and these words, for a build with OpenMP.
-pub fn directive(words: &str) -> Stmt {
-    Stmt::Directive(format!("#ifdef _OPENMP\n#pragma omp {words}\n#endif"))
+/// `omp.h` would not survive a macro of the user's with the name of one of its parameters.
+pub static THREADS: Definition = Definition {
+    name: "PL_THREADS",
+    needs: &[&ERRNO],
+    text: "/* Threads start only where they can be hidden from the rest of the program. */
+#if defined _OPENMP && defined __linux__ && !defined __ANDROID__ && defined __GNUC__ && \\
+  (defined __clang__ || __GNUC__ >= 9) && (defined __SSE__ || defined __AARCH64EL__)
+#define PL_THREADED
+int omp_get_max_threads(void), omp_get_thread_num(void), omp_get_num_threads(void);
+__attribute__((__unused__)) static inline int pl_threads(void) {
+  const int pl_before = PL_ERRNO, pl_count = omp_get_max_threads();
+  PL_ERRNO = pl_before;
+  return pl_count;
+}
+#define PL_THREADS pl_threads()
+#define PL_THREAD omp_get_thread_num()
+#define PL_TEAM omp_get_num_threads()
+#else
+#define PL_THREADS 1
+#define PL_THREAD 0
+#define PL_TEAM 1
+#endif",
+};
+
+pub static THREAD: Definition = Definition { name: "PL_THREAD", needs: &[&THREADS], text: "" };
+pub static TEAM: Definition = Definition { name: "PL_TEAM", needs: &[&THREADS], text: "" };
+static THREADED: Definition = Definition { name: "PL_THREADED", needs: &[&THREADS], text: "" };
+
+/// `#pragma omp` and these words, for a build with threads.
+pub fn directive(printer: &Printer, words: &str) -> Stmt {
+    Stmt::Directive(format!("#ifdef {}\n#pragma omp {words}\n#endif", printer.require(&THREADED)))
 }
 
-pub fn parallel_for(clauses: impl IntoIterator<Item = String>) -> Stmt {
-    directive(&["parallel for".into()].into_iter().chain(clauses).join(" "))
+/// The directive that starts the `construct` on the region's team.
+pub fn start(
+    printer: &Printer,
+    construct: &str,
+    clauses: impl IntoIterator<Item = String>,
+) -> Stmt {
+    let words = [construct.into()].into_iter().chain(clauses);
+    directive(printer, &words.chain([printer.require(&KEEP_FLAGS)]).join(" "))
 }
 
 pub fn parallel(
@@ -33,7 +69,7 @@ pub fn parallel(
         reaches(printer, &threads.work, threads.minimum_work)?.map(|test| format!("if({test})")),
     );
     clauses.extend(copies);
-    Ok(parallel_for(clauses))
+    Ok(start(printer, "parallel for", clauses))
 }
 
 /// The test that the product of `factors` is at least `minimum`, unless it is a constant.

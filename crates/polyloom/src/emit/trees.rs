@@ -46,3 +46,7 @@ pub fn converted(value: &Expr, to: &Type) -> Option<Expr> {
 pub fn int() -> Type {
     Type::plain(TypeKind::Integer(Integer { rank: Rank::Int, signed: true, bits: 32 }))
 }
+
+pub fn number(value: i128) -> Expr {
+    made(ExprKind::Integer(value, value.to_string().into()), &int())
+}

@@ -1,13 +1,12 @@
 //! What the statements of one loop that the compiler is to vectorize share.
 
 use super::actions::{Item, Job};
+use super::bounds::Range;
 use super::c::{self, Stmt};
 use super::printer::Printer;
-use super::stores::Stores;
 use super::sum::Sum;
 use crate::front::tree::{Callee, Expr, ExprKind};
 use crate::front::types::TypeKind;
-use crate::model::scop::Scop;
 use crate::plan::LoopKind;
 use std::cell::RefCell;
 
@@ -16,7 +15,10 @@ pub struct Vectorized {
     pub has_floats: bool,
     /// Whether a call of the library keeps the loop scalar.
     pub has_calls: bool,
-    pub stores: Stores,
+    /// Whether a call that the loop does not change may run before it. Not so under a test.
+    pub moves_calls: bool,
+    /// Such calls: the type, the text and the name of each.
+    calls: RefCell<Vec<[String; 3]>>,
     /// The subscripts that are computed before the loop, with their names.
     invariants: RefCell<Vec<(Sum, String)>>,
 }
@@ -24,10 +26,10 @@ pub struct Vectorized {
 impl Vectorized {
     /// `None` unless the loop is independent and innermost.
     pub fn new(
-        scop: &Scop,
         kind: &LoopKind,
-        (counter, depth): (&str, usize),
+        counter: &str,
         body: &Item,
+        moves_calls: bool,
     ) -> Option<Vectorized> {
         if !matches!(kind, LoopKind::Independent) || body.has_loop() {
             return None;
@@ -44,7 +46,8 @@ impl Vectorized {
             counter: counter.into(),
             has_floats,
             has_calls,
-            stores: Stores::new(scop, body, depth),
+            moves_calls,
+            calls: RefCell::default(),
             invariants: RefCell::default(),
         })
     }
@@ -66,8 +69,30 @@ impl Vectorized {
         Sum::term(name)
     }
 
-    /// The `code` of the loop, after the constants that it uses.
-    pub fn around(self, printer: &Printer, code: Vec<Stmt>) -> Vec<Stmt> {
+    /// A name for the result of `call` if the loop does not change it, and otherwise the same.
+    pub fn hoisted_call(&self, printer: &Printer, ty: String, call: String) -> String {
+        if !self.moves_calls || c::words(&call).any(|word| word == self.counter) {
+            return call;
+        }
+        let mut calls = self.calls.borrow_mut();
+        if let Some([.., name]) = calls.iter().find(|[_, known, _]| *known == call) {
+            return name.clone();
+        }
+        let name = printer.unused(&format!("result{}", calls.len()), &|it| printer.is_counter(it));
+        calls.push([ty, call, name.clone()]);
+        name
+    }
+
+    /// The `code` of the loop over `range`, after the constants that it uses.
+    pub fn around(self, printer: &Printer, range: &Range, mut code: Vec<Stmt>) -> Vec<Stmt> {
+        let declare =
+            |[ty, call, name]: [String; 3]| Stmt::Declare(format!("const {ty} {name} = {call};"));
+        let calls: Vec<_> = self.calls.take().into_iter().map(declare).collect();
+        if !calls.is_empty() {
+            // The original makes no call unless the loop runs.
+            let runs = format!("{} <= {}", range.first, range.last);
+            code = vec![Stmt::If(runs, [calls, code].concat(), Vec::new())];
+        }
         let used = self.invariants.take().into_iter().filter(|(_, name)| c::mentions(&code, name));
         let constants: Vec<_> = used.map(|(value, name)| printer.constant(&name, value)).collect();
         Stmt::scoped([constants, code].concat())

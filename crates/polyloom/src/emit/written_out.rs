@@ -26,14 +26,13 @@ impl Nest<'_> {
             .to_set();
         let shared = shared.gist(context);
         let (printer, context) = (self.printer, context.intersect(&shared).add_dims(Dim::Set, 1));
-        let mut copies = Vec::new();
-        for value in values {
-            let here = context.fix(Dim::Set, depth, value);
-            copies.extend(
-                printer.with_counter(Sum::number(value.into()), || self.item(body, &here))?,
-            );
-        }
-        Ok(Stmt::guarded(&printer.conditions(&shared)?, copies))
+        self.guarded(&shared, |nest| {
+            let copy = |value: i64| {
+                let here = context.fix(Dim::Set, depth, value);
+                printer.with_counter(Sum::number(value.into()), || nest.item(body, &here))
+            };
+            values.map(copy).flatten_ok().collect()
+        })
     }
 
     /// The body as vector statements, if each of its actions can run in all lanes or in none.
@@ -62,7 +61,9 @@ impl Nest<'_> {
                     }
                     _ => untested,
                 };
+                let errors = self.errors.filter(|errors| errors.may_fail(body));
                 if untested.involves_dims(Dim::Set, lane, 1)?
+                    || errors.is_some_and(|errors| errors.is_timed)
                     || matches!(&action.job, Job::Run(run) if updates::has_own_form(self.printer, run))
                 {
                     return Ok(None);
@@ -70,7 +71,9 @@ impl Nest<'_> {
                 let statement =
                     vectors::job(self.site(context), &self.vector_types, &action.job, lanes)?;
                 let guards = self.printer.conditions(&untested)?;
-                Ok(statement.map(|code| Stmt::guarded(&guards, credited(action, code))))
+                let note = Vec::from_iter(errors.map(|errors| errors.untimed(self.threaded)));
+                Ok(statement
+                    .map(|it| Stmt::guarded(&guards, [credited(action, it), note].concat())))
             }
             _ => Ok(None),
         }

@@ -4,18 +4,8 @@ use super::preprocess::Stream;
 use super::preprocess::lex::join;
 use crate::options::Options;
 
-/// Each sets the rounding, or the flushing of small numbers to zero, of the calling thread alone.
-const MODE_SETTERS: [&str; 9] = [
-    "FENV_ACCESS",
-    "fesetround",
-    "fesetenv",
-    "fesetmode",
-    "_mm_setcsr",
-    "_MM_SET_ROUNDING_MODE",
-    "_MM_SET_FLUSH_ZERO_MODE",
-    "_MM_SET_DENORMALS_ZERO_MODE",
-    "__builtin_ia32_ldmxcsr",
-];
+const LONG_JUMPS: [&str; 3] = ["longjmp", "siglongjmp", "_longjmp"];
+const HANDLER_SETTERS: [&str; 3] = ["signal", "sigaction", "sigset"];
 
 /// The default is standard C on a usual machine.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,8 +20,13 @@ pub struct Dialect {
     pub single_constants: bool,
     /// Floating-point operations are done in a wider type than their own, as on the x87.
     pub excess_precision: bool,
-    /// Other threads may round differently from the one that enters a region.
-    pub sets_float_modes: bool,
+    /// An element may get its own value again where the program does not store it.
+    pub allows_store_races: bool,
+    /// A team of threads could be noticed: a signal's handler may jump out of it, or it may end
+    /// workers of the user's that have variables of their own.
+    pub forbids_threads: bool,
+    /// The most iterations of a small loop that the compiler writes out.
+    pub most_peeled: i64,
     /// The build is freestanding, and the file does not show that it has a heap.
     pub lacks_malloc: bool,
 }
@@ -46,7 +41,9 @@ impl Dialect {
         };
         let value = |name| stream.macros.at(name, 0).map(|definition| join(&definition.body));
         let file = &stream.file;
-        let mut words = file.tokens.iter().chain(file.directives.iter().flat_map(|it| &it.tokens));
+        let words = || file.tokens.iter().chain(file.directives.iter().flat_map(|it| &it.tokens));
+        let names = |any: &[&str]| words().any(|word| any.contains(&&*word.text));
+        let level = flags().find(|flag| flag.as_encoded_bytes().starts_with(b"-O"));
         Dialect {
             signed_wraps: is_on("wrapv") == Some(true)
                 || is_on("strict-overflow") == Some(false)
@@ -61,8 +58,11 @@ impl Dialect {
             // 16 and 32 widen only types that are smaller than `float`.
             excess_precision: value("__FLT_EVAL_METHOD__")
                 .is_some_and(|method| !["0", "16", "32"].contains(&&*method)),
-            sets_float_modes: is_on("rounding-math") == Some(true)
-                || words.any(|word| MODE_SETTERS.contains(&&*word.text)),
+            allows_store_races: is_on("allow-store-data-races")
+                .unwrap_or(level.is_some_and(|it| it == "-Ofast") && value("__clang__").is_none()),
+            forbids_threads: names(&["threadprivate"])
+                || (names(&LONG_JUMPS) && names(&HANDLER_SETTERS)),
+            most_peeled: if value("__clang__").is_some() { 64 } else { 17 },
             lacks_malloc: value("__STDC_HOSTED__").is_some_and(|hosted| hosted == "0")
                 && !stream.tokens.iter().any(|token| token.is("malloc")),
         }

@@ -19,6 +19,8 @@ pub struct Region {
     /// Whether the user marked it.
     pub marked: bool,
     pub body: Vec<Stmt>,
+    /// The nearest first.
+    pub preamble: Vec<Preamble>,
     pub symbols: Vec<Symbol>,
     pub helpers: Vec<Helper>,
     pub records: Vec<Record>,
@@ -95,31 +97,37 @@ pub struct Temporary {
     /// It outlives the call, so it is dead only if the region reads nothing that it has not
     /// written.
     pub persists: bool,
-    /// Present where nothing outside the region touches the contents, so that the storage can go.
+    /// Nothing outside the region reads or writes the contents.
+    pub is_confined: bool,
+    /// Present where nothing could tell if it were smaller.
     pub shrinking: Option<Shrinking>,
     /// Present where it holds zeros on entry: loops that write them again.
     pub clearing: Option<Stmt>,
 }
 
-/// How a temporary gives up its storage, and how the original loops get it back.
+/// How a temporary gives up its storage.
 #[derive(Clone, Debug)]
 pub struct Shrinking {
-    /// Sizes in its declaration or allocation, and what to write for each.
-    pub edits: Vec<(Span, String)>,
-    /// Declares a pointer that can stand in for it in the region: `float (*rows)[w]`.
-    pub pointer: String,
-    pub block: FullBlock,
-    /// The variables that the sizes name.
+    /// The sizes in its declaration or allocation.
+    pub sizes: Vec<Span>,
+    /// What to write for each.
+    pub least: String,
+    /// Whether the sizes must be constant expressions.
+    pub is_constant: bool,
+    /// The variables that they name.
     pub variables: Vec<String>,
 }
 
-/// Text that is valid at the start of the region.
+/// A statement before the region that only declares variables, allocates temporaries, or handles
+/// the failure of that.
 #[derive(Clone, Debug)]
-pub enum FullBlock {
-    /// The size of a declared array in bytes.
-    Size(String),
-    /// The user's call that allocates the block.
-    Call(String),
+pub struct Preamble {
+    /// Its first byte.
+    pub start: usize,
+    /// Those that it declares, allocates or tests.
+    pub arrays: Vec<SymbolId>,
+    /// The other variables that it declares, none of which has a value yet.
+    pub scalars: Vec<String>,
 }
 
 /// A function defined in the translation unit and called from the region or another helper.

@@ -17,8 +17,9 @@ impl Scop {
         if !write.conditional || self.is_private(array) {
             return true;
         }
-        // A declared object that is assigned is not const, and nobody else writes what we read.
-        let is_declared = array.symbol.is_some_and(|id| holds_numbers(&self.region.symbol(id).ty));
+        // A build that allows new stores takes any declared object that is assigned to be writable.
+        let is_declared = self.region.dialect.allows_store_races
+            && array.symbol.is_some_and(|id| holds_numbers(&self.region.symbol(id).ty));
         self.covers(statement, write, |other| {
             (other.writes || is_declared)
                 && (other.suffix.is_empty() || other.suffix == write.suffix)

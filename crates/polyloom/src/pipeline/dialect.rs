@@ -32,6 +32,6 @@ pub fn require_heap(rewrite: &Rewrite, prelude: &Prelude) -> Result<(), Stop> {
     Err(Stop::Refused(Refusal::new(
         Span { start, end: start },
         "the plan needs `malloc`, and the build is freestanding",
-        "if the program has `malloc`, `free` and `abort`, declare them in this file",
+        "if the program has `malloc` and `free`, declare them in this file",
     )))
 }

@@ -9,7 +9,7 @@ use crate::emit::prelude::Prelude;
 use crate::emit::splice::{self, Rewrite};
 use crate::front::region::Region;
 use crate::front::{Unit, Unread};
-use crate::options::{Options, Scheduler};
+use crate::options::{Goal, Options, Scheduler, Selection};
 use crate::report::document::{FORMAT, RegionReport, Report};
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -96,7 +96,9 @@ impl Pass<'_> {
         let mut report = match self.outcome(&heading, region, &options) {
             Ok(None) => return Ok(()),
             Ok(Some(Outcome { report, rewrite })) => {
-                self.rewrites.extend(rewrite);
+                let may_shrink = options.goal == Goal::Memory
+                    || matches!(options.selection, Selection::Within(_));
+                self.rewrites.extend(rewrite.map(|rewrite| Rewrite { may_shrink, ..rewrite }));
                 report
             }
             Err(Stop::Unpromising) => heading.passed_over(),

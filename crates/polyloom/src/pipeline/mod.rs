@@ -48,7 +48,7 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
     on_large_stack(|| {
         let unit = Unit::read(path, source, options)?;
         let target = if options.target_from_flags { unit.vector_unit() } else { options.target };
-        let serial = options.serial || unit.dialect().sets_float_modes;
+        let serial = options.serial || unit.dialect().forbids_threads;
         let options = &Options { target, serial, ..options.clone() };
         let steered = steered::span(&unit, options)?;
         let revised = steered.is_none().then(|| revised::optimize(path, source, &unit, options));

@@ -104,6 +104,9 @@ fn optimize_region(
     if options.scheduler == Scheduler::Auto && options.goal == Goal::Speed && !options.serial {
         own_threads::respect(region, &mut candidate)?;
     }
+    if options.scheduler == Scheduler::Auto && emit::folding::loses_folded_calls(&subject.scop) {
+        candidate.notes.clear();
+    }
     let outcome = if is_gain(&candidate, options) {
         hidden_nests::check_plan(heading.unit, &subject.scop, &candidate, options)?;
         subject.rewritten(heading, &candidate, prelude)?
@@ -145,8 +148,13 @@ impl Subject {
             candidate.plan.clone(),
             self.reassociate,
         )?;
-        let rewrite =
-            emit::region::rewrite(&verified, prelude, &report.reason, &candidate.worthwhile)?;
+        let rewrite = emit::region::rewrite(
+            &self.scop,
+            &verified,
+            prelude,
+            &report.reason,
+            &candidate.worthwhile,
+        )?;
         dialect::require_heap(&rewrite, prelude)?;
         Ok(Outcome { report, rewrite: Some(rewrite) })
     }

@@ -95,7 +95,10 @@ impl<'a> Passes<'a> {
         };
         let mut pass = vec![
             Stmt::Declare(format!("{ty} {low} = {}, {high} = {low};", element(&first)?)),
-            threads::directive(&format!("simd reduction(min: {low}) reduction(max: {high})")),
+            threads::directive(
+                printer,
+                &format!("simd reduction(min: {low}) reduction(max: {high})"),
+            ),
             Stmt::Block(
                 format!("for ({int} {at} = {first}; {at} <= {last}; {at}++)"),
                 vec![update(&low, '<'), update(&high, '>')],

@@ -8,7 +8,7 @@ fn spliced(source: &[u8], lines: &[&str]) -> Vec<u8> {
     let unit = Unit::read(Path::new("input.c"), source, &Options::default()).unwrap();
     let rewrite = |region: Region| Rewrite {
         origins: Vec::new(),
-        needed: BTreeMap::new(),
+        may_shrink: true,
         replaced: region
             .symbols
             .iter()
@@ -110,10 +110,18 @@ int main(void) { int out = 0; f(40, 3, &out); printf(\"%d\\n\", out); }
 ";
 
 #[test]
-fn the_fallback_gets_back_the_storage_that_was_taken_away() {
+fn the_fallback_runs_with_the_storage_as_it_is_written() {
     let output = spliced(TEMPORARIES, &FALL_BACK);
     assert_same(TEMPORARIES, &output, &[]);
     let text = String::from_utf8(output).unwrap();
+    for kept in ["fixed[40][50];", "calloc(optimized_1_ ? 1 : (n)", ": (sizeof(int[n][m])));"] {
+        assert!(text.contains(kept), "{kept} is not in\n{text}");
+    }
+}
+
+#[test]
+fn storage_goes_where_the_original_loops_are_gone() {
+    let text = String::from_utf8(spliced(TEMPORARIES, &["*out = 7;"])).unwrap();
     for shrunk in ["fixed[1][1];", "local[1][1];", "calloc(1, 1);", "malloc(1);"] {
         assert!(text.contains(shrunk), "{shrunk} is not in\n{text}");
     }

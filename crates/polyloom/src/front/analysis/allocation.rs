@@ -4,7 +4,7 @@ use super::scan::Scan;
 use super::uses::Fate;
 use crate::front::library;
 use crate::front::preprocess::Extent;
-use crate::front::syntax::{EntityId, Function, Statement, StatementKind, Term, TermKind};
+use crate::front::syntax::{EntityId, Function, StatementKind, Term, TermKind};
 use crate::front::tree::{BinaryOp, UnaryOp};
 use itertools::Itertools;
 
@@ -112,23 +112,54 @@ impl Scan<'_> {
         let names_block = |term: &Term| {
             term.any(&mut |part| block.is_some() && self.program.variable_of(part) == block)
         };
-        let is_plain = |statement: &&Statement| match &statement.kind {
-            StatementKind::Declaration(declared, _) => declared.iter().all(|&id| Some(id) == block),
-            StatementKind::If(test, _, None) => test.any(&mut |part| {
-                use TermKind::{Binary, Unary};
-                matches!(part.kind, Unary(UnaryOp::Not, _) | Binary(BinaryOp::Eq, ..))
-                    && names_block(part)
-            }),
-            StatementKind::Term(term) => names_block(term),
-            kind => matches!(kind, StatementKind::Return(_)),
-        };
-        let is_simple = is_untouched && function.body.children().iter().all(is_plain);
-        (is_simple && allocation.is_monotone && !allocation.sizes.is_empty()).then_some(())?;
         let is_size = |id: &EntityId| {
             let is_named = allocation.names.iter().any(|name| name.entity == *id);
             is_named && self.program.entity(*id).ty.as_integer().is_some()
         };
+        // Only the call itself may look at a size, or code that runs when the call has failed.
+        let mut readers = vec![allocation.call];
+        for statement in function.body.children() {
+            match &statement.kind {
+                StatementKind::Declaration(declared, _)
+                    if declared.iter().all(|&id| Some(id) == block) => {}
+                StatementKind::If(test, handler, None) => {
+                    let (failure, rest) = self.null_test(test, block?)?;
+                    readers.extend(rest.into_iter().chain([handler.extent]));
+                    (!failure.has_effect() || failure.extent.contains(allocation.call))
+                        .then_some(())?;
+                }
+                StatementKind::Term(term) if names_block(term) => {}
+                StatementKind::Return(_) => {}
+                _ => return None,
+            }
+        }
+        let is_hidden = |&id: &EntityId| {
+            let is_elsewhere = |at| !readers.iter().any(|reader| reader.holds(at));
+            !self.uses.of(id).iter().any(|one| is_elsewhere(one.at))
+        };
+        let is_simple =
+            is_untouched && function.parameters.iter().filter(|id| is_size(id)).all(is_hidden);
+        (is_simple && allocation.is_monotone && !allocation.sizes.is_empty()).then_some(())?;
         Some(function.parameters.iter().positions(is_size).collect())
+    }
+
+    /// The part of `test` that holds if `block` is null, where the rest runs only after that.
+    fn null_test<'t>(&self, test: &'t Term, block: EntityId) -> Option<(&'t Term, Option<Extent>)> {
+        let pointer = match &test.kind {
+            TermKind::Binary(BinaryOp::And, left, right) => {
+                let (failure, rest) = self.null_test(left, block)?;
+                return Some((failure, Some(rest.unwrap_or(right.extent).to(right.extent))));
+            }
+            TermKind::Unary(UnaryOp::Not, pointer) => pointer,
+            TermKind::Binary(BinaryOp::Eq, pointer, null) if null.is_zero() => pointer,
+            TermKind::Binary(BinaryOp::Eq, null, pointer) if null.is_zero() => pointer,
+            _ => return None,
+        };
+        let variable = match &pointer.kind {
+            TermKind::Assign(None, target, _) => target,
+            _ => pointer,
+        };
+        (self.program.variable_of(variable) == Some(block)).then_some((test, None))
     }
 }
 

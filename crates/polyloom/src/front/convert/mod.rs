@@ -56,9 +56,7 @@ pub fn opened(site: Site, plain: &Region) -> Option<Opened> {
     let is_repeated = converter.inlining.is_repeated || !converter.exchanges.statements.is_empty();
     let Inlining { passed: mut temporaries, has_inner_loops, has_accessors, has_stages, .. } =
         converter.inlining;
-    temporaries.retain(|&id| {
-        region.symbol(id).temporary.as_ref().is_some_and(|it| it.shrinking.is_some())
-    });
+    temporaries.retain(|&id| region.symbol(id).temporary.as_ref().is_some_and(|it| it.is_confined));
     let has_only_accessors = has_accessors && !(has_stages || has_inner_loops || is_repeated);
     (is_repeated || has_inner_loops || has_only_accessors || !temporaries.is_empty())
         .then_some(Opened { region, temporaries, is_repeated, has_inner_loops, has_only_accessors })
@@ -158,6 +156,7 @@ impl<'a> Converter<'a> {
             span,
             marked,
             body,
+            preamble: self.preamble(),
             build_checks: self.build_checks(span),
             spelled_macros: self.spelled_macros(),
             symbols: take(&mut self.symbols),

@@ -1,0 +1,155 @@
+/* OpenMP's workers stand in for the calling thread. They compute in its floating-point modes, hand
+   back the flags that they raise, take no signal that they do not cause, and end before a fork. */
+#ifdef PL_THREADED
+int omp_get_level(void), omp_get_dynamic(void);
+void omp_set_num_threads(int);
+/* The headers would bring names that this file may use for something else. */
+extern int pl_pause(int) __asm__("omp_pause_resource_all"), pl_process(void) __asm__("getpid");
+extern int pl_signal_mask(int, const void *, void *) __asm__("pthread_sigmask");
+extern int pl_at_fork(void (*)(void), void (*)(void), void (*)(void)) __asm__("pthread_atfork");
+extern int pl_create(unsigned long *, const void *, void *(*)(void *), void *) __asm__("pthread_create");
+extern int pl_wait_for(unsigned long, void **) __asm__("pthread_join");
+
+typedef struct { unsigned long pl_modes, pl_flags; } pl_fenv;
+#ifdef __aarch64__
+#define PL_TRAPS(pl_e) ((pl_e).pl_modes & 0x9f00)
+static inline pl_fenv pl_get_fenv(void) {
+  pl_fenv pl_e;
+  __asm__ __volatile__("mrs %0, fpcr\n\tmrs %1, fpsr" : "=r"(pl_e.pl_modes), "=r"(pl_e.pl_flags) : : "memory");
+  return pl_e;
+}
+static inline void pl_set_fenv(pl_fenv pl_e) {
+  __asm__ __volatile__("msr fpcr, %0\n\tmsr fpsr, %1" : : "r"(pl_e.pl_modes), "r"(pl_e.pl_flags) : "memory");
+}
+#else
+#define PL_TRAPS(pl_e) (~(pl_e).pl_modes & 0x3f1f80)
+static inline pl_fenv pl_get_fenv(void) {
+  unsigned pl_sse;
+  unsigned short pl_control, pl_status;
+  pl_fenv pl_e;
+  __asm__ __volatile__("stmxcsr %0\n\tfnstcw %1\n\tfnstsw %2" : "=m"(pl_sse), "=m"(pl_control), "=m"(pl_status) : : "memory");
+  pl_e.pl_modes = (pl_sse & ~63u) | (unsigned long)pl_control << 16;
+  pl_e.pl_flags = (pl_sse | pl_status) & 63u;
+  return pl_e;
+}
+static inline void pl_set_fenv(pl_fenv pl_e) {
+  const unsigned pl_sse = (unsigned)((pl_e.pl_modes & 0xffff) | pl_e.pl_flags);
+  const unsigned short pl_control = (unsigned short)(pl_e.pl_modes >> 16);
+  __asm__ __volatile__("fnclex\n\tfldcw %0\n\tldmxcsr %1" : : "m"(pl_control), "m"(pl_sse) : "memory");
+}
+#endif
+
+/* LLVM's OpenMP clears the flags after a team of one, so they are read before and inside it. */
+#ifdef __clang__
+#pragma omp declare reduction(pl_flags : unsigned long : omp_out |= omp_in | pl_get_fenv().pl_flags)
+#define PL_KEEP_FLAGS num_threads((pl_raised |= pl_get_fenv().pl_flags, pl_threads())) reduction(pl_flags : pl_raised)
+#else
+#define PL_KEEP_FLAGS
+#endif
+
+/* The size of the team that this thread has led, and in which process. */
+static __thread int pl_led, pl_led_in;
+static __thread pl_fenv pl_own_fenv;
+
+/* The child of a fork would wait for GNU OpenMP's workers, which it does not have. */
+static void pl_dismiss(void) {
+#ifndef __clang__
+  pl_pause(1);
+#endif
+  pl_led = 0;
+}
+__attribute__((__constructor__)) static void pl_on_load(void) {
+#ifdef __clang__
+  /* Otherwise LLVM's OpenMP starts on entry to a function, where it would change errno. */
+  const int pl_before = PL_ERRNO;
+  const pl_fenv pl_e = pl_get_fenv();
+  omp_get_level();
+  pl_set_fenv(pl_e);
+  PL_ERRNO = pl_before;
+#endif
+  pl_at_fork(pl_dismiss, 0, 0);
+}
+__attribute__((__destructor__)) static void pl_on_unload(void) {
+  if (pl_led && pl_led_in == pl_process()) pl_dismiss();
+}
+
+/* OpenMP ends the program if it cannot have a thread or a little memory, so those are tried first. */
+static void *pl_idle(void *pl_nothing) { return pl_nothing; }
+static inline int pl_can_lead(int pl_size) {
+  unsigned long pl_ids[256];
+  int pl_made = 0, pl_failed = 0;
+  if (pl_led && pl_led_in != pl_process()) return 0;
+  if (pl_led >= pl_size) return 1;
+  while (pl_made + 1 < pl_size && pl_made < 256 && !(pl_failed = pl_create(pl_ids + pl_made, 0, pl_idle, 0))) pl_made++;
+  while (pl_made > 0) pl_wait_for(pl_ids[--pl_made], 0);
+  if (!pl_failed) pl_led = pl_size, pl_led_in = pl_process();
+  return !pl_failed;
+}
+
+typedef struct { int pl_errno, pl_size, pl_has_workers; } pl_team;
+
+/* Returns 0 if OpenMP cannot be used at all. Without workers, the calling thread does their part. */
+static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile) {
+  /* All but SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV and SIGSYS. */
+  static const unsigned long long pl_signals[16] = {~0x400004d8ULL};
+  static __thread int pl_has_started;
+  unsigned long long pl_mask[16];
+  const pl_fenv pl_caller = pl_get_fenv();
+  void *volatile pl_room;
+  int pl_has_room;
+  pl_t->pl_errno = PL_ERRNO;
+  pl_room = __builtin_malloc(pl_has_started ? 1 << 14 : 1 << 20);
+  pl_has_started |= pl_has_room = pl_room != 0;
+  __builtin_free(pl_room);
+  pl_t->pl_size = pl_has_room ? omp_get_max_threads() : 1;
+  /* A trap's handler runs on the thread that causes it, and only a lasting team keeps its modes. */
+  pl_t->pl_has_workers = pl_is_worthwhile && pl_t->pl_size > 1 && !PL_TRAPS(pl_caller) && !omp_get_level() && !omp_get_dynamic();
+  if (pl_t->pl_has_workers) {
+    pl_signal_mask(0 /* SIG_BLOCK */, pl_signals, pl_mask);
+    pl_t->pl_has_workers = pl_can_lead(pl_t->pl_size);
+    if (pl_t->pl_has_workers) {
+#pragma omp parallel firstprivate(pl_caller)
+      if (omp_get_thread_num()) {
+        pl_fenv pl_lent = pl_caller;
+        pl_lent.pl_flags = 0;
+        pl_own_fenv = pl_get_fenv();
+        pl_set_fenv(pl_lent);
+        PL_ERRNO = 0;
+      }
+    }
+    pl_signal_mask(2 /* SIG_SETMASK */, pl_mask, 0);
+    pl_set_fenv(pl_caller);
+  }
+  if (!pl_t->pl_has_workers && pl_t->pl_size > 1) omp_set_num_threads(1);
+  PL_ERRNO = pl_t->pl_errno;
+  return pl_has_room;
+}
+
+static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
+  if (pl_t->pl_size > 1) omp_set_num_threads(pl_t->pl_size);
+  if (pl_t->pl_has_workers) {
+#pragma omp parallel reduction(| : pl_raised)
+    {
+      pl_raised = pl_get_fenv().pl_flags;
+      if (omp_get_thread_num()) pl_set_fenv(pl_own_fenv);
+    }
+  }
+  if (pl_raised) {
+    pl_fenv pl_caller = pl_get_fenv();
+    pl_caller.pl_flags |= pl_raised;
+    pl_set_fenv(pl_caller);
+  }
+  PL_ERRNO = pl_t->pl_errno;
+}
+#else
+typedef struct { int pl_errno; } pl_team;
+static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile) {
+  (void)pl_is_worthwhile;
+  pl_t->pl_errno = PL_ERRNO;
+  return 1;
+}
+static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
+  (void)pl_raised;
+  PL_ERRNO = pl_t->pl_errno;
+}
+#endif

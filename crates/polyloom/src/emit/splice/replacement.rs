@@ -1,0 +1,97 @@
+//! The text that stands in the place of one region.
+
+use super::{Edit, Rewrite, Splicer, indentation, point};
+use crate::emit::quiet::{END_QUIET, ORIGINAL, QUIET};
+use crate::emit::temporaries::{self, Shrunk};
+use crate::emit::{build_checks, hygiene, mentions};
+use crate::front::region::Region;
+
+impl Splicer<'_> {
+    /// Replaces the region, and shrinks the temporaries that it no longer needs. `number` tells
+    /// the file's rewrites apart.
+    pub(super) fn replacement(&self, rewrite: &Rewrite, number: usize) -> Vec<Edit> {
+        let (region, newline) = (&*rewrite.region, self.newline);
+        let edit = |span, text| Edit { span, text, renumbers: true };
+        let Shrunk { arrays, early } = temporaries::shrunk(rewrite);
+        let sizes = arrays.iter().flat_map(|it| it.sizes.iter().map(|&size| (size, &it.least)));
+        let Some(start) = early else {
+            let mut text = self.block(rewrite, &rewrite.lines);
+            if let Some(test) = build_checks::own_build(self.unit, rewrite) {
+                let open = format!("{newline}#if {test}{newline}");
+                let other = format!("{newline}#else{newline}");
+                text = [open.into(), text, other.into(), self.original(region), "#endif".into()]
+                    .concat();
+            }
+            let sizes = sizes.map(|(size, least)| self.inline_edit(size, least));
+            return sizes.chain([edit(region.span, text)]).collect();
+        };
+        let flag = self.prelude.free_name(&format!("optimized_{number}_"), &|_| false);
+        let [quiet, loud] = [&QUIET, &END_QUIET].map(|it| self.prelude.require(it));
+        let mut lines = vec![format!("int {flag} = 1;"), "{".into()];
+        let inside = [&[quiet], &rewrite.lines[..], &[format!("  {flag} = 0;"), loud]].concat();
+        lines.extend(inside.iter().map(|line| format!("  {line}")).chain(["}".into()]));
+        let margin = indentation(self.source, start);
+        let is_first = self.source[..start].ends_with(format!("\n{margin}").as_bytes());
+        let text = self.indented(region, &lines, &margin);
+        let first = match is_first {
+            true => edit(point(start - margin.len()), text.into()),
+            false => edit(point(start), format!("{newline}{text}").into()),
+        };
+        let mut edits =
+            vec![first, edit(region.span, self.block(rewrite, &[format!("if (!{flag})")]))];
+        for (size, least) in sizes {
+            edits.push(self.inline_edit(point(size.start), &format!("{flag} ? {least} : (")));
+            edits.push(self.inline_edit(point(size.end), ")"));
+        }
+        edits
+    }
+
+    /// The `code` in braces. If the rewrite has a fallback, its last line governs that.
+    fn block(&self, rewrite: &Rewrite, code: &[String]) -> Vec<u8> {
+        let region = &*rewrite.region;
+        let start = region.body.first().map_or(region.span, |first| first.span).start;
+        let margin = indentation(self.source, start);
+        let inner = format!("{margin}  ");
+        let [quiet, loud] = [&QUIET, &END_QUIET].map(|it| self.prelude.require(it));
+        let mut lines = [&mentions::statements(self.unit, rewrite), &[quiet][..], code].concat();
+        let mut rest = Vec::new();
+        if rewrite.fallback {
+            if let Some(last) = lines.last_mut() {
+                last.push_str(" {");
+            }
+            lines.push(format!("  {loud} {}", self.prelude.require(&ORIGINAL)));
+            let closing = self.indented(region, &[format!("  {loud}"), "}".into()], &inner);
+            rest = [self.original(region), closing.into()].concat();
+        } else {
+            lines.push(loud);
+        }
+        let checks = self.laid_out(&build_checks::lines(self.unit, self.prelude, rewrite), &inner);
+        let opening =
+            format!("{{{}{checks}{}", self.newline, self.indented(region, &lines, &inner));
+        [opening.into(), rest, format!("{margin}}}").into()].concat()
+    }
+
+    /// Generated `lines` as text, safe from the user's macros.
+    fn indented(&self, region: &Region, lines: &[String], margin: &str) -> String {
+        self.laid_out(&hygiene::in_region(self.unit, self.prelude, region, lines), margin)
+    }
+
+    fn laid_out(&self, lines: &[String], margin: &str) -> String {
+        let indent = |line: &String| match line.trim_start() {
+            bare if bare.is_empty() || bare.starts_with('#') => format!("{bare}{}", self.newline),
+            _ => format!("{margin}{line}{}", self.newline),
+        };
+        lines.iter().map(indent).collect()
+    }
+
+    /// The region's bytes on lines of their own, with the numbers that they had.
+    fn original(&self, region: &Region) -> Vec<u8> {
+        let markers = self.unit.markers_of(region.span).into_iter();
+        let inside = markers.filter(|&marker| region.span.contains(marker));
+        let text =
+            self.apply(region.span, inside.map(|marker| self.inline_edit(marker, "")).collect());
+        let head =
+            self.line_directive(region.span.start) + &indentation(self.source, region.span.start);
+        [head.into(), text, self.newline.into()].concat()
+    }
+}

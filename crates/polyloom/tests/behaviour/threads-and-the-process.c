@@ -1,0 +1,90 @@
+// beside: probe.h
+// optimized-in: twice
+// The process behaves as one without workers: in children, under signals, in threads of its own,
+// and when it can have no more threads or memory.
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include "probe.h"
+enum { N = 1100 };
+static float *in, *out;
+static __thread volatile sig_atomic_t caught;
+
+KERNEL void twice(int n, const float *restrict a, float *restrict b) {
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < n; x++) b[y * n + x] = a[y * n + x] * 2;
+}
+static void *run(void *unused) {
+  in[5]++;
+  twice(N, in, out);
+  printf("%x\n", hash(out, sizeof *out * N * N));
+  fflush(stdout);
+  return unused;
+}
+static void catch(int signal) { caught = signal; }
+
+static void grandchild(void) {
+  run(0);
+  if (fork() == 0) _exit(run(0) != 0);
+  wait(0);
+}
+static void own_openmp(void) {
+  int sum = 0;
+#pragma omp parallel reduction(+ : sum) num_threads(2)
+  sum++;
+  printf("%d\n", sum);
+}
+static void inside_own_openmp(void) {
+#pragma omp parallel num_threads(2)
+#pragma omp critical
+  run(0);
+}
+static void waits_for_signal(void) {
+  sigset_t set;
+  int got;
+  run(0);
+  sigemptyset(&set), sigaddset(&set, SIGUSR1), sigaddset(&set, SIGRTMIN + 3);
+  pthread_sigmask(SIG_BLOCK, &set, 0);
+  kill(getpid(), SIGUSR1), kill(getpid(), SIGRTMIN + 3), usleep(20000);
+  for (int left = 2; left-- && !sigwait(&set, &got);) printf("%d\n", got);
+  signal(SIGUSR2, catch);
+  run(0);
+  kill(getpid(), SIGUSR2);
+  printf("%d\n", caught);
+}
+static void in_own_thread(void) {
+  pthread_t thread;
+  pthread_create(&thread, 0, run, 0);
+  pthread_join(thread, 0);
+  run(0);
+}
+static void without_memory(void) {
+  setrlimit(RLIMIT_AS, &(struct rlimit){1, 1});
+  run(0);
+  for (void *volatile block = out; block;) block = malloc(64);
+  run(0);
+}
+static void raw_fork(void) {
+  run(0);
+  if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) _exit(run(0) != 0);
+  wait(0);
+}
+
+int main(void) {
+  void (*const scenes[])(void) = {grandchild, own_openmp, inside_own_openmp, waits_for_signal, in_own_thread, without_memory, raw_fork};
+  in = noise(N * N), out = noise(N * N);
+  puts("start"), fflush(stdout);
+  for (int round = 0; round < 2; round++) {
+    for (int scene = 0; scene < 7; scene++) {
+      int status;
+      if (fork() == 0) alarm(20), scenes[scene](), exit(0);
+      wait(&status);
+      printf("scene %d: %d\n", scene, status), fflush(stdout);
+    }
+    run(0);
+  }
+}
