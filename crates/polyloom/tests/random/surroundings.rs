@@ -66,7 +66,8 @@ impl Surroundings {
             build_flags: vec!["-Wl,--wrap=malloc,--wrap=calloc"],
             ..Surroundings::default()
         };
-        if let Some(index) = choices.rarely(15, OTHER_MACROS.len()).checked_sub(1) {
+        let other_macros = if sketch.contains("tilted") { 50 } else { 15 };
+        if let Some(index) = choices.rarely(other_macros, OTHER_MACROS.len()).checked_sub(1) {
             let (optimized_with, built_with, probe) = OTHER_MACROS[index];
             it.optimize_flags.extend(optimized_with.split_whitespace());
             it.build_flags.extend(built_with.split_whitespace());

@@ -121,7 +121,7 @@ impl Temporary {
         if is_readable && frame.surroundings.may_stop && choices.part().chance(60) {
             frame.afterwards += &format!("  DUMP({element}, {name}, {count});\n");
         }
-        match choices.rarely(if is_global { 50 } else { 20 }, 4) {
+        match choices.rarely(if is_global { 70 } else { 20 }, 4) {
             1 if is_global => {
                 frame.globals += &format!("char {name}_twin[sizeof {name}];\n");
                 frame.results += &format!("  observe(sizeof {name}_twin);\n");
