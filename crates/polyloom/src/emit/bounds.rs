@@ -68,7 +68,9 @@ pub fn range(printer: &Printer, times: &Set, context: &Set) -> Result<Range> {
         let stride = times.stride(counter);
         step = stride.stride().to_i64()?;
         if step > 1 {
-            let offset = stride.offset();
+            // A fraction is whole only at the times. Knowing it to be whole would claim a stride
+            // of an outer counter that no loop need enforce.
+            let offset = stride.offset().floor();
             let gap = printer.affine(&offset)?.plus(-1, &first);
             first = first.plus(1, &printer.remainder(&gap, step.into()));
             let space = inside.space();
