@@ -48,6 +48,40 @@ static SAME_TEXT: Definition = Definition {
 #endif",
 };
 
+static LENGTH: Definition = Definition {
+    name: "PL_LENGTH",
+    needs: &[&SAME_TEXT],
+    text: "#define PL_LENGTH(pl_a) sizeof PL_TEXT(pl_a)",
+};
+
+static SPARE: Definition = Definition {
+    name: "PL_SPARE",
+    needs: &[],
+    text: "#ifdef __GNUC__
+#define PL_SPARE __attribute__((__unused__))
+#else
+#define PL_SPARE
+#endif",
+};
+
+/// The definitions that `code` uses. A build that gets the original loops must not be warned of them.
+pub fn definitions(
+    unit: &Unit,
+    prelude: &Prelude,
+    code: &str,
+    rewrites: &[Rewrite],
+) -> Vec<String> {
+    let lines = prelude.lines(code);
+    let is_static = |line: &String| line.starts_with("static ");
+    if !lines.iter().any(is_static) || rewrites.iter().all(|it| own_build(unit, it).is_none()) {
+        return lines;
+    }
+    let spare = prelude.require(&SPARE);
+    let marked =
+        lines.into_iter().map(|it| if is_static(&it) { format!("{spare} {it}") } else { it });
+    prelude.lines(&spare).into_iter().chain(marked).collect()
+}
+
 /// The condition of a check whose failure the original text can make up for. It cannot where the
 /// text around it has been edited.
 fn recoverable<'c>(check: &'c BuildCheck, unit: &Unit, rewrite: &Rewrite) -> Option<&'c str> {
@@ -69,7 +103,10 @@ pub fn lines(unit: &Unit, prelude: &Prelude, rewrite: &Rewrite) -> Vec<String> {
     let checks = rewrite.region.build_checks.iter();
     let (of_macros, of_values): (Vec<_>, Vec<_>) =
         checks.filter(|check| recoverable(check, unit, rewrite).is_none()).partition(|check| {
-            matches!(check.test, BuildTest::Preprocessor(_) | BuildTest::SameExpansion(..))
+            matches!(
+                check.test,
+                BuildTest::Preprocessor(_) | BuildTest::SameExpansion(..) | BuildTest::Unnamed(..)
+            )
         });
     let [of_macros, of_values] = [of_macros, of_values]
         .map(|checks| checks.into_iter().flat_map(|check| stop(check, prelude)).collect_vec());
@@ -86,6 +123,18 @@ fn stop(check: &BuildCheck, prelude: &Prelude) -> Vec<String> {
                 format!("#error \"{message}\""),
                 "#endif".into(),
             ];
+        }
+        BuildTest::Unnamed(call, names) => {
+            let length = format!("{}(({call}))", prelude.require(&LENGTH));
+            let (known, require) =
+                (prelude.free_name("pl_length", &|_| false), prelude.require(&REQUIRE));
+            let lengthened = names.iter().map(|name| format!("#define {name} {name}_"));
+            let first = format!(
+                "{{ enum {{ {known} = {length} }}; /* A longer name must not lengthen it. */"
+            );
+            let last = format!("  {require}({known} == {length}); }}");
+            let restored = names.iter().map(|name| format!("#undef {name}"));
+            return [first].into_iter().chain(lengthened).chain([last]).chain(restored).collect();
         }
         BuildTest::Constant(fact) => fact.clone(),
         BuildTest::Integer(name, ty) => format!("{}({name}, {ty})", prelude.require(&IS_INTEGER)),

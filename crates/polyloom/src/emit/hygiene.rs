@@ -32,9 +32,7 @@ pub fn at_file_scope<'r>(
     regions: impl Iterator<Item = &'r Region>,
 ) -> Vec<String> {
     let text = definitions.join("\n");
-    let mut names = unit.intruding_macros(&text, offset, &Default::default());
-    // Builds for unit tests often have `-Dstatic=`.
-    names.extend(c::words(&text).find(|&word| word == "static").map(String::from));
+    let names = unit.intruding_macros(&text, offset, &Default::default());
 
     let symbols = regions.flat_map(|region| &region.symbols);
     let types = symbols.filter_map(|symbol| symbol.ty.innermost().specifier()).join(" ");

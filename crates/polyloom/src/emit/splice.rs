@@ -3,8 +3,8 @@
 
 mod replacement;
 
-use super::hygiene;
 use super::prelude::{self, Prelude};
+use super::{build_checks, hygiene};
 use crate::diag::Span;
 use crate::front::Unit;
 use crate::front::region::{Region, SymbolId};
@@ -156,7 +156,7 @@ impl Splicer<'_> {
 
     /// Puts the definitions that `code` uses at file scope.
     fn definitions(&self, code: &str, rewrites: &[Rewrite]) -> Option<Edit> {
-        let lines = self.prelude.lines(code);
+        let lines = build_checks::definitions(self.unit, self.prelude, code, rewrites);
         let regions = rewrites.iter().map(|rewrite| rewrite.region.span).sorted().collect_vec();
         let after = self.unit.prelude_offset(&regions).filter(|_| !lines.is_empty())?;
         let users = rewrites.iter().map(|rewrite| &*rewrite.region);

@@ -83,11 +83,13 @@ impl Unit {
         called: &BTreeSet<Rc<str>>,
     ) -> Vec<String> {
         let is_test = |line: &&str| line.starts_with("#if") || line.starts_with("#elif");
+        let code = code.replace("\\\n", " ");
         let code = code.lines().filter(|line| !is_test(line)).join("\n").replace('"', " ");
         let next = self.stream.origins.get(self.stream.token_at(offset));
         let piece = next.map_or(usize::MAX, |origin| origin.piece);
         let intrudes = |word: &Rc<str>| match is_reserved(word) {
-            true => self.may_be_macro(word),
+            // Builds for unit tests often have `-Dstatic=`.
+            true => self.may_be_macro(word) || &**word == "static",
             false => {
                 let definition = self.stream.macros.at(word, piece);
                 definition.is_some_and(|it| it.home != Home::System) && !called.contains(word)
@@ -99,10 +101,7 @@ impl Unit {
 
     /// Whether the word is a macro anywhere, also in a branch that this build skips.
     pub fn may_be_macro(&self, word: &str) -> bool {
-        let defines = |it: &Directive| {
-            it.name() == "define" && it.operands().first().is_some_and(|name| name.is(word))
-        };
-        self.is_macro(word) || self.stream.file.directives.iter().any(defines)
+        self.is_macro(word) || self.stream.redefiners(word).next().is_some()
     }
 
     /// The typedefs of the function that are named in a span and declared before it.

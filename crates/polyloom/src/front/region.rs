@@ -162,6 +162,8 @@ pub enum BuildTest {
     Integer(String, String),
     /// Two texts that must expand to the same tokens.
     SameExpansion(String, String),
+    /// A macro call, and the variables that it must not name.
+    Unnamed(String, Vec<String>),
 }
 
 impl Region {

@@ -176,3 +176,30 @@ int main(void) {
         assert!(errors.lines().take(9).any(is_explained), "{flag}: {errors}");
     }
 }
+
+#[test]
+fn flags_that_change_the_code_around_a_region_stop_the_build() {
+    let source = b"#include <stdio.h>
+#ifndef HOOK
+#define HOOK(x)
+#endif
+#ifndef AGAIN
+#define AGAIN 0
+#endif
+int main(void) {
+  int i, sum = 0;
+  do {
+#pragma scop
+    for (i = 0; i < 4; i++) sum += i;
+#pragma endscop
+  } while (AGAIN);
+  HOOK(1);
+  printf(\"%d\\n\", sum);
+}";
+    let output = spliced(source, &FALL_BACK);
+    assert_same(source, &output, &["-DHOOK(x)=sum += x"]);
+    for flag in ["-DHOOK(x)=sum += i", "-DAGAIN=1"] {
+        let errors = run(&output, &[flag, "-w"]).unwrap_err();
+        assert!(errors.lines().any(|line| line.contains("error") && line.contains("polyloom")));
+    }
+}

@@ -8,6 +8,7 @@ mod uses;
 
 pub use allocation::Allocation;
 pub use flow::Flow;
+pub use unseen::guess;
 pub use uses::{Fate, Uses};
 
 use super::preprocess::{Extent, PragmaKind};

@@ -16,9 +16,26 @@ fn neighbours(next: usize) -> [usize; 2] {
 
 impl Uses {
     pub(super) fn add_unseen(&mut self, program: &Program, stream: &Stream) {
-        for &index in &stream.unseen {
-            for at in neighbours(stream.token_at(stream.file.tokens[index].span.start)) {
-                self.add_guess(program, &stream.file.tokens, index, at);
+        let skipped = stream.unseen.iter().map(|unseen| (&unseen.tokens, unseen.at, false));
+        let dropped = stream
+            .expansions
+            .iter()
+            .map(|it| (&it.dropped, it.extent.end, &*it.definition.name == "assert"));
+        for (tokens, next, is_test) in skipped.chain(dropped).filter(|it| !it.0.is_empty()) {
+            let words = tokens.iter().positions(Token::is_word).map(|index| (tokens, index));
+            let macros = stream.reached(words.clone().map(|(_, index)| &*tokens[index].text));
+            let inner =
+                macros.iter().flat_map(|it| it.free_words().map(|(index, _)| (&it.body, index)));
+            for ((tokens, index), at) in words.chain(inner).cartesian_product(neighbours(next)) {
+                let Some(id) = program.find(&tokens[index].text, at) else { continue };
+                let Some((own, target)) = guess(tokens, index) else { continue };
+                self.add(
+                    program,
+                    id,
+                    at,
+                    own,
+                    if is_test && tokens.len() == 3 { Fate::Test } else { target },
+                );
             }
         }
         for unparsed in &program.unparsed {
@@ -44,25 +61,6 @@ impl Uses {
         }
     }
 
-    /// Judges the word `tokens[index]` by its neighbours.
-    fn add_guess(&mut self, program: &Program, tokens: &[Token], index: usize, at: usize) {
-        let text = |index: usize| tokens.get(index).map_or("", |token| &token.text);
-        let Some(id) = program.find(text(index), at) else { return };
-        let (before, after) = (text(index.wrapping_sub(1)), text(index + 1));
-        let assigns = after.ends_with('=') && !matches!(after, "==" | "!=" | "<=" | ">=");
-        let (own, target) = match (before, after) {
-            ("." | "->", _) => return,
-            ("&", _) => (Fate::Escape, Fate::Escape),
-            ("++" | "--", _) | (_, "++" | "--" | ".") => (Fate::Update, Fate::Escape),
-            _ if assigns => (Fate::Update, Fate::Escape),
-            (_, "[") => (Fate::Load, Fate::Lend),
-            ("!", _) | (_, "==" | "!=" | "&&" | "||") if after != "->" => (Fate::Load, Fate::Test),
-            ("(", ")") if text(index.wrapping_sub(2)) == "assert" => (Fate::Load, Fate::Test),
-            _ => (Fate::Load, Fate::Escape),
-        };
-        self.add(program, id, at, own, target);
-    }
-
     /// `target` befalls an array's elements, or what a pointer points to.
     fn add(&mut self, program: &Program, id: EntityId, at: usize, own: Fate, target: Fate) {
         let ty = &program.entity(id).ty;
@@ -73,4 +71,27 @@ impl Uses {
         }
         self.unseen.insert(id);
     }
+}
+
+/// Judges the word `tokens[index]` by its neighbours: what befalls the variable, and its target.
+/// Absent for a member's name.
+pub fn guess(tokens: &[Token], index: usize) -> Option<(Fate, Fate)> {
+    let text = |index: usize| tokens.get(index).map_or("", |token| &token.text);
+    // Parentheses around a macro's parameter hide nothing, unless they are a call's.
+    let is_wrapped = text(index.wrapping_sub(1)) == "("
+        && text(index + 1) == ")"
+        && tokens.get(index.wrapping_sub(2)).is_none_or(|it| !it.is_word());
+    let reach = 1 + usize::from(is_wrapped);
+    let (before, after) = (text(index.wrapping_sub(reach)), text(index + reach));
+    let assigns = after.ends_with('=') && !matches!(after, "==" | "!=" | "<=" | ">=");
+    Some(match (before, after) {
+        ("." | "->", _) => return None,
+        ("&", _) => (Fate::Escape, Fate::Escape),
+        ("++" | "--", _) | (_, "++" | "--" | ".") => (Fate::Update, Fate::Escape),
+        _ if assigns => (Fate::Update, Fate::Escape),
+        (_, "[") => (Fate::Load, Fate::Lend),
+        ("!", _) | (_, "==" | "!=" | "&&" | "||") if after != "->" => (Fate::Load, Fate::Test),
+        ("(", ")") if text(index.wrapping_sub(2)) == "assert" => (Fate::Load, Fate::Test),
+        _ => (Fate::Load, Fate::Escape),
+    })
 }

@@ -1,29 +1,29 @@
 //! The checks that fail in another build if it changes what a region's trees rely on.
 
 use super::Converter;
-use crate::diag::Span;
-use crate::front::preprocess::lex::{Token, append};
-use crate::front::preprocess::macros::{Home, Macro};
-use crate::front::preprocess::source::Group;
-use crate::front::preprocess::{Expansion, Place};
+use crate::diag::{Refusal, Span};
+use crate::front::preprocess::conditionals::Conditional;
+use crate::front::preprocess::expand::expand;
+use crate::front::preprocess::lex::{append, lex};
+use crate::front::preprocess::macros::Macro;
+use crate::front::preprocess::{Expansion, Extent, Place};
 use crate::front::region::{BuildCheck, BuildTest};
 use itertools::Itertools;
+use std::rc::Rc;
 
-impl Converter<'_> {
-    pub(super) fn build_checks(&self, region: Span) -> Vec<BuildCheck> {
-        let mut checks = Vec::new();
-        let mut groups = self.deciding_groups(region, region);
+impl<'a> Converter<'a> {
+    pub(super) fn build_checks(&self, region: Span) -> Result<Vec<BuildCheck>, Refusal> {
+        let covered = self
+            .stream
+            .conditionals
+            .iter()
+            .filter(|it| it.span.is_some_and(|span| region.contains(span)) && it.has_code());
+        let mut checks =
+            self.branch_checks(covered).ok_or_else(|| self.unchecked(self.site.extent()))?;
         let mut ignored = self.reliance.ignored.clone();
         ignored.sort();
-        for &extent in &self.reliance.extents {
-            match self.stream.origins[extent.start].place {
-                Place::System => continue,
-                Place::Main => {
-                    groups.extend(self.deciding_groups(self.stream.span(extent), region))
-                }
-                Place::Header => {}
-            }
-            let expansions = self.stream.expansions_in(extent);
+        for &extent in self.reliance.extents.iter().filter(|&&it| !self.is_system(it)) {
+            let expansions = self.expansions_of(extent).collect_vec();
             for (index, expansion) in expansions.iter().enumerate() {
                 let before = ignored.partition_point(|other| other.start <= expansion.extent.start);
                 if ignored[..before].last().is_none_or(|last| !last.contains(expansion.extent)) {
@@ -31,11 +31,9 @@ impl Converter<'_> {
                 }
             }
         }
-        let groups = groups.into_iter().unique_by(|group| group.span);
-        checks.extend(groups.filter_map(|group| self.branch_check(group)));
         checks.extend(self.reliance.checks.iter().cloned());
         checks.extend(self.target_checks());
-        checks.into_iter().unique_by(|check| check.test.clone()).collect()
+        Ok(checks.into_iter().unique_by(|check| check.test.clone()).collect())
     }
 
     fn target_checks(&self) -> impl Iterator<Item = BuildCheck> {
@@ -51,46 +49,138 @@ impl Converter<'_> {
         facts.map(|(test, text)| BuildCheck { test: BuildTest::Constant(test), text })
     }
 
-    /// The groups that have a directive in `span`, or that are around it but not around the region.
-    pub(super) fn deciding_groups(&self, span: Span, region: Span) -> Vec<&Group> {
-        let file = &self.stream.file;
-        let inside = file.directives_in(span).iter().filter_map(|directive| directive.group);
-        let around = file.groups_around(span.start).filter(|group| !group.span.contains(region));
-        inside.map(|group| &file.groups[group]).chain(around).collect()
+    fn is_system(&self, extent: Extent) -> bool {
+        self.stream.origins[extent.start].place == Place::System
     }
 
-    /// That the same branch is taken. A condition whose macros have changed since, as the one of an
-    /// include guard has, cannot be asked again.
-    fn branch_check(&self, group: &Group) -> Option<BuildCheck> {
-        let (file, macros) = (&self.stream.file, &self.stream.macros);
-        let is_reached =
-            group.branch.is_none_or(|outer| self.stream.is_active(&file.directives[outer]));
-        (is_reached && !file.tokens_in(group.span).is_empty()).then_some(())?;
-        let (mut conditions, mut may_differ) = (Vec::new(), false);
-        for directive in group.directives.iter().map(|&index| &file.directives[index]) {
-            let Some(condition) = directive.condition() else { break };
-            let names =
-                directive.operands().iter().filter(|word| word.is_word() && !word.is("defined"));
-            for name in names.map(|name| &name.text) {
-                macros.is_same(name, directive.piece, self.site.piece()).then_some(())?;
-                may_differ |= macros.at(name, directive.piece).is_none_or(|known| {
-                    known.home != Home::Main || known.body.iter().any(Token::is_word)
+    /// An empty macro next to a whole statement is not part of it.
+    fn expansions_of(&self, extent: Extent) -> impl Iterator<Item = &'a Expansion> + use<'a> {
+        let is_whole = self.stream.slice(extent).last().is_some_and(|last| last.ends_statement());
+        self.stream
+            .expansions_at(extent)
+            .filter(move |it| !is_whole || it.extent.start < extent.end)
+    }
+
+    /// The checks that `#if` gives the same text for some tokens, and the same meaning to its words.
+    /// Those of macros that can be compared in the region wait until it is known which are symbolic.
+    pub(super) fn text_checks(&self, extent: Extent) -> Result<Vec<BuildCheck>, Refusal> {
+        let stream = self.stream;
+        if self.is_system(extent) {
+            return Ok(Vec::new());
+        }
+        let groups = self.deciding_groups(extent).collect_vec();
+        let is_switched = |inner: &Expansion| stream.openmp_macros.contains(&inner.definition.name);
+        // The output is made to be built with and without OpenMP, so no check may tell those apart.
+        if stream.expansions_in(extent).iter().any(is_switched)
+            || groups.iter().any(|it| it.tests("_OPENMP"))
+        {
+            let reason = "the code depends on whether `_OPENMP` is defined";
+            return Err(self.refusal(
+                extent,
+                reason,
+                "compute the value in a variable before the loops",
+            ));
+        }
+        let calls =
+            self.expansions_of(extent).unique_by(|it| Rc::as_ptr(&it.definition)).map(|it| {
+                let is_code = it.definition.parameters.is_some()
+                    || stream.tokens.get(it.extent.end).is_some_and(|next| next.is(";"));
+                let is_optional =
+                    is_code && stream.variants(&it.definition.name).iter().any(|it| it.is_idle());
+                match is_optional || self.same_expansion(&it.definition).is_none() {
+                    true => self.word_checks(
+                        &it.definition.name,
+                        Some(&it.definition),
+                        extent.end,
+                        is_optional,
+                    ),
+                    false => Some(Vec::new()),
+                }
+            });
+        let words = self
+            .stream
+            .redefined_words(extent)
+            .map(|at| self.word_checks(&stream.tokens[at].text, None, at, false));
+        let groups = groups.into_iter().map(|it| {
+            self.branch_checks([it]).or_else(|| it.is_sole_source(extent).then(Vec::new))
+        });
+        let includes = stream.computed_includes.iter().filter(|(it, _)| it.holds(extent.start));
+        let includes =
+            includes.map(|(it, name)| self.word_checks(&name.name, Some(name), it.start, true));
+        let checks: Option<Vec<_>> = groups.chain(calls).chain(words).chain(includes).collect();
+        checks.map(|all| all.concat()).ok_or_else(|| self.unchecked(extent))
+    }
+
+    fn unchecked(&self, extent: Extent) -> Refusal {
+        let reason = "the code depends on a macro that another build may set, and that has changed where the loops begin";
+        self.refusal(
+            extent,
+            reason,
+            "do not `#undef` or redefine the macro between its use and the loops",
+        )
+    }
+
+    /// The groups with code in some tokens or joined to them, or around them but not the region.
+    fn deciding_groups(&self, extent: Extent) -> impl Iterator<Item = &'a Conditional> {
+        let region = self.stream.span(self.site.extent());
+        let is_open = self.stream.slice(extent).last().is_some_and(|last| !last.ends_statement());
+        self.stream.conditionals.iter().filter(move |it| {
+            let meets = it.extent.start < extent.end && extent.start < it.extent.end;
+            let joins = it.skipped.last().is_some_and(|last| {
+                (it.extent.end == extent.start && !last.ends_statement())
+                    || (it.extent.start == extent.end && is_open)
+            });
+            (meets || joins) && it.has_code() && !it.is_around(region)
+        })
+    }
+
+    /// That each group takes the same branch. Absent if that cannot be asked in the region.
+    pub(super) fn branch_checks(
+        &self,
+        groups: impl IntoIterator<Item = &'a Conditional>,
+    ) -> Option<Vec<BuildCheck>> {
+        let mut checks = Vec::new();
+        for group in groups {
+            for asked in self.stream.questions(group, self.site.piece())? {
+                (!asked.tests("_OPENMP")).then_some(())?;
+                let text = format!("{} holds, as at {}", asked.condition, asked.place);
+                checks.push(BuildCheck {
+                    test: BuildTest::Preprocessor(asked.condition.clone()),
+                    text,
                 });
             }
-            let is_taken = self.stream.is_active(directive);
-            conditions.push(format!("{}({condition})", if is_taken { "" } else { "!" }));
-            if is_taken {
-                break;
-            }
         }
-        let condition = conditions.join(" && ");
-        let text = format!("{condition} holds, as on line {}", file.line_of(group.span.start));
-        may_differ.then_some(BuildCheck { test: BuildTest::Preprocessor(condition), text })
+        Some(checks)
+    }
+
+    /// That a word at a token calls this macro, or none. A failed test of `#if` is recovered from,
+    /// so `also_branches` adds those where comparing the macro would be enough.
+    pub(super) fn word_checks(
+        &self,
+        name: &str,
+        definition: Option<&Rc<Macro>>,
+        at: usize,
+        also_branches: bool,
+    ) -> Option<Vec<BuildCheck>> {
+        let region = self.stream.span(self.site.extent());
+        let groups = self.stream.definers(name, definition.map(|it| &**it), at);
+        let groups = groups.into_iter().filter(|it| !it.is_around(region));
+        (!self.stream.openmp_macros.contains(name)).then_some(())?;
+        if let Some(same) = definition.and_then(|it| self.same_expansion(it)) {
+            let groups = groups.filter(|_| also_branches).filter_map(|it| self.branch_checks([it]));
+            return Some(groups.flatten().chain([same]).collect());
+        }
+        let is_lost = |it: &Rc<Macro>| {
+            self.stream.is_replaceable(it) && !self.stream.macros.holds(it, self.site.piece())
+        };
+        (!definition.is_some_and(is_lost)).then_some(())?;
+        let checks = groups
+            .map(|it| self.branch_checks([it]).or_else(|| (!it.has_alternative()).then(Vec::new)));
+        checks.collect::<Option<Vec<_>>>().map(|all| all.concat())
     }
 
     /// `earlier` are the expansions that begin before this one or around it.
-    fn macro_check(&self, expansion: &Expansion, earlier: &[Expansion]) -> Option<BuildCheck> {
-        let definition = &expansion.definition;
+    fn macro_check(&self, expansion: &Expansion, earlier: &[&Expansion]) -> Option<BuildCheck> {
         (!self.reliance.is_symbolic(expansion)).then_some(())?;
         let symbolic = self.reliance.symbolic.get(&expansion.extent.start);
         if let Some((_, check)) = symbolic.filter(|(extent, _)| *extent == expansion.extent) {
@@ -100,17 +190,31 @@ impl Converter<'_> {
                 return check.clone();
             }
         }
+        self.same_expansion(&expansion.definition)
+    }
+
+    /// Absent for a macro that no build changes, or that cannot be compared in the region.
+    pub(super) fn same_expansion(&self, definition: &Rc<Macro>) -> Option<BuildCheck> {
         let holds = self.stream.macros.holds(definition, self.site.piece());
         (holds && definition.is_overridable()).then_some(())?;
-        let call = match &definition.parameters {
-            None => definition.name.to_string(),
-            Some(names) => {
-                format!("{}({})", definition.name, names.iter().map(|n| plain(n)).join(", "))
-            }
-        };
+        let call = call_of(definition, plain);
+        // A name cannot be pasted to all that the user's arguments can.
+        let moment = self.stream.macros.moment(self.site.piece());
+        expand(&lex(call.as_bytes()).collect_vec(), &self.stream.macros, moment)?;
         let body = body_of(definition)?;
         let text = format!("{call} is defined as `{body}`");
         Some(BuildCheck { test: BuildTest::SameExpansion(call, body), text })
+    }
+}
+
+/// A call of the macro, with an argument made from each parameter's name. A space before one
+/// would survive `, ## __VA_ARGS__`.
+pub(super) fn call_of(definition: &Macro, argument: fn(&str) -> &str) -> String {
+    match &definition.parameters {
+        None => definition.name.to_string(),
+        Some(names) => {
+            format!("{}({})", definition.name, names.iter().map(|it| argument(it)).join(","))
+        }
     }
 }
 

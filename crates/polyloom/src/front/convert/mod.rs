@@ -14,6 +14,7 @@ mod reliance;
 mod spelling;
 mod statement_expressions;
 mod statements;
+mod surroundings;
 mod switches;
 mod temporaries;
 mod types;
@@ -147,6 +148,7 @@ impl<'a> Converter<'a> {
     fn region(&mut self, span: Span, line: usize, marked: bool) -> Result<Region, Refusal> {
         let body = self.body()?;
         self.add_facts();
+        self.rely_on_surroundings();
         let passed = self.inlining.passed.iter().map(|id| &self.symbols[id.0]);
         let outer = passed.filter(|symbol| symbol.storage != Storage::Region);
         self.unnamed.extend(outer.map(|symbol| symbol.name.clone()));
@@ -157,7 +159,7 @@ impl<'a> Converter<'a> {
             marked,
             body,
             preamble: self.preamble(),
-            build_checks: self.build_checks(span),
+            build_checks: self.build_checks(span)?,
             spelled_macros: self.spelled_macros(),
             symbols: take(&mut self.symbols),
             helpers: take(&mut self.helpers),

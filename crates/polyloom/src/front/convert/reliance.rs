@@ -55,17 +55,12 @@ impl Reliance {
 
 impl Converter<'_> {
     pub(super) fn rely_on(&mut self, extent: Extent) -> Result<(), Refusal> {
-        if !self.reliance.extents.insert(extent) {
+        if self.reliance.extents.contains(&extent) {
             return Ok(());
         }
-        if self.depends_on_openmp(extent) {
-            let reason = "the code depends on whether `_OPENMP` is defined";
-            return Err(self.refusal(
-                extent,
-                reason,
-                "compute the value in a variable before the loops",
-            ));
-        }
+        let checks = self.text_checks(extent)?;
+        self.reliance.extents.insert(extent);
+        self.reliance.checks.extend(checks);
         match (extent.start..extent.end).find(|&at| self.stream.origins[at].is_untraced) {
             None => Ok(()),
             Some(at) => Err(Refusal::new(
@@ -74,17 +69,6 @@ impl Converter<'_> {
                 "write it without `__VA_OPT__`, `__COUNTER__`, or a directive inside a macro call",
             )),
         }
-    }
-
-    /// The output is made to be built with and without OpenMP, so no check may tell those apart.
-    fn depends_on_openmp(&self, extent: Extent) -> bool {
-        let (stream, region) = (self.stream, self.stream.span(self.site.extent()));
-        let is_switched = |inner: &Expansion| stream.openmp_macros.contains(&inner.definition.name);
-        let mut around = stream.file.groups_around(stream.span(extent).start);
-        stream.expansions_in(extent).iter().any(is_switched)
-            || (stream.origins[extent.start].place == Place::Main
-                && around
-                    .any(|group| !group.span.contains(region) && stream.file.tests_openmp(group)))
     }
 
     pub(super) fn rely_on_declaration(&mut self, id: EntityId) -> Result<(), Refusal> {
@@ -184,7 +168,6 @@ impl Converter<'_> {
 
     /// Relies on a constant that was worked out from the tokens `source`.
     pub(super) fn rely_on_value(&mut self, text: &str, value: i128, source: Extent) {
-        let span = self.stream.span(source);
         let may_differ = match self.stream.origins[source.start].place {
             Place::System => false,
             Place::Header => true,
@@ -193,7 +176,7 @@ impl Converter<'_> {
                     .expansions_in(source)
                     .iter()
                     .any(|inner| inner.definition.is_overridable())
-                    || !self.deciding_groups(span, self.stream.span(self.site.extent())).is_empty()
+                    || !self.text_checks(source).is_ok_and(|checks| checks.is_empty())
             }
         };
         if may_differ {

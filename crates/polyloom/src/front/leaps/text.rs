@@ -14,7 +14,11 @@ impl TimeLoop<'_> {
     fn text(&self, extent: Extent) -> Option<String> {
         let stream = &self.unit.stream;
         let span = stream.own_span(extent).filter(|_| self.can_repeat(extent))?;
-        Some(join(stream.file.tokens_in(span)))
+        // In another build such a macro may read what the steps compute.
+        let mut calls =
+            stream.expansions_in(stream.extent_of(span)).iter().map(|it| &it.definition);
+        let is_fixed = calls.all(|it| stream.other_code(&it.name, Some(it)).is_none());
+        is_fixed.then(|| join(stream.file.tokens_in(span)))
     }
 
     fn can_repeat(&self, extent: Extent) -> bool {

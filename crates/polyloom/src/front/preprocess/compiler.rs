@@ -6,7 +6,7 @@ use crate::files::LISTING_VARIABLES;
 use crate::files::stand_in::StandIn;
 use crate::options::Options;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 /// The preprocessor's output, with markers and macro definitions.
@@ -44,6 +44,18 @@ pub fn preprocess(
     });
     succeeded(checked?)?;
     Ok(Preprocessed { text: succeeded(expanded?)?, _input: input })
+}
+
+/// The folders of `-I` and `-iquote`.
+pub fn include_folders(options: &Options) -> Vec<PathBuf> {
+    let folder = |(at, flag): (usize, &OsString)| {
+        let flag = flag.to_str()?;
+        match flag.strip_prefix("-I").or(flag.strip_prefix("-iquote"))? {
+            "" => options.flags.get(at + 1).map(PathBuf::from),
+            joined => Some(joined.into()),
+        }
+    };
+    options.flags.iter().enumerate().filter_map(folder).collect()
 }
 
 fn stand_in(path: &Path, text: &[u8]) -> Result<StandIn, Fault> {

@@ -4,7 +4,7 @@
 //! where the two agree token for token.
 
 use super::lex::{Token, TokenKind, append, join, lex};
-use super::macros::{Macro, MacroTable};
+use super::macros::{Macro, MacroTable, Moment};
 use crate::diag::Span;
 use itertools::Itertools;
 use std::rc::Rc;
@@ -20,6 +20,8 @@ pub struct Call {
     pub site: Span,
     /// Whether its tokens were pasted or cut apart, so that no stretch of the result is its own.
     pub dissolved: bool,
+    /// The arguments that it makes no code of, each in parentheses.
+    pub dropped: Vec<Token>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,24 +51,24 @@ impl Item {
     }
 }
 
-/// Expands `tokens` with the macros that hold in `piece`.
+/// Expands `tokens` with the macros that hold at a moment.
 pub fn expand(
     tokens: &[Token],
     macros: &MacroTable,
-    piece: usize,
+    moment: Moment,
 ) -> Option<(Vec<Item>, Vec<Call>)> {
     let hidden: Rc<[Rc<str>]> = Rc::new([]);
     let trace = |token: &Token| {
         Item::Token(Traced { token: token.clone(), site: token.span, hidden: hidden.clone() })
     };
-    let mut expander = Expander { macros, piece, calls: Vec::new() };
+    let mut expander = Expander { macros, moment, calls: Vec::new() };
     let items = expander.rescan(tokens.iter().map(trace).collect(), 0)?;
     Some((items, expander.calls))
 }
 
 struct Expander<'a> {
     macros: &'a MacroTable,
-    piece: usize,
+    moment: Moment,
     calls: Vec<Call>,
 }
 
@@ -90,7 +92,7 @@ impl Expander<'_> {
 
     fn called(&self, item: &Item, pending: &[Item]) -> Option<Rc<Macro>> {
         let Item::Token(name) = item else { return None };
-        let definition = self.macros.at(&name.token.text, self.piece)?;
+        let definition = self.macros.when(&name.token.text, self.moment)?;
         let opens = || pending.iter().rev().find_map(Item::token).is_some_and(|next| next.is("("));
         let is_call = definition.parameters.is_none() || opens();
         (is_call && !name.hidden.contains(&definition.name)).then(|| definition.clone())
@@ -132,7 +134,8 @@ impl Expander<'_> {
         }
         let text = self.text_of_call(name, &written);
         let number = self.calls.len();
-        self.calls.push(Call { definition, text, site, dissolved: false });
+        let dropped = dropped(&definition, &arguments);
+        self.calls.push(Call { definition, text, site, dissolved: false, dropped });
         pending.push(Item::Close(number));
         pending.extend(body.into_iter().rev());
         pending.push(Item::Open(number));
@@ -258,6 +261,18 @@ impl Expander<'_> {
         }
         Some(text.into())
     }
+}
+
+fn dropped(definition: &Macro, arguments: &[Vec<Item>]) -> Vec<Token> {
+    let body = &definition.body;
+    let is_code = |at: &usize| *at == 0 || !body[at - 1].is("#");
+    let used = (0..body.len()).filter(is_code).filter_map(|at| definition.parameter(&body[at]));
+    let used = used.collect_vec();
+    let unused = arguments.iter().enumerate().filter(|(index, _)| !used.contains(index));
+    let tokens = unused.flat_map(|(_, argument)| {
+        lex(b"(").chain(argument.iter().filter_map(Item::token).cloned()).chain(lex(b")"))
+    });
+    tokens.collect()
 }
 
 /// Moves everything up to a matching `)` from `pending` to `taken`, and returns that `)`.

@@ -1,7 +1,9 @@
 //! Every macro definition that the preprocessor saw, and when it held.
 
 use super::lex::Token;
+use super::source::Directive;
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
@@ -13,7 +15,11 @@ pub struct Macro {
     pub variadic: bool,
     pub body: Vec<Token>,
     pub home: Home,
+    pub moment: Moment,
 }
+
+/// The number of `#define` and `#undef` directives that the preprocessor has obeyed.
+pub type Moment = usize;
 
 /// Where a macro is defined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +49,7 @@ pub fn is_reserved(word: &str) -> bool {
 
 impl Macro {
     /// Reads the tokens after `#define`.
-    pub fn parse(tokens: &[Token], home: Home) -> Option<Macro> {
+    pub fn parse(tokens: &[Token], home: Home, moment: Moment) -> Option<Macro> {
         let (name, mut body) = tokens.split_first()?;
         let (mut parameters, mut variadic) = (None, false);
         if body.first().is_some_and(|open| open.is("(") && !open.spaced) {
@@ -57,7 +63,14 @@ impl Macro {
             parameters = Some(names);
             body = &body[close + 1..];
         }
-        Some(Macro { name: name.text.clone(), parameters, variadic, body: body.to_vec(), home })
+        Some(Macro {
+            name: name.text.clone(),
+            parameters,
+            variadic,
+            body: body.to_vec(),
+            home,
+            moment,
+        })
     }
 
     /// Whether another build of the same main file may define it otherwise.
@@ -71,36 +84,86 @@ impl Macro {
             || (self.parameters.is_none() && matches!(&*self.name, "min" | "max"))
     }
 
+    /// Whether it does nothing, as a disabled message or assertion does.
+    pub fn is_idle(&self) -> bool {
+        let words =
+            self.body.iter().map(|token| &*token.text).filter(|text| !"(){};".contains(text));
+        matches!(words.collect::<Vec<_>>()[..], [] | ["void", "0"] | ["do", "while", "0"])
+    }
+
+    /// The words of its body that are no parameters, with their positions.
+    pub fn free_words(&self) -> impl Iterator<Item = (usize, &Token)> {
+        self.body.iter().enumerate().filter(|(_, it)| it.is_word() && self.parameter(it).is_none())
+    }
+
     pub fn parameter(&self, token: &Token) -> Option<usize> {
         self.parameters.as_ref()?.iter().position(|name| *name == token.text)
     }
 }
 
-/// A `#define`, or with no definition an `#undef`, and the first piece that it governs.
-type Change = (usize, Option<Rc<Macro>>);
+/// A `#define`, or with no definition an `#undef`.
+type Change = (Moment, Option<Rc<Macro>>);
 
 #[derive(Debug, Default)]
 pub struct MacroTable {
     history: HashMap<Rc<str>, Vec<Change>>,
+    /// For each change, the first piece of the main file that it governs.
+    pieces: Vec<usize>,
+    /// What `#pragma push_macro` has saved.
+    saved: HashMap<Rc<str>, Vec<Option<Rc<Macro>>>>,
 }
 
 impl MacroTable {
-    pub fn change(&mut self, name: Rc<str>, from_piece: usize, definition: Option<Macro>) {
-        self.history.entry(name).or_default().push((from_piece, definition.map(Rc::new)));
+    pub fn change(&mut self, name: Rc<str>, from_piece: usize, definition: Option<Rc<Macro>>) {
+        let change = (self.now(), definition);
+        self.history.entry(name).or_default().push(change);
+        self.pieces.push(from_piece);
+    }
+
+    /// Obeys `#pragma push_macro` and `pop_macro`, which the compiler's output does not show.
+    pub fn obey(&mut self, directive: &Directive, from_piece: usize) {
+        let [pragma, action, _, name, _] = &directive.tokens[..] else { return };
+        let name: Rc<str> = name.text.trim_matches('"').into();
+        if pragma.is("pragma") && action.is("push_macro") {
+            let current = self.when(&name, self.now()).cloned();
+            self.saved.entry(name).or_default().push(current);
+        } else if pragma.is("pragma")
+            && action.is("pop_macro")
+            && let Some(definition) = self.saved.get_mut(&name).and_then(Vec::pop)
+        {
+            self.change(name, from_piece, definition);
+        }
+    }
+
+    /// The moment after all changes.
+    pub fn now(&self) -> Moment {
+        self.pieces.len()
+    }
+
+    pub fn moment(&self, piece: usize) -> Moment {
+        self.pieces.partition_point(|&from| from <= piece)
+    }
+
+    pub fn when(&self, name: &str, moment: Moment) -> Option<&Rc<Macro>> {
+        let changes = self.history.get(name)?;
+        changes[..changes.partition_point(|&(at, _)| at < moment)].last()?.1.as_ref()
     }
 
     /// The definition that holds in a piece of the main file.
     pub fn at(&self, name: &str, piece: usize) -> Option<&Rc<Macro>> {
-        let changes = self.history.get(name)?;
-        changes[..changes.partition_point(|&(from, _)| from <= piece)].last()?.1.as_ref()
+        self.history.contains_key(name).then(|| self.when(name, self.moment(piece)))?
     }
 
     pub fn holds(&self, definition: &Rc<Macro>, piece: usize) -> bool {
         self.at(&definition.name, piece).is_some_and(|current| Rc::ptr_eq(current, definition))
     }
 
-    pub fn is_same(&self, name: &str, piece: usize, other: usize) -> bool {
-        self.at(name, piece).map(Rc::as_ptr) == self.at(name, other).map(Rc::as_ptr)
+    pub fn changes_in(&self, name: &str, moments: &Range<Moment>) -> bool {
+        self.history.get(name).is_some_and(|all| all.iter().any(|(at, _)| moments.contains(at)))
+    }
+
+    pub fn definitions(&self, name: &str) -> impl Iterator<Item = &Rc<Macro>> + use<'_> {
+        self.history.get(name).into_iter().flatten().filter_map(|(_, it)| it.as_ref())
     }
 
     pub fn is_ever_defined(&self, name: &str) -> bool {

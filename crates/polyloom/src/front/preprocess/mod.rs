@@ -1,9 +1,12 @@
 //! The compiler's preprocessed tokens, each traced back to what the user wrote.
 
 mod compiler;
-mod expand;
+pub mod conditionals;
+mod evaluate;
+pub mod expand;
 pub mod lex;
 pub mod macros;
+mod other_builds;
 mod output;
 pub mod source;
 pub mod tables;
@@ -11,10 +14,11 @@ mod trace;
 
 use crate::diag::{Fault, Span};
 use crate::options::Options;
+use conditionals::Conditional;
 use lex::Token;
-use macros::{Macro, MacroTable};
+use macros::{Macro, MacroTable, Moment};
 use source::{Directive, SourceFile};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
@@ -58,9 +62,18 @@ pub struct Stream {
     pub pragmas: Vec<Pragma>,
     /// The words of each that reaches the compiler from any file, after the token that follows it.
     pub compiled_pragmas: Vec<(usize, Vec<Token>)>,
-    /// The file's words that do not reach the compiler in this build but may in another: those
-    /// in skipped branches and in arguments that a macro drops. Indices into `file.tokens`.
-    pub unseen: Vec<usize>,
+    /// The branches that `#if` skips, and the text whose macros could not be followed.
+    pub unseen: Vec<Unseen>,
+    /// In the order of the text.
+    pub conditionals: Vec<Conditional>,
+    /// For each name, the conditionals whose other branches define or undefine it.
+    redefined: HashMap<Rc<str>, Vec<usize>>,
+    /// The tokens that have one of these names.
+    redefined_tokens: Vec<usize>,
+    /// The moments of the definitions that stand under `#ifndef` of their own names.
+    defaults: HashSet<Moment>,
+    /// The tokens that an `#include` gives, with each macro that makes the header's name.
+    pub computed_includes: Vec<(Extent, Rc<Macro>)>,
     /// The words that an `#if` of the file or of one of the user's headers tests.
     pub tested: HashSet<Rc<str>>,
     /// The macros that those files define under a test of `_OPENMP`.
@@ -69,6 +82,14 @@ pub struct Stream {
     active: Vec<bool>,
     /// For each `#line` of the user's, the line after it and the number that it gives that line.
     renumbered: Vec<(usize, usize)>,
+}
+
+/// Text that does not reach the compiler in this build, but may in another.
+#[derive(Debug)]
+pub struct Unseen {
+    pub tokens: Vec<Token>,
+    /// The token that follows it.
+    pub at: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -96,6 +117,8 @@ pub struct Expansion {
     pub extent: Extent,
     /// Text that expands to exactly the extent, if there is any.
     pub text: Option<Rc<str>>,
+    /// The arguments that it makes no code of, each in parentheses.
+    pub dropped: Vec<Token>,
 }
 
 #[derive(Debug)]
@@ -140,9 +163,9 @@ impl Pragma {
 impl Stream {
     pub fn read(path: &Path, source: &[u8], options: &Options) -> Result<Stream, Fault> {
         let file = SourceFile::new(source);
-        let output = compiler::preprocess(path, source, &file, options)?;
-        let (macros, runs) = output::read(&output.text, &file);
-        Ok(trace::trace(file, macros, runs))
+        let preprocessed = compiler::preprocess(path, source, &file, options)?;
+        let output = output::read(&preprocessed.text, &file);
+        Ok(trace::trace(path, file, output, compiler::include_folders(options)))
     }
 
     pub fn slice(&self, extent: Extent) -> &[Token] {

@@ -1,9 +1,11 @@
 //! Reading what `cc -E -dD` prints.
 
 use super::lex::{Token, TokenKind, lex};
-use super::macros::{Home, Macro, MacroTable};
+use super::macros::{Home, Macro, MacroTable, Moment};
 use super::source::{MARKER, SourceFile};
 use super::tables::Abridger;
+use std::ops::Range;
+use std::path::Path;
 use std::rc::Rc;
 
 /// Consecutive tokens of one piece of the main file, or of one header.
@@ -12,8 +14,6 @@ pub struct Run {
     pub piece: usize,
     pub file: File,
     pub tokens: Vec<Token>,
-    /// The line of each token, as the compiler counts.
-    pub lines: Vec<usize>,
     /// Each with the number of tokens before it.
     pub pragmas: Vec<(usize, Vec<Token>)>,
 }
@@ -21,14 +21,50 @@ pub struct Run {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum File {
     Main,
-    Header(Rc<str>),
+    /// With the index of its inclusion.
+    Header(usize),
     System,
+}
+
+/// One reading of a header of the user's.
+pub struct Inclusion {
+    pub path: Rc<str>,
+    pub file: Rc<SourceFile>,
+    /// How many of the file's directives the output has passed.
+    passed: usize,
+    /// Each line that gave any output, and at last the end, with the number of tokens before it and
+    /// its moment.
+    lines: Vec<(usize, usize, Moment)>,
+}
+
+impl Inclusion {
+    /// The number of tokens before a line, and its moment.
+    pub fn before(&self, line: usize) -> (usize, Moment) {
+        let next =
+            self.lines.get(self.lines.partition_point(|it| it.0 < line)).or(self.lines.last());
+        next.map_or((0, 0), |&(_, tokens, moment)| (tokens, moment))
+    }
+
+    pub fn has_output(&self, lines: Range<usize>) -> bool {
+        let next = self.lines.get(self.lines.partition_point(|it| it.0 < lines.start));
+        next.is_some_and(|it| it.0 < lines.end)
+    }
+}
+
+pub struct Output {
+    pub macros: MacroTable,
+    /// A run with no tokens stands for each header and each compiled piece that has none.
+    pub runs: Vec<Run>,
+    pub inclusions: Vec<Inclusion>,
 }
 
 struct Reader<'a> {
     source: &'a SourceFile,
     macros: MacroTable,
     runs: Vec<Run>,
+    inclusions: Vec<Inclusion>,
+    /// The number of tokens before the last run.
+    earlier_tokens: usize,
     /// The first piece that has not begun.
     next_piece: usize,
     includes: Vec<File>,
@@ -38,12 +74,13 @@ struct Reader<'a> {
     abridger: Abridger,
 }
 
-/// A run with no tokens stands for each header and each compiled piece that has none.
-pub fn read(output: &[u8], source: &SourceFile) -> (MacroTable, Vec<Run>) {
+pub fn read(output: &[u8], source: &SourceFile) -> Output {
     let mut reader = Reader {
         source,
         macros: MacroTable::default(),
         runs: Vec::new(),
+        inclusions: Vec::new(),
+        earlier_tokens: 0,
         next_piece: 0,
         includes: Vec::new(),
         name: "".into(),
@@ -54,11 +91,15 @@ pub fn read(output: &[u8], source: &SourceFile) -> (MacroTable, Vec<Run>) {
         let mut tokens = lex(line).peekable();
         match tokens.next_if(|first| first.is("#")) {
             Some(_) => reader.directive(&tokens.collect::<Vec<_>>()),
-            None => tokens.for_each(|token| reader.token(token)),
+            None if tokens.peek().is_none() => {}
+            None => {
+                reader.note_line(reader.line);
+                tokens.for_each(|token| reader.token(token));
+            }
         }
         reader.line = reader.line.wrapping_add(1);
     }
-    (reader.macros, reader.runs)
+    Output { macros: reader.macros, runs: reader.runs, inclusions: reader.inclusions }
 }
 
 impl Reader<'_> {
@@ -68,6 +109,10 @@ impl Reader<'_> {
             // A macro may repeat an argument that holds a directive, and with it the marker.
             Some(piece) if piece < self.next_piece => {}
             Some(piece) => {
+                let directives = &self.source.directives;
+                if let Ok(at) = directives.binary_search_by_key(&piece, |it| it.piece) {
+                    self.macros.obey(&directives[at], piece);
+                }
                 self.next_piece = piece + 1;
                 self.begin_run(File::Main, piece);
             }
@@ -78,24 +123,50 @@ impl Reader<'_> {
                 match is_whole.then(|| self.abridger.cut(&token, run.tokens.len())).flatten() {
                     Some(length) => {
                         run.tokens.truncate(length);
-                        run.lines.truncate(length);
+                        let count = self.earlier_tokens + length;
+                        let lines = self.lines().into_iter().flatten().rev();
+                        lines.take_while(|it| it.1 > count).for_each(|it| it.1 = count);
                     }
-                    None => {
-                        run.tokens.push(token);
-                        run.lines.push(self.line);
-                    }
+                    None => run.tokens.push(token),
                 }
             }
         }
     }
 
+    fn token_count(&self) -> usize {
+        self.earlier_tokens + self.runs.last().map_or(0, |run| run.tokens.len())
+    }
+
+    /// Those of the user's header that is being read, if one is.
+    fn lines(&mut self) -> Option<&mut Vec<(usize, usize, Moment)>> {
+        let File::Header(index) = *self.includes.last()? else { return None };
+        Some(&mut self.inclusions[index].lines)
+    }
+
+    fn note_line(&mut self, line: usize) {
+        if let Some(&File::Header(index)) = self.includes.last() {
+            let Inclusion { file, passed, .. } = &mut self.inclusions[index];
+            let rest = file.directives[*passed..].iter();
+            for directive in rest.take_while(|it| file.line_of(it.span.start) < line) {
+                self.macros.obey(directive, self.next_piece);
+                *passed += 1;
+            }
+        }
+        let note = (line, self.token_count(), self.macros.now());
+        self.lines().into_iter().for_each(|lines| lines.push(note));
+    }
+
     fn begin_run(&mut self, file: File, piece: usize) {
-        let (tokens, lines, pragmas) = Default::default();
+        let (tokens, pragmas) = Default::default();
         self.abridger.interrupt();
-        self.runs.push(Run { piece, file, tokens, lines, pragmas });
+        self.earlier_tokens = self.token_count();
+        self.runs.push(Run { piece, file, tokens, pragmas });
     }
 
     fn directive(&mut self, tokens: &[Token]) {
+        if tokens.first().is_some_and(Token::is_word) {
+            self.note_line(self.line);
+        }
         match tokens {
             [line, name, flags @ ..] if line.kind == TokenKind::Number => {
                 self.line = line.text.parse::<usize>().unwrap_or(1).wrapping_sub(1);
@@ -103,8 +174,8 @@ impl Reader<'_> {
                 self.line_marker(flags);
             }
             [define, name, ..] if define.is("define") => {
-                let definition = Macro::parse(&tokens[1..], self.home());
-                self.macros.change(name.text.clone(), self.next_piece, definition);
+                let definition = Macro::parse(&tokens[1..], self.home(), self.macros.now());
+                self.macros.change(name.text.clone(), self.next_piece, definition.map(Rc::new));
             }
             [undef, name] if undef.is("undef") => {
                 self.macros.change(name.text.clone(), self.next_piece, None);
@@ -124,10 +195,24 @@ impl Reader<'_> {
         let has = |flag| flags.iter().any(|token| token.is(flag));
         if has("1") {
             let is_system = has("3") || self.name.starts_with('<');
-            let file = if is_system { File::System } else { File::Header(self.name.clone()) };
+            self.note_line(0);
+            let file = if is_system { File::System } else { File::Header(self.inclusions.len()) };
+            if !is_system {
+                let path = self.name.clone();
+                let known = self.inclusions.iter().find(|other| other.path == path);
+                let file = known.map_or_else(
+                    || SourceFile::of_header(Path::new(&*path)).into(),
+                    |it| it.file.clone(),
+                );
+                self.inclusions.push(Inclusion { path, file, passed: 0, lines: Vec::new() });
+            }
             self.includes.push(file);
         } else if has("2") {
+            self.note_line(usize::MAX);
             self.includes.pop();
+            // Only now is the line of the `#include` known.
+            let line = self.line;
+            self.lines().and_then(|lines| lines.last_mut()).into_iter().for_each(|it| it.0 = line);
         } else {
             return;
         }

@@ -4,6 +4,7 @@ use super::lex::{BYTE_ORDER_MARK, Token, join, lex};
 use super::tables::Abridger;
 use crate::diag::Span;
 use std::ops::Range;
+use std::path::Path;
 use std::rc::Rc;
 
 /// Followed by a piece's number, the word that announces the piece in the preprocessor's output.
@@ -62,6 +63,10 @@ impl Directive {
         self.tokens.get(1..).unwrap_or_default()
     }
 
+    pub fn defines(&self, name: &str) -> bool {
+        self.name() == "define" && self.operands().first().is_some_and(|first| first.is(name))
+    }
+
     /// What it tests, as an expression for `#if`.
     pub fn condition(&self) -> Option<String> {
         let first = &self.operands().first()?.text;
@@ -109,6 +114,15 @@ impl SourceFile {
                 piece.tokens.end += 1;
             }
         }
+    }
+
+    /// A header that is no plain file, such as a pipe, reads as empty. So does one whose lines
+    /// `#line` hides.
+    pub fn of_header(path: &Path) -> SourceFile {
+        let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten();
+        let file = SourceFile::new(&bytes.unwrap_or_default());
+        let is_renumbered = file.directives.iter().any(|directive| directive.name() == "line");
+        if is_renumbered { SourceFile::new(b"") } else { file }
     }
 
     /// The tokens, those of directives included, without the items that tables can do without.

@@ -1,18 +1,20 @@
 //! Matching the compiler's tokens with our own expansion of the text that they came from.
 
+use super::conditionals::{Headers, Reading};
 use super::expand::{Call, Item, Traced, expand};
 use super::lex::{Token, TokenKind, lex};
-use super::macros::MacroTable;
-use super::output::{File, Run, unquoted};
+use super::macros::Moment;
+use super::output::{File, Inclusion, Output, Run, unquoted};
 use super::source::SourceFile;
-use super::{Expansion, Extent, Origin, Place, Pragma, Stream};
+use super::{Expansion, Extent, Origin, Place, Pragma, Stream, Unseen};
 use crate::diag::Span;
 use itertools::Itertools;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// The compiler's own macros, which have no definition.
-const POSITIONAL: [&str; 9] = [
+pub const POSITIONAL: [&str; 9] = [
     "__LINE__",
     "__COUNTER__",
     "__INCLUDE_LEVEL__",
@@ -24,7 +26,9 @@ const POSITIONAL: [&str; 9] = [
     "__TIMESTAMP__",
 ];
 
-pub fn trace(file: SourceFile, macros: MacroTable, runs: Vec<Run>) -> Stream {
+/// `folders` are searched for the headers that only other builds include.
+pub fn trace(path: &Path, file: SourceFile, output: Output, folders: Vec<PathBuf>) -> Stream {
+    let Output { macros, runs, inclusions } = output;
     let mut active = vec![false; file.pieces.len()];
     for run in runs.iter().filter(|run| run.file == File::Main) {
         active[run.piece] = true;
@@ -32,35 +36,39 @@ pub fn trace(file: SourceFile, macros: MacroTable, runs: Vec<Run>) -> Stream {
     let mut stream = Stream { file, macros, active, ..Stream::default() };
     stream.renumbered = stream.line_directives();
     stream.tested.extend(tested_words(&stream.file));
-    let mut headers: HashMap<Rc<str>, SourceFile> = HashMap::new();
-    let mut seen = HashSet::new();
     for run in runs {
         let first = stream.tokens.len();
         stream.compiled_pragmas.extend(run.pragmas.iter().map(|(at, it)| (first + at, it.clone())));
-        match run.file.clone() {
-            File::Main => stream.add_piece(&run, &mut seen),
+        match run.file {
+            File::Main => stream.add_piece(&run),
             File::System => stream.add_untraced(&run.tokens, run.piece, Place::System),
-            File::Header(path) => {
-                let header = headers.entry(path).or_insert_with_key(|path| read_header(path));
-                stream.add_header(&run, header);
+            File::Header(_) => {
+                stream.add_pragmas(&run);
+                stream.add_untraced(&run.tokens, run.piece, Place::Header);
             }
         }
     }
-    stream.tested.extend(headers.values().flat_map(tested_words));
-    let is_unseen = |token: &Token| token.is_word() && !seen.contains(&token.span.start);
-    stream.unseen = stream.file.tokens.iter().positions(is_unseen).collect();
-    let files = headers.values().chain([&stream.file]);
+    let paths = inclusions.iter().map(|inclusion| Path::new(&*inclusion.path));
+    let entered = paths.chain([path]).unique().filter_map(|it| it.canonicalize().ok()).collect();
+    let search = Headers { folders, entered };
+    let file = std::mem::take(&mut stream.file);
+    stream.add_conditionals(Reading { path, file: &file, inclusion: None }, &search);
+    stream.file = file;
+    for inclusion in &inclusions {
+        let (path, file) = (Path::new(&*inclusion.path), &*inclusion.file);
+        let skipped =
+            stream.add_conditionals(Reading { path, file, inclusion: Some(inclusion) }, &search);
+        stream.add_header(file, inclusion, &skipped);
+    }
+    stream.settle_conditionals();
+    let headers = inclusions.iter().unique_by(|it| &it.path).map(|it| &*it.file);
+    stream.tested.extend(headers.clone().flat_map(tested_words));
+    let files = headers.chain([&stream.file]);
     stream.openmp_macros = files.flat_map(SourceFile::openmp_macros).collect();
     stream.add_disabled_pragmas();
     stream.add_pragma_directives();
     stream.expansions.sort_by_key(|other| (other.extent.start, !other.extent.end));
     stream
-}
-
-/// A header that is no plain file, such as a pipe, reads as empty.
-fn read_header(path: &str) -> SourceFile {
-    let is_file = std::fs::metadata(path).is_ok_and(|metadata| metadata.is_file());
-    SourceFile::new(&is_file.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default())
 }
 
 fn tested_words(file: &SourceFile) -> Vec<Rc<str>> {
@@ -83,7 +91,11 @@ impl Stream {
         let renumbered = compiled.filter_map(|directive| {
             let number = match directive.name() {
                 "line" => {
-                    let (items, _) = expand(directive.operands(), &self.macros, directive.piece)?;
+                    let (items, _) = expand(
+                        directive.operands(),
+                        &self.macros,
+                        self.macros.moment(directive.piece),
+                    )?;
                     items.iter().find_map(Item::token)?.text.parse().ok()?
                 }
                 number => number.parse::<u32>().ok()?,
@@ -93,22 +105,22 @@ impl Stream {
         renumbered.collect()
     }
 
-    /// `seen` gains the offsets of the written tokens that reach the compiler.
-    fn add_piece(&mut self, run: &Run, seen: &mut HashSet<usize>) {
+    fn add_piece(&mut self, run: &Run) {
         let written = &self.file.tokens[self.file.pieces[run.piece].tokens.clone()];
-        let Some(found) = self.explain(written, &run.tokens, run.piece) else {
+        let Some(found) = self.explain(written, &run.tokens, self.macros.moment(run.piece)) else {
+            self.unseen.push(Unseen {
+                tokens: written.to_vec(),
+                at: self.tokens.len() + run.tokens.len(),
+            });
             self.add_pragmas(run);
             return self.add_untraced(&run.tokens, run.piece, Place::Main);
         };
-        self.add_expansions(found.expansions);
+        self.add_expansions(found.expansions, self.tokens.len());
         for pragma in found.pragmas {
             self.pragmas.push(Pragma { before: pragma.before + self.tokens.len(), ..pragma });
         }
         for (Traced { token: ours, site, .. }, theirs) in found.tokens.into_iter().zip(&run.tokens)
         {
-            if ours.span != Span::default() {
-                seen.insert(ours.span.start);
-            }
             let mut token = Token { span: site, spaced: ours.spaced, ..theirs.clone() };
             // Copying or dropping it would change every later value.
             let mut is_untraced = ours.is("__COUNTER__");
@@ -125,46 +137,56 @@ impl Stream {
     }
 
     /// Headers hold no markers, so their text is matched a few lines at a time.
-    fn add_header(&mut self, run: &Run, header: &SourceFile) {
-        self.add_pragmas(run);
-        let (mut start, mut depth) = (0, 0);
-        for (at, token) in run.tokens.iter().enumerate() {
-            depth += i32::from(token.is("(")) - i32::from(token.is(")"));
-            let next = run.lines.get(at + 1);
-            if next.is_some_and(|&next| next == run.lines[at] || depth > 0) {
-                continue;
+    fn add_header(&mut self, header: &SourceFile, inclusion: &Inclusion, skipped: &[Span]) {
+        let is_compiled = |token: &&Token| {
+            let begun = skipped.partition_point(|gap| gap.start <= token.span.start);
+            skipped[..begun].last().is_none_or(|gap| !gap.contains(token.span))
+        };
+        let mut tokens = header.tokens.iter().filter(is_compiled).peekable();
+        while let Some(first) = tokens.next() {
+            let (mut written, mut depth) = (vec![first.clone()], i32::from(first.is("(")));
+            while let Some(next) = tokens.next_if(|it| depth > 0 || !it.starts_line || it.is("(")) {
+                depth += i32::from(next.is("(")) - i32::from(next.is(")"));
+                written.push(next.clone());
             }
-            let offset = |line| header.line_start(line).unwrap_or(usize::MAX);
-            let lines = Span { start: offset(run.lines[start]), end: offset(run.lines[at] + 1) };
-            let (written, theirs) = (header.tokens_in(lines), &run.tokens[start..=at]);
-            let expansions = match self.explain(written, theirs, run.piece) {
+            let (start, moment) = inclusion.before(header.line_of(first.span.start));
+            let last = written.last().map_or(first.span, |last| last.span);
+            let end = inclusion.before(header.line_of(last.start) + 1).0.max(start);
+            let expansions = match self.explain(&written, &self.tokens[start..end], moment) {
                 Some(found) => found.expansions,
-                None => self.named_macros(written, theirs.len(), run.piece),
+                None => {
+                    let named = self.named_macros(&written, end - start, moment);
+                    self.unseen.push(Unseen { tokens: written, at: end });
+                    named
+                }
             };
-            self.add_expansions(expansions);
-            self.add_untraced(theirs, run.piece, Place::Header);
-            start = at + 1;
+            self.add_expansions(expansions, start);
         }
     }
 
     /// Every macro that `written` names, or that one of those does, as if it made all the tokens.
-    fn named_macros(&self, written: &[Token], length: usize, piece: usize) -> Vec<Expansion> {
+    pub(super) fn named_macros(
+        &self,
+        written: &[Token],
+        length: usize,
+        moment: Moment,
+    ) -> Vec<Expansion> {
         let mut pending: Vec<&Token> = written.iter().collect();
         let mut named = HashSet::new();
         let mut expansions = Vec::new();
         while let Some(token) = pending.pop() {
-            let definition = self.macros.at(&token.text, piece);
+            let definition = self.macros.when(&token.text, moment);
             if let Some(definition) = definition.filter(|_| named.insert(&token.text)) {
                 pending.extend(&definition.body);
                 let extent = Extent { start: 0, end: length };
-                expansions.push(Expansion { definition: definition.clone(), extent, text: None });
+                let (definition, dropped) = (definition.clone(), Vec::new());
+                expansions.push(Expansion { definition, extent, text: None, dropped });
             }
         }
         expansions
     }
 
-    fn add_expansions(&mut self, expansions: Vec<Expansion>) {
-        let base = self.tokens.len();
+    fn add_expansions(&mut self, expansions: Vec<Expansion>, base: usize) {
         self.expansions.extend(expansions.into_iter().map(|expansion| {
             let Extent { start, end } = expansion.extent;
             Expansion { extent: Extent { start: base + start, end: base + end }, ..expansion }
@@ -225,9 +247,9 @@ impl Stream {
         self.pragmas.sort_by_key(|pragma| (pragma.before, pragma.span));
     }
 
-    fn explain(&self, written: &[Token], theirs: &[Token], piece: usize) -> Option<Match> {
-        let (items, calls) = expand(written, &self.macros, piece)?;
-        let found = self.collect(items, &calls, piece);
+    fn explain(&self, written: &[Token], theirs: &[Token], moment: Moment) -> Option<Match> {
+        let (items, calls) = expand(written, &self.macros, moment)?;
+        let found = self.collect(items, &calls, moment);
         let agree = |(ours, theirs): (&Traced, &Token)| {
             ours.token.text == theirs.text
                 || POSITIONAL.contains(&&*ours.token.text)
@@ -237,7 +259,7 @@ impl Stream {
         same.then_some(found)
     }
 
-    fn collect(&self, items: Vec<Item>, calls: &[Call], piece: usize) -> Match {
+    fn collect(&self, items: Vec<Item>, calls: &[Call], moment: Moment) -> Match {
         let mut found = Match { tokens: Vec::new(), expansions: Vec::new(), pragmas: Vec::new() };
         let mut open: Vec<(usize, usize)> = Vec::new();
         for item in items {
@@ -245,8 +267,8 @@ impl Stream {
             match item {
                 Item::Open(call) if !calls[call].dissolved => {
                     open.push((call, found.expansions.len()));
-                    let Call { definition, text, .. } = calls[call].clone();
-                    found.expansions.push(Expansion { definition, extent: here, text });
+                    let Call { definition, text, dropped, .. } = calls[call].clone();
+                    found.expansions.push(Expansion { definition, extent: here, text, dropped });
                 }
                 Item::Close(call) => {
                     if let Some((_, index)) = open.pop_if(|(last, _)| *last == call) {
@@ -257,7 +279,7 @@ impl Stream {
                 Item::Token(traced) => {
                     // A macro's name that was left alone here would be expanded by an inner call
                     // that stood on its own.
-                    if self.macros.at(&traced.token.text, piece).is_some() {
+                    if self.macros.when(&traced.token.text, moment).is_some() {
                         open.iter().skip(1).for_each(|&(_, at)| found.expansions[at].text = None);
                     }
                     found.tokens.push(traced);
@@ -271,7 +293,8 @@ impl Stream {
             let end = found.tokens.partition_point(|other| other.site.start < call.site.end);
             let (definition, extent) =
                 (call.definition.clone(), Extent { start, end: end.max(start) });
-            found.expansions.push(Expansion { definition, extent, text: None });
+            let dropped = call.dropped.clone();
+            found.expansions.push(Expansion { definition, extent, text: None, dropped });
         }
         found
     }

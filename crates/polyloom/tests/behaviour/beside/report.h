@@ -1,0 +1,1 @@
+static void report(void) { printf("%g ", kept[777]); }
