@@ -1,10 +1,12 @@
 //! The tests of a model's assumptions, at run time and when the output is compiled.
 
+pub mod parameters;
 mod passes;
 mod points;
 mod spans;
 
 use super::c::Stmt;
+use super::prelude::Definition;
 use super::printer::Printer;
 use super::sum::Sum;
 use super::{prelude, threads};
@@ -24,6 +26,16 @@ static OWN_FUNCTIONS: prelude::Definition = prelude::Definition {
         may_interpose!(),
         "\n#define PL_OWN_FUNCTIONS 0\n#else\n#define PL_OWN_FUNCTIONS 1\n#endif"
     ),
+};
+
+static SCALE: Definition = Definition {
+    name: "pl_scale",
+    needs: &[&prelude::INT],
+    text: "/* The product, or 2^58 if that is beyond 2^52 in size. */
+static inline pl_int pl_scale(pl_int pl_a, pl_int pl_b) {
+  const pl_int pl_most = pl_b ? (1LL << 52) / (pl_b < 0 ? -pl_b : pl_b) : 1LL << 58;
+  return pl_a > pl_most || pl_a < -pl_most ? 1LL << 58 : pl_a * pl_b;
+}",
 };
 
 /// After the setup, the assumptions hold if all the conditions do. They are evaluated in order.
@@ -82,21 +94,20 @@ fn extreme(printer: &Printer, term: &Term, greatest: bool, known: &Set) -> Resul
     printer.value(&value.coalesce().gist(&term.range.domain().intersect_params(known)).coalesce())
 }
 
-/// That a sum stays on one side of a limit. In `double` it cannot overflow, and is exact near the limit.
+/// That a sum stays on one side of a limit. A product that is too large counts as beyond it.
 fn bounded(printer: &Printer, terms: &[Term], above: bool, limit: i64) -> Result<String> {
     let anywhere = printer.scop.space.universe();
+    let (scale, sign) = (printer.require(&SCALE), if above { 1 } else { -1 });
     let mut products = Vec::new();
     for term in terms {
         let number = extreme(printer, term, above, &anywhere)?;
-        let scaled = Sum::default().plus(term.stride.constant.into(), &number).operand();
-        let factors = term
-            .stride
-            .parameters
-            .iter()
-            .map(|&at| format!(" * (double){}", printer.parameter(at)));
-        products.push(format!("(double){scaled}{}", factors.format("")));
+        let number = Sum::default().plus(sign, &number).operand();
+        let constant = Some(term.stride.constant).filter(|&by| by != 1).map(|by| by.to_string());
+        let factors = term.stride.parameters.iter().map(|&at| printer.parameter(at).to_string());
+        products
+            .push(factors.chain(constant).fold(number, |all, by| format!("{scale}({all}, {by})")));
     }
-    let test = format!("{} {} {limit}.0", products.join(" + "), if above { "<=" } else { ">=" });
+    let test = format!("{} <= {}", products.join(" + "), (sign * i128::from(limit)).min(1 << 56));
     let reached = terms.iter().fold(anywhere, |set, term| set.intersect(&term.range.params()));
     Ok(match printer.conditions(&reached)?.as_slice() {
         [] => test,

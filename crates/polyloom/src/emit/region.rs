@@ -109,7 +109,10 @@ fn parameters(printer: &Printer, heights: &[usize], code: &[Stmt]) -> Vec<Stmt> 
         printer.scop.parameters.iter().enumerate().filter(|(at, _)| !heights.contains(at));
     let named = parameters.map(|(at, parameter)| (printer.parameter(at).to_string(), parameter));
     let used = named.filter(|(name, _)| c::mentions(code, name));
-    used.map(|(name, parameter)| printer.constant(&name, &parameter.value)).collect()
+    used.map(|(name, parameter)| {
+        printer.constant(&name, guards::parameters::value(printer, parameter))
+    })
+    .collect()
 }
 
 fn final_values(printer: &Printer, context: &Set) -> Result<Vec<Stmt>> {

@@ -13,6 +13,7 @@ mod leaps;
 mod library;
 mod linkage;
 mod marks;
+mod observable;
 mod parse;
 mod placement;
 mod preprocess;

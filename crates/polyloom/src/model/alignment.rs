@@ -2,7 +2,7 @@
 
 use super::assumptions::{Term, Test};
 use super::needs::small_part;
-use super::scop::{Scop, Step, Stride, Subscript, Work};
+use super::scop::{Parameter, Scop, Step, Stride, Subscript, Work};
 use super::walker::Walker;
 use super::{Result, refuse};
 use itertools::Itertools;
@@ -76,8 +76,10 @@ impl Walker<'_> {
     pub fn aligned(&self, mut scop: Scop) -> Result<Scop> {
         let used = self.used_parameters(&mut scop);
         scop.assumptions.splice(0..0, self.magnitude_tests(&used)?);
-        scop.parameters =
-            used.iter().map(|&at| self.parameters.entries[at].parameter.clone()).collect();
+        let parameters = used.iter().map(|&at| &self.parameters.entries[at].parameter);
+        scop.parameters = parameters
+            .map(|it| Parameter { value: self.speculation.resolved(&it.value), ..it.clone() })
+            .collect();
         let space = Space::with_parameters(&scop.parameters.iter().map(|p| &p.name).collect_vec())?;
         for part in parts(&mut scop) {
             match part {

@@ -93,7 +93,9 @@ impl Walker<'_> {
             let reach = || Reach { array: layout.arrays.len(), ..Reach::default() };
             let reaches = members.iter().map(|_| reach()).collect();
             let mut group = Group { key, touches: touches.collect(), reaches };
-            layout.arrays.push(self.array(&mut group)?);
+            let reached = group.touches.iter().map(|(touch, _)| touch.domain.params());
+            let reached = reached.fold(self.domain.params().space().empty(), |a, b| a.union(&b));
+            layout.arrays.push(self.ahead_of(&reached, |this| this.array(&mut group))?);
             layout.reaches.extend(members.iter().map(|(id, _)| *id).zip(group.reaches));
         }
         Ok(layout)

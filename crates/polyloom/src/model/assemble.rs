@@ -100,8 +100,11 @@ impl Walker<'_> {
     pub fn assemble(&mut self, region: &Rc<Region>) -> Result<Scop> {
         self.bindings.clear();
         let drafts = std::mem::take(&mut self.drafts);
+        // The lengths of arrays may be loaded too.
+        let layout = self.lay_out(&drafts);
+        self.settle_loads()?;
         self.check_loads(&drafts)?;
-        let layout = self.lay_out(&drafts)?;
+        let layout = layout?;
         let nodes = layout
             .reaches
             .iter()

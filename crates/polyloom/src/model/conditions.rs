@@ -6,7 +6,7 @@ use super::sets;
 use super::syntax;
 use super::walker::Walker;
 use crate::front::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
-use crate::front::types::{Integer, Rank};
+use crate::front::types::{Integer, Rank, TypeKind};
 use polyloom_isl::{PwAff, Set};
 
 const MOST_ALTERNATIVES: usize = 24;
@@ -150,8 +150,8 @@ impl Walker<'_> {
         if simple(&outcomes.holds) && simple(&outcomes.fails) { outcomes } else { self.undecided() }
     }
 
-    /// A condition such as `beta != 0.0` or `flags & 4` as a parameter, if it can be evaluated on
-    /// entry whether or not the original would get to it.
+    /// A condition such as `beta != 0.0` or `flags & 4` as a parameter, if it is defined on entry
+    /// whether or not the original would get to it.
     fn hoisted(&mut self, expr: &Expr) -> Option<Set> {
         use BinaryOp::{BitAnd, BitOr, BitXor};
         let mut variables = Vec::new();
@@ -171,7 +171,14 @@ impl Walker<'_> {
         let text = expr.spelling.as_ref()?;
         variables.into_iter().for_each(|symbol| self.watch_variable(symbol, false));
         let truth = Integer { rank: Rank::Bool, signed: false, bits: 1 };
-        let flag = self.parameter(Entry::new(text, format!("!!({text})"), Some(truth)))?;
+        let code = format!("!!({text})");
+        let is_real =
+            |node: &Expr| matches!(node.ty.kind, TypeKind::Float(_) | TypeKind::Complex(_));
+        let flag = match syntax::any(expr, &is_real) {
+            // A comparison or a conversion may raise a floating-point flag.
+            true => self.guarded_parameter(code.clone(), [code, text.to_string()], Some(truth)),
+            false => self.parameter(Entry::new(text, code, Some(truth))),
+        }?;
         Some(flag.affine.add_constant(-1).non_negative_set())
     }
 }

@@ -52,6 +52,11 @@ impl Counted {
         counts.dim_min(0).coalesce().checked().ok()
     }
 
+    /// The first value of the iterator in each run of the loop, whether or not the body runs.
+    pub fn first(&self) -> Set {
+        self.unending.subtract(&self.count.non_zero_set())
+    }
+
     pub fn counts_up_from_zero(&self) -> bool {
         let counter = sets::coordinate(&self.domain, sets::depth_of(&self.count) - 1);
         self.count.is_equal(&counter) == Ok(true)
@@ -110,16 +115,16 @@ impl Walker<'_> {
         let others = writes.symbols().into_iter().filter(|&other| other != iterator).collect();
         let tests_others = condition.as_ref().is_some_and(|test| syntax::mentions(test, &others));
         let inductions =
-            if tests_others { self.inductions(stmt, iterator, writes) } else { Vec::new() };
+            if tests_others { self.inductions(stmt, iterator, &outer, writes) } else { Vec::new() };
         self.forget(writes);
         self.domain = outer.add_dims(Dim::Set, 1);
         let counter = sets::coordinate(&self.domain, depth);
         self.bind(iterator, iterator_at(base.as_ref(), counter.clone().into()), false);
         let first_need = self.needs.len();
-        let next = match &base {
-            Some(base) => self.assigned_pointer(stepper)?.beyond(base)?,
-            None => self.assigned_integer(stepper)?,
-        };
+        let next = self.ahead_of(&outer.params(), |this| match &base {
+            Some(base) => this.assigned_pointer(stepper)?.beyond(base),
+            None => this.assigned_integer(stepper),
+        })?;
         let step = self.affine(&next)?.sub(&counter);
         let step = self.fixed(&step).filter(|step| (1..=LARGEST_STEP).contains(&step.abs()))?;
 
@@ -158,6 +163,7 @@ impl Walker<'_> {
             domain: unending.intersect(&holds),
             unending,
         };
+        self.keep_first_reads(first_need, &counted.first()).ok()?;
         if !only_ends(&holds, depth, step).ok()? {
             let ended = counted.unending.subtract(&holds);
             counted.domain = counted.domain.subtract(&ended.apply(&counted.later()));

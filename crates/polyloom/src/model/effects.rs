@@ -131,7 +131,7 @@ impl Walker<'_> {
         let (bindings, run) = (self.bindings.clone(), self.run_counter(stmt, &writes));
         let inductions = match &counted {
             Some(counted) if self.effects.in_helper => {
-                self.inductions(stmt, counted.iterator, &writes)
+                self.inductions(stmt, counted.iterator, &counted.domain, &writes)
             }
             _ => Vec::new(),
         };

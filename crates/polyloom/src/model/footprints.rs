@@ -41,6 +41,7 @@ struct Extent {
 pub enum Unknown {
     Elements(Span),
     Rows(Span),
+    Pointer(Span),
 }
 
 impl Walker<'_> {
@@ -49,6 +50,7 @@ impl Walker<'_> {
         &mut self,
         id: usize,
         owner: &Owner,
+        touches: &[Use],
         passes: &Passes,
         assumptions: &mut Vec<Assumption>,
     ) -> Result<std::result::Result<Vec<Footprint>, Unknown>> {
@@ -57,12 +59,12 @@ impl Walker<'_> {
             return Ok(Ok(vec![whole]));
         }
         let forms = self.forms(owner, passes);
-        let (forms, checks) = match forms.and_then(|it| Ok((it, self.null_checks(owner)?))) {
+        let forms = match forms.and_then(|it| self.check_bases(owner, touches).map(|()| it)) {
             Ok(found) => found,
             Err(unknown) => return Ok(Err(unknown)),
         };
         let mut footprints = Vec::new();
-        for (Form { mut base, strides, read }, Extent { ranges, indices }) in forms {
+        for (Form { base, strides, read }, Extent { ranges, indices }) in forms {
             let rows = ranges[0].project_out(Dim::Set, base.len() - 1, 1).coalesce();
             let mut stride = |(constant, monomial): &Unit| -> Result<Stride> {
                 assumptions.extend(self.not_negative(monomial, &rows.params())?);
@@ -73,9 +75,6 @@ impl Walker<'_> {
                 terms.push(Term { stride: stride(unit)?, range: range.split_at(base.len() - 1) });
             }
             let indices = indices.zip(read.map(|(.., unit)| stride(&unit)).transpose()?);
-            if let Some(check) = checks.get(&base) {
-                base = vec![format!("({check} ? {} : 0)", base[0])];
-            }
             footprints.push(Footprint { base, rows, elements: Some(terms), indices, ..whole });
         }
         Ok(Ok(footprints))
@@ -120,33 +119,43 @@ impl Walker<'_> {
         Ok(forms)
     }
 
-    /// The original may never load a pointer that it follows only if data says so. For each such
-    /// base, this gives the condition under which it can be loaded all the same.
-    fn null_checks(
-        &mut self,
-        owner: &Owner,
-    ) -> std::result::Result<BTreeMap<Vec<String>, String>, Unknown> {
+    /// Checks that each base can be loaded wherever it is used. The original may never load a pointer
+    /// that it follows only if data says so, and then what holds that pointer need not exist.
+    fn check_bases(&mut self, owner: &Owner, touches: &[Use]) -> std::result::Result<(), Unknown> {
         let (mut certain, mut doubtful): (BTreeMap<Vec<String>, Set>, Vec<_>) = Default::default();
+        let stores = touches.iter().map(|used| used.touch).filter(|it| it.writes).collect_vec();
         for used in owner.uses.iter().filter(|used| used.link > Some(0)) {
-            let (base, pointers) = self.base(used.touch, used.link.unwrap_or(0));
+            if self.may_be_redirected(&used.touch.place, used.link.unwrap_or(0), &stores) {
+                return Err(Unknown::Pointer(used.touch.span));
+            }
+            let (base, holder) = self.base(used.touch, used.link.unwrap_or(0));
             let rows = image(used.touch, &self.row(used)?);
             if used.touch.doubtful {
-                doubtful.push((base, pointers, rows, used.touch.span));
+                doubtful.push((base, holder.last().cloned(), rows, used.touch.span));
             } else {
                 let all = certain.entry(base).or_insert_with(|| rows.clone());
                 *all = all.union(&rows).coalesce();
             }
         }
-        let mut checks = BTreeMap::new();
-        for (base, pointers, rows, span) in doubtful {
-            if certain.get(&base).is_none_or(|certain| rows.is_subset(certain) != Ok(true)) {
-                if base.len() > 1 {
-                    return Err(Unknown::Rows(span));
-                }
-                checks.extend((!pointers.is_empty()).then(|| (base, pointers.join(" && "))));
+        for (base, holder, rows, span) in doubtful {
+            let is_loaded = certain.get(&base).is_some_and(|all| rows.is_subset(all) == Ok(true));
+            let is_held = || holder.is_none_or(|it| self.is_followed(&it, &rows.params(), touches));
+            if !is_loaded && base.len() > 1 {
+                return Err(Unknown::Rows(span));
+            } else if !is_loaded && !is_held() {
+                return Err(Unknown::Pointer(span));
             }
         }
-        Ok(checks)
+        Ok(())
+    }
+
+    /// Whether the original is certain to access a pointer's target at these parameters.
+    fn is_followed(&self, pointer: &String, reached: &Set, touches: &[Use]) -> bool {
+        let certain = touches.iter().map(|used| used.touch).filter(|touch| {
+            !touch.doubtful && self.base(touch, touch.place.links.len()).1.contains(pointer)
+        });
+        let rest = certain.fold(reached.clone(), |rest, it| rest.subtract(&it.domain.params()));
+        self.parameters.possible(&rest).is_empty() == Ok(true)
     }
 
     /// The subscripts that lead to the pointer that a use follows.

@@ -10,6 +10,7 @@ use super::writes::Writes;
 use crate::front::region::{Storage, SymbolId};
 use crate::front::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
 use crate::front::types::Rank;
+use polyloom_isl::Set;
 
 /// A variable's value before a loop, and what each iteration adds to it.
 pub struct Induction {
@@ -111,6 +112,7 @@ impl Walker<'_> {
         &mut self,
         stmt: &Stmt,
         iterator: SymbolId,
+        iterations: &Set,
         writes: &Writes,
     ) -> Vec<Induction> {
         let stepped = writes.symbols().into_iter().filter(|symbol| {
@@ -121,15 +123,13 @@ impl Walker<'_> {
         let starts: Vec<_> =
             stepped.filter_map(|symbol| Some((symbol, self.followed_value(symbol)?))).collect();
         self.forget(writes);
-        // The loop may not run, so nothing that it loads is certain.
-        let conditional = std::mem::replace(&mut self.conditional, true);
-        let inductions = starts.into_iter().filter_map(|(symbol, start)| {
-            let advance = self.attempt(|this| this.advance_per_iteration(stmt, symbol))?;
-            Some(Induction { symbol, start, advance })
-        });
-        let inductions = inductions.collect();
-        self.conditional = conditional;
-        inductions
+        self.ahead_of(&iterations.params(), |this| {
+            let inductions = starts.into_iter().filter_map(|(symbol, start)| {
+                let advance = this.attempt(|this| this.advance_per_iteration(stmt, symbol))?;
+                Some(Induction { symbol, start, advance })
+            });
+            inductions.collect()
+        })
     }
 
     /// Gives the variables the values that they have after `count` iterations.
@@ -183,17 +183,21 @@ impl Walker<'_> {
                 .iter()
                 .try_fold(zero, |sum, stmt| Some(sum.add(&self.advance_in(stmt, symbol)?))),
             StmtKind::For { init, .. } if !Writes::of(init).counts.contains_key(&symbol) => {
-                let (each, bindings) =
-                    (self.advance_per_iteration(stmt, symbol)?, self.bindings.clone());
-                let trips = self.trips_from(init, stmt);
+                let bindings = self.bindings.clone();
+                let counted = self.counted_from(init, stmt);
                 self.bindings = bindings;
-                self.product(&trips?, &each)
+                let counted = counted?;
+                let each = self.ahead_of(&counted.domain.params(), |this| {
+                    this.advance_per_iteration(stmt, symbol)
+                })?;
+                let trips = self.trips(&counted)?;
+                self.product(&trips, &each)
             }
             _ => None,
         }
     }
 
-    fn trips_from(&mut self, init: &[Stmt], stmt: &Stmt) -> Option<Polynomial> {
+    fn counted_from(&mut self, init: &[Stmt], stmt: &Stmt) -> Option<Counted> {
         let mut assignments = Vec::new();
         for stmt in init {
             match &stmt.kind {
@@ -207,8 +211,7 @@ impl Walker<'_> {
             let value = self.assigned_integer(expr).map_or(Value::Unknown, Value::Integer);
             self.bind(syntax::assigned_variable(expr)?, value, true);
         }
-        let counted = self.counted(stmt, false)?;
-        self.trips(&counted)
+        self.counted(stmt, false)
     }
 
     fn advance_by(&mut self, expr: &Expr, symbol: SymbolId) -> Option<Polynomial> {

@@ -1,11 +1,9 @@
 //! Parameters that are read from memory, or computed from pointers, on entry to the region.
 
 use super::arrays::own_key;
-use super::needs::Need;
 use super::parameters::Entry;
-use super::places::{Hop, Key, Place, push_field};
+use super::places::{Hop, Key, Link, Place, push_field};
 use super::polynomial::Polynomial;
-use super::sets;
 use super::spelling::Style;
 use super::statements::Draft;
 use super::touches::Touch;
@@ -13,26 +11,16 @@ use super::walker::Walker;
 use super::{Result, refuse};
 use crate::front::region::{Storage, SymbolId};
 use crate::front::tree::Expr;
+use crate::front::types::TypeKind;
 use itertools::Itertools;
-use polyloom_isl::{Dim, Set};
 use std::collections::BTreeSet;
-
-/// The condition under which parameters are loaded through one pointer.
-#[derive(Clone)]
-pub struct Load {
-    reached: Set,
-    /// As C, unless it always holds.
-    guard: Option<String>,
-    /// The parameter values that the guard excludes because some assumption fails there.
-    excluded: Vec<(Set, String)>,
-}
 
 impl Walker<'_> {
     pub fn watch_variable(&mut self, symbol: SymbolId, writes: bool) {
         let declared = self.region.symbol(symbol);
         if declared.address_escapes {
             let touch = Touch::new(Place::variable(symbol), declared.span, self.domain.clone());
-            self.watched.push(Touch { writes, ..touch });
+            self.watched.push(Touch { writes, is_parameter: !writes, ..touch });
         }
     }
 
@@ -46,18 +34,26 @@ impl Walker<'_> {
         {
             return None;
         }
-        let (code, pointers) = self.fixed_lvalue(&place, Style::Code)?;
-        let (words, _) = self.fixed_lvalue(&place, Style::Words)?;
-        let subscripted = place.links.iter().flat_map(|link| &link.offset).any(|at| !at.implied);
-        let guard = match pointers.last() {
-            _ if subscripted => self.exact_guard(&code)?,
-            Some(pointer) => self.struct_guard(pointer, &pointers)?,
-            None => None,
-        };
-        let value = guard.map_or(code.clone(), |guard| format!("(({guard}) ? {code} : 0)"));
+        let (code, objects) = self.fixed_lvalue(&place, Style::Code);
+        let (code, words) = (code?, self.fixed_lvalue(&place, Style::Words).0?);
         let touch = Touch::new(place, expr.span, self.domain.clone());
-        self.watched.push(Touch { doubtful: self.conditional, ..touch });
-        self.parameter(Entry::new(&words, value, expr.ty.as_integer()))
+        let value = match objects.split_last() {
+            Some((object, on_the_way)) => {
+                on_the_way.iter().for_each(|object| self.note_read(object.clone()));
+                self.guarded_parameter(object.clone(), [code, words], expr.ty.as_integer())
+            }
+            None => self.parameter(Entry::new(&words, code, expr.ty.as_integer())),
+        }?;
+        self.watched.push(Touch { doubtful: self.conditional, is_parameter: true, ..touch });
+        Some(value)
+    }
+
+    /// Notes the objects that exist, since the original accesses the place here.
+    pub fn note_access(&mut self, place: &Place) {
+        if !self.conditional {
+            let (_, objects) = self.fixed_lvalue(place, Style::Code);
+            objects.into_iter().for_each(|object| self.note_read(object));
+        }
     }
 
     /// How many elements one pointer is beyond another, where they start from two variables that
@@ -77,79 +73,9 @@ impl Walker<'_> {
         let is_outer = |storage| !matches!(storage, Storage::Region | Storage::Helper);
         (is_outer(end.storage) && is_outer(start.storage)).then_some(())?;
         let words = format!("{} - {}", end.name, start.name);
-        let value = match self.exact_guard(&words)? {
-            Some(guard) => format!("(({guard}) ? {words} : 0)"),
-            None => format!("({words})"),
-        };
-        let gap = self.parameter(Entry::new(&words, value, None))?;
+        let code = format!("({words})");
+        let gap = self.guarded_parameter(code.clone(), [code, words], None)?;
         Some(gap.add(ahead).add(&behind.scale(-1)))
-    }
-
-    /// A condition under which the original reads `lvalue`, and which holds wherever this code runs
-    /// and the assumptions hold.
-    fn exact_guard(&mut self, lvalue: &str) -> Option<Option<String>> {
-        let reached = self.domain.params().coalesce();
-        let mut known = self.loads.get(lvalue).into_iter().flatten();
-        let load = match known.find(|load| reached.is_subset(&load.reached) == Ok(true)) {
-            Some(load) => load.clone(),
-            None if self.conditional => return None,
-            None => {
-                let load = self.guarded(reached).ok()?;
-                self.loads.entry(lvalue.into()).or_default().push(load.clone());
-                load
-            }
-        };
-        // The attempt that first needed them may have failed since.
-        let needs = load.excluded.into_iter();
-        self.needs.extend(needs.map(|(bad, text)| Need::Avoid { bad, reached: None, text }));
-        Some(load.guard)
-    }
-
-    /// Parameters are loaded before any assumption is tested. Where one that has led here fails,
-    /// as when a check ends the program or a comparison wraps around, the original may load nothing.
-    fn guarded(&self, reached: Set) -> Result<Load> {
-        let mut tests = Vec::new();
-        if !reached.plain_is_universe()? {
-            tests.push(self.parameters.without_wrapped_sizes(&reached));
-        }
-        let mut excluded = Vec::new();
-        for (bad, text) in self.avoided_so_far()? {
-            let possible = self.parameters.possible(&reached.intersect(&bad.space().universe()));
-            if !possible.is_disjoint(&bad)? {
-                tests.push(possible.subtract(&bad).gist(&possible).coalesce());
-                excluded.push((bad, text));
-            }
-        }
-        let tests = tests.iter().map(|set| self.parameters.spell_set(set, Style::Code));
-        let tests: Vec<String> = tests.try_collect()?;
-        let guard = tests.into_iter().unique().reduce(|all, next| format!("({all}) && ({next})"));
-        Ok(Load { reached, guard, excluded })
-    }
-
-    /// Whether, for some sizes, a parameter that has been watched since `first` is loaded only in
-    /// iterations that a `break` has `skipped`. Its guard would then be too weak.
-    pub fn skips_load(&self, skipped: &Set, first: usize) -> Result<bool> {
-        for touch in self.watched[first..].iter().filter(|touch| !touch.place.links.is_empty()) {
-            let is_inside = touch.domain.dim(Dim::Set)? >= skipped.dim(Dim::Set)?;
-            let rest = || sets::without_runs(&touch.domain, skipped);
-            if is_inside && !touch.domain.params().is_subset(&rest()?.params())? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// A condition under which the fields behind `pointer` can be read. So that each field is one
-    /// parameter there is one for all uses: that of the first, or else that no pointer is null.
-    fn struct_guard(&mut self, pointer: &str, pointers: &[String]) -> Option<Option<String>> {
-        if !self.lessons.loaded_early.contains(pointer) {
-            let guard = self.exact_guard(pointer);
-            if guard.is_some() && self.loads[pointer].len() == 1 {
-                return guard;
-            }
-            self.lessons.loaded_early.insert(pointer.into());
-        }
-        Some(Some(pointers.join(" && ")))
     }
 
     /// Checks that the region writes no integer that it took for a parameter, and no pointer that
@@ -167,6 +93,10 @@ impl Walker<'_> {
         };
         let loaded = self.watched.iter().map(|touch| touch.place.key());
         self.lessons.variable.extend(loaded.filter(|(root, hops)| changes(*root, hops)));
+        let stores = touches.clone().filter(|touch| touch.writes).collect_vec();
+        let loads = self.watched.iter().map(|touch| &touch.place);
+        let stale = loads.filter(|place| self.may_be_redirected(place, place.links.len(), &stores));
+        self.lessons.variable.extend(stale.map(Place::key).collect_vec());
         for touch in touches.chain(&self.watched) {
             let (root, hops) = touch.place.key();
             if hops
@@ -185,22 +115,51 @@ impl Walker<'_> {
         Ok(())
     }
 
-    /// The text of a place whose subscripts are fixed, and of each pointer followed on the way.
-    fn fixed_lvalue(&mut self, place: &Place, style: Style) -> Option<(String, Vec<String>)> {
-        let (mut text, mut pointers) = (self.region.symbol(place.root).name.clone(), Vec::new());
-        for link in &place.links {
-            if link.hop == Hop::Through {
-                pointers.push(text.clone());
-            }
+    /// Whether the address of the first `links` of a place is made from a pointer or subscript that
+    /// one of the stores may set under another name. On entry it may then lead anywhere, and the
+    /// test for overlap comes too late.
+    pub fn may_be_redirected(&self, place: &Place, links: usize, stores: &[&Touch]) -> bool {
+        let links = &place.links[..links];
+        let is_held = self.region.symbol(place.root).address_escapes;
+        let last_held = links.iter().rposition(|link| link.hop == Hop::Through);
+        let holders = last_held.filter(|&at| at > 0 || is_held).map(|at| &links[..at]);
+        let mut subscripts = links.iter().filter_map(|link| link.offset.as_ref());
+        let has_loaded_subscript = subscripts.any(|it| self.is_loaded(&it.known.affine));
+        stores.iter().any(|store| {
+            let root = self.region.symbol(store.place.root);
+            let is_shared = match store.place.pointer_links() {
+                0 => root.address_escapes,
+                1 => !root.owns_block && !root.ty.is_restrict,
+                _ => true,
+            };
+            let ty = store.place.links.last().map_or(&root.ty, |link| &link.ty);
+            let is_holder = |link: &Link| link.ty.is_same_as(ty);
+            is_shared
+                && match ty.kind {
+                    TypeKind::Pointer(_) => holders.is_some(),
+                    TypeKind::Record(_) => holders.is_some_and(|all| all.iter().any(is_holder)),
+                    TypeKind::Integer(_) => has_loaded_subscript,
+                    _ => false,
+                }
+        })
+    }
+
+    /// The text of a place, if its subscripts are fixed, and that of each element or pointer's target
+    /// on the way, for as long as they are.
+    fn fixed_lvalue(&mut self, place: &Place, style: Style) -> (Option<String>, Vec<String>) {
+        let (mut text, mut objects) = (self.region.symbol(place.root).name.clone(), Vec::new());
+        let is_fixed = place.links.iter().try_for_each(|link| {
             match (&link.hop, &link.offset) {
                 (Hop::Field(name) | Hop::SharedField(name), _) => push_field(&mut text, name),
                 (_, offset) => {
                     let known = offset.as_ref()?.exact().filter(|known| !known.varies())?;
                     let subscript = self.affine(known)?;
                     text += &format!("[{}]", self.parameters.spell(&subscript, style).ok()?);
+                    objects.push(text.clone());
                 }
             }
-        }
-        Some((text, pointers))
+            Some(())
+        });
+        (is_fixed.map(|()| text), objects)
     }
 }

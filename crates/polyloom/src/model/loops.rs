@@ -61,8 +61,8 @@ impl Walker<'_> {
         let writes = Writes::of_iteration(condition.as_ref(), step.as_ref(), body);
         let (outer, jumps, first_draft) = (self.domain.clone(), self.jumps, self.drafts.len());
         self.watch_variable(iterator, true);
-        let first_watched = self.watched.len();
-        let inductions = self.inductions(stmt, iterator, &writes);
+        let first_need = self.needs.len();
+        let inductions = self.inductions(stmt, iterator, &counted.domain, &writes);
         let (after, depth) = (self.bindings.clone(), self.depth());
         let count = match (!syntax::breaks(body)).then(|| self.as_nest(id, &counted)).flatten() {
             Some((nest, value)) => {
@@ -110,9 +110,7 @@ impl Walker<'_> {
         if let Some(breaks) = breaks.reduce(|all, next| all.union(&next)) {
             let skipped = breaks.apply(&counted.later());
             self.leave_out(&skipped, first_draft, &writes)?;
-            if self.skips_load(&skipped, first_watched)? {
-                self.lessons.whole_loops.insert(id);
-            }
+            self.keep_first_reads(first_need, &counted.first())?;
             counted.domain = counted.domain.subtract(&skipped.union(&breaks));
         }
         if !counted.domain.is_bounded()? {

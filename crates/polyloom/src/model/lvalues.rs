@@ -46,6 +46,9 @@ impl Walker<'_> {
             return Ok(());
         }
         let symbol = place.root;
+        if root.storage != Storage::Region {
+            self.note_access(&place);
+        }
         self.effects.touches.push(Touch {
             node: (!self.effects.in_helper).then_some(expr.id),
             reads,

@@ -43,6 +43,7 @@ mod scaling;
 pub mod scop;
 mod sets;
 mod shapes;
+mod speculation;
 mod spelling;
 mod statements;
 pub mod steering;

@@ -4,6 +4,7 @@ use super::assumptions::{Assumption, Term, Test};
 use super::parameters::{Kind, LARGEST};
 use super::polynomial::{Factor, Monomial, Polynomial};
 use super::sets;
+use super::speculation::{Load, Read};
 use super::walker::Walker;
 use crate::front::region::BuildTest;
 use itertools::Itertools;
@@ -15,6 +16,8 @@ pub const ORDINARY_SIZE: i64 = 300;
 
 /// Constraints with larger constants come from the ranges of types, and stay out of the context.
 const LARGEST_IN_CONTEXT: i64 = 1 << 14;
+
+pub const PASSES_CHECKS: &str = "no check in the loops ends the program";
 
 /// That a polynomial stays in a range.
 pub struct Bounded {
@@ -40,6 +43,19 @@ pub enum Need {
         overridable: bool,
     },
     Other(Assumption),
+    Load(Load),
+    /// It meets needs of loads, and holds only if the needs before it are met.
+    Read(Read),
+}
+
+impl Need {
+    pub fn as_load(&self) -> Option<&Load> {
+        if let Need::Load(load) = self { Some(load) } else { None }
+    }
+
+    pub fn as_read(&mut self) -> Option<&mut Read> {
+        if let Need::Read(read) = self { Some(read) } else { None }
+    }
 }
 
 impl Walker<'_> {
@@ -77,20 +93,6 @@ impl Walker<'_> {
             self.needs.push(Need::Avoid { bad, reached: Some(self.domain.clone()), text: text() });
         }
         Some(())
-    }
-
-    /// The sets of parameters that are assumed not to occur, each once. Those of a loop's condition
-    /// are left out while its iterations are not yet known.
-    pub fn avoided_so_far(&self) -> Result<Vec<(Set, String)>> {
-        let mut avoided = Vec::new();
-        for need in &self.needs {
-            if let Need::Avoid { bad, reached, text } = need
-                && reached.as_ref().map_or(Ok(true), Set::is_bounded)?
-            {
-                avoided.push((bad.params().drop_unused_params(), text.clone()));
-            }
-        }
-        Ok(avoided.into_iter().unique_by(|(bad, _)| bad.to_string()).collect())
     }
 
     /// Limits what has been needed since `from` to the points at which a loop tests its condition.
@@ -136,7 +138,7 @@ impl Walker<'_> {
                     };
                     assumptions.push(Assumption { test, text: format!("`{name}` is {value}") });
                 }
-                Need::Pin { .. } => {}
+                Need::Pin { .. } | Need::Load(_) | Need::Read(_) => {}
                 Need::Within(sum) => sums.push(sum),
                 Need::Other(assumption) => assumptions.push(assumption),
             }

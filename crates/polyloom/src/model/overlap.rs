@@ -36,19 +36,21 @@ impl Walker<'_> {
             self.lessons.wants_ranges |= self.could_range
                 && !owner.is_whole
                 && slacks.any(|slack| matches!(slack, Slack::Any | Slack::Within(_)));
-            let tested = match self.footprints(id, owner, &passes, &mut scop.assumptions)? {
-                Ok(tested) => tested,
-                Err(unknown) => {
-                    let needs_test =
-                        self.untestable(scop, owner, &rivals, unknown, &mut hazards)?;
-                    needs_test.then(|| start_of(id, owner)).into_iter().try_collect()?
-                }
-            };
+            let tested =
+                match self.footprints(id, owner, touches, &passes, &mut scop.assumptions)? {
+                    Ok(tested) => tested,
+                    Err(unknown) => {
+                        let needs_test =
+                            self.untestable(scop, owner, &rivals, unknown, &mut hazards)?;
+                        needs_test.then(|| start_of(id, owner)).into_iter().try_collect()?
+                    }
+                };
             let rows = if owner.in_table { "the rows of " } else { "" };
             names.extend((!tested.is_empty()).then(|| format!("{rows}`{}`", owner.name)));
             footprints.extend(tested);
         }
         keep_order(scop, &hazards, &footprints)?;
+        scop.assumptions.extend(self.before_scans(&owners, &footprints));
         let clashes = |a: &Footprint| {
             (a.written && a.has_rows()) || footprints.iter().any(|b| a.may_clash(b))
         };
@@ -58,6 +60,25 @@ impl Walker<'_> {
             scop.assumptions.push(Assumption { test: Test::Disjoint(footprints), text });
         }
         Ok(())
+    }
+
+    /// A scan of rows or indices may run as far as a size in memory says. So the stores that could
+    /// change such a size are ruled out first, where that takes no scan.
+    fn before_scans(&self, owners: &[Owner], footprints: &[Footprint]) -> Option<Assumption> {
+        let is_scanned = |it: &Footprint| it.has_rows() || it.indices.is_some();
+        footprints.iter().any(is_scanned).then_some(())?;
+        let may_change = |written: &Footprint, held: &Footprint| {
+            let stores = owners[written.owner].uses.iter().filter(|used| used.writes());
+            let sizes = owners[held.owner].uses.iter().filter(|used| used.touch.is_parameter);
+            written.may_clash(held)
+                && stores.cartesian_product(sizes).any(|(a, b)| !self.differ_in_type(a, b))
+        };
+        let plain = footprints.iter().filter(|it| !is_scanned(it));
+        let is_involved =
+            |a: &&Footprint| plain.clone().any(|b| may_change(a, b) || may_change(b, a));
+        let tested = plain.clone().filter(is_involved).cloned().collect_vec();
+        let text = "no size in memory is overwritten".into();
+        (!tested.is_empty()).then_some(Assumption { test: Test::Disjoint(tested), text })
     }
 
     /// Deals with each rival of an owner that has no footprint, and says whether one is a variable
@@ -111,6 +132,13 @@ fn refusal(owner: &Owner, other: &str, unknown: Unknown) -> Refusal {
     let (span, parts, help) = match unknown {
         Unknown::Elements(span) => {
             (span, "elements", "if the arrays never overlap, declare the pointers `restrict`")
+        }
+        Unknown::Pointer(span) => {
+            let name = &owner.name;
+            let reason = format!(
+                "`{name}` may not be readable before the loops, so it cannot be tested against {other}"
+            );
+            return Refusal::new(span, reason, "copy the pointer to a variable before the loops");
         }
         Unknown::Rows(span) => (
             span,

@@ -139,12 +139,14 @@ impl Walker<'_> {
     }
 
     /// The text of the first `links` of a touch's place, cut at its subscripts, and the pointers
-    /// that are followed in its first piece.
+    /// whose targets its first piece names.
     pub fn base(&self, touch: &Touch, links: usize) -> (Vec<String>, Vec<String>) {
         let (mut pieces, mut pointers) = (Vec::new(), Vec::new());
         let mut text = self.region.symbol(touch.place.root).name.clone();
         for link in &touch.place.links[..links] {
-            pointers.extend((link.hop == Hop::Through && pieces.is_empty()).then(|| text.clone()));
+            let is_target =
+                link.hop == Hop::Through && link.offset.as_ref().is_some_and(|it| it.implied);
+            pointers.extend((is_target && pieces.is_empty()).then(|| text.clone()));
             match (&link.hop, &link.offset) {
                 (Hop::Field(name) | Hop::SharedField(name), _) => push_field(&mut text, name),
                 (_, Some(offset)) if offset.implied => text += "[0]",

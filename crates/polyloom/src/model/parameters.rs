@@ -48,7 +48,7 @@ impl Entry {
             name.insert(0, 'p');
         }
         Entry {
-            parameter: Parameter { name, value, known_value: None },
+            parameter: Parameter { name, value, ..Parameter::default() },
             description: description.into(),
             range: ty.map_or((-LARGEST, LARGEST), |ty| (cut(ty.min()), cut(ty.max()))),
             kind: Kind::Plain,
@@ -106,14 +106,6 @@ impl Parameters {
     /// The part of the set that the parameters' types allow.
     pub fn possible(&self, set: &Set) -> Set {
         self.bounded(set, |entry| entry.range)
-    }
-
-    /// The set, as a test that fails where an unsigned parameter of 64 bits reads as negative.
-    pub fn without_wrapped_sizes(&self, set: &Set) -> Set {
-        let is_size = |&index: &usize| self.entries[index].range == (0, LARGEST);
-        let set = set.drop_unused_params();
-        let sizes = self.indices(&set.space()).into_iter().positions(|index| is_size(&index));
-        sizes.fold(set, |set, at| set.lower_bound(Dim::Param, at, 0)).remove_redundancies()
     }
 
     /// The least and greatest values that the types allow a function, or else those of a wide parameter.

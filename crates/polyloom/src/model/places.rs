@@ -248,9 +248,12 @@ impl Walker<'_> {
             ExprKind::Step { target, .. } => self.pointer(target)?.anywhere(),
             ExprKind::Conditional(test, yes, no) if !syntax::has_side_effects(expr) => {
                 let outcomes = self.outcomes(test, false);
-                let yes = self.within(&outcomes.holds, |this| this.pointer(yes))?;
-                let no = self.within(&outcomes.fails, |this| this.pointer(no))?;
-                self.either_place(&outcomes, yes, &no)
+                let conditional = self.conditional;
+                self.conditional |= !outcomes.exact;
+                let yes = self.within(&outcomes.holds, |this| this.pointer(yes));
+                let no = self.within(&outcomes.fails, |this| this.pointer(no));
+                self.conditional = conditional;
+                self.either_place(&outcomes, yes?, &no?)
             }
             _ => None,
         };

@@ -3,20 +3,23 @@
 //!
 //! Rounding never reverses an order. So each end is the user's own expression, in its own types,
 //! at one end of the counters. It is kept as C, and becomes a parameter when it becomes an integer.
+//!
+//! The original may never compute those ends, so the emitter turns traps off and restores the flags
+//! around them. Their operands are volatile, which keeps the compiler from computing them earlier.
 
 use super::limits::{GREATEST, LEAST, Limits};
 use super::needs::Need;
 use super::parameters::Entry;
 use super::polynomial::Polynomial;
 use super::spelling::{Style, operand};
-use super::syntax;
 use super::walker::{Value, Walker};
+use super::{sets, syntax};
 use crate::front::region::SymbolId;
 use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
-use crate::front::types::{Integer, Rank, Type, TypeKind};
+use crate::front::types::{Float, Integer, Rank, Type, TypeKind};
 use itertools::Itertools;
 
-const LONGEST_TEXT: usize = 400;
+const LONGEST_TEXT: usize = 800;
 
 /// The functions that round to a whole number, without their suffixes.
 const ROUNDINGS: [&str; 6] = ["floor", "ceil", "trunc", "round", "rint", "nearbyint"];
@@ -72,7 +75,7 @@ impl Reals {
     }
 
     fn converted(self, to: &Type) -> Option<Reals> {
-        let TypeKind::Float(_) = to.kind else { return None };
+        let TypeKind::Float(Float::Single | Float::Double) = to.kind else { return None };
         let name = Type::plain(to.kind.clone()).specifier()?;
         Some(self.map(|text| format!("({name}){text}")))
     }
@@ -117,6 +120,10 @@ fn is_named(name: &str, stem: &str) -> bool {
     name.strip_prefix(stem).is_some_and(|suffix| matches!(suffix, "" | "f" | "l"))
 }
 
+fn is_real_variable(node: &Expr) -> bool {
+    syntax::as_variable(node).is_some() && node.ty.as_integer().is_none()
+}
+
 impl Walker<'_> {
     /// What an assignment gives a floating-point variable that a subscript comes from.
     pub fn assigned_real(&mut self, expr: &Expr) -> Option<Reals> {
@@ -153,7 +160,13 @@ impl Walker<'_> {
                 return None;
             };
             let limit = self.sought(|this| this.real_as(by, &of.ty).filter(Reals::is_fixed), by)?;
-            range.0[end] = limit.0[end].clone();
+            let mut limit = limit.0[end].clone();
+            // A comparison with a NaN fails, and shows nothing.
+            let is_number = format!("!__builtin_isnan({})", limit.text);
+            limit
+                .provisos
+                .extend((!holds && syntax::any(by, &is_real_variable)).then_some(is_number));
+            range.0[end] = limit;
             Some((symbol, Value::Real(range)))
         })
     }
@@ -185,6 +198,7 @@ impl Walker<'_> {
         let mut entry = Entry::new(name, value, None);
         // Which bound of a clamp usually wins depends on it.
         entry.parameter.known_value = (at == LEAST).then_some(0);
+        entry.parameter.may_raise = true;
         self.parameter(entry)
     }
 
@@ -197,7 +211,8 @@ impl Walker<'_> {
         if expr.ty.as_integer().is_some() {
             return self.integer_as_real(expr);
         }
-        matches!(expr.ty.kind, TypeKind::Float(_)).then_some(())?;
+        // The x87 has flags of its own.
+        matches!(expr.ty.kind, TypeKind::Float(Float::Single | Float::Double)).then_some(())?;
         let range = match &expr.kind {
             ExprKind::Constant(text) => {
                 let text = expr.spelling.as_ref().unwrap_or(text);
@@ -208,7 +223,8 @@ impl Walker<'_> {
                 Some(Value::Real(range)) => range.clone(),
                 None if self.has_entry_value(*symbol) => {
                     self.watch_variable(*symbol, false);
-                    Reals::fixed(self.region.symbol(*symbol).name.clone())
+                    let ty = Type::plain(expr.ty.kind.clone()).specifier()?;
+                    Reals::fixed(format!("(volatile {ty}){{{}}}", self.region.symbol(*symbol).name))
                 }
                 _ => return None,
             },
@@ -259,12 +275,16 @@ impl Walker<'_> {
         let limits = self.limits(expr, expr.ty.as_integer()?);
         let [least, greatest] = self.overall(limits)?.map(|end| {
             let value = self.affine(&end)?;
-            let text = operand(&self.parameters.spell(&value, Style::Code).ok()?);
+            let text = self.parameters.spell(&value, Style::Code).ok()?;
+            let text = match sets::as_constant(&value) {
+                Some(_) => operand(&text),
+                None => format!("(volatile long long){{{text}}}"),
+            };
             // A size that is too great for a parameter may read as a small one.
             let used = self.parameters.used_by(&value);
             let tests = self.magnitude_tests(&used).ok()?;
             self.needs.extend(tests.into_iter().map(Need::Other));
-            Some(End { text, provisos: Vec::new() })
+            Some(End { text, provisos: self.parameters.tests_before(&value) })
         });
         Some(Reals([least?, greatest?]))
     }

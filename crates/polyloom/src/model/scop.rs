@@ -39,7 +39,7 @@ pub struct ArrayId(pub usize);
 
 /// An integer that is fixed while the region runs. Where the assumptions hold, its magnitude is
 /// at most 2^[`PARAMETER_BITS`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Parameter {
     /// A C identifier that is its name in isl, and is the user's where it has one.
     pub name: String,
@@ -47,6 +47,8 @@ pub struct Parameter {
     pub value: String,
     /// Its value in this build for a macro, or 0 where a range starts. Only estimates may use it.
     pub known_value: Option<i64>,
+    /// Whether the value takes floating-point arithmetic that the original might not do.
+    pub may_raise: bool,
 }
 
 /// Leaves generated bounds 2^15 of headroom in 64 bits.

@@ -1,6 +1,7 @@
 //! Functions of the parameters as C in the user's own names, for parameters derived from others.
 
-use super::parameters::{Entry, Parameters};
+use super::parameters::{Entry, LARGEST, Parameters};
+use super::sets;
 use itertools::Itertools;
 use polyloom_isl::{Aff, PwAff, Result, Set};
 
@@ -38,9 +39,41 @@ impl Parameters {
             [only] => self.spell(only, Style::Words)?,
             _ => spell(Style::Words)?.join(&format!(" {operator} ")),
         };
-        let mut entry = Entry::new(&description, code(&spell(Style::Code)?), None);
+        let mut code = code(&spell(Style::Code)?);
+        let sizes =
+            operands.iter().flat_map(|value| self.tests_before(value)).unique().join(" && ");
+        if !sizes.is_empty() {
+            code = format!("({sizes} ? {code} : 0)");
+        }
+        let mut entry = Entry::new(&description, code, None);
         entry.operands = operands.iter().flat_map(|value| self.used_by(value)).collect();
+        entry.parameter.may_raise =
+            entry.operands.iter().any(|&at| self.entries[at].parameter.may_raise);
         Ok(entry)
+    }
+
+    /// C conditions under which no arithmetic on these parameters overflows. They are also assumed.
+    pub fn size_tests(&self, used: Vec<usize>) -> Vec<String> {
+        let wide = used.into_iter().map(|at| &self.entries[at]).filter(|entry| entry.is_wide());
+        let test = |entry: &Entry| {
+            let value = format!("(unsigned long long){}", operand(&entry.parameter.value));
+            match entry.range.0 {
+                0 => format!("{value} <= {LARGEST}"),
+                _ => format!("{value} + {LARGEST} <= {}", 2 * LARGEST),
+            }
+        };
+        wide.map(test).collect()
+    }
+
+    /// Those that the C of a function needs. A parameter on its own takes no arithmetic.
+    pub fn tests_before(&self, value: &PwAff) -> Vec<String> {
+        let is_value = |at| {
+            self.function(at, sets::depth_of(value)).and_then(|it| it.is_equal(value)) == Ok(true)
+        };
+        match self.used_by(value) {
+            used if matches!(used[..], [only] if is_value(only)) => Vec::new(),
+            used => self.size_tests(used),
+        }
     }
 
     pub fn spell(&self, function: &PwAff, style: Style) -> Result<String> {

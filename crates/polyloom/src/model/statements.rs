@@ -2,6 +2,7 @@
 
 use super::effects::Effects;
 use super::final_values::Source;
+use super::needs::{Need, PASSES_CHECKS};
 use super::scop::SourceLoop;
 use super::syntax;
 use super::walker::{Declaration, Value, Walker};
@@ -70,10 +71,14 @@ impl Walker<'_> {
 
     /// Assumes that an assertion never fails, so that the original loops run if it would.
     pub fn require(&mut self, test: &Expr, span: Span) -> Result<()> {
+        let first_need = self.needs.len();
         let assumed = self.attempt(|this| {
             let fails = Some(this.outcomes(test, true)).filter(|outcomes| outcomes.exact)?.fails;
-            this.avoid(&fails, || "no check in the loops ends the program".into())
+            this.avoid(&fails, || PASSES_CHECKS.into())
         });
+        if self.needs[first_need..].iter().any(|need| matches!(need, Need::Avoid { .. })) {
+            self.drop_reads_after_check()?;
+        }
         let reason = "data or an iterator decides whether this check ends the program";
         let help = "make the check before the loops; for `assert`, build with -DNDEBUG";
         assumed.map_or_else(|| refuse(span, reason, help), Ok)
@@ -125,6 +130,12 @@ impl Walker<'_> {
 
     pub fn draft(&mut self, code: Stmt) -> Result<()> {
         let effects = self.effects_of(&code)?;
+        // Both sides of a condition on data may load one pointer.
+        for touch in effects.touches.iter().filter(|touch| touch.conditional && !touch.doubtful) {
+            let mut holder = touch.place.clone();
+            holder.links.truncate(holder.pointer_links().saturating_sub(1));
+            self.within(&touch.domain, |this| this.note_access(&holder));
+        }
         let mut defines = None;
         if let StmtKind::Expr(expr) = &code.kind
             && let Some(symbol) = syntax::assigned_variable(expr)

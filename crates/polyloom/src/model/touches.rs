@@ -25,6 +25,8 @@ pub struct Touch {
     pub exposed: bool,
     /// For a variable: whether that value may be one that a loop of the model gave it.
     pub maybe_iterator: bool,
+    /// Whether what it reads is taken to be fixed from the entry to the region on.
+    pub is_parameter: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +50,7 @@ impl Touch {
             inside: None,
             exposed: false,
             maybe_iterator: false,
+            is_parameter: false,
         }
     }
 }

@@ -5,7 +5,6 @@ use super::effects::Effects;
 use super::final_values::Definition;
 use super::flat_loops::Lengths;
 use super::limits::{Limits, Results};
-use super::loads::Load;
 use super::needs::Need;
 use super::offsets::Offset;
 use super::parameters::Parameters;
@@ -14,6 +13,7 @@ use super::polynomial::Polynomial;
 use super::reals::Reals;
 use super::scop::SourceLoop;
 use super::sets;
+use super::speculation::Speculation;
 use super::statements::Draft;
 use super::steering;
 use super::syntax::Symbols;
@@ -50,8 +50,8 @@ pub struct Lessons {
     pub pinned: BTreeSet<String>,
     /// Places that the region writes, so that what is loaded from them is no parameter.
     pub variable: BTreeSet<Key>,
-    /// Pointers to structs whose fields are loaded under conditions that differ.
-    pub loaded_early: BTreeSet<String>,
+    /// Values that are used where the original might not evaluate them, and so are no parameters.
+    pub unguarded: BTreeSet<String>,
     /// Pointers that really change, so that no subscript can be written against them.
     pub moving: Symbols,
     /// For a product that bounds flat loops, the rows into which they are split.
@@ -131,7 +131,7 @@ pub struct Walker<'a> {
 
     pub parameters: Parameters,
     pub needs: Vec<Need>,
-    pub loads: BTreeMap<String, Vec<Load>>,
+    pub speculation: Speculation,
     /// What the region touches outside the statements of the model.
     pub watched: Vec<Touch>,
     pub drafts: Vec<Draft>,
@@ -165,7 +165,7 @@ impl<'a> Walker<'a> {
             could_range: false,
             parameters: Parameters::default(),
             needs: Vec::new(),
-            loads: BTreeMap::new(),
+            speculation: Speculation::default(),
             watched: Vec::new(),
             drafts: Vec::new(),
             split_loops: BTreeSet::new(),

@@ -55,7 +55,11 @@ impl Sketch {
         let scop = &mut self.scop;
         let at = scop.parameters.len();
         scop.space = scop.space.add_dims(Dim::Param, 1).named(Dim::Param, at, "H").unwrap();
-        scop.parameters.push(Parameter { name: "H".into(), value: "1".into(), known_value: None });
+        scop.parameters.push(Parameter {
+            name: "H".into(),
+            value: "1".into(),
+            ..Parameter::default()
+        });
         scop.context = scop.context.align_params(&scop.space);
         self
     }

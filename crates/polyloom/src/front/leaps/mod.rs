@@ -89,12 +89,18 @@ impl<'a> TimeLoop<'a> {
         (!found.assigns(counter) && found.is_foreseeable(condition, stores_numbers))
             .then_some(())?;
         for other in others {
+            // A check in an earlier statement may be what keeps the test from trapping.
+            let mut earlier = found.work.iter().filter(|it| it.extent.end <= other.extent.start);
+            let is_checked = earlier.any(|it| unit.site(function, it).observable(it).exits);
             let StatementKind::If(test, _, None) = &other.kind else { return None };
             let mut prefixes = std::iter::successors(Some(test), |test| match &test.kind {
                 TermKind::Binary(BinaryOp::And, first, _) => Some(first),
                 _ => None,
             });
-            let known = prefixes.find(|test| found.is_foreseeable(test, stores_numbers))?;
+            let known = prefixes.find(|test| {
+                found.is_foreseeable(test, stores_numbers)
+                    && !(is_checked && test.any(&mut may_trap))
+            })?;
             found.reports.push(known);
         }
         Some(found)
@@ -181,6 +187,19 @@ impl<'a> TimeLoop<'a> {
         let is_other =
             object.ty.as_integer().map_or(!object.ty.is_arithmetic(), |it| it.rank != Rank::Char);
         self.unit.dialect().types_alias || is_in_union || !is_other
+    }
+}
+
+/// Whether a node follows a pointer, computes with real numbers or may divide by zero.
+fn may_trap(node: &Term) -> bool {
+    match &node.kind {
+        TermKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) => {
+            !matches!(by.kind, TermKind::Integer(1..))
+        }
+        TermKind::Member { arrow: true, .. }
+        | TermKind::Index(..)
+        | TermKind::Unary(UnaryOp::Deref, _) => true,
+        _ => node.ty.is_arithmetic() && node.ty.as_integer().is_none(),
     }
 }
 

@@ -30,7 +30,7 @@ pub fn declare(mut plan: Plan, count: usize) -> Result<Plan> {
     for name in names(scop).take(count).collect::<Vec<_>>() {
         scop.context = scop.context.lower_bound(Dim::Param, scop.parameters.len(), 1);
         // The emitter chooses a height; it has no value on entry to the region.
-        scop.parameters.push(Parameter { name, value: String::new(), known_value: None });
+        scop.parameters.push(Parameter { name, ..Parameter::default() });
     }
     let extents = scop.arrays.iter_mut().flat_map(|array| array.extents.iter_mut().flatten());
     let finals = scop.final_values.iter_mut().map(|last| &mut last.value);
