@@ -110,8 +110,31 @@ impl Converter<'_> {
         for length in member.ty.lengths() {
             self.expr(length).ok();
         }
+        let mut inner = member.declaration.start;
+        while let Some(at) = self.record_keyword(inner) {
+            self.rely_on(Extent { start: at, end: at + 1 })?;
+            // Only a struct or union without a name shares its members with the one around it.
+            if self.is_anonymous(at) { inner = at } else { break }
+        }
         self.rely_on(member.declaration)?;
         self.rely_on_type(&member.ty)
+    }
+
+    /// Whether the keyword begins `struct { … };`.
+    fn is_anonymous(&self, keyword: usize) -> bool {
+        let is = |at: usize, text| self.stream.tokens.get(at).is_some_and(|token| token.is(text));
+        is(keyword + 1, "{") && is(self.stream.after_group(keyword + 1), ";")
+    }
+
+    /// The `struct` or `union` whose braces are directly around a token.
+    fn record_keyword(&self, inner: usize) -> Option<usize> {
+        let (tokens, mut depth) = (&self.stream.tokens, 0);
+        let open = tokens[..inner].iter().rposition(|token| {
+            depth += token.nesting();
+            depth > 0
+        })?;
+        let mut head = (0..open).rev().take_while(|&at| !tokens[at].ends_statement());
+        head.find(|&at| tokens[at].is("struct") || tokens[at].is("union"))
     }
 
     /// Relies on the typedefs that a type is made of.

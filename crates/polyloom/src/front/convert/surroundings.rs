@@ -110,10 +110,19 @@ impl<'a> Converter<'a> {
             })
     }
 
-    /// Whether the body of one of its definitions names a variable.
+    /// Whether the body of one of its definitions names a variable, or may paste its name.
     fn is_named_by(&self, id: EntityId, switch: &Switch) -> bool {
         let name = &self.program.entity(id).name;
-        switch.variants.iter().flat_map(|it| it.free_words()).any(|(_, word)| word.text == *name)
+        let may_make = |variant: &&Macro| {
+            let is_paste = |at: usize| variant.body.get(at).is_some_and(|it| it.is("##"));
+            variant.free_words().any(|(at, word)| {
+                match is_paste(at + 1) || is_paste(at.wrapping_sub(1)) {
+                    true => name.contains(&*word.text),
+                    false => word.text == *name,
+                }
+            })
+        };
+        switch.variants.iter().any(may_make)
             && self.program.find(name, switch.extent.start) == Some(id)
     }
 
