@@ -86,7 +86,10 @@ impl Case {
             options.extend([expand(own_options), expand(TILE_SCALE)]);
         }
         options.push(expand(REPORT));
+        let is_default = !strategy.contains("--scheduler") && !strategy.contains("--goal");
+        options.push(expand(if is_default { REQUESTS } else { variants(strategy) }));
         let mut surroundings = Surroundings::new(&sketch, &choices.part());
+        surroundings.saves_memory = options.iter().any(|option| option.contains("memory"));
         let code = sketch::program(&sketch, &surroundings, &choices.part());
         // A size that `-D` can change has to stay free, so this gives the output no right to stop.
         if choices.chance(50) && code.contains("GREATEST_m") {
@@ -97,8 +100,6 @@ impl Case {
         if family == "reductions" && !code.contains("float") && !surroundings.rounds() {
             options.push(expand(REASSOCIATE));
         }
-        let is_default = !strategy.contains("--scheduler") && !strategy.contains("--goal");
-        options.push(expand(if is_default { REQUESTS } else { variants(strategy) }));
         Case {
             family,
             options: options.iter().flat_map(|it| it.split_whitespace()).join(" "),

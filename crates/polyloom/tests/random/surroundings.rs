@@ -40,6 +40,8 @@ pub struct Surroundings {
     pub build_flags: Vec<&'static str>,
     /// The build differs from what polyloom was told, so the output may stop at a check.
     pub may_stop: bool,
+    /// The options ask for an output that runs in less memory, so the original is not starved of it.
+    pub saves_memory: bool,
 }
 
 impl Surroundings {

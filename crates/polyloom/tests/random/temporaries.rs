@@ -88,7 +88,7 @@ impl Temporary {
                 &format!("\n  if (!{name}) {{ {}note(\"no {name}\", 0); return; }}", frame.frees);
         }
         let can_fail = is_tested && (self.is_zeroed || !matches!(allocator, "checked" | "counted"));
-        if lacks_memory && !(choices.chance(50) && can_fail) {
+        if lacks_memory && !(choices.chance(50) && can_fail && !frame.surroundings.saves_memory) {
             frame.setup += &format!("  grant({count} * sizeof({element}));\n");
         }
         lines
