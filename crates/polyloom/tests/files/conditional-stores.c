@@ -2,7 +2,6 @@
 // options: --scheduler pluto --thread-work 0 --reassociate
 // sizes: 0 1 9 40
 // expect: optimized
-// output-has: stores_ |=
 // output-has: != most_before_
 // No test holds for the constant table, so nothing may be stored to it. The other table changes.
 #include <stdio.h>

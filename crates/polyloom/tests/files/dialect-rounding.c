@@ -1,8 +1,8 @@
 // options: --scheduler pluto --thread-work 0
 // sizes: 0 1 70
 // expect: optimized
-// output-lacks: omp parallel
-// Threads that already exist would keep the rounding that they started with.
+// output-has: omp parallel
+// Workers that already exist round as the caller does at each call.
 #include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>

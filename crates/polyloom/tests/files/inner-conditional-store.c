@@ -1,7 +1,8 @@
 // options: --thread-work 0
 // sizes: 1 2 3 41
 // expect: optimized
-// output-has: ? cost[i][k] + cost[k][j] : cost[i][j];
+// output-has: if (cost[i][k] + cost[k][j] < cost[i][j]) { cost[i][j] =
+// A store under a test stays under it, in a loop that is marked for vectors.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
