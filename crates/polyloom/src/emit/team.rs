@@ -60,7 +60,7 @@ impl<'a> Team<'a> {
         format!("{}.{}", self.name, self.printer.require(&ERRNO_FIELD))
     }
 
-    /// Runs `code` with the team, or not at all if OpenMP would fail.
+    /// Runs `code` with the team, or not at all if the original loops are to run.
     pub fn around(self, code: Vec<Stmt>) -> Vec<Stmt> {
         let Team { printer, name, is_worthwhile } = self;
         let [raised, end] = [&RAISED, &END].map(|it| printer.require(it));
@@ -69,7 +69,9 @@ impl<'a> Team<'a> {
             opening.push(Stmt::Line(format!("{}(&{name});", printer.require(&COMPARE_STACKS))));
         }
         let code = [opening, code, vec![Stmt::Line(format!("{end}(&{name}, {raised});"))]].concat();
-        let start = format!("{}(&{name}, {is_worthwhile})", printer.require(&START));
+        let had_threads =
+            u8::from(printer.scop.region.shared_loops.iter().any(|it| it.is_threaded));
+        let start = format!("{}(&{name}, {is_worthwhile}, {had_threads})", printer.require(&START));
         let declaration = format!("{} {name};", printer.require(&TYPE));
         vec![Stmt::Declare(declaration), Stmt::If(start, code, Vec::new())]
     }

@@ -3,6 +3,7 @@
 use super::preprocess::Stream;
 use super::preprocess::lex::join;
 use crate::options::Options;
+use itertools::Itertools;
 
 const LONG_JUMPS: [&str; 3] = ["longjmp", "siglongjmp", "_longjmp"];
 const HANDLER_SETTERS: [&str; 3] = ["signal", "sigaction", "sigset"];
@@ -42,7 +43,9 @@ impl Dialect {
         let value = |name| stream.macros.at(name, 0).map(|definition| join(&definition.body));
         let file = &stream.file;
         let words = || file.tokens.iter().chain(file.directives.iter().flat_map(|it| &it.tokens));
-        let names = |any: &[&str]| words().any(|word| any.contains(&&*word.text));
+        let calls = |any: &[&str]| {
+            words().tuple_windows().any(|(name, next)| any.contains(&&*name.text) && next.is("("))
+        };
         let level = flags().find(|flag| flag.as_encoded_bytes().starts_with(b"-O"));
         Dialect {
             signed_wraps: is_on("wrapv") == Some(true)
@@ -60,8 +63,8 @@ impl Dialect {
                 .is_some_and(|method| !["0", "16", "32"].contains(&&*method)),
             allows_store_races: is_on("allow-store-data-races")
                 .unwrap_or(level.is_some_and(|it| it == "-Ofast") && value("__clang__").is_none()),
-            forbids_threads: names(&["threadprivate"])
-                || (names(&LONG_JUMPS) && names(&HANDLER_SETTERS)),
+            forbids_threads: calls(&["threadprivate"])
+                || (calls(&LONG_JUMPS) && calls(&HANDLER_SETTERS)),
             most_peeled: if value("__clang__").is_some() { 64 } else { 17 },
             lacks_malloc: value("__STDC_HOSTED__").is_some_and(|hosted| hosted == "0")
                 && !stream.tokens.iter().any(|token| token.is("malloc")),

@@ -101,7 +101,8 @@ fn optimize_region(
     let subject =
         Subject { dependences: deps::analyse(&scop)?, scop, reassociate: options.reassociate };
     let mut candidate = subject.candidate(options)?;
-    if options.scheduler == Scheduler::Auto && options.goal == Goal::Speed && !options.serial {
+    let wants_threads = !options.serial || region.dialect.forbids_threads;
+    if options.scheduler == Scheduler::Auto && options.goal == Goal::Speed && wants_threads {
         own_threads::respect(region, &mut candidate)?;
     }
     if options.scheduler == Scheduler::Auto && emit::folding::loses_folded_calls(&subject.scop) {

@@ -24,7 +24,6 @@ void other_look_at(float *p) { kept = p; }
 KEEP void lends(int n, const float *in, float *out) {
   float *t = malloc(sizeof *t * n * n);
   look_at(t);
-  fflush(stdout);
   EACH(n) t[y * n + x] = in[y * n + x] * 2;
   BLUR(n, out, t);
 }

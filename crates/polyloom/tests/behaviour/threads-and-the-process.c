@@ -68,6 +68,18 @@ static void without_memory(void) {
   for (void *volatile block = out; block;) block = malloc(64);
   run(0);
 }
+static void *cancelled(void *unused) {
+  pthread_cancel(pthread_self());
+  twice(N, in, out);
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, 0);
+  puts("not cancelled in the loops");
+  return unused;
+}
+static void in_cancelled_thread(void) {
+  pthread_t thread;
+  pthread_create(&thread, 0, cancelled, 0);
+  pthread_join(thread, 0);
+}
 static void raw_fork(void) {
   run(0);
   if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) _exit(run(0) != 0);
@@ -75,11 +87,11 @@ static void raw_fork(void) {
 }
 
 int main(void) {
-  void (*const scenes[])(void) = {grandchild, own_openmp, inside_own_openmp, waits_for_signal, in_own_thread, without_memory, raw_fork};
+  void (*const scenes[])(void) = {grandchild, own_openmp, inside_own_openmp, waits_for_signal, in_own_thread, without_memory, raw_fork, in_cancelled_thread};
   in = noise(N * N), out = noise(N * N);
   puts("start"), fflush(stdout);
   for (int round = 0; round < 2; round++) {
-    for (int scene = 0; scene < 7; scene++) {
+    for (int scene = 0; scene < 8; scene++) {
       int status;
       if (fork() == 0) alarm(20), scenes[scene](), exit(0);
       wait(&status);

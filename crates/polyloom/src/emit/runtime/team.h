@@ -9,6 +9,7 @@ extern int pl_signal_mask(int, const void *, void *) __asm__("pthread_sigmask");
 extern int pl_at_fork(void (*)(void), void (*)(void), void (*)(void)) __asm__("pthread_atfork");
 extern int pl_create(unsigned long *, const void *, void *(*)(void *), void *) __asm__("pthread_create");
 extern int pl_wait_for(unsigned long, void **) __asm__("pthread_join");
+extern int pl_set_cancelling(int, int *) __asm__("pthread_setcancelstate");
 
 typedef struct { unsigned long pl_modes, pl_flags; } pl_fenv;
 #ifdef __aarch64__
@@ -54,7 +55,10 @@ static __thread pl_fenv pl_own_fenv;
 /* The child of a fork would wait for GNU OpenMP's workers, which it does not have. */
 static void pl_dismiss(void) {
 #ifndef __clang__
-  pl_pause(1);
+  int pl_state;
+  pl_set_cancelling(1 /* PTHREAD_CANCEL_DISABLE */, &pl_state);
+  pl_pause(1 /* omp_pause_soft */);
+  pl_set_cancelling(pl_state, &pl_state);
 #endif
   pl_led = 0;
 }
@@ -77,31 +81,34 @@ __attribute__((__destructor__)) static void pl_on_unload(void) {
 static void *pl_idle(void *pl_nothing) { return pl_nothing; }
 static inline int pl_can_lead(int pl_size) {
   unsigned long pl_ids[256];
-  int pl_made = 0, pl_failed = 0;
+  int pl_made = 0, pl_failed = 0, pl_state;
   if (pl_led && pl_led_in != pl_process()) return 0;
   if (pl_led >= pl_size) return 1;
   while (pl_made + 1 < pl_size && pl_made < 256 && !(pl_failed = pl_create(pl_ids + pl_made, 0, pl_idle, 0))) pl_made++;
+  pl_set_cancelling(1 /* PTHREAD_CANCEL_DISABLE */, &pl_state);
   while (pl_made > 0) pl_wait_for(pl_ids[--pl_made], 0);
+  pl_set_cancelling(pl_state, &pl_state);
   if (!pl_failed) pl_led = pl_size, pl_led_in = pl_process();
   return !pl_failed;
 }
 
 typedef struct { int pl_errno, pl_size, pl_has_workers; } pl_team;
 
-/* Returns 0 if OpenMP cannot be used at all. Without workers, the calling thread does their part. */
-static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile) {
+/* Without workers the calling thread does their part, unless the original loops have threads of
+   their own. Returns 0 if those are to run, as they must if OpenMP cannot be used at all. */
+static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile, int pl_had_threads) {
   /* All but SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV and SIGSYS. */
   static const unsigned long long pl_signals[16] = {~0x400004d8ULL};
   static __thread int pl_has_started;
   unsigned long long pl_mask[16];
   const pl_fenv pl_caller = pl_get_fenv();
   void *volatile pl_room;
-  int pl_has_room;
+  int pl_may_run;
   pl_t->pl_errno = PL_ERRNO;
   pl_room = __builtin_malloc(pl_has_started ? 1 << 14 : 1 << 20);
-  pl_has_started |= pl_has_room = pl_room != 0;
+  pl_has_started |= pl_may_run = pl_room != 0;
   __builtin_free(pl_room);
-  pl_t->pl_size = pl_has_room ? omp_get_max_threads() : 1;
+  pl_t->pl_size = pl_may_run ? omp_get_max_threads() : 1;
   /* A trap's handler runs on the thread that causes it, and only a lasting team keeps its modes. */
   pl_t->pl_has_workers = pl_is_worthwhile && pl_t->pl_size > 1 && !PL_TRAPS(pl_caller) && !omp_get_level() && !omp_get_dynamic();
   if (pl_t->pl_has_workers) {
@@ -120,9 +127,12 @@ static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile) {
     pl_signal_mask(2 /* SIG_SETMASK */, pl_mask, 0);
     pl_set_fenv(pl_caller);
   }
-  if (!pl_t->pl_has_workers && pl_t->pl_size > 1) omp_set_num_threads(1);
+  if (!pl_t->pl_has_workers && pl_t->pl_size > 1) {
+    pl_may_run = !(pl_is_worthwhile && pl_had_threads);
+    if (pl_may_run) omp_set_num_threads(1);
+  }
   PL_ERRNO = pl_t->pl_errno;
-  return pl_has_room;
+  return pl_may_run;
 }
 
 static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
@@ -143,10 +153,12 @@ static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
 }
 #else
 typedef struct { int pl_errno; } pl_team;
-static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile) {
-  (void)pl_is_worthwhile;
+static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile, int pl_had_threads) {
   pl_t->pl_errno = PL_ERRNO;
-  return 1;
+#ifndef _OPENMP
+  pl_had_threads = 0;
+#endif
+  return !(pl_is_worthwhile && pl_had_threads);
 }
 static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
   (void)pl_raised;

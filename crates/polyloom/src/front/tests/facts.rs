@@ -56,7 +56,7 @@ fn an_array_is_temporary_only_if_nothing_can_read_it_later() {
         ("", "double t[n], *alias = t; @ use(*alias);", Needed),
         ("", "double t[n]; memset(t, 0, 8); @", Dead),
         ("", "double t[n]; fill(t); @", Dead),
-        ("", "double t[n]; n--; @", Dead),
+        ("", "double t[n]; n--; @", Shrinks),
         ("", "double t[9] = {1}; @", Dead),
         ("", "double t[n]; @\n#ifdef DEBUG\nuse(t[0]);\n#endif\n", Needed),
         ("", "double t[9]; while (n--) { @ }", Persists),
