@@ -12,7 +12,7 @@ const RESTRICTIONS: [(&str, &str); 7] = [
     ("-fno-strict-overflow", "-fno-strict-overflow"),
     ("-fno-strict-aliasing", "-fno-strict-aliasing"),
     ("-relaxed-aliasing", "-fno-strict-aliasing"),
-    ("-frounding-math", "-frounding-math"),
+    ("-ftrapv", "-ftrapv"),
     ("-fshort-enums", "-fshort-enums"),
     ("-fsingle-precision-constant", "-fsingle-precision-constant"),
 ];

@@ -50,7 +50,7 @@ pub static ERRNO: Definition = Definition {
 static int pl_no_errno;
 #define PL_ERRNO pl_no_errno
 #elif defined __GNUC__ && defined __linux__ && !defined __ANDROID__
-extern int *pl_errno_location(void) __asm__("__errno_location") __attribute__((__const__));
+extern int *pl_errno_location(void) __asm__("__errno_location") __attribute__((__const__, __visibility__("default")));
 #define PL_ERRNO (*(volatile int *)pl_errno_location())
 #else
 #include <errno.h>

@@ -17,7 +17,9 @@ pub static THREADS: Definition = Definition {
 #if defined _OPENMP && defined __linux__ && !defined __ANDROID__ && defined __GNUC__ && \\
   (defined __clang__ || __GNUC__ >= 9) && (defined __SSE__ || defined __AARCH64EL__)
 #define PL_THREADED
+#pragma GCC visibility push(default)
 int omp_get_max_threads(void), omp_get_thread_num(void), omp_get_num_threads(void);
+#pragma GCC visibility pop
 __attribute__((__unused__)) static inline int pl_threads(void) {
   const int pl_before = PL_ERRNO, pl_count = omp_get_max_threads();
   PL_ERRNO = pl_before;

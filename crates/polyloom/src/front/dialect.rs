@@ -13,6 +13,8 @@ const HANDLER_SETTERS: [&str; 3] = ["signal", "sigaction", "sigset"];
 pub struct Dialect {
     /// Signed overflow is defined.
     pub signed_wraps: bool,
+    /// It ends the program, so sums keep their order.
+    pub overflow_traps: bool,
     /// An object may be accessed with any type.
     pub types_alias: bool,
     /// An enumeration takes the least type that holds it.
@@ -23,8 +25,9 @@ pub struct Dialect {
     pub excess_precision: bool,
     /// An element may get its own value again where the program does not store it.
     pub allows_store_races: bool,
-    /// A team of threads could be noticed: a signal's handler may jump out of it, or it may end
-    /// workers of the user's that have variables of their own.
+    /// A team of threads could be noticed: a signal's handler may jump out of it, it may end
+    /// workers of the user's that have variables of their own, or LLVM's workers may outlive the
+    /// program's last thread.
     pub forbids_threads: bool,
     /// The most iterations of a small loop that the compiler writes out.
     pub most_peeled: i64,
@@ -48,7 +51,9 @@ impl Dialect {
         };
         let level = flags().find(|flag| flag.as_encoded_bytes().starts_with(b"-O"));
         Dialect {
+            overflow_traps: is_on("trapv") == Some(true),
             signed_wraps: is_on("wrapv") == Some(true)
+                || is_on("trapv") == Some(true)
                 || is_on("strict-overflow") == Some(false)
                 || stream.turns_on("wrapv")
                 || stream.turns_on("no-strict-overflow"),
@@ -64,6 +69,7 @@ impl Dialect {
             allows_store_races: is_on("allow-store-data-races")
                 .unwrap_or(level.is_some_and(|it| it == "-Ofast") && value("__clang__").is_none()),
             forbids_threads: calls(&["threadprivate"])
+                || (value("__clang__").is_some() && calls(&["pthread_exit", "thrd_exit"]))
                 || (calls(&LONG_JUMPS) && calls(&HANDLER_SETTERS)),
             most_peeled: if value("__clang__").is_some() { 64 } else { 17 },
             lacks_malloc: value("__STDC_HOSTED__").is_some_and(|hosted| hosted == "0")

@@ -258,7 +258,7 @@ impl Walker<'_> {
                     "subscript the array itself, or set the pointer before the region",
                 );
             };
-            let text = format!("the pointers into `{name}` stay within their rows");
+            let text = format!("the pointers into `{name}` {}", super::needs::WITHIN_ROWS);
             self.needs.push(Need::Avoid { bad, reached: None, text });
         }
         Ok(())

@@ -135,6 +135,7 @@ impl Walker<'_> {
             self.check_storage(&mut arrays[new.0], is_fixed)?;
         }
 
+        let is_exact = self.is_exact_without_needs();
         let (region, assumptions) = (region.clone(), self.assumptions()?);
         let space = sets::tuple(0)?.params();
         let (context, parameters) = (space.universe(), Vec::new());
@@ -149,7 +150,14 @@ impl Walker<'_> {
             final_values,
         };
         let watched = std::mem::take(&mut self.watched);
-        self.settle_overlap(&mut scop, &assembly.uses(&ids, &watched))?;
+        let uses = assembly.uses(&ids, &watched);
+        self.settle_overlap(&mut scop, &uses)?;
+        if !is_exact || self.may_overwrite_a_size(&uses) {
+            // The original loops might then read what an earlier run has left.
+            let kept =
+                scop.arrays.iter_mut().filter(|it| it.afterwards == Afterwards::DeadUnlessLiveIn);
+            kept.for_each(|array| array.afterwards = Afterwards::Live);
+        }
         self.aligned(scop)
     }
 

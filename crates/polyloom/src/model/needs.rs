@@ -18,6 +18,8 @@ pub const ORDINARY_SIZE: i64 = 300;
 const LARGEST_IN_CONTEXT: i64 = 1 << 14;
 
 pub const PASSES_CHECKS: &str = "no check in the loops ends the program";
+/// How the text of an assumption on the layout of an array ends.
+pub const WITHIN_ROWS: &str = "stay within their rows";
 
 /// That a polynomial stays in a range.
 pub struct Bounded {
@@ -116,6 +118,21 @@ impl Walker<'_> {
         // The next walk takes their values from the start, and notes the need.
         self.lessons.pinned.extend(names);
         Some(value)
+    }
+
+    /// Whether the code runs the model's instances, on the same elements, even where a need is not
+    /// met. A subscript that leaves its row is still the same element in all its uses, and a sum that
+    /// wraps at 32 bits leaves any array.
+    pub fn is_exact_without_needs(&self) -> bool {
+        self.needs.iter().all(|need| match need {
+            Need::Avoid { bad, text, .. } => {
+                text == PASSES_CHECKS
+                    || text.ends_with(WITHIN_ROWS)
+                    || self.parameters.possible(bad).is_empty() == Ok(true)
+            }
+            Need::Within(sum) => sum.range.1 >= i32::MAX.into(),
+            _ => true,
+        })
     }
 
     /// The assumptions that meet the needs, each once.

@@ -62,16 +62,27 @@ impl Walker<'_> {
         Ok(())
     }
 
+    pub fn may_overwrite_a_size(&self, touches: &[Use]) -> bool {
+        let owners = self.owners(touches);
+        let mut pairs = owners.iter().cartesian_product(&owners);
+        pairs.any(|(written, held)| written.may_clash(held) && self.may_change_size(written, held))
+    }
+
+    /// Whether the types would let a store of one owner change a size that another holds.
+    fn may_change_size(&self, written: &Owner, held: &Owner) -> bool {
+        let stores = written.uses.iter().filter(|used| used.writes());
+        let sizes = held.uses.iter().filter(|used| used.touch.is_parameter);
+        stores.cartesian_product(sizes).any(|(a, b)| !self.differ_in_type(a, b))
+    }
+
     /// A scan of rows or indices may run as far as a size in memory says. So the stores that could
     /// change such a size are ruled out first, where that takes no scan.
     fn before_scans(&self, owners: &[Owner], footprints: &[Footprint]) -> Option<Assumption> {
         let is_scanned = |it: &Footprint| it.has_rows() || it.indices.is_some();
         footprints.iter().any(is_scanned).then_some(())?;
         let may_change = |written: &Footprint, held: &Footprint| {
-            let stores = owners[written.owner].uses.iter().filter(|used| used.writes());
-            let sizes = owners[held.owner].uses.iter().filter(|used| used.touch.is_parameter);
             written.may_clash(held)
-                && stores.cartesian_product(sizes).any(|(a, b)| !self.differ_in_type(a, b))
+                && self.may_change_size(&owners[written.owner], &owners[held.owner])
         };
         let plain = footprints.iter().filter(|it| !is_scanned(it));
         let is_involved =

@@ -83,6 +83,9 @@ impl Statement {
 
     fn update<'a>(&self, scop: &Scop, code: &'a Stmt) -> Option<Update<'a>> {
         let Form { operator, target, reads, terms } = form(&scop.region, code)?;
+        let may_overflow = matches!(operator, Operator::Sum | Operator::Product)
+            && target.ty.as_integer().is_some_and(|it| it.signed);
+        (!(may_overflow && scop.region.dialect.overflow_traps)).then_some(())?;
         let access = |node: &Expr| {
             let at = self.accesses.iter().position(|access| access.node == Some(node.id))?;
             is_whole_element(scop, &self.accesses[at]).then_some(at)

@@ -230,7 +230,8 @@ impl Walker<'_> {
         let fits = self.parameters.possible(&bad).is_empty()?
             || self.parameters.avoidable(&bad, reached, MODEST_SIZE)?;
         if fits && brackets.written {
-            let text = format!("the subscripts of `{}` stay within their rows", brackets.name);
+            let text =
+                format!("the subscripts of `{}` {}", brackets.name, super::needs::WITHIN_ROWS);
             self.needs.push(Need::Avoid { bad, reached: None, text });
         }
         Ok(fits)

@@ -1,11 +1,13 @@
 // prints: errors seen: 3
 // output-has: omp parallel for
-// The caller sees the errno and the flag of a call that a worker makes.
+// The caller sees the errno and the flag of a call that a worker makes. The pragma does not hide
+// the library functions that the output declares.
 #include <errno.h>
 #include <fenv.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#pragma GCC visibility push(hidden)
 __attribute__((noinline)) int logs(int n, const double *x, double *y) {
   errno = 0;
   feclearexcept(FE_ALL_EXCEPT);

@@ -1,8 +1,10 @@
 #ifdef PL_THREADED
+#pragma GCC visibility push(default)
 extern unsigned long pl_self(void) __asm__("pthread_self");
 extern int pl_get_attributes(unsigned long, void *) __asm__("pthread_getattr_np");
 extern int pl_get_stack(const void *, char **, unsigned long *) __asm__("pthread_attr_getstack");
 extern int pl_free_attributes(void *) __asm__("pthread_attr_destroy");
+#pragma GCC visibility pop
 
 /* The bytes that are left of this thread's stack, or 0 if that is not known. */
 static inline unsigned long pl_stack_left(void) {

@@ -1,6 +1,7 @@
 /* OpenMP's workers stand in for the calling thread. They compute in its floating-point modes, hand
    back the flags that they raise, take no signal that they do not cause, and end before a fork. */
 #ifdef PL_THREADED
+#pragma GCC visibility push(default)
 int omp_get_level(void), omp_get_dynamic(void);
 void omp_set_num_threads(int);
 /* The headers would bring names that this file may use for something else. */
@@ -10,6 +11,7 @@ extern int pl_at_fork(void (*)(void), void (*)(void), void (*)(void)) __asm__("p
 extern int pl_create(unsigned long *, const void *, void *(*)(void *), void *) __asm__("pthread_create");
 extern int pl_wait_for(unsigned long, void **) __asm__("pthread_join");
 extern int pl_set_cancelling(int, int *) __asm__("pthread_setcancelstate");
+#pragma GCC visibility pop
 
 typedef struct { unsigned long pl_modes, pl_flags; } pl_fenv;
 #ifdef __aarch64__
@@ -62,6 +64,9 @@ static void pl_dismiss(void) {
 #endif
   pl_led = 0;
 }
+__attribute__((__destructor__)) static void pl_on_unload(void) {
+  if (pl_led && pl_led_in == pl_process()) pl_dismiss();
+}
 __attribute__((__constructor__)) static void pl_on_load(void) {
 #ifdef __clang__
   /* Otherwise LLVM's OpenMP starts on entry to a function, where it would change errno. */
@@ -72,9 +77,6 @@ __attribute__((__constructor__)) static void pl_on_load(void) {
   PL_ERRNO = pl_before;
 #endif
   pl_at_fork(pl_dismiss, 0, 0);
-}
-__attribute__((__destructor__)) static void pl_on_unload(void) {
-  if (pl_led && pl_led_in == pl_process()) pl_dismiss();
 }
 
 /* OpenMP ends the program if it cannot have a thread or a little memory, so those are tried first. */
