@@ -1,9 +1,10 @@
 //! What happens to the output in a build whose macros, types or `#if` branches are not those that
 //! it was made for. Where `#if` can tell, that build gets the original loops. Otherwise it stops.
 
+use super::hygiene;
 use super::prelude::{Definition, Prelude};
 use super::splice::Rewrite;
-use super::{hygiene, temporaries};
+use super::temporaries::{self, Shrunk};
 use crate::front::Unit;
 use crate::front::region::{BuildCheck, BuildTest};
 use itertools::Itertools;
@@ -87,7 +88,8 @@ pub fn definitions(
 fn recoverable<'c>(check: &'c BuildCheck, unit: &Unit, rewrite: &Rewrite) -> Option<&'c str> {
     let BuildTest::Preprocessor(condition) = &check.test else { return None };
     let is_in_place = condition.contains("NDEBUG") || !unit.is_revised();
-    (is_in_place && temporaries::shrunk(rewrite).arrays.is_empty()).then_some(condition)
+    let Shrunk { arrays, early } = temporaries::shrunk(rewrite);
+    (is_in_place && (arrays.is_empty() || early.is_some())).then_some(condition)
 }
 
 /// The condition for `#if` without which the region is to be compiled as it is written.

@@ -136,14 +136,14 @@ impl<'a> Nest<'a> {
         times: &Set,
         write: impl FnOnce(&mut Self) -> Result<Vec<Stmt>>,
     ) -> Result<Vec<Stmt>> {
-        let tests = self.printer.conditions(times)?;
-        let inside = self.vectorized.as_mut().filter(|_| !tests.is_empty());
+        let is_tested = !times.plain_is_universe()?;
+        let inside = self.vectorized.as_mut().filter(|_| is_tested);
         let before = inside.map(|inside| std::mem::replace(&mut inside.moves_calls, false));
         let code = write(self)?;
         if let Some((inside, before)) = self.vectorized.as_mut().zip(before) {
             inside.moves_calls = before;
         }
-        Ok(Stmt::guarded(&tests, code))
+        Ok(Stmt::guarded(&self.printer.conditions(times)?, code))
     }
 
     pub fn site<'s>(&'s self, context: &'s Set) -> Site<'s> {

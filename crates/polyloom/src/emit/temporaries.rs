@@ -14,7 +14,7 @@
 
 use super::c;
 use super::splice::Rewrite;
-use crate::front::region::{Shrinking, SymbolId};
+use crate::front::region::{BuildTest, Shrinking, SymbolId};
 use crate::model::scop::Scop;
 use itertools::Itertools;
 use std::collections::{BTreeSet, HashSet};
@@ -40,33 +40,40 @@ pub struct Shrunk<'a> {
 }
 
 pub fn shrunk(rewrite: &Rewrite) -> Shrunk<'_> {
-    let region = &rewrite.region;
-    let words: HashSet<&str> = rewrite.lines.iter().flat_map(|line| c::words(line)).collect();
-    let shrinking = |id: &SymbolId| {
-        let shrinking = region.symbol(*id).temporary.as_ref()?.shrinking.as_ref()?;
-        (rewrite.may_shrink && rewrite.replaced.contains(id)).then_some(shrinking)
-    };
-    if !rewrite.fallback {
-        return Shrunk {
-            arrays: rewrite.replaced.iter().filter_map(shrinking).collect(),
-            early: None,
-        };
+    let arrays = rewrite.replaced.iter().filter_map(|&id| shrinking(rewrite, id)).collect_vec();
+    let mut checks = rewrite.region.build_checks.iter();
+    // A build with other macros can have the original loops only if the sizes depend on the path.
+    let has_other_builds = checks.any(|check| matches!(check.test, BuildTest::Preprocessor(_)));
+    match by_path(rewrite) {
+        chosen if rewrite.fallback => chosen.unwrap_or_default(),
+        Some(chosen) if has_other_builds && chosen.arrays.len() == arrays.len() => chosen,
+        _ => Shrunk { arrays, early: None },
     }
-    let can_wait = |id: &SymbolId| {
-        shrinking(id).is_some_and(|it| !it.is_constant)
-            && !words.contains(&*region.symbol(*id).name)
+}
+
+fn shrinking(rewrite: &Rewrite, id: SymbolId) -> Option<&Shrinking> {
+    let shrinking = rewrite.region.symbol(id).temporary.as_ref()?.shrinking.as_ref()?;
+    (rewrite.may_shrink && rewrite.replaced.contains(&id)).then_some(shrinking)
+}
+
+/// Those that can be allocated after the new code has run.
+fn by_path(rewrite: &Rewrite) -> Option<Shrunk<'_>> {
+    let region = &rewrite.region;
+    rewrite.may_shrink.then_some(())?;
+    let words: HashSet<&str> = rewrite.lines.iter().flat_map(|line| c::words(line)).collect();
+    let can_wait = |&id: &SymbolId| {
+        shrinking(rewrite, id).is_some_and(|it| !it.is_constant)
+            && !words.contains(&*region.symbol(id).name)
     };
     let later = region.preamble.iter().take_while(|statement| {
         statement.arrays.iter().all(can_wait)
             && !statement.scalars.iter().any(|name| words.contains(&**name))
     });
     let later = later.filter(|statement| !statement.arrays.is_empty()).collect_vec();
-    let Some(start) = later.last().map(|first| first.start) else { return Shrunk::default() };
+    let start = later.last()?.start;
     let arrays = later.iter().flat_map(|statement| &statement.arrays).unique();
-    let arrays = arrays.filter_map(shrinking).collect_vec();
+    let arrays = arrays.filter_map(|&id| shrinking(rewrite, id)).collect_vec();
     // A test for a failed allocation must not come after the loops while the allocation does not.
-    match arrays.iter().flat_map(|it| &it.sizes).all(|size| size.start >= start) {
-        true => Shrunk { arrays, early: Some(start) },
-        false => Shrunk::default(),
-    }
+    let are_later = arrays.iter().flat_map(|it| &it.sizes).all(|size| size.start >= start);
+    are_later.then_some(Shrunk { arrays, early: Some(start) })
 }

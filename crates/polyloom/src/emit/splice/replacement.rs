@@ -10,35 +10,24 @@ impl Splicer<'_> {
     /// Replaces the region, and shrinks the temporaries that it no longer needs. `number` tells
     /// the file's rewrites apart.
     pub(super) fn replacement(&self, rewrite: &Rewrite, number: usize) -> Vec<Edit> {
-        let (region, newline) = (&*rewrite.region, self.newline);
+        let region = &*rewrite.region;
         let edit = |span, text| Edit { span, text, renumbers: true };
         let Shrunk { arrays, early } = temporaries::shrunk(rewrite);
         let sizes = arrays.iter().flat_map(|it| it.sizes.iter().map(|&size| (size, &it.least)));
         let Some(start) = early else {
-            let mut text = self.block(rewrite, &rewrite.lines);
-            if let Some(test) = build_checks::own_build(self.unit, rewrite) {
-                let open = format!("{newline}#if {test}{newline}");
-                let other = format!("{newline}#else{newline}");
-                text = [open.into(), text, other.into(), self.original(region), "#endif".into()]
-                    .concat();
-            }
+            let text = self.for_any_build(rewrite, &rewrite.lines, rewrite.fallback);
             let sizes = sizes.map(|(size, least)| self.inline_edit(size, least));
             return sizes.chain([edit(region.span, text)]).collect();
         };
         let flag = self.prelude.free_name(&format!("optimized_{number}_"), &|_| false);
-        let [quiet, loud] = [&QUIET, &END_QUIET].map(|it| self.prelude.require(it));
-        let mut lines = vec![format!("int {flag} = 1;"), "{".into()];
-        let inside = [&[quiet], &rewrite.lines[..], &[format!("  {flag} = 0;"), loud]].concat();
-        lines.extend(inside.iter().map(|line| format!("  {line}")).chain(["}".into()]));
         let margin = indentation(self.source, start);
-        let is_first = self.source[..start].ends_with(format!("\n{margin}").as_bytes());
-        let text = self.indented(region, &lines, &margin);
-        let first = match is_first {
+        let text = self.indented(region, &self.early(rewrite, &flag), &margin);
+        let first = match self.source[..start].ends_with(format!("\n{margin}").as_bytes()) {
             true => edit(point(start - margin.len()), text.into()),
-            false => edit(point(start), format!("{newline}{text}").into()),
+            false => edit(point(start), format!("{}{text}", self.newline).into()),
         };
-        let mut edits =
-            vec![first, edit(region.span, self.block(rewrite, &[format!("if (!{flag})")]))];
+        let second = self.for_any_build(rewrite, &[format!("if (!{flag})")], true);
+        let mut edits = vec![first, edit(region.span, second)];
         for (size, least) in sizes {
             edits.push(self.inline_edit(point(size.start), &format!("{flag} ? {least} : (")));
             edits.push(self.inline_edit(point(size.end), ")"));
@@ -46,8 +35,30 @@ impl Splicer<'_> {
         edits
     }
 
-    /// The `code` in braces. If the rewrite has a fallback, its last line governs that.
-    fn block(&self, rewrite: &Rewrite, code: &[String]) -> Vec<u8> {
+    /// The new code on its own, which tells in `flag` whether it has run.
+    fn early(&self, rewrite: &Rewrite, flag: &str) -> Vec<String> {
+        let [quiet, loud] = [&QUIET, &END_QUIET].map(|it| self.prelude.require(it));
+        let otherwise = Vec::from_iter(rewrite.fallback.then(|| format!("  {flag} = 0;")));
+        let inside = [&[quiet, format!("{flag} = 1;")], &rewrite.lines[..], &otherwise, &[loud]];
+        let mut lines = vec!["{".into()];
+        lines.extend(inside.concat().iter().map(|line| format!("  {line}")).chain(["}".into()]));
+        if let Some(test) = build_checks::own_build(self.unit, rewrite) {
+            lines = [vec![format!("#if {test}")], lines, vec!["#endif".into()]].concat();
+        }
+        [vec![format!("int {flag} = 0;")], lines].concat()
+    }
+
+    /// The block, and the region as it is written for the builds that the block was not made for.
+    fn for_any_build(&self, rewrite: &Rewrite, code: &[String], has_fallback: bool) -> Vec<u8> {
+        let (block, newline) = (self.block(rewrite, code, has_fallback), self.newline);
+        let Some(test) = build_checks::own_build(self.unit, rewrite) else { return block };
+        let [open, other] =
+            [format!("{newline}#if {test}{newline}"), format!("{newline}#else{newline}")];
+        [open.into(), block, other.into(), self.original(&rewrite.region), "#endif".into()].concat()
+    }
+
+    /// The `code` in braces. If there is a fallback, its last line governs that.
+    fn block(&self, rewrite: &Rewrite, code: &[String], has_fallback: bool) -> Vec<u8> {
         let region = &*rewrite.region;
         let start = region.body.first().map_or(region.span, |first| first.span).start;
         let margin = indentation(self.source, start);
@@ -55,7 +66,7 @@ impl Splicer<'_> {
         let [quiet, loud] = [&QUIET, &END_QUIET].map(|it| self.prelude.require(it));
         let mut lines = [&mentions::statements(self.unit, rewrite), &[quiet][..], code].concat();
         let mut rest = Vec::new();
-        if rewrite.fallback {
+        if has_fallback {
             if let Some(last) = lines.last_mut() {
                 last.push_str(" {");
             }
