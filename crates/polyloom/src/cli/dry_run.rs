@@ -7,12 +7,13 @@ use std::os::unix::ffi::OsStrExt;
 
 /// The flags that narrow what may be assumed of a source, as the compiler proper and as the user
 /// spell them.
-const RESTRICTIONS: [(&str, &str); 7] = [
+const RESTRICTIONS: [(&str, &str); 8] = [
     ("-fwrapv", "-fwrapv"),
     ("-fno-strict-overflow", "-fno-strict-overflow"),
     ("-fno-strict-aliasing", "-fno-strict-aliasing"),
     ("-relaxed-aliasing", "-fno-strict-aliasing"),
     ("-ftrapv", "-ftrapv"),
+    ("-frounding-math", "-frounding-math"),
     ("-fshort-enums", "-fshort-enums"),
     ("-fsingle-precision-constant", "-fsingle-precision-constant"),
 ];

@@ -88,7 +88,7 @@ pub fn definitions(
 fn recoverable<'c>(check: &'c BuildCheck, unit: &Unit, rewrite: &Rewrite) -> Option<&'c str> {
     let BuildTest::Preprocessor(condition) = &check.test else { return None };
     let is_in_place = condition.contains("NDEBUG") || !unit.is_revised();
-    let Shrunk { arrays, early } = temporaries::shrunk(rewrite);
+    let Shrunk { arrays, early, .. } = temporaries::shrunk(unit, rewrite);
     (is_in_place && (arrays.is_empty() || early.is_some())).then_some(condition)
 }
 

@@ -1,7 +1,7 @@
 //! Which parts of a statement may be evaluated where the original skips them.
 
 use super::actions::{Run, Store};
-use super::inlining;
+use super::{inlining, speculation};
 use crate::front::region::SymbolId;
 use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
 use crate::front::types::{Float, Type, TypeKind};
@@ -53,6 +53,7 @@ impl Harmless<'_> {
             _ => false,
         };
         own && !is_extended(expr)
+            && !(self.scop.region.dialect.computes_constants && speculation::rounds_constants(expr))
             && (is_float || expr.ty.as_integer().is_some())
             && expr.operands().into_iter().all(|operand| self.expression(operand))
     }

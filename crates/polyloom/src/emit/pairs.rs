@@ -47,7 +47,12 @@ pub fn remedy(scop: &Scop) -> Result<Remedy> {
     if holds(all(), is_complex_product) {
         return Ok(Remedy::Fallback);
     }
-    if !holds(all(), is_difference) || !holds(all(), is_product) || !stores_pairs(scop)? {
+    let is_sum = |node: &Expr| {
+        operator(node) == Some(BinaryOp::Add) && matches!(node.ty.kind, TypeKind::Float(_))
+    };
+    let may_alternate = (holds(all(), is_sum) && may_fold_signs(scop))
+        || (holds(all(), is_difference) && stores_pairs(scop)?);
+    if !may_alternate || !holds(all(), is_product) {
         return Ok(Remedy::None);
     }
     let starts_with_result = |node: &Expr| {
@@ -109,6 +114,21 @@ fn returns_product(helper: &Helper) -> bool {
         });
     }
     found
+}
+
+/// Whether a factor may be -1 for one element and 1 for the next once a loop is written out: it
+/// comes from a counter, or from a declared table that the region only reads.
+fn may_fold_signs(scop: &Scop) -> bool {
+    let accesses = || scop.statements.iter().flat_map(|statement| &statement.accesses);
+    let is_table = |id| {
+        let array = scop.array(id);
+        let symbol = array.symbol.map(|symbol| scop.region.symbol(symbol));
+        symbol.is_some_and(|it| syntax::is_array(&it.ty))
+            && (array.home.is_none() || !accesses().any(|it| it.array == id && it.writes))
+            && (array.rank == 1 || array.element.is_const || array.home.is_none())
+    };
+    scop.array_ids().any(is_table)
+        || scop.statements.iter().any(|it| !it.values_outside_subscripts().is_empty())
 }
 
 /// Whether different code may compute neighbouring numbers of one object.

@@ -85,6 +85,17 @@ pub fn is_literal(expr: &Expr) -> bool {
     }
 }
 
+/// Whether it is an operation on literals whose result may be inexact.
+pub fn rounds_constants(expr: &Expr) -> bool {
+    let is_rounded =
+        |it: &Expr| is_float(it) && !it.ty.is_same_as(&expr.ty) && !expr.ty.widens(&it.ty);
+    is_float(expr)
+        && match &expr.kind {
+            ExprKind::Binary(..) => is_literal(expr),
+            _ => expr.operands().into_iter().any(|it| is_literal(it) && is_rounded(it)),
+        }
+}
+
 fn is_nonzero(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Integer(value, _) => *value != 0,

@@ -8,12 +8,14 @@
 //! int optimized_ = 1;
 //! if (apart) { /* the new loops */ } else optimized_ = 0;
 //! float *rows = malloc(optimized_ ? sizeof *rows : n * n * sizeof *rows);
-//! if (!rows) return -1;
+//! if (!optimized_ && !rows) return -1;
 //! if (!optimized_) { /* the original loops */ }
 //! ```
 
 use super::c;
 use super::splice::Rewrite;
+use crate::diag::Span;
+use crate::front::Unit;
 use crate::front::region::{BuildTest, Shrinking, SymbolId};
 use crate::model::scop::Scop;
 use itertools::Itertools;
@@ -37,17 +39,20 @@ pub struct Shrunk<'a> {
     pub arrays: Vec<&'a Shrinking>,
     /// Where the new code goes, if it must run before their allocations.
     pub early: Option<usize>,
+    /// The tests for their failure, which come too late once it has run.
+    pub tests: Vec<Span>,
 }
 
-pub fn shrunk(rewrite: &Rewrite) -> Shrunk<'_> {
+pub fn shrunk<'a>(unit: &Unit, rewrite: &'a Rewrite) -> Shrunk<'a> {
     let arrays = rewrite.replaced.iter().filter_map(|&id| shrinking(rewrite, id)).collect_vec();
     let mut checks = rewrite.region.build_checks.iter();
     // A build with other macros can have the original loops only if the sizes depend on the path.
     let has_other_builds = checks.any(|check| matches!(check.test, BuildTest::Preprocessor(_)));
     match by_path(rewrite) {
-        chosen if rewrite.fallback => chosen.unwrap_or_default(),
+        // A revision has original loops of its own, for when an allocation fails.
+        chosen if rewrite.fallback || unit.is_revised() => chosen.unwrap_or_default(),
         Some(chosen) if has_other_builds && chosen.arrays.len() == arrays.len() => chosen,
-        _ => Shrunk { arrays, early: None },
+        _ => Shrunk { arrays, ..Shrunk::default() },
     }
 }
 
@@ -75,5 +80,6 @@ fn by_path(rewrite: &Rewrite) -> Option<Shrunk<'_>> {
     let arrays = arrays.filter_map(|&id| shrinking(rewrite, id)).collect_vec();
     // A test for a failed allocation must not come after the loops while the allocation does not.
     let are_later = arrays.iter().flat_map(|it| &it.sizes).all(|size| size.start >= start);
-    are_later.then_some(Shrunk { arrays, early: Some(start) })
+    let tests = later.iter().filter_map(|statement| statement.test).collect();
+    are_later.then_some(Shrunk { arrays, early: Some(start), tests })
 }

@@ -23,6 +23,8 @@ pub struct Dialect {
     pub single_constants: bool,
     /// Floating-point operations are done in a wider type than their own, as on the x87.
     pub excess_precision: bool,
+    /// An inexact operation on literals is left to run time, where it raises its flag.
+    pub computes_constants: bool,
     /// An element may get its own value again where the program does not store it.
     pub allows_store_races: bool,
     /// A team of threads could be noticed: a signal's handler may jump out of it, it may end
@@ -49,6 +51,10 @@ impl Dialect {
         let calls = |any: &[&str]| {
             words().tuple_windows().any(|(name, next)| any.contains(&&*name.text) && next.is("("))
         };
+        let keeps_flags = |flag: &std::ffi::OsString| {
+            let starts = ["-ftrapping-math", "-ffp-model=strict", "-ffp-exception-behavior="];
+            starts.iter().any(|start| flag.as_encoded_bytes().starts_with(start.as_bytes()))
+        };
         let level = flags().find(|flag| flag.as_encoded_bytes().starts_with(b"-O"));
         Dialect {
             overflow_traps: is_on("trapv") == Some(true),
@@ -66,6 +72,8 @@ impl Dialect {
             // 16 and 32 widen only types that are smaller than `float`.
             excess_precision: value("__FLT_EVAL_METHOD__")
                 .is_some_and(|method| !["0", "16", "32"].contains(&&*method)),
+            computes_constants: is_on("rounding-math") == Some(true)
+                || (value("__clang__").is_some() && flags().any(keeps_flags)),
             allows_store_races: is_on("allow-store-data-races")
                 .unwrap_or(level.is_some_and(|it| it == "-Ofast") && value("__clang__").is_none()),
             forbids_threads: calls(&["threadprivate"])

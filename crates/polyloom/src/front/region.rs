@@ -128,6 +128,8 @@ pub struct Preamble {
     pub arrays: Vec<SymbolId>,
     /// The other variables that it declares, none of which has a value yet.
     pub scalars: Vec<String>,
+    /// The condition under which it handles a failure.
+    pub test: Option<Span>,
 }
 
 /// A function defined in the translation unit and called from the region or another helper.

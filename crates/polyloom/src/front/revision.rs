@@ -34,6 +34,8 @@ pub enum Part {
     Copy(Span),
     /// A `#line` that gives the next line the number of this offset's. No region reaches across it.
     Numbering(usize),
+    /// Text for a path that no region shares. It is not analysed, and joins the output at the end.
+    Withheld(Vec<Part>),
 }
 
 /// Bytes of the user's file in a text that is made of its parts.

@@ -13,9 +13,11 @@ use std::path::Path;
 pub fn optimize(path: &Path, source: &[u8], unit: &Unit, options: &Options) -> Option<Optimized> {
     let mut revisions = unit.revisions(options.goal);
     while !revisions.is_empty() {
-        let Revised { text, stretches } = Revised::new(source, unit, &revisions);
-        let revised = Unit::read(path, &text, options).ok()?.made_of(stretches);
-        let (mut optimized, rewrites) = file::optimize(&text, &revised, None, options).ok()?;
+        let edited = Revised::new(source, unit, &revisions);
+        let revised =
+            Unit::read(path, &edited.text, options).ok()?.made_of(edited.stretches.clone());
+        let (mut optimized, rewrites) =
+            file::optimize(&edited.text, &revised, None, options).ok()?;
         let contracting = rewrites.iter().filter(|rewrite| !rewrite.replaced.is_empty());
         let spans: Vec<_> =
             contracting.map(|rewrite| revised.as_saved(rewrite.region.span)).collect();
@@ -31,7 +33,7 @@ pub fn optimize(path: &Path, source: &[u8], unit: &Unit, options: &Options) -> O
         if revisions.len() == count {
             // A loop is not refused for text that the user did not write.
             entries.retain(|entry| entry.place.as_ref().is_none_or(|at| at.start < at.end));
-            return Some(optimized);
+            return Some(Optimized { code: edited.completed(optimized.code), ..optimized });
         }
     }
     None

@@ -1,6 +1,7 @@
 // beside: probe.h
 // optimized-in: interleaved
 // optimized-in: updated
+// optimized-in: by_table
 // Sums and differences of products keep their roundings, however the pairs are stored and computed.
 #include <complex.h>
 #include "probe.h"
@@ -26,6 +27,11 @@ KERNEL void in_helper(PARAMETERS(two)) {
 KERNEL void builtin(PARAMETERS(float complex)) {
   COLUMNS(out[j] += in[i * n + j] * g[i];)
 }
+static const float sign[2] = {-1, 1};
+KERNEL void by_table(int n, const float *restrict g, const float *restrict in, float *restrict out) {
+  for (int y = 0; y < n; y++)
+    for (int x = 0; x < 2 * n; x++) out[y * 2 * n + x] = in[y * 2 * n + x] * 0.7f + sign[x % 2] * g[x];
+}
 
 static void *fresh(void) { return calloc(2 * N, sizeof(float)); }
 int main(void) {
@@ -34,5 +40,8 @@ int main(void) {
   updated(N, g, in, out[1]);
   in_helper(N, g, in, out[2]);
   builtin(N, g, in, out[3]);
+  float *image = noise(2 * N * N);
+  by_table(N, g, in, image);
+  printf("%x\n", hash(image, sizeof *image * 2 * N * N));
   for (int at = 0; at < 4; at++) printf("%x\n", hash(out[at], 2 * N * sizeof(float)));
 }

@@ -1,5 +1,6 @@
 // Another build reads, shares or reuses a temporary through a macro, a function or a loop of its own.
 // build-flags: -DDEBUG
+// may-stop: yes
 // optimized-in: dumped
 // optimized-in: pooled
 // optimized-in: discarded

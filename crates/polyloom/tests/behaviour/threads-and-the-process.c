@@ -80,6 +80,12 @@ static void in_cancelled_thread(void) {
   pthread_create(&thread, 0, cancelled, 0);
   pthread_join(thread, 0);
 }
+static void without_files(void) {
+  run(0);
+  setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3});
+  if (fork() == 0) _exit(0);
+  wait(0);
+}
 static void raw_fork(void) {
   run(0);
   if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) _exit(run(0) != 0);
@@ -87,11 +93,11 @@ static void raw_fork(void) {
 }
 
 int main(void) {
-  void (*const scenes[])(void) = {grandchild, own_openmp, inside_own_openmp, waits_for_signal, in_own_thread, without_memory, raw_fork, in_cancelled_thread};
+  void (*const scenes[])(void) = {grandchild, own_openmp, inside_own_openmp, waits_for_signal, in_own_thread, without_memory, raw_fork, in_cancelled_thread, without_files};
   in = noise(N * N), out = noise(N * N);
   puts("start"), fflush(stdout);
   for (int round = 0; round < 2; round++) {
-    for (int scene = 0; scene < 8; scene++) {
+    for (int scene = 0; scene < 9; scene++) {
       int status;
       if (fork() == 0) alarm(20), scenes[scene](), exit(0);
       wait(&status);

@@ -205,6 +205,10 @@ fn each_point_of_the_front_gives_the_same_results_in_the_storage_predicted() {
     for plan in &region.plans {
         let Some(point) = plan.point else { continue };
         project.succeeds(&format!("polyloom opt harris.c {AT_SIZE} --pick {point} -o o.c"));
+        assert_eq!(measure("o.c").0, expected);
+        // Only under a budget do the allocations that go unused shrink.
+        let budget = format!("--memory-budget {}", plan.estimate.storage_bytes);
+        project.succeeds(&format!("polyloom opt harris.c {AT_SIZE} {budget} -o o.c"));
         let (results, bytes) = measure("o.c");
         assert_eq!(results, expected);
         is_near(plan.estimate.storage_bytes, bytes);

@@ -226,3 +226,18 @@ fn other_inputs_keep_their_languages_after_a_preprocessed_source() {
         ));
     }
 }
+
+#[test]
+fn a_library_with_threads_can_be_unloaded() {
+    let project = Project::new();
+    project.write("k.c", PRODUCT);
+    project.write("host.c", include_str!("programs/host.c"));
+    for compiler in compilers() {
+        project.succeeds(&format!(
+            "polyloom cc {compiler} -O2 -fopenmp -fPIC -shared k.c -o k.so && nm -D k.so | grep -q omp_"
+        ));
+        let ran =
+            project.succeeds("cc host.c -pthread -ldl && OMP_NUM_THREADS=2 timeout 50 ./a.out");
+        assert_eq!(ran.stdout, "2400\n");
+    }
+}

@@ -1,7 +1,8 @@
 // options: --scheduler original
 // sizes: 1 2 3 5 41
 // expect: optimized
-// output-count: 4 = pl_select_float(
+// output-has: level = pl_select_float(
+// output-count: 3 , pl_select_float(when
 // output-count: 1 = pl_select(
 #include <math.h>
 #include <stdio.h>

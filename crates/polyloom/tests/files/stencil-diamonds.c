@@ -3,7 +3,7 @@
 // sizes: 0 1 3 40 150
 // expect: optimized
 // report-has: diamond tiles
-// output-count: 1 omp parallel
+// output-count: 1 omp parallel for
 // Flat arrays, a scalar, a border that follows the interior, and a copy back.
 #include <stdio.h>
 #include <stdlib.h>

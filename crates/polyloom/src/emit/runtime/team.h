@@ -11,11 +11,16 @@ extern int pl_at_fork(void (*)(void), void (*)(void), void (*)(void)) __asm__("p
 extern int pl_create(unsigned long *, const void *, void *(*)(void *), void *) __asm__("pthread_create");
 extern int pl_wait_for(unsigned long, void **) __asm__("pthread_join");
 extern int pl_set_cancelling(int, int *) __asm__("pthread_setcancelstate");
+/* OpenMP's own allocations go past a wrapper that the program is linked with. */
+extern void *pl_real_malloc(__SIZE_TYPE__) __asm__("__real_malloc") __attribute__((__weak__));
+extern void pl_real_free(void *) __asm__("__real_free") __attribute__((__weak__));
+extern int pl_backtrace(void **, int) __asm__("__backtrace") __attribute__((__weak__));
+extern void *pl_open(const char *, int) __asm__("dlopen") __attribute__((__weak__));
 #pragma GCC visibility pop
 
 typedef struct { unsigned long pl_modes, pl_flags; } pl_fenv;
 #ifdef __aarch64__
-#define PL_TRAPS(pl_e) ((pl_e).pl_modes & 0x9f00)
+#define PL_UNTRAPPED(pl_e) ((pl_e).pl_modes & ~0x9f00UL)
 static inline pl_fenv pl_get_fenv(void) {
   pl_fenv pl_e;
   __asm__ __volatile__("mrs %0, fpcr\n\tmrs %1, fpsr" : "=r"(pl_e.pl_modes), "=r"(pl_e.pl_flags) : : "memory");
@@ -25,7 +30,7 @@ static inline void pl_set_fenv(pl_fenv pl_e) {
   __asm__ __volatile__("msr fpcr, %0\n\tmsr fpsr, %1" : : "r"(pl_e.pl_modes), "r"(pl_e.pl_flags) : "memory");
 }
 #else
-#define PL_TRAPS(pl_e) (~(pl_e).pl_modes & 0x3f1f80)
+#define PL_UNTRAPPED(pl_e) ((pl_e).pl_modes | 0x3f1f80)
 static inline pl_fenv pl_get_fenv(void) {
   unsigned pl_sse;
   unsigned short pl_control, pl_status;
@@ -68,14 +73,22 @@ __attribute__((__destructor__)) static void pl_on_unload(void) {
   if (pl_led && pl_led_in == pl_process()) pl_dismiss();
 }
 __attribute__((__constructor__)) static void pl_on_load(void) {
-#ifdef __clang__
-  /* Otherwise LLVM's OpenMP starts on entry to a function, where it would change errno. */
   const int pl_before = PL_ERRNO;
   const pl_fenv pl_e = pl_get_fenv();
+#ifdef __clang__
+  /* Otherwise LLVM's OpenMP starts on entry to a function, where it would change errno. */
   omp_get_level();
+#else
+  /* This loads glibc's unwinder, which a worker needs to end, while files can still be opened. */
+  void *pl_frame;
+  if (pl_backtrace) pl_backtrace(&pl_frame, 1);
+#if defined __PIC__ && !defined __PIE__
+  /* The workers of other threads may outlast this library, so their code has to stay. */
+  if (pl_open) pl_open("libgomp.so.1", 0x1005 /* RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE */);
+#endif
+#endif
   pl_set_fenv(pl_e);
   PL_ERRNO = pl_before;
-#endif
   pl_at_fork(pl_dismiss, 0, 0);
 }
 
@@ -83,18 +96,16 @@ __attribute__((__constructor__)) static void pl_on_load(void) {
 static void *pl_idle(void *pl_nothing) { return pl_nothing; }
 static inline int pl_can_lead(int pl_size) {
   unsigned long pl_ids[256];
-  int pl_made = 0, pl_failed = 0, pl_state;
+  int pl_made = 0, pl_failed = 0;
   if (pl_led && pl_led_in != pl_process()) return 0;
   if (pl_led >= pl_size) return 1;
   while (pl_made + 1 < pl_size && pl_made < 256 && !(pl_failed = pl_create(pl_ids + pl_made, 0, pl_idle, 0))) pl_made++;
-  pl_set_cancelling(1 /* PTHREAD_CANCEL_DISABLE */, &pl_state);
   while (pl_made > 0) pl_wait_for(pl_ids[--pl_made], 0);
-  pl_set_cancelling(pl_state, &pl_state);
   if (!pl_failed) pl_led = pl_size, pl_led_in = pl_process();
   return !pl_failed;
 }
 
-typedef struct { int pl_errno, pl_size, pl_has_workers; } pl_team;
+typedef struct { int pl_errno, pl_size, pl_has_workers, pl_cancelling; } pl_team;
 
 /* Without workers the calling thread does their part, unless the original loops have threads of
    their own. Returns 0 if those are to run, as they must if OpenMP cannot be used at all. */
@@ -103,41 +114,45 @@ static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile, int pl_had_
   static const unsigned long long pl_signals[16] = {~0x400004d8ULL};
   static __thread int pl_has_started;
   unsigned long long pl_mask[16];
-  const pl_fenv pl_caller = pl_get_fenv();
+  const pl_fenv pl_caller = pl_get_fenv(), pl_quiet = {PL_UNTRAPPED(pl_caller), 0};
+  const __SIZE_TYPE__ pl_bytes = pl_has_started ? 1 << 14 : 1 << 20;
   void *volatile pl_room;
   int pl_may_run;
   pl_t->pl_errno = PL_ERRNO;
-  pl_room = __builtin_malloc(pl_has_started ? 1 << 14 : 1 << 20);
+  pl_room = pl_real_malloc ? pl_real_malloc(pl_bytes) : __builtin_malloc(pl_bytes);
   pl_has_started |= pl_may_run = pl_room != 0;
-  __builtin_free(pl_room);
+  pl_real_malloc && pl_real_free ? pl_real_free(pl_room) : __builtin_free(pl_room);
+  /* The original loops have no point at which a thread can be cancelled. */
+  pl_set_cancelling(1 /* PTHREAD_CANCEL_DISABLE */, &pl_t->pl_cancelling);
+  /* OpenMP may compute in floating point when it starts, as it does again after a fork. */
+  pl_set_fenv(pl_quiet);
   pl_t->pl_size = pl_may_run ? omp_get_max_threads() : 1;
   /* A trap's handler runs on the thread that causes it, and only a lasting team keeps its modes. */
-  pl_t->pl_has_workers = pl_is_worthwhile && pl_t->pl_size > 1 && !PL_TRAPS(pl_caller) && !omp_get_level() && !omp_get_dynamic();
+  pl_t->pl_has_workers = pl_is_worthwhile && pl_t->pl_size > 1 && pl_quiet.pl_modes == pl_caller.pl_modes && !omp_get_level() && !omp_get_dynamic();
   if (pl_t->pl_has_workers) {
     pl_signal_mask(0 /* SIG_BLOCK */, pl_signals, pl_mask);
     pl_t->pl_has_workers = pl_can_lead(pl_t->pl_size);
     if (pl_t->pl_has_workers) {
-#pragma omp parallel firstprivate(pl_caller)
+#pragma omp parallel firstprivate(pl_quiet)
       if (omp_get_thread_num()) {
-        pl_fenv pl_lent = pl_caller;
-        pl_lent.pl_flags = 0;
         pl_own_fenv = pl_get_fenv();
-        pl_set_fenv(pl_lent);
+        pl_set_fenv(pl_quiet);
         PL_ERRNO = 0;
       }
     }
     pl_signal_mask(2 /* SIG_SETMASK */, pl_mask, 0);
-    pl_set_fenv(pl_caller);
   }
   if (!pl_t->pl_has_workers && pl_t->pl_size > 1) {
     pl_may_run = !(pl_is_worthwhile && pl_had_threads);
     if (pl_may_run) omp_set_num_threads(1);
   }
+  if (!pl_may_run) pl_set_cancelling(pl_t->pl_cancelling, &pl_t->pl_cancelling);
+  pl_set_fenv(pl_caller);
   PL_ERRNO = pl_t->pl_errno;
   return pl_may_run;
 }
 
-static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
+static inline void pl_end_team(pl_team *pl_t, unsigned long pl_raised) {
   if (pl_t->pl_size > 1) omp_set_num_threads(pl_t->pl_size);
   if (pl_t->pl_has_workers) {
 #pragma omp parallel reduction(| : pl_raised)
@@ -151,6 +166,7 @@ static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
     pl_caller.pl_flags |= pl_raised;
     pl_set_fenv(pl_caller);
   }
+  pl_set_cancelling(pl_t->pl_cancelling, &pl_t->pl_cancelling);
   PL_ERRNO = pl_t->pl_errno;
 }
 #else

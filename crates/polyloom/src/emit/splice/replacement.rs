@@ -12,7 +12,7 @@ impl Splicer<'_> {
     pub(super) fn replacement(&self, rewrite: &Rewrite, number: usize) -> Vec<Edit> {
         let region = &*rewrite.region;
         let edit = |span, text| Edit { span, text, renumbers: true };
-        let Shrunk { arrays, early } = temporaries::shrunk(rewrite);
+        let Shrunk { arrays, early, tests } = temporaries::shrunk(self.unit, rewrite);
         let sizes = arrays.iter().flat_map(|it| it.sizes.iter().map(|&size| (size, &it.least)));
         let Some(start) = early else {
             let text = self.for_any_build(rewrite, &rewrite.lines, rewrite.fallback);
@@ -28,9 +28,12 @@ impl Splicer<'_> {
         };
         let second = self.for_any_build(rewrite, &[format!("if (!{flag})")], true);
         let mut edits = vec![first, edit(region.span, second)];
-        for (size, least) in sizes {
-            edits.push(self.inline_edit(point(size.start), &format!("{flag} ? {least} : (")));
-            edits.push(self.inline_edit(point(size.end), ")"));
+        let sizes = sizes.map(|(size, least)| (size, format!("{flag} ? {least} : (")));
+        for (span, opening) in
+            sizes.chain(tests.into_iter().map(|it| (it, format!("!{flag} && ("))))
+        {
+            edits.push(self.inline_edit(point(span.start), &opening));
+            edits.push(self.inline_edit(point(span.end), ")"));
         }
         edits
     }

@@ -112,9 +112,10 @@ impl Converter<'_> {
         let mut directives = self.stream.file.directives.iter();
         let is_pragma = |span: Span| pragmas.iter().any(|pragma| span.contains(pragma.span));
         (pragmas.iter().all(|pragma| is_ours(pragma.kind()))
-            && directives.all(|it| !stretch.contains(it.span) || is_pragma(it.span)))
+            && directives
+                .all(|it| !stretch.contains(it.span) || is_pragma(it.span) || it.name() == "line"))
         .then_some(())?;
-        let (mut arrays, mut scalars) = (Vec::new(), Vec::new());
+        let (mut arrays, mut scalars, mut test) = (Vec::new(), Vec::new(), None);
         match &statement.kind {
             StatementKind::Declaration(declared, false) => {
                 for &id in declared {
@@ -133,7 +134,10 @@ impl Converter<'_> {
             StatementKind::Term(Term { kind: TermKind::Assign(None, target, value), .. }) => {
                 arrays.push(self.allocated(self.program.variable_of(target)?, value)?);
             }
-            StatementKind::If(test, _, None) => self.null_tests(test, &mut arrays)?,
+            StatementKind::If(condition, _, None) => {
+                self.null_tests(condition, &mut arrays)?;
+                test = Some(self.stream.own_span(condition.extent)?);
+            }
             _ => return None,
         }
         let symbol = |&id: &EntityId| -> Option<SymbolId> {
@@ -143,7 +147,12 @@ impl Converter<'_> {
             };
             self.symbol_ids.get(&id).copied().filter(|_| is_steady)
         };
-        Some(Preamble { start, arrays: arrays.iter().map(symbol).collect::<Option<_>>()?, scalars })
+        Some(Preamble {
+            start,
+            arrays: arrays.iter().map(symbol).collect::<Option<_>>()?,
+            scalars,
+            test,
+        })
     }
 
     /// The pointer, if `value` is null or is its allocation.
