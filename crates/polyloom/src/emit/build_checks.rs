@@ -58,7 +58,7 @@ static LENGTH: Definition = Definition {
 static SPARE: Definition = Definition {
     name: "PL_SPARE",
     needs: &[],
-    text: "#ifdef __GNUC__
+    text: "#if defined __GNUC__ || defined __clang__
 #define PL_SPARE __attribute__((__unused__))
 #else
 #define PL_SPARE

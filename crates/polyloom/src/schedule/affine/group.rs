@@ -32,10 +32,12 @@ impl Member {
     fn new(scop: &Scop, id: StatementId) -> Result<Member> {
         let domain = scop.statement(id).domain.intersect_params(&scop.context);
         let depth = scop.statement(id).depth();
-        let free = if domain.is_empty()? {
+        // Rows must tell instances apart outside the context too, where plans still describe them.
+        let whole = &scop.statement(id).domain;
+        let free = if whole.is_empty()? {
             Kernel::of(depth, Kernel::whole(depth).basis())
         } else {
-            let equalities = domain.affine_hull().relaxation()?.equalities;
+            let equalities = whole.affine_hull().relaxation()?.equalities;
             Kernel::of(depth, equalities.iter().map(|form| &form[1 + scop.parameters.len()..]))
         };
         let extents = (0..depth).map(|at| {
