@@ -34,6 +34,7 @@ pub static QUIET: Definition = Definition {
 #define PL_QUIET PL_ORIGINAL \
   _Pragma("GCC diagnostic ignored \"-Wtype-limits\"") \
   _Pragma("GCC diagnostic ignored \"-Wvla\"") \
+  _Pragma("GCC diagnostic ignored \"-Wsign-compare\"") \
   _Pragma("GCC diagnostic ignored \"-Wtautological-compare\"") \
   _Pragma("GCC diagnostic ignored \"-Wdiv-by-zero\"") \
   _Pragma("GCC diagnostic ignored \"-Warray-bounds\"") \

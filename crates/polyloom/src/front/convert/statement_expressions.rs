@@ -36,6 +36,15 @@ impl Converter<'_> {
         match block.result() {
             Some(result) if only_names && declared().all(is_alias) && self.is_pure(result) => {
                 self.aliases.extend(declared());
+                // A type that is taken from an initializer relies on nothing more than that does.
+                let is_repeated = |&specifiers: &Extent| {
+                    let mut values =
+                        declared().filter_map(|&id| self.program.entity(id).initializer.as_ref());
+                    values.any(|value| self.is_type_of(specifiers, value))
+                };
+                let types = declared().map(|&id| self.program.entity(id).specifiers);
+                let types: Vec<_> = types.filter(is_repeated).collect();
+                self.reliance.ignored.extend(types);
                 self.unspellable.insert(term.extent.start);
                 Ok(self.expr(result)?.kind)
             }
@@ -51,6 +60,19 @@ impl Converter<'_> {
                 ))
             }
         }
+    }
+
+    /// Whether the specifiers are `typeof` and the text of `value`.
+    fn is_type_of(&self, specifiers: Extent, value: &Term) -> bool {
+        let texts =
+            |extent| self.stream.slice(extent).iter().map(|it| &*it.text).collect::<Vec<_>>();
+        let (specifiers, value) = (texts(specifiers), texts(value.extent));
+        let [keyword, operand @ ..] = &specifiers[..] else { return false };
+        let mut operand = operand;
+        while let (["(", inner @ .., ")"], false) = (operand, operand == value) {
+            operand = inner;
+        }
+        keyword.trim_matches('_') == "typeof" && operand == value
     }
 
     /// Whether evaluating the term again, or not at all, changes nothing. A statement expression
