@@ -28,7 +28,7 @@ fn every_dependence_becomes_uniform_for_memory() {
 fn the_rows_are_shared_among_threads_for_speed() {
     for seed in 4..=6 {
         let code = fused(seed, "--scheduler two-phase").program.code;
-        assert_eq!(String::from_utf8_lossy(&code).matches("#pragma omp parallel").count(), 1);
+        assert_eq!(String::from_utf8_lossy(&code).matches("#pragma omp parallel for").count(), 1);
     }
 }
 

@@ -162,7 +162,7 @@ fn a_script_makes_wavefronts_of_tiles() {
     let script = "skew S1 j i\ntile S1 i j by 4\nskew S1 i_tile j_tile\nparallel S1 j_tile\n";
     for (options, threaded) in [("--transform", 1), ("--serial --transform", 0)] {
         let code = steered(&paper("sor-pipeline"), options, script).program.code;
-        assert_eq!(String::from_utf8_lossy(&code).matches("omp parallel").count(), threaded);
+        assert_eq!(String::from_utf8_lossy(&code).matches("omp parallel for").count(), threaded);
     }
 }
 
