@@ -195,8 +195,10 @@ impl<'b> Branchless<'b> {
             syntax::any(test, &|node| self.is_local(node) || self.run.place(node.id).is_some());
         let is_total = reads_data && self.is_harmless(&yes) && self.is_harmless(&no);
         let Some(select) = speculation::select(&expr.ty).filter(|_| is_total) else {
+            // It stays a branch, which changes only if it is itself speculated.
+            let mask = Some(mask?);
             let [yes, no] = [yes, no].map(|arm| Box::new(self.improved(&arm, mask)));
-            let kind = ExprKind::Conditional(Box::new(self.truth(test, Some(mask?))), yes, no);
+            let kind = ExprKind::Conditional(Box::new(self.truth(test, mask)), yes, no);
             return Some(made(kind, &expr.ty));
         };
         Some(self.branch(test, mask, [Some(&yes), Some(&no)], |test, [then, otherwise]| {

@@ -5,7 +5,7 @@ use super::uses::Fate;
 use crate::front::library;
 use crate::front::preprocess::Extent;
 use crate::front::syntax::{EntityId, Function, StatementKind, Term, TermKind};
-use crate::front::tree::{BinaryOp, UnaryOp};
+use crate::front::tree::BinaryOp;
 use itertools::Itertools;
 
 #[derive(Clone, Debug)]
@@ -145,16 +145,11 @@ impl Scan<'_> {
 
     /// The part of `test` that holds if `block` is null, where the rest runs only after that.
     fn null_test<'t>(&self, test: &'t Term, block: EntityId) -> Option<(&'t Term, Option<Extent>)> {
-        let pointer = match &test.kind {
-            TermKind::Binary(BinaryOp::And, left, right) => {
-                let (failure, rest) = self.null_test(left, block)?;
-                return Some((failure, Some(rest.unwrap_or(right.extent).to(right.extent))));
-            }
-            TermKind::Unary(UnaryOp::Not, pointer) => pointer,
-            TermKind::Binary(BinaryOp::Eq, pointer, null) if null.is_zero() => pointer,
-            TermKind::Binary(BinaryOp::Eq, null, pointer) if null.is_zero() => pointer,
-            _ => return None,
-        };
+        if let TermKind::Binary(BinaryOp::And, left, right) = &test.kind {
+            let (failure, rest) = self.null_test(left, block)?;
+            return Some((failure, Some(rest.unwrap_or(right.extent).to(right.extent))));
+        }
+        let pointer = test.null_tested()?;
         let variable = match &pointer.kind {
             TermKind::Assign(None, target, _) => target,
             _ => pointer,

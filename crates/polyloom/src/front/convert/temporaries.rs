@@ -5,7 +5,7 @@ use crate::diag::Span;
 use crate::front::preprocess::{Extent, PragmaKind};
 use crate::front::region::{Preamble, Shrinking, SymbolId, Temporary};
 use crate::front::syntax::{Entity, EntityId, Statement, StatementKind, Term, TermKind};
-use crate::front::tree::{BinaryOp, UnaryOp};
+use crate::front::tree::BinaryOp;
 
 /// gcc warns of a block that is too small for its pointer, so an element up to this size stays.
 const LARGEST_ELEMENT_KEPT: i128 = 65536;
@@ -166,13 +166,7 @@ impl Converter<'_> {
         if let TermKind::Binary(BinaryOp::Or, left, right) = &test.kind {
             return self.null_tests(left, pointers).and(self.null_tests(right, pointers));
         }
-        let pointer = match &test.kind {
-            TermKind::Unary(UnaryOp::Not, pointer) => pointer,
-            TermKind::Binary(BinaryOp::Eq, pointer, null) if null.is_zero() => pointer,
-            TermKind::Binary(BinaryOp::Eq, null, pointer) if null.is_zero() => pointer,
-            _ => return None,
-        };
-        pointers.push(self.program.variable_of(pointer)?);
+        pointers.push(self.program.variable_of(test.null_tested()?)?);
         Some(())
     }
 }

@@ -6,7 +6,7 @@ use crate::front::library;
 use crate::front::preprocess::{Extent, Place};
 use crate::front::revision::Part;
 use crate::front::syntax::{EntityId, Statement, StatementKind, Term, TermKind};
-use crate::front::tree::{BinaryOp, UnaryOp};
+use crate::front::tree::BinaryOp;
 use crate::front::unit::Unit;
 use itertools::Itertools;
 
@@ -113,14 +113,10 @@ impl Run<'_> {
         let is_block =
             |term: &Term| self.unit.program.variable_of(term).is_some_and(|id| self.is_fresh(id));
         match &test.kind {
-            TermKind::Unary(UnaryOp::Not, pointer) => is_block(pointer),
-            TermKind::Binary(BinaryOp::Eq, a, b) => {
-                (is_block(a) && b.is_zero()) || (a.is_zero() && is_block(b))
-            }
             TermKind::Binary(BinaryOp::Or, a, b) => {
                 self.tests_for_null(a) && self.tests_for_null(b)
             }
-            _ => false,
+            _ => test.null_tested().is_some_and(is_block),
         }
     }
 }

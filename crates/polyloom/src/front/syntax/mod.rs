@@ -304,6 +304,16 @@ impl Term {
         }
     }
 
+    /// The `p` of `!p`, `p == NULL` or `NULL == p`.
+    pub fn null_tested(&self) -> Option<&Term> {
+        match &self.kind {
+            TermKind::Unary(UnaryOp::Not, pointer) => Some(pointer),
+            TermKind::Binary(BinaryOp::Eq, pointer, null) if null.is_zero() => Some(pointer),
+            TermKind::Binary(BinaryOp::Eq, null, pointer) if null.is_zero() => Some(pointer),
+            _ => None,
+        }
+    }
+
     /// Whether it is `0` or `NULL`.
     pub fn is_zero(&self) -> bool {
         matches!(self.without_casts().kind, TermKind::Integer(0))
