@@ -1,6 +1,7 @@
 //! Limits on the work and the time of a computation.
 
 use crate::context::{can_allocate, raw};
+use crate::supervisor::Watch;
 use crate::{Result, Val};
 use std::cell::Cell;
 use std::ffi::{c_ulong, c_void};
@@ -8,6 +9,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
+
+/// A computation that goes on this long after its time ran out is taken to be stuck.
+const GRACE: Duration = Duration::from_secs(1);
 
 unsafe extern "C" {
     fn isl_ctx_reset_error(ctx: *mut c_void);
@@ -48,6 +52,7 @@ pub struct Budget {
 }
 
 /// Runs `compute`, making every isl operation fail once the budget is spent. Budgets do not nest.
+/// Only under [`supervise`](crate::supervise) does this hold for loops in which isl never checks.
 pub fn with_budget<T>(budget: Budget, compute: impl FnOnce() -> T) -> T {
     struct Lift;
     impl Drop for Lift {
@@ -70,13 +75,20 @@ pub fn with_budget<T>(budget: Budget, compute: impl FnOnce() -> T) -> T {
     }
     let (ctx, clock) = (raw() as usize, Clock::of_this_thread());
     let deadline = clock.now().saturating_add(budget.time);
+    let watch = Watch::next();
+    if watch.as_ref().is_some_and(|watch| watch.was_unheeded) {
+        // SAFETY: the context is live.
+        unsafe { isl_ctx_abort(raw()) };
+    }
     std::thread::scope(|scope| {
         let (_running, finished) = mpsc::channel::<()>();
         scope.spawn(move || {
             while finished.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                if clock.now() >= deadline {
-                    // SAFETY: this only sets a flag, in a context that outlives the scope.
-                    return unsafe { isl_ctx_abort(ctx as *mut c_void) };
+                let Some(late) = clock.now().checked_sub(deadline) else { continue };
+                // SAFETY: this only sets a flag, in a context that outlives the scope.
+                unsafe { isl_ctx_abort(ctx as *mut c_void) };
+                if late >= GRACE {
+                    return watch.iter().for_each(Watch::report_stuck);
                 }
             }
         });

@@ -18,6 +18,7 @@ mod piecewise;
 mod points;
 mod set;
 mod space;
+mod supervisor;
 mod val;
 
 pub use aff::{Aff, Coefficients, MultiAff};
@@ -29,4 +30,5 @@ pub use map::{BasicMap, Map};
 pub use piecewise::{PwAff, PwMultiAff};
 pub use set::{BasicSet, Constraint, Set};
 pub use space::{Dim, Space};
+pub use supervisor::supervise;
 pub use val::Val;

@@ -1,7 +1,11 @@
 //! Ownership, errors and budgets. CI also runs these under valgrind, which sees a wrong count of
 //! references as a leak or a use after free.
 
-use polyloom_isl::{Budget, Dim, Error, Map, Result, Set, Val, with_budget, work_done};
+use polyloom_isl::{
+    Budget, Dim, Error, Map, Result, Set, Val, checkpoint, supervise, with_budget, work_done,
+};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 const AMPLE: Budget = Budget { work: u64::MAX, time: Duration::MAX };
@@ -107,6 +111,25 @@ fn work_done_adds_up_what_budgets_spend() {
 fn the_watchdog_stops_work_that_is_within_its_quota() {
     let budget = Budget { time: Duration::from_millis(30), ..AMPLE };
     assert_eq!(with_budget(budget, work_forever).1, Error::OutOfTime);
+}
+
+#[test]
+fn work_that_ignores_its_budget_fails_alone() {
+    static IS_OVER: AtomicBool = AtomicBool::new(false);
+    let stuck = || {
+        checkpoint()?;
+        while !IS_OVER.load(Ordering::Relaxed) {
+            std::hint::spin_loop();
+        }
+        Ok(())
+    };
+    let short = Budget { time: Duration::from_millis(500), ..AMPLE };
+    let work = move || {
+        [with_budget(AMPLE, checkpoint), with_budget(short, stuck), with_budget(AMPLE, checkpoint)]
+    };
+    let outcomes = supervise(1 << 20, &Arc::new(work)).unwrap().unwrap();
+    IS_OVER.store(true, Ordering::Relaxed);
+    assert_eq!(outcomes, [Ok(()), Err(Error::OutOfTime), Ok(())]);
 }
 
 #[test]

@@ -51,10 +51,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         return Err(Error::with_help("`schedules` takes no --schedule", help));
     }
     let (Some(bound), Some(number)) = (arguments.bound, arguments.emit) else {
-        return output::print(ask(&input, |set| arguments.answer(set))?);
+        let Arguments { bound, count, list, .. } = *arguments;
+        return output::print(ask(&input, move |set| Question { bound, count, list }.answer(set))?);
     };
     require_distinct(&arguments.input.files(), &[&arguments.output])?;
-    input.options.schedule = Some(ask(&input, |set| {
+    input.options.schedule = Some(ask(&input, move |set| {
         let points = set.within(bound)?;
         let count = points.count();
         let missing = || {
@@ -70,12 +71,21 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 type Answer = std::result::Result<String, Failure>;
 
-fn ask(input: &Input, question: impl Fn(&LegalSet) -> Answer + Sync) -> Result<String> {
+fn ask(
+    input: &Input,
+    question: impl Fn(&LegalSet) -> Answer + Send + Sync + 'static,
+) -> Result<String> {
     with_legal_set(&input.path, &input.source, &input.options, question)
         .map_err(|fault| input.error(&fault))
 }
 
-impl Arguments {
+struct Question {
+    bound: Option<u32>,
+    count: bool,
+    list: bool,
+}
+
+impl Question {
     fn answer(&self, set: &LegalSet) -> Answer {
         let Some(bound) = self.bound else { return constraints(set) };
         let points = set.within(bound)?;

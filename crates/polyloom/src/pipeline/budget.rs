@@ -5,6 +5,8 @@ use crate::diag::Fault;
 use crate::options::{Fuse, Options, Scheduler, Tiling};
 use polyloom_isl::Budget;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Arc;
 
 /// Room for recursion over the deepest nesting that the front end admits. Only what is used is mapped.
 const STACK_BYTES: usize = 512 << 20;
@@ -38,15 +40,19 @@ pub fn guarded<T>(options: &Options, steps: impl FnOnce() -> Result<T, Stop>) ->
     attempt.unwrap_or_else(|_| Err(Stop::Internal("polyloom panicked".into())))
 }
 
-/// Runs `work` on a thread whose stack holds the deepest recursion.
-pub fn on_large_stack<T: Send>(work: impl Fn() -> Result<T, Fault> + Sync) -> Result<T, Fault> {
-    std::thread::scope(|scope| {
-        // Under a cap on address space the full size may be refused, and less serves real code.
-        let mut sizes = [STACK_BYTES, STACK_BYTES / 8].into_iter();
-        let thread = sizes.find_map(|size| {
-            std::thread::Builder::new().stack_size(size).spawn_scoped(scope, &work).ok()
-        });
-        let thread = thread.ok_or_else(|| Fault::new("there is not enough memory to start"))?;
-        thread.join().unwrap_or_else(|_| Err(Fault::new("polyloom panicked; please report it")))
-    })
+/// Runs `work` on a file, on a thread whose stack holds the deepest recursion. It may run more
+/// than once, so it owns its inputs.
+pub fn supervised<T: Send + 'static>(
+    path: &Path,
+    source: &[u8],
+    options: &Options,
+    work: impl Fn(&Path, &[u8], &Options) -> Result<T, Fault> + Send + Sync + 'static,
+) -> Result<T, Fault> {
+    let (path, source, options) = (path.to_owned(), source.to_owned(), options.clone());
+    let work = Arc::new(move || work(&path, &source, &options));
+    // Under a cap on address space the full size may be refused, and less serves real code.
+    let mut sizes = [STACK_BYTES, STACK_BYTES / 8].into_iter();
+    let outcome = sizes.find_map(|size| polyloom_isl::supervise(size, &work).ok());
+    let outcome = outcome.ok_or_else(|| Fault::new("there is not enough memory to start"))?;
+    outcome.unwrap_or_else(|_| Err(Fault::new("polyloom panicked; please report it")))
 }

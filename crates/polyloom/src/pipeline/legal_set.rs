@@ -1,6 +1,6 @@
 //! The steps from C text to the legal one-dimensional schedules of one region.
 
-use super::budget::{guarded, on_large_stack};
+use super::budget::{guarded, supervised};
 use super::steered;
 use super::steering::assumed;
 use crate::diag::Fault;
@@ -13,13 +13,13 @@ use std::path::Path;
 use std::rc::Rc;
 
 /// Asks about the legal one-dimensional schedules of the chosen region, within the budgets.
-pub fn with_legal_set<T: Send>(
+pub fn with_legal_set<T: Send + 'static>(
     path: &Path,
     source: &[u8],
     options: &Options,
-    ask: impl Fn(&LegalSet) -> Result<T, Failure> + Sync,
+    ask: impl Fn(&LegalSet) -> Result<T, Failure> + Send + Sync + 'static,
 ) -> Result<T, Fault> {
-    on_large_stack(|| {
+    supervised(path, source, options, move |path, source, options| {
         let region = Rc::new(steered::region(&Unit::read(path, source, options)?, options)?);
         let answer = guarded(options, || {
             let scop = model::build(Rc::clone(&region))?;

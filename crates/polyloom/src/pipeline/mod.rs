@@ -31,7 +31,7 @@ use crate::diag::Fault;
 use crate::front::Unit;
 use crate::options::Options;
 use crate::report::document::Report;
-use budget::on_large_stack;
+use budget::supervised;
 use std::path::Path;
 
 #[derive(Clone, Debug)]
@@ -45,7 +45,7 @@ pub struct Optimized {
 /// Optimizes `source`, the contents of the file at `path`.
 pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, Fault> {
     options.require_in_range().map_err(Fault::new)?;
-    on_large_stack(|| {
+    supervised(path, source, options, |path, source, options| {
         let unit = Unit::read(path, source, options)?;
         let target = if options.target_from_flags { unit.vector_unit() } else { options.target };
         let serial = options.serial || unit.dialect().forbids_threads;

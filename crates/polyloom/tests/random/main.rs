@@ -127,6 +127,10 @@ impl Test {
             Err(failure) if case.surroundings.may_stop && support::is_stop_at_a_check(&failure) => {
                 return Ok(["stopped at a check".into()].into());
             }
+            // The code that clang makes to convert `size_t` to `float` can trap.
+            Err(failure) if case.surroundings.traps() && is_trap_of_the_original(&failure) => {
+                return Ok(["the original traps".into()].into());
+            }
             outcome => outcome?,
         }
         let summaries = messages.lines().filter_map(|line| line.split_once(" kernel: optimized: "));
@@ -157,6 +161,10 @@ fn shrinking_keeps_only_the_cause() -> Outcome {
 
 fn is_refusal(failure: &str) -> bool {
     failure.starts_with("polyloom exited with status 1:") && !failure.contains(support::OWN_FAULT)
+}
+
+fn is_trap_of_the_original(failure: &str) -> bool {
+    failure.starts_with("the original,") && failure.contains("was killed by signal 8")
 }
 
 /// The start of a failure's message, so that shrinking does not drift to another fault.

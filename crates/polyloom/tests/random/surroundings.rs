@@ -101,6 +101,10 @@ impl Surroundings {
         self.has(LACKS_MEMORY)
     }
 
+    pub fn traps(&self) -> bool {
+        self.has(TRAPS)
+    }
+
     pub fn rounds(&self) -> bool {
         self.has(ROUNDS)
     }

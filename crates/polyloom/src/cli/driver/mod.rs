@@ -11,7 +11,7 @@ use super::input::Input;
 use super::program::{Builder, Invocation};
 use super::values::binding;
 use crate::front::interface::Interface;
-use crate::pipeline::budget::on_large_stack;
+use crate::pipeline::budget::supervised;
 use crate::report::document::RegionReport;
 use call::Call;
 use itertools::{Itertools, Position};
@@ -123,7 +123,7 @@ fn has_other_sources(input: &Input) -> bool {
 }
 
 fn interface(input: &Input) -> Result<Interface> {
-    on_large_stack(|| Interface::read(&input.path, &input.source, &input.options))
+    supervised(&input.path, &input.source, &input.options, Interface::read)
         .map_err(|fault| input.error(&fault))
 }
 
