@@ -20,14 +20,17 @@
 //! # Ok::<(), polyloom::Fault>(())
 //! ```
 
+#![allow(unreachable_patterns)]
+
 #[doc(hidden)]
 pub mod cli;
+mod codegen;
 mod cost;
 mod deps;
 mod diag;
-mod emit;
 mod files;
 mod front;
+mod ir;
 mod model;
 mod options;
 mod pictures;
@@ -35,6 +38,8 @@ mod pipeline;
 mod plan;
 mod report;
 mod schedule;
+mod select;
+mod target;
 #[cfg(test)]
 mod testing;
 mod timeline;

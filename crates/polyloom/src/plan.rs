@@ -4,8 +4,8 @@
 //! loop counts up through every value at which something inside it runs; it has no bounds of its
 //! own. The number of loops around a node is its depth.
 
-use crate::front::tree::ExprId;
-use crate::front::types::{Float, Rank, Type, TypeKind};
+use crate::ir::tree::ExprId;
+use crate::ir::types::{Float, Rank, Type, TypeKind};
 use crate::model::scop::{ArrayId, Scop, StatementId};
 use crate::schedule::tree::Schedule;
 use polyloom_isl::{Map, MultiAff, PwAff, Set, Space};
@@ -24,7 +24,7 @@ pub enum Node {
     Sequence(Vec<Node>),
     /// Each execution of the body has its own fresh copy of these buffers.
     Scope(Vec<Buffer>, Box<Node>),
-    Stage(Stage, Box<Node>),
+    Promotion(Promotion, Box<Node>),
     Leaf(Leaf),
 }
 
@@ -76,26 +76,22 @@ pub struct Buffer {
 }
 
 /// A working copy of some elements of an array, packed or in registers, during one execution of
-/// the body. Accesses reach it through [`Leaf::staged`].
+/// the body. Accesses reach it through [`Leaf::promoted`].
 #[derive(Clone, Debug)]
-pub struct Stage {
-    /// Differs from that of any stage around it.
+pub struct Promotion {
+    /// Differs from that of any promotion around it.
     pub id: usize,
     pub array: ArrayId,
     /// Row-major; positive functions of the parameters.
     pub extents: Vec<PwAff>,
-    /// The stage's time followed by a slot, to the element that the slot stands for.
+    /// The promotion's time followed by a slot, to the element that the slot stands for.
     pub slots: Map,
     /// Whether every slot is filled before the body.
     pub load: bool,
     /// Whether the slots that the body writes are copied back after it. See
-    /// [`Stage::stores_every_slot`].
+    /// [`Promotion::stores_every_slot`].
     pub store: bool,
-    /// Whether slots become variables. Every access then lies in unrolled loops that fix its
-    /// slot, but for the last coordinate, which may be the counter of a `Lanes` loop.
-    pub in_registers: bool,
-    /// Whether the last coordinate is a pixel's channel, and each channel is kept in a row of its own.
-    pub planar: bool,
+    pub residence: Residence,
     /// Whether a row with some slots is loaded whole, each missing slot with the element of a
     /// neighbour. A `Lanes` loop with lanes to spare may then run them too: they repeat the work of
     /// another lane, so they cannot trap or overflow, and are never stored.
@@ -103,13 +99,25 @@ pub struct Stage {
     pub holds: Holds,
 }
 
-/// What a slot holds for its element. Only a stage that stores nothing may hold anything else.
+/// How the slots of a promotion are declared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Residence {
+    /// As one array.
+    Array,
+    /// As one array for each value of the last coordinate.
+    Planes,
+    /// As variables. Every access then lies in unrolled loops that fix its slot, but for the last
+    /// coordinate, which may be the counter of a `Lanes` loop.
+    Registers,
+}
+
+/// What a slot holds for its element. Only a promotion that stores nothing may hold anything else.
 #[derive(Clone, Debug)]
 pub enum Holds {
     Elements,
     /// The element in a type that has all the values of its own.
     Widened(Type),
-    /// The value of this node, such as `alpha * a[i][k]`. The stage then serves one read of one
+    /// The value of this node, such as `alpha * a[i][k]`. The promotion then serves one read of one
     /// statement: see [`crate::model::scop::Statement::scaled_read`].
     Computed(ExprId),
 }
@@ -120,14 +128,14 @@ pub struct Leaf {
     /// Each time at which the leaf runs, to the one instance that it runs then. A statement may
     /// have several leaves, and an instance may be computed more than once.
     pub runs: Map,
-    pub staged: Vec<Staged>,
+    pub promoted: Vec<Promoted>,
 }
 
-/// An access that goes to a stage around its leaf.
+/// An access that goes to a promotion around its leaf.
 #[derive(Clone, Debug)]
-pub struct Staged {
+pub struct Promoted {
     pub access: usize,
-    pub stage: usize,
+    pub promotion: usize,
     /// The leaf's time to the slot.
     pub slot: MultiAff,
 }
@@ -146,19 +154,18 @@ pub fn fits_lanes(element: &Type) -> bool {
     }
 }
 
-impl Stage {
+impl Promotion {
     /// A packed copy that is loaded and not stored.
-    pub fn new(id: usize, array: ArrayId, extents: &[i64], slots: Map) -> Stage {
+    pub fn new(id: usize, array: ArrayId, extents: &[i64], slots: Map) -> Promotion {
         let constant = |&extent: &i64| slots.space().params().constant(extent).to_piecewise();
-        Stage {
+        Promotion {
             id,
             array,
             extents: extents.iter().map(constant).collect(),
             slots,
             load: true,
             store: false,
-            in_registers: false,
-            planar: false,
+            residence: Residence::Array,
             padded: false,
             holds: Holds::Elements,
         }
@@ -166,13 +173,21 @@ impl Stage {
 
     /// Whether all slots are copied back if any is, so that the body must write them all.
     pub fn stores_every_slot(&self) -> bool {
-        self.in_registers || self.planar
+        self.residence != Residence::Array
     }
 
-    /// The stage of the one `element` at each time, as a variable. If it serves updates that
+    pub fn is_in_registers(&self) -> bool {
+        self.residence == Residence::Registers
+    }
+
+    /// The promotion of the one `element` at each time, as a variable. If it serves updates that
     /// commute, each `Parallel` or `Independent` loop inside it works on partial results.
-    pub fn total(id: usize, array: ArrayId, element: Map) -> Stage {
-        Stage { store: true, in_registers: true, ..Stage::new(id, array, &[], element) }
+    pub fn total(id: usize, array: ArrayId, element: Map) -> Promotion {
+        Promotion {
+            store: true,
+            residence: Residence::Registers,
+            ..Promotion::new(id, array, &[], element)
+        }
     }
 }
 
@@ -188,7 +203,7 @@ impl Leaf {
         Leaf {
             statement,
             runs: time.to_map().intersect_domain(domain).reverse(),
-            staged: Vec::new(),
+            promoted: Vec::new(),
         }
     }
 }
@@ -214,9 +229,11 @@ impl Node {
         Node::Loop(kind, Box::new(self))
     }
 
-    /// This node inside the stages, the first innermost.
-    pub fn in_stages(self, stages: impl IntoIterator<Item = Stage>) -> Node {
-        stages.into_iter().fold(self, |body, stage| Node::Stage(stage, Box::new(body)))
+    /// This node inside the promotions, the first innermost.
+    pub fn in_promotions(self, promotions: impl IntoIterator<Item = Promotion>) -> Node {
+        promotions
+            .into_iter()
+            .fold(self, |body, promotion| Node::Promotion(promotion, Box::new(body)))
     }
 
     /// The depth of the children, where this node is at `depth`.
@@ -226,7 +243,7 @@ impl Node {
 
     pub fn children(&self) -> &[Node] {
         match self {
-            Node::Loop(_, body) | Node::Scope(_, body) | Node::Stage(_, body) => {
+            Node::Loop(_, body) | Node::Scope(_, body) | Node::Promotion(_, body) => {
                 std::slice::from_ref(body)
             }
             Node::Sequence(children) => children,
@@ -270,7 +287,7 @@ impl Node {
         match self {
             Node::Loop(kind, _) => body.in_loop(kind.clone()),
             Node::Scope(buffers, _) => Node::Scope(buffers.clone(), Box::new(body)),
-            Node::Stage(stage, _) => Node::Stage(stage.clone(), Box::new(body)),
+            Node::Promotion(promotion, _) => Node::Promotion(promotion.clone(), Box::new(body)),
             Node::Sequence(_) => body,
             Node::Leaf(_) => self.clone(),
         }

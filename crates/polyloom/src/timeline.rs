@@ -2,7 +2,7 @@
 
 use crate::deps::{AccessId, Dependence, possible_elements};
 use crate::model::scop::{Access, Scop, Statement};
-use crate::plan::{Leaf, LoopKind, Node, Stage, outer_counters};
+use crate::plan::{Leaf, LoopKind, Node, Promotion, outer_counters};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, PwAff, Result, Set, Space};
 
@@ -129,11 +129,13 @@ impl<'a> Site<'a> {
         self.path.iter().any(|ancestor| ancestor.id == node)
     }
 
-    /// The stage to which the leaf sends this access, if any, and its place around the leaf.
-    pub fn stage_of(&self, access: usize) -> Option<(&Ancestor<'a>, &'a Stage)> {
-        let staged = self.leaf.staged.iter().find(|staged| staged.access == access)?;
+    /// The promotion to which the leaf sends this access, if any, and its place around the leaf.
+    pub fn promotion_of(&self, access: usize) -> Option<(&Ancestor<'a>, &'a Promotion)> {
+        let promoted = self.leaf.promoted.iter().find(|promoted| promoted.access == access)?;
         self.path.iter().find_map(|ancestor| match ancestor.node {
-            Node::Stage(stage, _) if stage.id == staged.stage => Some((ancestor, stage)),
+            Node::Promotion(promotion, _) if promotion.id == promoted.promotion => {
+                Some((ancestor, promotion))
+            }
             _ => None,
         })
     }

@@ -1,6 +1,5 @@
 //! A plan's storage, traffic, time and energy.
 
-use super::machine::Machine;
 use super::storage::{self, Temporaries};
 use super::traffic;
 use super::values::Values;
@@ -8,6 +7,7 @@ use crate::deps::Dependences;
 use crate::model::scop::Scop;
 use crate::options::{Hierarchy, Target};
 use crate::plan::Plan;
+use crate::target::machine::Machine;
 use polyloom_isl::Result;
 use serde::{Deserialize, Serialize};
 

@@ -1,9 +1,7 @@
-//! The target machine, and what a plan costs on it.
+//! What a plan costs on the target machine.
 
 pub mod estimate;
-pub mod hierarchy;
 pub mod idioms;
-pub mod machine;
 pub mod sizes;
 pub mod storage;
 pub mod strides;

@@ -72,13 +72,15 @@ pub fn storage(
     let mut blocks: BTreeMap<(Option<usize>, ArrayId), Block> = BTreeMap::new();
     for (at, site) in sites.iter().enumerate() {
         for (index, access) in site.statement().accesses.iter().enumerate() {
-            let stage = site.leaf.staged.iter().find(|staged| staged.access == index);
+            let promotion = site.leaf.promoted.iter().find(|promoted| promoted.access == index);
             let holders = site.path.iter().enumerate().filter_map(|(height, ancestor)| {
                 let extents = match ancestor.node {
                     Node::Scope(buffers, _) => {
                         &buffers.iter().find(|it| it.array == access.array)?.extents
                     }
-                    Node::Stage(own, _) if own.id == stage?.stage && !own.in_registers => {
+                    Node::Promotion(own, _)
+                        if own.id == promotion?.promotion && !own.is_in_registers() =>
+                    {
                         &own.extents
                     }
                     _ => return None,

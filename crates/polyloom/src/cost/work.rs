@@ -1,6 +1,6 @@
 //! How much work a statement is, and how much work repays threads.
 
-use crate::front::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::model::scop::{Scop, Statement, Work};
 use crate::model::syntax;
 

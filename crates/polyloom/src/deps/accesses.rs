@@ -1,6 +1,6 @@
 //! The accesses of a model, and the elements that each may or must touch.
 
-use crate::front::tree::{Expr, ExprKind, StmtKind};
+use crate::ir::tree::{Expr, ExprKind, StmtKind};
 use crate::model::below;
 use crate::model::scop::{
     Access, Afterwards, Array, Scop, Statement, StatementId, Step, Subscript, Work,

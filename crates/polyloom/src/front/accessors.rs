@@ -3,7 +3,7 @@
 use super::preprocess::Stream;
 use super::stages::can_be_inlined;
 use super::syntax::{EntityId, Function, Program, StatementKind, Term, TermKind, TyKind};
-use super::tree::UnaryOp;
+use crate::ir::tree::UnaryOp;
 use std::collections::HashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

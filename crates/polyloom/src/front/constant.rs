@@ -2,8 +2,8 @@
 
 use super::syntax::{EntityKind, Program, Term, TermKind, Ty, TyKind};
 use super::target::Target;
-use super::tree::{BinaryOp, UnaryOp};
-use super::types::{Float, Integer, Rank};
+use crate::ir::tree::{BinaryOp, UnaryOp};
+use crate::ir::types::{Float, Integer, Rank};
 
 #[derive(Clone, Copy)]
 pub struct Evaluator<'a> {

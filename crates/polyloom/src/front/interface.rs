@@ -1,14 +1,14 @@
 //! What a caller must know of a file: its functions' parameters and its global variables.
 
 use super::constant::Evaluator;
-use super::dialect::Dialect;
 use super::parse::parse;
 use super::preprocess::{Place, Stream};
-use super::region::Storage;
 use super::syntax::{Entity, EntityId, Ty, TyKind};
 use super::target::Target;
-use super::types::Float;
 use crate::diag::Fault;
+use crate::ir::dialect::Dialect;
+use crate::ir::region::Storage;
+use crate::ir::types::Float;
 use crate::options::Options;
 use std::collections::HashSet;
 use std::path::Path;

@@ -3,8 +3,8 @@
 use super::preprocess::{Place, Stream};
 use super::syntax::{Binding, EntityKind, Program, Term, TermKind, Ty, TyKind};
 use super::target::Target;
-use super::tree::UnaryOp;
-use super::types::{Float, Rank};
+use crate::ir::tree::UnaryOp;
+use crate::ir::types::{Float, Rank};
 
 /// Each also comes with the suffixes `f` and `l`. `lgamma` sets `signgam`.
 const REAL: &str = "acos asin atan atan2 cos sin tan acosh asinh atanh cosh sinh tanh exp exp2 \

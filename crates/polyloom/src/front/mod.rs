@@ -17,7 +17,6 @@ mod observable;
 mod parse;
 mod placement;
 mod preprocess;
-pub mod region;
 pub mod revision;
 mod rotation;
 mod search;
@@ -26,8 +25,6 @@ mod syntax;
 mod target;
 #[cfg(test)]
 mod tests;
-pub mod tree;
-pub mod types;
 mod unit;
 mod worksharing;
 

@@ -3,8 +3,8 @@
 use super::analysis::{Fate, Site};
 use super::library;
 use super::syntax::{EntityId, Statement, StatementKind, Term, TermKind};
-use super::tree::{BinaryOp, UnaryOp};
 use super::unit::Unit;
+use crate::ir::tree::{BinaryOp, UnaryOp};
 
 /// Deeper calls, and longer chains of copied pointers, may do anything.
 const DEEPEST: usize = 6;

@@ -7,7 +7,7 @@ use super::stages;
 use super::syntax::{
     Binding, Entity, EntityId, Program, Statement, StatementKind, Term, TermKind, TyKind,
 };
-use super::tree::{BinaryOp, UnaryOp};
+use crate::ir::tree::{BinaryOp, UnaryOp};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A wave equation has three grids.

@@ -4,12 +4,12 @@ use super::analysis::Site;
 use super::convert;
 use super::marks::Mark;
 use super::preprocess::{Extent, Place};
-use super::region::Region;
 use super::stages::Opened;
 use super::syntax::{Statement, StatementKind, Term, TermKind, Unparsed};
-use super::tree::UnaryOp;
 use super::unit::{Unit, Unread};
 use crate::diag::{Refusal, Span};
+use crate::ir::region::Region;
+use crate::ir::tree::UnaryOp;
 use std::slice;
 
 /// After each refusal the rest of a run is tried again. Halving longer runs keeps that linear.

@@ -3,9 +3,9 @@
 
 use super::accessors::result_of;
 use super::preprocess::Stream;
-use super::region::{Region, SymbolId};
 use super::syntax::{Function, Program, Statement, StatementKind, Term, TermKind};
 use super::unit::Unit;
+use crate::ir::region::{Region, SymbolId};
 use std::collections::BTreeSet;
 
 /// How many functions without loops of their own may lead to one that has some.

@@ -1,10 +1,10 @@
 //! C's arithmetic types and literals, with the sizes that the user's compiler gives them.
 
-use super::dialect::Dialect;
 use super::preprocess::lex::join;
 use super::preprocess::macros::MacroTable;
 use super::syntax::{Ty, TyKind};
-use super::types::{Float, Integer, Rank};
+use crate::ir::dialect::Dialect;
+use crate::ir::types::{Float, Integer, Rank};
 
 #[derive(Clone, Debug)]
 pub struct Target {

@@ -3,9 +3,9 @@
 
 use super::preprocess::lex::Token;
 use super::preprocess::{Extent, Pragma, PragmaKind};
-use super::region::SharedLoop;
 use super::syntax::{EntityId, Statement, StatementKind, TermKind};
 use super::unit::Unit;
+use crate::ir::region::SharedLoop;
 use std::rc::Rc;
 
 const CLAUSES: [&str; 9] = [

@@ -6,8 +6,8 @@ use super::parameters::LARGEST;
 use super::polynomial::{self, Monomial, Polynomial};
 use super::walker::Walker;
 use super::{sets, syntax};
-use crate::front::tree::{BinaryOp, Expr};
-use crate::front::types::Integer;
+use crate::ir::tree::{BinaryOp, Expr};
+use crate::ir::types::Integer;
 use polyloom_isl::{Aff, PwAff};
 
 /// A macro up to this size that multiplies an iterator is a block size, not the length of a row.

@@ -13,8 +13,8 @@ use super::syntax::{self, Symbols};
 use super::touches::{Part, Touch};
 use super::walker::Walker;
 use super::{Result, refuse};
-use crate::front::region::{Region, Storage};
-use crate::front::tree::{ExprId, Stmt, StmtKind};
+use crate::ir::region::{Region, Storage};
+use crate::ir::tree::{ExprId, Stmt, StmtKind};
 use itertools::Itertools;
 use polyloom_isl::Dim;
 use std::collections::{BTreeMap, BTreeSet};
@@ -242,8 +242,7 @@ impl Walker<'_> {
         let mut code = Stmt { label: None, ..draft.code.clone() };
         if !private.is_empty() {
             let (span, declare) = (code.span, |&symbol| StmtKind::Declare(symbol, Vec::new()));
-            let declarations =
-                private.iter().map(|symbol| Stmt { kind: declare(symbol), span, label: None });
+            let declarations = private.iter().map(|symbol| Stmt::made(declare(symbol), span));
             code = Stmt {
                 kind: StmtKind::Block(declarations.chain([code]).collect()),
                 span,

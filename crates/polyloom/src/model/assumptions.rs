@@ -1,7 +1,7 @@
 //! What the model takes for granted, to be tested when the output is compiled or run.
 
 use super::scop::{ArrayId, Stride};
-use crate::front::region::BuildTest;
+use crate::ir::region::BuildTest;
 use polyloom_isl::{Map, Set};
 
 /// Each one is tested only where those before it hold.

@@ -4,9 +4,9 @@ use super::conditions::Outcomes;
 use super::polynomial::Polynomial;
 use super::walker::{Value, Walker};
 use super::{Failure, Result, refuse, syntax};
-use crate::front::region::{FunctionId, Storage, SymbolId};
-use crate::front::tree::{Expr, Stmt, StmtKind};
-use crate::front::types::Integer;
+use crate::ir::region::{FunctionId, Storage, SymbolId};
+use crate::ir::tree::{Expr, Stmt, StmtKind};
+use crate::ir::types::Integer;
 use itertools::Itertools;
 use polyloom_isl::Set;
 

@@ -1,8 +1,8 @@
 //! What may be done to an element where data decides whether the original accesses it.
 
 use super::scop::{Access, Afterwards, Array, Scop, Statement};
-use crate::front::region::Storage;
-use crate::front::types::{Type, TypeKind};
+use crate::ir::region::Storage;
+use crate::ir::types::{Type, TypeKind};
 
 impl Scop {
     /// Whether the region is certain to touch all of the access's elements, which therefore exist.

@@ -5,8 +5,8 @@ use super::parameters::Entry;
 use super::sets;
 use super::syntax;
 use super::walker::Walker;
-use crate::front::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
-use crate::front::types::{Integer, Rank, TypeKind};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
+use crate::ir::types::{Integer, Rank, TypeKind};
 use polyloom_isl::{PwAff, Set};
 
 const MOST_ALTERNATIVES: usize = 24;

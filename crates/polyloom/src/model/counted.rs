@@ -6,9 +6,9 @@ use super::sets;
 use super::syntax;
 use super::walker::{Value, Walker};
 use super::writes::Writes;
-use crate::front::region::SymbolId;
-use crate::front::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
-use crate::front::types::Rank;
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
+use crate::ir::types::Rank;
 use polyloom_isl::{Dim, Map, PwAff, Set};
 
 const LARGEST_STEP: i64 = 1 << 20;

@@ -6,9 +6,9 @@ use super::touches::{Part, Touch};
 use super::walker::{Value, Walker};
 use super::writes::Writes;
 use super::{Result, refuse};
-use crate::front::region::SymbolId;
-use crate::front::tree::{BinaryOp, Callee, Expr, ExprId, ExprKind, Stmt, StmtKind, UnaryOp};
-use crate::front::types::TypeKind;
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprId, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::ir::types::TypeKind;
 use polyloom_isl::PwAff;
 
 #[derive(Default)]
@@ -84,6 +84,7 @@ impl Walker<'_> {
                 self.jump();
                 Ok(())
             }
+            _ => unreachable!("a region holds only normalized statements"),
         }
     }
 

@@ -5,7 +5,7 @@ use super::counted::Counted;
 use super::polynomial::Polynomial;
 use super::sets;
 use super::walker::{LoopId, Walker};
-use crate::front::region::SymbolId;
+use crate::ir::region::SymbolId;
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Set};
 use std::rc::Rc;

@@ -7,9 +7,9 @@ use super::sets;
 use super::syntax::{self, certain_nodes};
 use super::walker::{Value, Walker};
 use super::writes::Writes;
-use crate::front::region::{Storage, SymbolId};
-use crate::front::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
-use crate::front::types::Rank;
+use crate::ir::region::{Storage, SymbolId};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::types::Rank;
 use polyloom_isl::Set;
 
 /// A variable's value before a loop, and what each iteration adds to it.

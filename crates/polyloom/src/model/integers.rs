@@ -10,9 +10,9 @@ use super::polynomial::{self, Polynomial};
 use super::sets;
 use super::syntax;
 use super::walker::{Value, Walker};
-use crate::front::region::SymbolId;
-use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
-use crate::front::types::{Integer, Rank};
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
+use crate::ir::types::{Integer, Rank};
 use polyloom_isl::{PwAff, Set};
 
 /// A macro up to this size that cannot be overridden is a constant, so that filters can be unrolled.

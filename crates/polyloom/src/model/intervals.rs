@@ -3,9 +3,9 @@
 use super::integers::{common, operation_type};
 use super::syntax;
 use super::walker::{Value, Walker};
-use crate::front::region::SymbolId;
-use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
-use crate::front::types::Integer;
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::types::Integer;
 use std::collections::BTreeMap;
 
 /// A wider interval says nothing of use about a table.

@@ -8,9 +8,9 @@ use super::needs::ORDINARY_SIZE;
 use super::polynomial::Polynomial;
 use super::walker::{Value, Walker};
 use super::{Result, sets, syntax};
-use crate::front::region::{FunctionId, SymbolId};
-use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
-use crate::front::types::Integer;
+use crate::ir::region::{FunctionId, SymbolId};
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
+use crate::ir::types::Integer;
 use std::collections::BTreeMap;
 
 /// The least and the greatest value, where they are known.

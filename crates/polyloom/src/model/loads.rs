@@ -9,9 +9,9 @@ use super::statements::Draft;
 use super::touches::Touch;
 use super::walker::Walker;
 use super::{Result, refuse};
-use crate::front::region::{Storage, SymbolId};
-use crate::front::tree::Expr;
-use crate::front::types::TypeKind;
+use crate::ir::region::{Storage, SymbolId};
+use crate::ir::tree::Expr;
+use crate::ir::types::TypeKind;
 use itertools::Itertools;
 use std::collections::BTreeSet;
 

@@ -8,8 +8,8 @@ use super::syntax;
 use super::walker::{LoopId, OpenLoop, Value, Walker};
 use super::writes::Writes;
 use super::{Result, refuse};
-use crate::front::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
-use crate::front::types::{Type, TypeKind};
+use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
+use crate::ir::types::{Type, TypeKind};
 use polyloom_isl::{Dim, Set};
 use std::rc::Rc;
 
@@ -162,7 +162,7 @@ impl Walker<'_> {
 
 /// A loop's body as a statement of its own, in which `continue` still skips the rest.
 fn as_one_statement(statements: &[Stmt], body: &Stmt) -> Stmt {
-    let block = Stmt { kind: StmtKind::Block(statements.to_vec()), span: body.span, label: None };
+    let block = Stmt::made(StmtKind::Block(statements.to_vec()), body.span);
     if !syntax::continues(body) {
         return block;
     }
@@ -173,5 +173,5 @@ fn as_one_statement(statements: &[Stmt], body: &Stmt) -> Stmt {
         span: body.span,
         spelling: Some("0".into()),
     };
-    Stmt { kind: StmtKind::DoWhile(Box::new(block), never), span: body.span, label: None }
+    Stmt::made(StmtKind::DoWhile(Box::new(block), never), body.span)
 }

@@ -6,8 +6,8 @@ use super::syntax::{self, is_lvalue};
 use super::touches::{Part, Touch};
 use super::walker::Walker;
 use super::{Result, refuse};
-use crate::front::region::{Storage, SymbolId};
-use crate::front::tree::{BinaryOp, Expr, ExprId, ExprKind, UnaryOp};
+use crate::ir::region::{Storage, SymbolId};
+use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, UnaryOp};
 
 impl Walker<'_> {
     /// An array or address that is used as a pointer, and so is printed as written.

@@ -5,8 +5,8 @@
 
 use super::scop::{Afterwards, ArrayId, Body, Scop, Statement, StatementId, Work};
 use super::syntax;
-use crate::front::region::SymbolId;
-use crate::front::tree::{Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
 use itertools::Itertools;
 use polyloom_isl::Result;
 use std::collections::{BTreeMap, BTreeSet};
@@ -146,9 +146,8 @@ fn merged(scop: &Scop, statements: &[Statement], scalars: &BTreeSet<ArrayId>) ->
     let span =
         statements.iter().fold(statements[0].span, |span, statement| span.to(statement.span));
     let symbols = scalars.iter().filter_map(|&scalar| scop.array(scalar).symbol);
-    let mut code = symbols
-        .map(|symbol| Stmt { kind: StmtKind::Declare(symbol, Vec::new()), span, label: None })
-        .collect_vec();
+    let mut code =
+        symbols.map(|symbol| Stmt::made(StmtKind::Declare(symbol, Vec::new()), span)).collect_vec();
     let mut values = Vec::new();
     for statement in statements {
         if let Work::Source(body) = &statement.work {
@@ -160,10 +159,7 @@ fn merged(scop: &Scop, statements: &[Statement], scalars: &BTreeSet<ArrayId>) ->
     Statement {
         span,
         accesses: accesses.filter(|access| !scalars.contains(&access.array)).cloned().collect(),
-        work: Work::Source(Rc::new(Body {
-            code: Stmt { kind: StmtKind::Block(code), span, label: None },
-            values,
-        })),
+        work: Work::Source(Rc::new(Body { code: Stmt::made(StmtKind::Block(code), span), values })),
         ..statements[0].clone()
     }
 }

@@ -57,7 +57,7 @@ pub mod writes;
 pub use sets::below;
 
 use crate::diag::{Refusal, Span};
-use crate::front::region::Region;
+use crate::ir::region::Region;
 use scop::Scop;
 use std::rc::Rc;
 use walker::{Lessons, Walker};

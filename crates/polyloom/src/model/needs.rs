@@ -6,7 +6,7 @@ use super::polynomial::{Factor, Monomial, Polynomial};
 use super::sets;
 use super::speculation::{Load, Read};
 use super::walker::Walker;
-use crate::front::region::BuildTest;
+use crate::ir::region::BuildTest;
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Result, Set};
 use std::collections::{BTreeMap, BTreeSet};

@@ -2,7 +2,7 @@
 
 use super::scop::{Statement, Work};
 use super::syntax;
-use crate::front::tree::{BinaryOp, Callee, ExprKind, Stmt};
+use crate::ir::tree::{BinaryOp, Callee, ExprKind, Stmt};
 
 /// The operations that a processor fits into the wait for one step of a recurrence.
 const HIDDEN_OPERATIONS: usize = 16;

@@ -5,8 +5,8 @@ use super::polynomial::{self, Monomial, Polynomial};
 use super::runs::Run;
 use super::syntax;
 use super::walker::{Value, Walker};
-use crate::front::tree::{BinaryOp, Expr, ExprId, ExprKind, UnaryOp};
-use crate::front::types::Integer;
+use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, UnaryOp};
+use crate::ir::types::Integer;
 use std::rc::Rc;
 
 /// A subscript: `known`, plus what `slack` allows.

@@ -8,8 +8,8 @@ use super::scop::{ArrayId, StatementId};
 use super::touches::Touch;
 use super::walker::Walker;
 use super::{Result, sets};
-use crate::front::region::Storage;
-use crate::front::types::{Rank, Type, TypeKind};
+use crate::ir::region::Storage;
+use crate::ir::types::{Rank, Type, TypeKind};
 use itertools::Itertools;
 use std::collections::BTreeMap;
 

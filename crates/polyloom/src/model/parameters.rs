@@ -3,7 +3,7 @@
 use super::polynomial::{Factor, Monomial};
 use super::scop::{PARAMETER_BITS, Parameter, Stride};
 use super::sets;
-use crate::front::types::Integer;
+use crate::ir::types::Integer;
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Result, Set, Space};
 use std::collections::BTreeMap;

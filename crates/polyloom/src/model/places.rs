@@ -6,9 +6,9 @@ use super::polynomial::Polynomial;
 use super::syntax::{self, pointee};
 use super::walker::{Value, Walker};
 use super::{Result, refuse};
-use crate::front::region::{Storage, SymbolId};
-use crate::front::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
-use crate::front::types::{Type, TypeKind};
+use crate::ir::region::{Storage, SymbolId};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
+use crate::ir::types::{Type, TypeKind};
 use polyloom_isl::{Dim, PwAff};
 use std::rc::Rc;
 

@@ -6,7 +6,7 @@ use super::needs::Need;
 use super::polynomial::Polynomial;
 use super::walker::Walker;
 use super::{sets, syntax};
-use crate::front::tree::{BinaryOp, Expr};
+use crate::ir::tree::{BinaryOp, Expr};
 
 impl Walker<'_> {
     /// Ranges cost parameters and tests, so they are sought only once a walk has missed them.

@@ -14,9 +14,9 @@ use super::polynomial::Polynomial;
 use super::spelling::{Style, operand};
 use super::walker::{Value, Walker};
 use super::{sets, syntax};
-use crate::front::region::SymbolId;
-use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
-use crate::front::types::{Float, Integer, Rank, Type, TypeKind};
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, UnaryOp};
+use crate::ir::types::{Float, Integer, Rank, Type, TypeKind};
 use itertools::Itertools;
 
 const LONGEST_TEXT: usize = 800;

@@ -2,9 +2,9 @@
 
 use super::scop::{Access, Scop, Statement, Work};
 use super::syntax::{self, alone};
-use crate::front::region::{Helper, Region};
-use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
-use crate::front::types::{Float, Rank, Type, TypeKind};
+use crate::ir::region::{Helper, Region};
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::types::{Float, Rank, Type, TypeKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
@@ -216,7 +216,6 @@ fn call<'a>(region: &Region, callee: &Callee, arguments: &'a [Expr]) -> Option<C
     let [a, b] = arguments else { return None };
     let (operator, through) = match callee {
         Callee::Helper(id) => chooser(region, &region.helpers[id.0])?,
-        Callee::Storing(_) => return None,
         Callee::Pure(name) => {
             let (name, suffix) = name.trim_start_matches("__builtin_").split_at_checked(4)?;
             let operator = [("fmin", Operator::Least), ("fmax", Operator::Greatest)];
@@ -225,6 +224,7 @@ fn call<'a>(region: &Region, callee: &Callee, arguments: &'a [Expr]) -> Option<C
             let operator = operator.into_iter().find(|(known, _)| *known == name)?.1;
             (operator, vec![Type::plain(TypeKind::Float(float))])
         }
+        _ => return None,
     };
     Some(Choice { operator, values: [vec![a], vec![b]], through })
 }

@@ -5,8 +5,8 @@ use super::offsets::{Offset, Slack};
 use super::syntax;
 use super::walker::{Value, Walker};
 use super::writes::Writes;
-use crate::front::region::SymbolId;
-use crate::front::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
 use polyloom_isl::Set;
 use std::rc::Rc;
 

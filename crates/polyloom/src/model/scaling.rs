@@ -1,8 +1,8 @@
 //! Subexpressions that depend on one array element alone.
 
 use super::scop::{Statement, Work};
-use crate::front::tree::{BinaryOp, Expr, ExprId, ExprKind, StmtKind, UnaryOp};
-use crate::front::types::TypeKind;
+use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, StmtKind, UnaryOp};
+use crate::ir::types::TypeKind;
 
 impl Statement {
     /// The largest node, larger than the read `access` itself, that is floating-point arithmetic in

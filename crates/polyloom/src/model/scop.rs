@@ -6,9 +6,9 @@
 use super::assumptions::Assumption;
 use super::reduction::Operator;
 use crate::diag::Span;
-use crate::front::region::{Region, SymbolId};
-use crate::front::tree::{Expr, ExprId, ExprKind, Stmt, StmtKind};
-use crate::front::types::Type;
+use crate::ir::region::{Region, SymbolId};
+use crate::ir::tree::{Expr, ExprId, ExprKind, Stmt, StmtKind};
+use crate::ir::types::Type;
 use itertools::Itertools;
 use polyloom_isl::{Map, PwAff, Set, Space};
 use std::collections::BTreeSet;

@@ -14,7 +14,7 @@ use super::parameters::Entry;
 use super::polynomial::Polynomial;
 use super::spelling::Style;
 use super::walker::Walker;
-use crate::front::types::Integer;
+use crate::ir::types::Integer;
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Set};
 use std::collections::BTreeMap;

@@ -8,8 +8,8 @@ use super::syntax;
 use super::walker::{Declaration, Value, Walker};
 use super::{Result, refuse};
 use crate::diag::Span;
-use crate::front::region::SymbolId;
-use crate::front::tree::{BinaryOp, Expr, Stmt, StmtKind};
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{BinaryOp, Expr, Stmt, StmtKind};
 use polyloom_isl::Set;
 use std::rc::Rc;
 
@@ -65,7 +65,7 @@ impl Walker<'_> {
                 self.jump();
                 Ok(())
             }
-            StmtKind::DoWhile(..) | StmtKind::Return(_) => self.undivided(stmt),
+            _ => self.undivided(stmt),
         }
     }
 
@@ -106,14 +106,13 @@ impl Walker<'_> {
         let within = self.loops.last().map(|open| open.id);
         self.declarations.insert(symbol, Declaration { depth: self.depth(), within });
         self.bind(symbol, Value::Unknown, true);
-        let alone =
-            |expr: &Expr| Stmt { kind: StmtKind::Expr(expr.clone()), span: stmt.span, label: None };
+        let alone = |expr: &Expr| Stmt::made(StmtKind::Expr(expr.clone()), stmt.span);
         match assignments {
             [] => Ok(()),
             [only] => self.expression(only, stmt.span, None),
             _ => {
                 let kind = StmtKind::Block(assignments.iter().map(alone).collect());
-                self.draft(Stmt { kind, span: stmt.span, label: None })
+                self.draft(Stmt::made(kind, stmt.span))
             }
         }
     }

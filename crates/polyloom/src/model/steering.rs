@@ -3,8 +3,8 @@
 use super::syntax::{
     Symbols, assigned_variable, children, each_statement, is_pointer, reaches_memory,
 };
-use crate::front::region::{FunctionId, Region, Storage, SymbolId};
-use crate::front::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::region::{FunctionId, Region, Storage, SymbolId};
+use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// For each helper, whether it and all that it calls name nothing but their own plain variables,

@@ -1,8 +1,8 @@
 //! Questions about the shape of expressions and statements.
 
-use crate::front::region::SymbolId;
-use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
-use crate::front::types::{Type, TypeKind};
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::ir::types::{Type, TypeKind};
 use std::collections::BTreeSet;
 
 pub type Symbols = BTreeSet<SymbolId>;

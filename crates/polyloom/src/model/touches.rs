@@ -2,7 +2,7 @@
 
 use super::places::Place;
 use crate::diag::Span;
-use crate::front::tree::ExprId;
+use crate::ir::tree::ExprId;
 use polyloom_isl::Set;
 
 /// One read or write of a place.

@@ -1,8 +1,8 @@
 //! The variables that some code assigns to.
 
 use super::syntax::{Symbols, as_variable, assigned_variable, each_statement, steppers};
-use crate::front::region::{Region, Storage, SymbolId};
-use crate::front::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::ir::region::{Region, Storage, SymbolId};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use std::collections::BTreeMap;
 
 #[derive(Default)]

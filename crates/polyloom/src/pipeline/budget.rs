@@ -1,8 +1,8 @@
 //! The limits that the steps run under: work, time and stack.
 
-use super::stop::Stop;
 use crate::diag::Fault;
 use crate::options::{Fuse, Options, Scheduler, Tiling};
+use crate::select::stop::Stop;
 use polyloom_isl::Budget;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;

@@ -1,6 +1,5 @@
 //! A region's statements, dependences and arrays, and what a plan does with them.
 
-use super::candidate::Candidate;
 use super::outcome::Heading;
 use super::sequential;
 use crate::cost::storage::element_bytes;
@@ -14,6 +13,7 @@ use crate::report::explanation::{
     ArrayReport, ArraySize, DependenceKind, DependenceReport, StatementReport,
 };
 use crate::schedule::{notation, two_phase};
+use crate::select::candidate::Candidate;
 use crate::timeline;
 use crate::transform::storage::{self, Footprint};
 use itertools::Itertools;

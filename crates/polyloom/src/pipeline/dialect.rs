@@ -1,11 +1,11 @@
 //! The regions and plans that a build's dialect of C rules out.
 
-use super::stop::Stop;
 use crate::diag::{Refusal, Span};
-use crate::emit::prelude::Prelude;
-use crate::emit::splice::Rewrite;
-use crate::front::region::Region;
-use crate::front::types::{Float, TypeKind};
+use crate::ir::region::Region;
+use crate::ir::types::{Float, TypeKind};
+use crate::select::stop::Stop;
+use crate::target::prelude::Prelude;
+use crate::target::splice::Rewrite;
 
 /// With excess precision, the bits of a result depend on when the compiler stores it.
 pub fn require_exact_types(region: &Region) -> Result<(), Stop> {

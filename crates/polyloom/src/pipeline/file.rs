@@ -1,16 +1,17 @@
 //! Going through a file's regions, and through the parts of those that do better in parts.
 
 use super::outcome::{Heading, Outcome};
-use super::stop::Stop;
 use super::survey::Survey;
-use super::{Optimized, prospects, steps};
+use super::{Optimized, steps};
 use crate::diag::{Fault, Remark, Span};
-use crate::emit::prelude::Prelude;
-use crate::emit::splice::{self, Rewrite};
-use crate::front::region::Region;
 use crate::front::{Unit, Unread};
+use crate::ir::region::Region;
 use crate::options::{Goal, Options, Scheduler, Selection};
 use crate::report::document::{FORMAT, RegionReport, Report};
+use crate::select::prospects;
+use crate::select::stop::Stop;
+use crate::target::prelude::Prelude;
+use crate::target::splice::{self, Rewrite};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 

@@ -1,11 +1,11 @@
 //! Handing the page a region's new code and its figures.
 
 use super::budget::guarded;
-use super::candidate::Candidate;
 use super::outcome::Outcome;
 use super::steps::Subject;
 use crate::options::Options;
 use crate::pictures::{self, Illustration};
+use crate::select::candidate::Candidate;
 
 /// `chosen` is absent where the region stays as written. The figures have budgets of their own, and
 /// a failure costs nothing but them.

@@ -2,12 +2,12 @@
 
 use super::budget::{guarded, supervised};
 use super::steered;
-use super::steering::assumed;
 use crate::diag::Fault;
 use crate::front::Unit;
 use crate::options::Options;
 use crate::schedule::Failure;
 use crate::schedule::legal::LegalSet;
+use crate::select::user_schedule::assumed;
 use crate::{deps, model};
 use std::path::Path;
 use std::rc::Rc;

@@ -1,31 +1,17 @@
 //! From C text to C text: each region of a file takes the `steps`, or stays as written if one fails.
 
-mod alternatives;
-mod analysed;
 pub mod budget;
-mod candidate;
-mod choice;
-mod contest;
 mod details;
 mod dialect;
 mod file;
-mod hidden_nests;
 mod illustration;
 pub mod legal_set;
 mod outcome;
-mod own_threads;
-mod pareto;
-mod planning;
-mod prospects;
 mod revised;
 mod sequential;
 mod steered;
-mod steering;
-mod steps;
-mod stop;
+pub mod steps;
 mod survey;
-mod thresholds;
-mod weighing;
 
 use crate::diag::Fault;
 use crate::front::Unit;

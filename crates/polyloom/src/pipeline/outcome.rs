@@ -1,17 +1,17 @@
 //! A region's entry in the report.
 
-use super::candidate::Candidate;
-use super::stop::Stop;
 use crate::deps::Dependences;
 use crate::diag::{Refusal, Remark, Span};
-use crate::emit::splice::Rewrite;
 use crate::front::Unit;
-use crate::front::region::{Region, Storage};
+use crate::ir::region::{Region, Storage};
 use crate::model::scop::{ArrayId, Scop};
 use crate::options::Scheduler;
 use crate::report::document::{Place, RegionReport, Regularity, RemarkReport, Status};
 use crate::schedule::tree::Schedule;
 use crate::schedule::{primitives, two_phase};
+use crate::select::candidate::Candidate;
+use crate::select::stop::Stop;
+use crate::target::splice::Rewrite;
 use itertools::Itertools;
 use polyloom_isl::Result;
 

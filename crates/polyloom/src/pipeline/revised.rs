@@ -2,10 +2,10 @@
 
 use super::{Optimized, file};
 use crate::diag::Gain;
-use crate::emit::revised::Revised;
 use crate::front::Unit;
 use crate::front::revision::Purpose;
 use crate::options::Options;
+use crate::target::revised::Revised;
 use std::path::Path;
 
 /// Absent if none pays. A revision that misses its purpose would only keep more blocks allocated

@@ -2,7 +2,7 @@
 
 use crate::deps::{Dependence, Dependences, Kind};
 use crate::diag::Remark;
-use crate::front::tree::Stmt;
+use crate::ir::tree::Stmt;
 use crate::model::reduction::Update;
 use crate::model::scop::{Scop, Statement, Work};
 use crate::model::syntax;

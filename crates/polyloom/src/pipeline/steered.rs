@@ -1,10 +1,10 @@
 //! Which of a file's regions the user steers.
 
-use super::stop::Stop;
 use crate::diag::{Fault, Span};
 use crate::front::Unit;
-use crate::front::region::Region;
+use crate::ir::region::Region;
 use crate::options::Options;
+use crate::select::stop::Stop;
 use itertools::Itertools;
 
 /// `None` if the user gives no order.

@@ -1,18 +1,19 @@
 //! The steps from a region to the code that replaces it.
 
 use super::budget::within_budget;
-use super::candidate::Candidate;
+use super::dialect;
 use super::outcome::{self, Heading, Outcome};
-use super::stop::Stop;
-use super::{choice, dialect, hidden_nests, own_threads, planning, prospects, steering};
 use crate::deps::Dependences;
 use crate::diag::Gain;
-use crate::emit::prelude::Prelude;
 use crate::front::Opened;
-use crate::front::region::{Region, SymbolId};
+use crate::ir::region::{Region, SymbolId};
 use crate::model::scop::Scop;
 use crate::options::{Goal, Options, Scheduler};
-use crate::{deps, emit, model, verify};
+use crate::select::candidate::Candidate;
+use crate::select::stop::Stop;
+use crate::select::{choice, hidden_nests, own_threads, planning, prospects, user_schedule};
+use crate::target::prelude::Prelude;
+use crate::{codegen, deps, model, verify};
 use std::rc::Rc;
 
 /// A modelled region.
@@ -105,7 +106,7 @@ fn optimize_region(
     if options.scheduler == Scheduler::Auto && options.goal == Goal::Speed && wants_threads {
         own_threads::respect(region, &mut candidate)?;
     }
-    if options.scheduler == Scheduler::Auto && emit::folding::loses_folded_calls(&subject.scop) {
+    if options.scheduler == Scheduler::Auto && codegen::folding::loses_folded_calls(&subject.scop) {
         candidate.notes.clear();
     }
     let outcome = if is_gain(&candidate, options) {
@@ -130,7 +131,7 @@ impl Subject {
         let Subject { scop, dependences, .. } = self;
         match options.scheduler {
             Scheduler::Auto => choice::best(scop, dependences, options),
-            Scheduler::User => steering::plan(scop, dependences, options),
+            Scheduler::User => user_schedule::plan(scop, dependences, options),
             _ => planning::plan(scop, dependences, options),
         }
     }
@@ -149,7 +150,7 @@ impl Subject {
             candidate.plan.clone(),
             self.reassociate,
         )?;
-        let rewrite = emit::region::rewrite(
+        let rewrite = codegen::region::rewrite(
             &self.scop,
             &verified,
             prelude,

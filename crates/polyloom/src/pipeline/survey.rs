@@ -1,22 +1,23 @@
 //! Optimizing with the costs in view: for the full report, `--pick` and `--memory-budget`.
 
 use super::budget::guarded;
-use super::candidate::Candidate;
 use super::details::Details;
+use super::illustration;
 use super::outcome::{self, Heading, Outcome};
 use super::steps::{Subject, Treated};
-use super::stop::Stop;
-use super::weighing::{Allowance, Entry, Scales, Weighed};
-use super::{illustration, pareto};
-use crate::cost::hierarchy;
 use crate::cost::values::Values;
 use crate::diag::{Fault, Span};
-use crate::emit::prelude::Prelude;
 use crate::model::scop::Scop;
 use crate::options::{Hierarchy, Options, Selection};
 use crate::report::document::{RegionReport, Status};
 use crate::report::explanation::{PlanReport, SizeReport};
 use crate::report::tables;
+use crate::select::candidate::Candidate;
+use crate::select::pareto;
+use crate::select::stop::Stop;
+use crate::select::weighing::{Allowance, Entry, Scales, Weighed};
+use crate::target::hierarchy;
+use crate::target::prelude::Prelude;
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::rc::Rc;

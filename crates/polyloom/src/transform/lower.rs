@@ -9,10 +9,10 @@ use super::{
     blocking, distribute, fuse, inner, interchange, jam, parallel, reduction, sink, stencil, tile,
     transpose,
 };
-use crate::cost::machine::Machine;
 use crate::diag::{Gain, Note, Remark};
 use crate::options::Options;
 use crate::plan::{LoopKind, Node};
+use crate::target::machine::Machine;
 use itertools::Itertools;
 use polyloom_isl::Result;
 use std::cell::{Cell, RefCell};
@@ -38,7 +38,7 @@ pub struct Lowering<'a> {
     pub options: &'a Options,
     pub machine: Machine,
     notes: RefCell<Vec<Note>>,
-    stages: Cell<usize>,
+    promotions: Cell<usize>,
 }
 
 /// What the loops around a group already do.
@@ -60,7 +60,7 @@ impl<'a> Lowering<'a> {
             options,
             machine: Machine::of(options.target),
             notes: RefCell::default(),
-            stages: Cell::new(0),
+            promotions: Cell::new(0),
         }
     }
 
@@ -161,7 +161,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// An id that no other stage of the plan has.
-    pub fn stage_id(&self) -> usize {
-        self.stages.replace(self.stages.get() + 1)
+    pub fn promotion_id(&self) -> usize {
+        self.promotions.replace(self.promotions.get() + 1)
     }
 }

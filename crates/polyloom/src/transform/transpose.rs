@@ -6,7 +6,7 @@
 use super::group::{Group, Member};
 use super::lower::{Around, Lowering};
 use super::order::{Order, Row};
-use super::staging::{is_stageable, stage};
+use super::promote::{is_promotable, promotion};
 use super::{interchange, tile};
 use crate::cost::strides::Motion;
 use crate::diag::Gain;
@@ -59,7 +59,7 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
     let tiled = others.map(|at| (rows[at].clone(), 1));
     let tiled = tiled.chain(pair.iter().rev().map(|row| (row.clone(), side))).collect();
     let inside = |tile: &Group, _| {
-        let (depth, mut stages) = (tile.depth(), Vec::new());
+        let (depth, mut promotions) = (tile.depth(), Vec::new());
         let time = group.scop.space.tuple(depth + 2);
         let leaves = tile.enter_all(&pair)?.with_order(body.clone()).unchanged();
         let leaves = leaves.filter_map_leaves(&mut |leaf| -> Result<_> {
@@ -77,7 +77,7 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
                 // Rows an odd number of cache lines apart share no cache set.
                 let extents = [side, side + (CACHE_LINE / bytes(source)).max(1)];
                 let accesses = [source.1];
-                stages.push(stage(
+                promotions.push(promotion(
                     lowering, group.scop, &mut leaf, &accesses, depth, &slot, &extents,
                 )?);
             }
@@ -85,7 +85,7 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
         })?;
         let nest = Node::sequence(leaves.into_iter().collect());
         let nest = nest.in_loop(LoopKind::Sequential).in_loop(LoopKind::Sequential);
-        Ok(nest.in_stages(stages))
+        Ok(nest.in_promotions(promotions))
     };
     tile::tiles(lowering, group, tiled, around, &inside).map(Some)
 }
@@ -136,7 +136,7 @@ impl Transposition {
 /// Whether the access always reads one whole element of an array that the group does not write.
 fn is_source(group: &Group, access: &Access) -> bool {
     let mut accesses = group.members.iter().flat_map(|member| &group.statement(member).accesses);
-    is_stageable(group.scop, access)
+    is_promotable(group.scop, access)
         && !access.conditional
         && !accesses.any(|other| other.writes && other.array == access.array)
 }

@@ -1,4 +1,4 @@
-//! That a stage which holds something other than its elements gives each reader the right value.
+//! That a promotion which holds something other than its elements gives each reader the right value.
 
 use super::{Proof, require};
 use crate::plan::Holds;
@@ -6,19 +6,19 @@ use crate::timeline::Site;
 
 pub fn check(sites: &[Site]) -> Proof {
     for site in sites {
-        for staged in &site.leaf.staged {
-            let Some((_, stage)) = site.stage_of(staged.access) else { continue };
+        for promoted in &site.leaf.promoted {
+            let Some((_, promotion)) = site.promotion_of(promoted.access) else { continue };
             let statement = site.statement();
-            let follows = match &stage.holds {
+            let follows = match &promotion.holds {
                 Holds::Elements => continue,
-                Holds::Widened(wide) => wide.widens(&site.scop.array(stage.array).element),
+                Holds::Widened(wide) => wide.widens(&site.scop.array(promotion.array).element),
                 Holds::Computed(node) => {
-                    statement.scaled_read(staged.access).is_some_and(|scaled| scaled.id == *node)
+                    statement.scaled_read(promoted.access).is_some_and(|scaled| scaled.id == *node)
                 }
             };
             require!(
-                follows && !stage.store,
-                "a stage of {} holds a value that does not follow from its element alone",
+                follows && !promotion.store,
+                "a promotion of {} holds a value that does not follow from its element alone",
                 statement.name
             );
         }

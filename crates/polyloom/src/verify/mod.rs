@@ -3,23 +3,23 @@
 //! The proof has steps, each of which takes the ones before it as given:
 //!
 //! 1. `shape`: the plan is well formed, so that the other steps can read it. `computed` does
-//!    the same for what a stage holds in place of its elements.
+//!    the same for what a promotion holds in place of its elements.
 //! 2. `rewrite`: the plan's model, run in the order of its text, computes what the region does.
 //! 3. `order`: the tree keeps that model's dataflow, if each element has a cell of its own.
 //! 4. `buffers`: elements that share a cell never need it at the same time.
-//! 5. `stages`: a staged access has the effect of the access that it stands for.
+//! 5. `promotions`: a promoted access has the effect of the access that it stands for.
 //! 6. `reductions`: the updates that step 3 leaves unordered do commute, and do not race.
 
 mod buffers;
 mod computed;
 mod order;
+mod promotions;
 mod reductions;
 mod relaxation;
 mod rewrite;
 mod shape;
 #[cfg(test)]
 pub mod sketch;
-mod stages;
 #[cfg(test)]
 mod tests;
 
@@ -90,7 +90,7 @@ pub fn verify(
         for storage in storages(&scop, uses)? {
             order.check(&storage, &dependences)?;
             let cells = buffers::check(&storage, &dependences)?;
-            stages::check(original, &storage, &cells)?;
+            promotions::check(original, &storage, &cells)?;
             reductions::check_races(&storage, &dependences)?;
         }
     }

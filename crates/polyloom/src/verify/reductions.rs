@@ -47,7 +47,7 @@ pub fn check_races(storage: &Storage, dependences: &Dependences) -> Proof {
             for level in storage.depth..source.shared_loops(target) {
                 let kind = source.loops[level].1;
                 let is_private = matches!(kind, LoopKind::Parallel(_) | LoopKind::Independent)
-                    && shared.is_some_and(|stage| stage.depth <= level);
+                    && shared.is_some_and(|promotion| promotion.depth <= level);
                 if !kind.is_concurrent() || is_private {
                     continue;
                 }
@@ -65,8 +65,8 @@ pub fn check_races(storage: &Storage, dependences: &Dependences) -> Proof {
     Ok(())
 }
 
-/// The stage of a single element to which the access goes.
+/// The promotion of a single element to which the access goes.
 fn total<'a>(one: &Use<'a>) -> Option<&'a Ancestor<'a>> {
-    let (around, stage) = one.site.stage_of(one.id.index)?;
-    stage.extents.is_empty().then_some(around)
+    let (around, promotion) = one.site.promotion_of(one.id.index)?;
+    promotion.extents.is_empty().then_some(around)
 }

@@ -4,7 +4,7 @@
 use super::{Proof, require};
 use crate::model::assumptions::{Assumption, Test};
 use crate::model::scop::{Scop, Statement};
-use crate::plan::{Leaf, LoopKind, Node, Plan, Stage};
+use crate::plan::{Leaf, LoopKind, Node, Plan, Promotion};
 use crate::timeline::{Site, positive};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, Result};
@@ -88,13 +88,16 @@ fn check_node<'a>(
     scop: &Scop,
     node: &'a Node,
     depth: usize,
-    stages: &mut Vec<&'a Stage>,
+    promotions: &mut Vec<&'a Promotion>,
     heights: &mut Vec<usize>,
 ) -> Proof {
-    let outer_stages = stages.len();
+    let outer_promotions = promotions.len();
     match node {
         Node::Loop(LoopKind::Strips { height }, _) => {
-            require!(stages.iter().all(|stage| !stage.store), "a stage is stored around strips");
+            require!(
+                promotions.iter().all(|promotion| !promotion.store),
+                "a promotion is stored around strips"
+            );
             heights.push(*height);
         }
         Node::Loop(..) | Node::Sequence(_) => {}
@@ -107,39 +110,41 @@ fn check_node<'a>(
                     fits &= Some(index.dim(Dim::In)?) == rank.map(|rank| depth + rank);
                 }
                 require!(fits, "a buffer's layout does not fit its array or its scope");
-                let hidden = stages.iter().any(|stage| stage.array == buffer.array);
+                let hidden = promotions.iter().any(|promotion| promotion.array == buffer.array);
                 require!(
                     !hidden,
-                    "`{}` is staged outside its scope",
+                    "`{}` is promoted outside its scope",
                     scop.array(buffer.array).name
                 );
             }
         }
-        Node::Stage(stage, body) => {
-            let Some(array) = scop.arrays.get(stage.array.0) else {
-                return Err(super::Rejection::Wrong("a stage names no array".into()));
+        Node::Promotion(promotion, body) => {
+            let Some(array) = scop.arrays.get(promotion.array.0) else {
+                return Err(super::Rejection::Wrong("a promotion names no array".into()));
             };
-            let used = |leaf: &&Leaf| leaf.staged.iter().any(|staged| staged.stage == stage.id);
+            let used = |leaf: &&Leaf| {
+                leaf.promoted.iter().any(|promoted| promoted.promotion == promotion.id)
+            };
             require!(
-                has_arity(&stage.slots, depth + stage.extents.len(), array.rank)?
-                    && stages.iter().all(|outer| outer.id != stage.id)
+                has_arity(&promotion.slots, depth + promotion.extents.len(), array.rank)?
+                    && promotions.iter().all(|outer| outer.id != promotion.id)
                     && body.leaves().iter().any(used),
-                "a stage of `{}` is malformed or unused",
+                "a promotion of `{}` is malformed or unused",
                 array.name
             );
-            stages.push(stage);
+            promotions.push(promotion);
         }
-        Node::Leaf(leaf) => check_leaf(scop, leaf, depth, stages)?,
+        Node::Leaf(leaf) => check_leaf(scop, leaf, depth, promotions)?,
     }
     let depth = node.depth_inside(depth);
     for child in node.children() {
-        check_node(scop, child, depth, stages, heights)?;
+        check_node(scop, child, depth, promotions, heights)?;
     }
-    stages.truncate(outer_stages);
+    promotions.truncate(outer_promotions);
     Ok(())
 }
 
-fn check_leaf(scop: &Scop, leaf: &Leaf, depth: usize, stages: &[&Stage]) -> Proof {
+fn check_leaf(scop: &Scop, leaf: &Leaf, depth: usize, promotions: &[&Promotion]) -> Proof {
     require!(leaf.statement.0 < scop.statements.len(), "a leaf names no statement");
     let statement = scop.statement(leaf.statement);
     let name = &statement.name;
@@ -147,18 +152,18 @@ fn check_leaf(scop: &Scop, leaf: &Leaf, depth: usize, stages: &[&Stage]) -> Proo
         has_arity(&leaf.runs, depth, statement.depth())?,
         "a leaf of {name} has the wrong depth"
     );
-    let mut fits = leaf.staged.iter().map(|staged| staged.access).all_unique();
-    for staged in &leaf.staged {
-        let stage = stages.iter().find(|stage| stage.id == staged.stage);
-        fits &= match stage.zip(statement.accesses.get(staged.access)) {
-            Some((stage, access)) => {
-                access.array == stage.array
-                    && has_arity(&staged.slot.to_map(), depth, stage.extents.len())?
+    let mut fits = leaf.promoted.iter().map(|promoted| promoted.access).all_unique();
+    for promoted in &leaf.promoted {
+        let promotion = promotions.iter().find(|promotion| promotion.id == promoted.promotion);
+        fits &= match promotion.zip(statement.accesses.get(promoted.access)) {
+            Some((promotion, access)) => {
+                access.array == promotion.array
+                    && has_arity(&promoted.slot.to_map(), depth, promotion.extents.len())?
             }
             None => false,
         };
     }
-    require!(fits, "an access of {name} goes to no stage of its array");
+    require!(fits, "an access of {name} goes to no promotion of its array");
     Ok(())
 }
 

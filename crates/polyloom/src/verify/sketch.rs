@@ -80,7 +80,7 @@ impl Sketch {
         let statement = StatementId(statement);
         let times =
             self.parse::<Map>(times).intersect_domain(&self.scop.statement(statement).domain);
-        Node::Leaf(Leaf { statement, runs: times.reverse(), staged: Vec::new() })
+        Node::Leaf(Leaf { statement, runs: times.reverse(), promoted: Vec::new() })
     }
 
     pub fn strips(&self, body: Node) -> Node {
@@ -133,7 +133,7 @@ pub fn nest<const N: usize>(kinds: &str, body: [Node; N]) -> Node {
     })
 }
 
-/// Stages that each read three rows of the one before.
+/// Promotions that each read three rows of the one before.
 pub const BLUR: &str = "
     for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) T[i][j] = A[i][j] * 2;
     for (int i = 1; i < n - 1; i++) for (int j = 0; j < n; j++)

@@ -2,7 +2,7 @@
 
 use super::dead::Dead;
 use crate::front::interface::{Function, Interface, Shape, Variable};
-use crate::front::types::Float;
+use crate::ir::types::Float;
 use itertools::Itertools;
 
 /// As in `runtime.c`.

@@ -56,7 +56,7 @@ pub struct Store {
 pub enum Layout {
     /// Row-major, with these lengths; infinite where unknown.
     Rows(Vec<f64>),
-    /// A buffer or stage of so many lines, laid out to suit its loops.
+    /// A buffer or promotion of so many lines, laid out to suit its loops.
     Dense(f64),
 }
 

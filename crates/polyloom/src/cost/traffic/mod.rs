@@ -11,7 +11,7 @@ mod touch;
 
 use super::values::Values;
 use crate::options::Hierarchy;
-use crate::plan::{LoopKind, Node, Plan, Stage};
+use crate::plan::{LoopKind, Node, Plan, Promotion};
 use crate::timeline;
 use caches::{Caches, Demand};
 use footprint::{Footprint, Lines, Store};
@@ -162,7 +162,7 @@ impl Walk<'_> {
             Node::Leaf(_) => Ok(self.leaf(branch, at)),
             Node::Loop(kind, _) => self.repeat(branch, kind, at),
             Node::Scope(..) => self.run(&branch.children[0], at),
-            Node::Stage(stage, _) => self.stage(branch, stage, at),
+            Node::Promotion(promotion, _) => self.promotion(branch, promotion, at),
             Node::Sequence(_) => {
                 let runs: Vec<Run> =
                     branch.children.iter().map(|child| self.run(child, at)).try_collect()?;
@@ -237,7 +237,7 @@ impl Walk<'_> {
     }
 
     /// The body, between the copies in and out.
-    fn stage(&self, branch: &Branch, stage: &Stage, at: &Position) -> Result<Run> {
+    fn promotion(&self, branch: &Branch, promotion: &Promotion, at: &Position) -> Result<Run> {
         let mut run = self.run(&branch.children[0], at)?;
         let is_own =
             |touch: &Touch| touch.detour.as_ref().is_some_and(|detour| detour.node == branch.id);
@@ -257,15 +257,16 @@ impl Walk<'_> {
                 |_| None,
             ))
         };
-        let (load, store) = (copy(stage.load, false), copy(stage.store, true));
+        let (load, store) = (copy(promotion.load, false), copy(promotion.store, true));
         run.demand = self.caches(at.threaded).in_sequence(&[&load, &run.demand, &store]);
         let mut touches = self.leaves[branch.leaves.clone()].iter().flat_map(|leaf| &leaf.touches);
         let element_bytes =
             touches.find(|touch| is_own(touch)).map_or(1.0, |touch| touch.element_bytes);
-        let cells = self.values.product(&stage.extents)?.min(run.instances.iter().sum());
-        let (loads, stores) = (f64::from(stage.load), f64::from(stage.store));
+        let cells = self.values.product(&promotion.extents)?.min(run.instances.iter().sum());
+        let (loads, stores) = (f64::from(promotion.load), f64::from(promotion.store));
         let both = loads + stores;
-        let (reads, writes) = if stage.in_registers { (loads, stores) } else { (both, both) };
+        let (reads, writes) =
+            if promotion.is_in_registers() { (loads, stores) } else { (both, both) };
         let bytes = (reads + writes) * element_bytes;
         let each = Effort { reads, writes, bytes, ..Effort::default() };
         run.effort.add(each.taking(bytes / self.vector_bytes.max(element_bytes)), cells);
@@ -363,7 +364,7 @@ impl Walk<'_> {
     }
 }
 
-/// The stores that an access under `branch` touches there. A stage inside is filled from the array.
+/// The stores that an access under `branch` touches there. A promotion inside is filled from the array.
 fn targets(branch: &Branch, touch: &Touch) -> [Option<(usize, bool)>; 2] {
     let home = touch.store.map(|store| (store, touch.writes));
     let Some(detour) = &touch.detour else { return [home, None] };

@@ -87,9 +87,9 @@ enum Coordinate {
     Throughout(Interval),
 }
 
-/// Where an access goes while a stage holds its elements.
+/// Where an access goes while a promotion holds its elements.
 pub struct Detour {
-    /// The stage's node.
+    /// The promotion's node.
     pub node: usize,
     /// None for registers.
     pub store: Option<usize>,
@@ -171,7 +171,7 @@ impl<'a> Stores<'a> {
 
     pub fn touch(&mut self, site: &Site, index: usize) -> Result<Touch> {
         let access = &site.statement().accesses[index];
-        let staged = site.leaf.staged.iter().find(|staged| staged.access == index);
+        let promoted = site.leaf.promoted.iter().find(|promoted| promoted.access == index);
         let (mut holder, mut detour) = (None, None);
         for ancestor in &site.path {
             match ancestor.node {
@@ -179,8 +179,11 @@ impl<'a> Stores<'a> {
                     let own = buffers.iter().find(|buffer| buffer.array == access.array);
                     holder = own.map(|buffer| (ancestor.id, &buffer.extents[..])).or(holder);
                 }
-                Node::Stage(stage, _) if staged.is_some_and(|staged| staged.stage == stage.id) => {
-                    let extents = if stage.in_registers { &[] } else { &stage.extents[..] };
+                Node::Promotion(promotion, _)
+                    if promoted.is_some_and(|promoted| promoted.promotion == promotion.id) =>
+                {
+                    let extents =
+                        if promotion.is_in_registers() { &[] } else { &promotion.extents[..] };
                     let store = self.store(site, access, Some((ancestor.id, extents)))?;
                     detour = Some(Detour { node: ancestor.id, store });
                 }
@@ -201,7 +204,7 @@ impl<'a> Stores<'a> {
         })
     }
 
-    /// `holder` is the node and the extents of a buffer or stage; without one, the array is at home.
+    /// `holder` is the node and the extents of a buffer or promotion; without one, the array is at home.
     fn store(
         &mut self,
         site: &Site,

@@ -5,7 +5,7 @@ use super::uses::Fate;
 use crate::front::library;
 use crate::front::preprocess::Extent;
 use crate::front::syntax::{EntityId, Function, StatementKind, Term, TermKind};
-use crate::front::tree::BinaryOp;
+use crate::ir::tree::BinaryOp;
 use itertools::Itertools;
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use crate::front::preprocess::{Extent, PragmaKind, Stream};
 use crate::front::syntax::{
     EntityId, EntityKind, Function, Program, Statement, StatementKind, Term, TermKind,
 };
-use crate::front::tree::BinaryOp;
+use crate::ir::tree::BinaryOp;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 

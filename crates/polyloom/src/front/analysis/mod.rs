@@ -12,9 +12,9 @@ pub use unseen::guess;
 pub use uses::{Fate, Uses};
 
 use super::preprocess::{Extent, PragmaKind};
-use super::region::Storage;
 use super::syntax::{Entity, EntityId, Function, Statement, TyKind};
 use super::unit::Unit;
+use crate::ir::region::Storage;
 use uses::Use;
 
 /// A run of statements in its function.

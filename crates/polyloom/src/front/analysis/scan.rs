@@ -7,7 +7,7 @@ use crate::front::preprocess::Stream;
 use crate::front::syntax::{
     Binding, EntityId, Program, Statement, StatementKind, Term, TermKind, TyKind,
 };
-use crate::front::tree::{BinaryOp, UnaryOp};
+use crate::ir::tree::{BinaryOp, UnaryOp};
 
 const MAX_CALL_DEPTH: usize = 32;
 

@@ -4,11 +4,11 @@
 use super::Converter;
 use crate::diag::Refusal;
 use crate::front::accessors::{Accessor, result_of};
-use crate::front::region::{FunctionId, Storage, SymbolId};
 use crate::front::stages;
 use crate::front::syntax::{EntityId, Term, TermKind, TyKind};
-use crate::front::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
-use crate::front::types::{Type, TypeKind};
+use crate::ir::region::{FunctionId, Storage, SymbolId};
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::types::{Type, TypeKind};
 
 /// Of an argument that is copied to each use of its parameter.
 const MOST_NODES: usize = 64;

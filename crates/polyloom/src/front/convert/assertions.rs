@@ -4,7 +4,7 @@ use super::Converter;
 use crate::diag::Refusal;
 use crate::front::library;
 use crate::front::syntax::{Statement, StatementKind, Term, TermKind};
-use crate::front::tree::{BinaryOp, ExprKind, StmtKind, UnaryOp};
+use crate::ir::tree::{BinaryOp, ExprKind, StmtKind, UnaryOp};
 
 /// A condition, and the outcome with which the program goes on.
 type Demand<'t> = (&'t Term, bool);

@@ -3,10 +3,10 @@
 use super::Converter;
 use crate::front::library;
 use crate::front::preprocess::Extent;
-use crate::front::region::{Storage, SymbolId};
 use crate::front::syntax::{EntityId, Term, TermKind, Ty, TyKind};
-use crate::front::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
-use crate::front::types::Rank;
+use crate::ir::region::{Storage, SymbolId};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::ir::types::Rank;
 
 /// The factors of a block's number of rows, and the lengths of a row's dimensions.
 type Shape<'t> = (Vec<&'t Term>, Vec<&'t Term>);

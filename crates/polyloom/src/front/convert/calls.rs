@@ -7,9 +7,9 @@ use crate::front::library;
 use crate::front::preprocess::Extent;
 use crate::front::preprocess::lex::join;
 use crate::front::preprocess::macros::Home;
-use crate::front::region::{FunctionId, Helper};
 use crate::front::syntax::{Binding, Term, TyKind};
-use crate::front::tree::{Callee, ExprKind};
+use crate::ir::region::{FunctionId, Helper};
+use crate::ir::tree::{Callee, ExprKind};
 
 const MAX_HELPER_DEPTH: usize = 32;
 

@@ -7,7 +7,7 @@ use crate::front::preprocess::expand::expand;
 use crate::front::preprocess::lex::{append, lex};
 use crate::front::preprocess::macros::Macro;
 use crate::front::preprocess::{Expansion, Extent, Place};
-use crate::front::region::{BuildCheck, BuildTest};
+use crate::ir::region::{BuildCheck, BuildTest};
 use itertools::Itertools;
 use std::rc::Rc;
 

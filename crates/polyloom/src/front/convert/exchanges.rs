@@ -8,8 +8,8 @@ use crate::front::preprocess::Extent;
 use crate::front::rotation::{Copy, Holdings, Rotation, is_left_early};
 use crate::front::stages;
 use crate::front::syntax::{EntityId, Statement, Term};
-use crate::front::tree::{Expr, ExprKind, Stmt, UnaryOp};
-use crate::front::types::{Rank, Type, TypeKind};
+use crate::ir::tree::{Expr, ExprKind, Stmt, UnaryOp};
+use crate::ir::types::{Rank, Type, TypeKind};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]

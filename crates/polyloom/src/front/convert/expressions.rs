@@ -6,8 +6,8 @@ use crate::front::preprocess::lex::join;
 use crate::front::preprocess::macros::Home;
 use crate::front::preprocess::{Expansion, Extent};
 use crate::front::syntax::{EntityId, EntityKind, Term, TermKind, Ty, TyKind};
-use crate::front::tree::{BinaryOp, Expr, ExprKind};
-use crate::front::types::Type;
+use crate::ir::tree::{BinaryOp, Expr, ExprKind};
+use crate::ir::types::Type;
 use std::rc::Rc;
 
 const MAX_EXPRESSION_DEPTH: usize = 2000;

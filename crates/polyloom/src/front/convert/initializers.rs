@@ -3,9 +3,9 @@
 use super::Converter;
 use crate::diag::Refusal;
 use crate::front::preprocess::Extent;
-use crate::front::region::SymbolId;
 use crate::front::syntax::{EntityId, Member, Term, TermKind, Ty, TyKind};
-use crate::front::tree::{Expr, ExprKind};
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{Expr, ExprKind};
 use itertools::Itertools;
 
 const MAX_ELEMENTS: usize = 256;

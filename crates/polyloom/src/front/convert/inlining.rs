@@ -5,10 +5,10 @@ use crate::diag::Refusal;
 use crate::front::accessors::Accessor;
 use crate::front::analysis::Fate;
 use crate::front::preprocess::{Extent, Place};
-use crate::front::region::{FunctionId, SymbolId};
 use crate::front::stages;
 use crate::front::syntax::{EntityId, Function, Statement, Term, TermKind, Ty};
-use crate::front::tree::{Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::region::{FunctionId, SymbolId};
+use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
 use std::collections::{BTreeSet, HashMap};
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use super::Converter;
 use crate::diag::Refusal;
 use crate::front::syntax::{Statement, StatementKind};
-use crate::front::tree::{Stmt, StmtKind};
+use crate::ir::tree::{Stmt, StmtKind};
 
 /// The labels that control reaches from some place with nothing to do on the way.
 pub type Labels<'s> = Vec<&'s str>;

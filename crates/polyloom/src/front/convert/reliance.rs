@@ -3,9 +3,9 @@
 use super::Converter;
 use crate::diag::Refusal;
 use crate::front::preprocess::{Expansion, Extent, Place};
-use crate::front::region::{BuildCheck, BuildTest};
 use crate::front::syntax::{EntityId, Member, Term, Ty, TyKind};
-use crate::front::types::{Integer, Rank, TypeKind};
+use crate::ir::region::{BuildCheck, BuildTest};
+use crate::ir::types::{Integer, Rank, TypeKind};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 #[derive(Default)]

@@ -5,8 +5,8 @@ use crate::diag::Refusal;
 use crate::front::library;
 use crate::front::preprocess::Extent;
 use crate::front::syntax::{EntityId, Statement, Term, TermKind};
-use crate::front::tree::{ExprKind, UnaryOp};
-use crate::front::types::{Type, TypeKind};
+use crate::ir::tree::{ExprKind, UnaryOp};
+use crate::ir::types::{Type, TypeKind};
 use std::rc::Rc;
 
 /// Each level of nested statement expressions may double the tree.

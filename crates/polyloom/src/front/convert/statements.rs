@@ -4,7 +4,7 @@ use super::jumps::Exits;
 use super::{Converter, MAX_STATEMENT_DEPTH, MAX_STATEMENTS};
 use crate::diag::Refusal;
 use crate::front::syntax::{EntityId, Statement, StatementKind, Term, TermKind, TyKind};
-use crate::front::tree::{Expr, Stmt, StmtKind};
+use crate::ir::tree::{Expr, Stmt, StmtKind};
 
 impl Converter<'_> {
     pub(super) fn statements<'s>(

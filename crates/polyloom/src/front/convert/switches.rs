@@ -3,8 +3,8 @@
 use super::{Converter, MAX_STATEMENT_DEPTH};
 use crate::diag::Refusal;
 use crate::front::syntax::{Statement, StatementKind, Term};
-use crate::front::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
-use crate::front::types::Integer;
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::types::Integer;
 
 /// Consecutive labels, and the statements from there to the `break`.
 #[derive(Default)]

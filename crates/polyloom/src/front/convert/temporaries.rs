@@ -3,9 +3,9 @@
 use super::Converter;
 use crate::diag::Span;
 use crate::front::preprocess::{Extent, PragmaKind};
-use crate::front::region::{Preamble, Shrinking, SymbolId, Temporary};
 use crate::front::syntax::{Entity, EntityId, Statement, StatementKind, Term, TermKind};
-use crate::front::tree::BinaryOp;
+use crate::ir::region::{Preamble, Shrinking, SymbolId, Temporary};
+use crate::ir::tree::BinaryOp;
 
 /// gcc warns of a block that is too small for its pointer, so an element up to this size stays.
 const LARGEST_ELEMENT_KEPT: i128 = 65536;

@@ -3,8 +3,8 @@
 use super::Converter;
 use crate::front::preprocess::Extent;
 use crate::front::syntax::{EntityKind, Qualifiers, Term, Ty, TyKind};
-use crate::front::tree::Expr;
-use crate::front::types::{Record, RecordId, Type, TypeKind};
+use crate::ir::tree::Expr;
+use crate::ir::types::{Record, RecordId, Type, TypeKind};
 use std::rc::Rc;
 
 impl Converter<'_> {

@@ -6,8 +6,8 @@ use crate::front::library;
 use crate::front::preprocess::{Extent, Place};
 use crate::front::revision::Part;
 use crate::front::syntax::{EntityId, Statement, StatementKind, Term, TermKind};
-use crate::front::tree::BinaryOp;
 use crate::front::unit::Unit;
+use crate::ir::tree::BinaryOp;
 use itertools::Itertools;
 
 impl Run<'_> {

@@ -6,8 +6,8 @@ use crate::front::library;
 use crate::front::observable::Observable;
 use crate::front::preprocess::Extent;
 use crate::front::syntax::{EntityId, StatementKind, Term, TermKind};
-use crate::front::tree::{BinaryOp, UnaryOp};
 use crate::front::unit::Unit;
+use crate::ir::tree::{BinaryOp, UnaryOp};
 use itertools::Itertools;
 
 impl Run<'_> {

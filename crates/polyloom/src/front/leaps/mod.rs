@@ -8,14 +8,14 @@
 mod text;
 
 use super::convert;
-use super::region::{Region, Storage, Symbol};
 use super::revision::Revision;
 use super::rotation::Rotation;
 use super::syntax::{Binding, EntityId, Statement, StatementKind, Term, TermKind, Ty, TyKind};
-use super::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
-use super::types::{Rank, TypeKind};
 use super::unit::Unit;
 use crate::diag::Span;
+use crate::ir::region::{Region, Storage, Symbol};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
+use crate::ir::types::{Rank, TypeKind};
 use itertools::Itertools;
 use std::mem::discriminant;
 

@@ -3,10 +3,10 @@
 use super::Parser;
 use super::specifiers::qualifiers;
 use crate::front::preprocess::{Extent, tables};
-use crate::front::region::Storage;
 use crate::front::syntax::{
     Entity, EntityId, EntityKind, Function, Statement, StatementKind, Term, TermKind, Ty, TyKind,
 };
+use crate::ir::region::Storage;
 use lang_c::ast::{
     ArraySize, Declaration, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator,
     FunctionDefinition, Identifier, Initializer, InitializerListItem, ParameterDeclaration,

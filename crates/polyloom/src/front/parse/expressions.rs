@@ -8,8 +8,8 @@ use crate::front::library;
 use crate::front::preprocess::Extent;
 use crate::front::preprocess::lex::TokenKind;
 use crate::front::syntax::{Statement, StatementKind, Term, TermKind, Ty, TyKind};
-use crate::front::tree::{BinaryOp, UnaryOp};
-use crate::front::types::{Float, Rank};
+use crate::ir::tree::{BinaryOp, UnaryOp};
+use crate::ir::types::{Float, Rank};
 use lang_c::ast::{
     BinaryOperator, BinaryOperatorExpression, CallExpression, ConditionalExpression, Expression,
     GenericAssociation, MemberExpression, MemberOperator, OffsetMember, UnaryOperator,

@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::front::preprocess::Extent;
 use crate::front::syntax::{Entity, EntityKind, Layout, Member, Qualifiers, Ty, TyKind};
-use crate::front::types::{Float, Integer, Rank};
+use crate::ir::types::{Float, Integer, Rank};
 use lang_c::ast::{
     DeclarationSpecifier, EnumType, Identifier, SpecifierQualifier, StructDeclaration, StructField,
     StructKind, StructType, TypeOf, TypeQualifier, TypeSpecifier,

@@ -6,9 +6,9 @@ mod ty;
 pub use ty::{Layout, Member, Qualifiers, Ty, TyKind};
 
 use super::preprocess::{Extent, Stream};
-use super::region::Storage;
-use super::tree::{BinaryOp, UnaryOp};
 use crate::diag::Refusal;
+use crate::ir::region::Storage;
+use crate::ir::tree::{BinaryOp, UnaryOp};
 use std::collections::HashMap;
 use std::rc::Rc;
 

@@ -2,7 +2,7 @@
 
 use super::{EntityId, Term};
 use crate::front::preprocess::Extent;
-use crate::front::types::{Float, Integer, Type, TypeKind};
+use crate::ir::types::{Float, Integer, Type, TypeKind};
 use std::rc::Rc;
 
 /// A struct or union.

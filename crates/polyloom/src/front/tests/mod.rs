@@ -4,8 +4,8 @@ mod facts;
 mod search;
 mod trees;
 
-use super::region::{Region, Symbol};
 use super::{Unit, Unread};
+use crate::ir::region::{Region, Symbol};
 use crate::options::Options;
 use std::path::Path;
 

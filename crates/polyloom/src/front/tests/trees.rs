@@ -1,7 +1,7 @@
 use super::*;
-use crate::front::region::BuildTest;
-use crate::front::tree::{Callee, Expr, ExprKind};
-use crate::front::types::TypeKind;
+use crate::ir::region::BuildTest;
+use crate::ir::tree::{Callee, Expr, ExprKind};
+use crate::ir::types::TypeKind;
 
 fn nodes(region: &Region) -> Vec<&Expr> {
     let mut nodes = Vec::new();
@@ -184,7 +184,7 @@ fn headers_and_extensions_do_not_get_in_the_way() {
           done: ;
         }}"
     ));
-    assert_eq!(symbol(&region, "größe").storage, crate::front::region::Storage::ThreadLocal);
+    assert_eq!(symbol(&region, "größe").storage, crate::ir::region::Storage::ThreadLocal);
 }
 
 #[test]

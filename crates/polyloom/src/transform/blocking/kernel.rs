@@ -6,11 +6,11 @@
 use super::product::Product;
 use super::registers::Block;
 use super::shape::Shape;
-use crate::plan::{Holds, Leaf, LoopKind, Node, Stage};
+use crate::plan::{Holds, Leaf, LoopKind, Node, Promotion};
 use crate::transform::group::Group;
 use crate::transform::lower::Lowering;
 use crate::transform::order::Row;
-use crate::transform::staging::stage;
+use crate::transform::promote::promotion;
 use crate::transform::tile;
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result};
@@ -53,7 +53,7 @@ pub fn build(
         .coalesce()
         .preimage_domain(&time.function(&place))
         .intersect_domain(&in_block);
-    let mut leaf = Leaf { statement: product.statement, runs, staged: Vec::new() };
+    let mut leaf = Leaf { statement: product.statement, runs, promoted: Vec::new() };
 
     let term_in_tile = time
         .coordinate(depth + 2)
@@ -67,25 +67,26 @@ pub fn build(
         None if result.widens(element(access)) && shape.lanes > 1 => Holds::Widened(result.clone()),
         None => Holds::Elements,
     };
-    let mut pack = |access: usize, depth: usize, slot: &[Aff], extents: &[i64]| -> Result<Stage> {
-        let stage = stage(
-            lowering,
-            group.scop,
-            &mut leaf,
-            &[access],
-            depth,
-            &time.function(slot),
-            extents,
-        )?;
-        Ok(Stage { holds: holds(access), ..stage })
-    };
+    let mut pack =
+        |access: usize, depth: usize, slot: &[Aff], extents: &[i64]| -> Result<Promotion> {
+            let promotion = promotion(
+                lowering,
+                group.scop,
+                &mut leaf,
+                &[access],
+                depth,
+                &time.function(slot),
+                extents,
+            )?;
+            Ok(Promotion { holds: holds(access), ..promotion })
+        };
     let block = Block::new(lowering, group, product, shape)?;
     // Every block row of the tile reads the column operands, and every block of a row its row operands.
     let (mut per_tile, mut per_row) = (Vec::new(), Vec::new());
     for &access in &product.column_operands {
         let slot = [block_column.sub(&first_block), term_in_tile.clone(), column.clone()];
         let packed = pack(access, depth, &slot, &[blocks_across, shape.tile_depth, columns])?;
-        per_tile.push(Stage { padded: block.pads(), ..packed });
+        per_tile.push(Promotion { padded: block.pads(), ..packed });
     }
     for &(access, crosses) in &product.row_operands {
         let (term, row) = ((term_in_tile.clone(), shape.tile_depth), (row.clone(), shape.rows));
@@ -95,6 +96,6 @@ pub fn build(
         }
     }
 
-    let block_row = block.build(leaf)?.in_loop(LoopKind::Sequential).in_stages(per_row);
-    Ok(block_row.in_loop(LoopKind::Sequential).in_stages(per_tile))
+    let block_row = block.build(leaf)?.in_loop(LoopKind::Sequential).in_promotions(per_row);
+    Ok(block_row.in_loop(LoopKind::Sequential).in_promotions(per_tile))
 }

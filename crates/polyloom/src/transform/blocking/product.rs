@@ -9,7 +9,7 @@ use crate::transform::group::{Group, Member};
 use crate::transform::interchange;
 use crate::transform::lower::Lowering;
 use crate::transform::order::Row;
-use crate::transform::staging::is_stageable;
+use crate::transform::promote::is_promotable;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
 
@@ -84,7 +84,7 @@ pub fn is_product(scop: &Scop, statement: &Statement) -> Result<bool> {
 /// Whether the statement makes one store, in three loops or more, and its accesses always happen.
 fn is_plain_update(scop: &Scop, statement: &Statement) -> bool {
     let Work::Source(body) = &statement.work else { return false };
-    let is_plain = |access: &Access| is_stageable(scop, access) && !access.conditional;
+    let is_plain = |access: &Access| is_promotable(scop, access) && !access.conditional;
     statement.depth() >= 3
         && body.assignments().is_some()
         && statement.accesses.iter().filter(|access| access.writes).count() == 1

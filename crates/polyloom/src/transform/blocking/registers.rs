@@ -6,11 +6,12 @@
 use super::product::Product;
 use super::shape::Shape;
 use crate::cost::strides;
-use crate::plan::{Leaf, LoopKind, Node, Stage, Staged};
+use crate::plan::Residence;
+use crate::plan::{Leaf, LoopKind, Node, Promoted, Promotion};
 use crate::transform::group::Group;
 use crate::transform::lower::Lowering;
+use crate::transform::promote::promotion;
 use crate::transform::split::{self, Parts};
-use crate::transform::staging::stage;
 use itertools::Itertools;
 use polyloom_isl::{Dim, MultiAff, Result, Set};
 
@@ -132,7 +133,7 @@ impl<'a> Block<'a> {
         let slot = (1..=lengths.len()).map(|at| time.coordinate(depth + at)).collect_vec();
         let (results, slot) = (&self.product.accumulator, time.function(&slot));
         let block =
-            stage(self.lowering, self.group.scop, &mut leaf, results, depth, &slot, &lengths)?;
+            promotion(self.lowering, self.group.scop, &mut leaf, results, depth, &slot, &lengths)?;
         let kinds = nesting[terms..].iter().rev().map(|counter| match counter {
             Term => LoopKind::Sequential,
             Lane if self.shape.lanes > 1 => LoopKind::Lanes(self.shape.lanes as usize),
@@ -140,7 +141,10 @@ impl<'a> Block<'a> {
         });
         let body = Box::new(kinds.fold(Node::Leaf(leaf), Node::in_loop));
         let padded = self.is_padded(nesting);
-        let held = Node::Stage(Stage { store: true, in_registers: true, padded, ..block }, body);
+        let held = Node::Promotion(
+            Promotion { store: true, residence: Residence::Registers, padded, ..block },
+            body,
+        );
         Ok((0..terms).fold(held, |body, _| body.in_loop(LoopKind::Sequential)))
     }
 
@@ -169,10 +173,11 @@ fn leaf_of(part: Option<Node>) -> Option<Leaf> {
 
 /// `old` takes each new time to the leaf's present one.
 fn retimed(leaf: &Leaf, old: &MultiAff) -> Leaf {
-    let staged = |staged: &Staged| Staged { slot: staged.slot.pullback(old), ..*staged };
+    let promoted =
+        |promoted: &Promoted| Promoted { slot: promoted.slot.pullback(old), ..*promoted };
     Leaf {
         statement: leaf.statement,
         runs: leaf.runs.preimage_domain(old),
-        staged: leaf.staged.iter().map(staged).collect(),
+        promoted: leaf.promoted.iter().map(promoted).collect(),
     }
 }

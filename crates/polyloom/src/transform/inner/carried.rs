@@ -1,11 +1,11 @@
 //! What one loop of a tree carries.
 
 use crate::deps::{Dependence, Kind};
-use crate::front::region::SymbolId;
+use crate::ir::region::SymbolId;
 use crate::model::scop::{Scop, Statement, StatementId, Work};
 use crate::model::syntax;
 use crate::model::writes::Writes;
-use crate::plan::{Leaf, Node, Staged};
+use crate::plan::{Leaf, Node, Promoted};
 use crate::timeline;
 use crate::transform::group::Group;
 use itertools::Itertools;
@@ -99,10 +99,10 @@ impl<'a> Carried<'a> {
 
 /// Whether the dependence joins updates of a total, for which a vector's lanes have partial results.
 fn is_between_partials(dependence: &Dependence, source: &Leaf) -> bool {
-    let is_total = |staged: &Staged| {
-        staged.access == dependence.source.index && staged.slot.dim(Dim::Out) == Ok(0)
+    let is_total = |promoted: &Promoted| {
+        promoted.access == dependence.source.index && promoted.slot.dim(Dim::Out) == Ok(0)
     };
-    dependence.kind == Kind::Commuting && source.staged.iter().any(is_total)
+    dependence.kind == Kind::Commuting && source.promoted.iter().any(is_total)
 }
 
 /// The `pairs` of times that the loop at `depth` parts, without the counters inside it, as convex

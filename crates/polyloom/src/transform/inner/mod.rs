@@ -146,11 +146,11 @@ impl Cleaner<'_> {
     /// The loop around `body`, in strips if it stores pixels that no vector could.
     fn with_planes(&self, body: Node, depth: usize, kind: &LoopKind) -> Result<Node> {
         if matches!(kind, LoopKind::Independent)
-            && let Some(Planes { body, stage }) =
+            && let Some(Planes { body, promotion }) =
                 planes::find(self.lowering, self.scop, &body, depth)?
         {
             self.note(&body, Gain::Split, "channels are computed in planes, and then interleaved");
-            let strip = self.with_registers(body, depth + 1, kind)?.in_stages([stage]);
+            let strip = self.with_registers(body, depth + 1, kind)?.in_promotions([promotion]);
             return Ok(strip.in_loop(LoopKind::Sequential));
         }
         self.with_registers(body, depth, kind)
@@ -175,7 +175,7 @@ impl Cleaner<'_> {
 /// Whether no other rewrite has given `node` a shape or storage that depends on its counters.
 fn is_plain(node: &Node) -> bool {
     match node {
-        Node::Leaf(leaf) => leaf.staged.is_empty(),
+        Node::Leaf(leaf) => leaf.promoted.is_empty(),
         Node::Loop(LoopKind::Sequential, _) | Node::Sequence(_) => {
             node.children().iter().all(is_plain)
         }

@@ -6,9 +6,10 @@
 use super::phases::LONGEST_PERIOD;
 use super::times;
 use crate::model::scop::{Access, ArrayId, Scop};
-use crate::plan::{Leaf, Node, Stage, Staged, outer_counters};
+use crate::plan::Residence;
+use crate::plan::{Leaf, Node, Promoted, Promotion, outer_counters};
 use crate::transform::lower::Lowering;
-use crate::transform::staging::is_stageable;
+use crate::transform::promote::is_promotable;
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Map, MultiAff, PwAff, Result};
 
@@ -16,10 +17,10 @@ const CHANNELS: i64 = 3;
 /// Small enough that the planes are a local array.
 const PLANE_BYTES: i64 = 1024;
 
-/// A pixel loop's body in a loop over strips, and the stage that goes between the two loops.
+/// A pixel loop's body in a loop over strips, and the promotion that goes between the two loops.
 pub struct Planes {
     pub body: Node,
-    pub stage: Stage,
+    pub promotion: Promotion,
 }
 
 /// `None` unless each iteration of the loop at `depth` around `body` fills several neighbouring
@@ -30,7 +31,7 @@ pub fn find(lowering: &Lowering, scop: &Scop, body: &Node, depth: usize) -> Resu
     let stored = accesses.iter().filter(|it| it.writes && scop.array(it.array).home.is_some());
     let Ok(id) = stored.map(|access| access.array).all_equal_value() else { return Ok(None) };
     let array = scop.array(id);
-    let is_plain_store = |it: &&Access| is_stageable(scop, it) && !it.reads && !it.conditional;
+    let is_plain_store = |it: &&Access| is_promotable(scop, it) && !it.reads && !it.conditional;
     if lowering.machine.vector_bytes == 0
         || array.rank < 2
         || array.stride(array.rank - 2) != Some(CHANNELS)
@@ -39,7 +40,7 @@ pub fn find(lowering: &Lowering, scop: &Scop, body: &Node, depth: usize) -> Resu
         return Ok(None);
     }
     let Some(image) = Image::find(scop, id, body, depth)? else { return Ok(None) };
-    image.staged(lowering.stage_id(), body)
+    image.promoted(lowering.promotion_id(), body)
 }
 
 /// How a loop walks along a row of pixels.
@@ -57,7 +58,7 @@ struct Image<'a> {
 }
 
 impl<'a> Image<'a> {
-    /// Guesses from the first store. [`Image::staged`] finds out whether all agree with it.
+    /// Guesses from the first store. [`Image::promoted`] finds out whether all agree with it.
     fn find(
         scop: &'a Scop,
         array: ArrayId,
@@ -90,7 +91,7 @@ impl<'a> Image<'a> {
         Ok(Some(Image { scop, array, depth, origin, period, strip }))
     }
 
-    fn staged(&self, id: usize, body: &Node) -> Result<Option<Planes>> {
+    fn promoted(&self, id: usize, body: &Node) -> Result<Option<Planes>> {
         let Some(slots) = self.slots(body)? else { return Ok(None) };
         let (mut written, mut fits) = (slots.space().empty_map(), true);
         let body = body.filter_map_leaves(&mut |leaf| -> Result<_> {
@@ -106,16 +107,18 @@ impl<'a> Image<'a> {
                     .apply_domain(&place.to_map());
                 fits = fits && own.is_subset(&slots)?;
                 written = written.union(&own);
-                leaf.staged.push(Staged { access, stage: id, slot });
+                leaf.promoted.push(Promoted { access, promotion: id, slot });
             }
             Ok(Some(leaf))
         })?;
         if !fits || !slots.is_subset(&written)? {
             return Ok(None);
         }
-        let stage = Stage::new(id, self.array, &[self.period * self.strip, CHANNELS], slots);
-        let stage = Stage { load: false, store: true, planar: true, ..stage };
-        Ok(body.map(|body| Planes { body, stage }))
+        let promotion =
+            Promotion::new(id, self.array, &[self.period * self.strip, CHANNELS], slots);
+        let promotion =
+            Promotion { load: false, store: true, residence: Residence::Planes, ..promotion };
+        Ok(body.map(|body| Planes { body, promotion }))
     }
 
     /// The strip's first pixel with the subscripts before it, as functions of so many `counters`.

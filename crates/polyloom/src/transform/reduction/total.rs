@@ -1,6 +1,6 @@
 //! Totals: elements that a nest does nothing to but update.
 //!
-//! A total moves into a stage around the nest, whose loops are then free to be interchanged,
+//! A total moves into a promotion around the nest, whose loops are then free to be interchanged,
 //! threaded and vectorized.
 
 use crate::cost::sizes;
@@ -8,7 +8,7 @@ use crate::cost::strides::{self, Motion};
 use crate::deps::{AccessId, Kind, accesses_by_array, certain_elements};
 use crate::model::reduction::Update;
 use crate::model::scop::{ArrayId, Scop, StatementId};
-use crate::plan::{Leaf, LoopKind, Node, Stage, Staged};
+use crate::plan::{Leaf, LoopKind, Node, Promoted, Promotion};
 use crate::transform::group::{Edge, Group, Member};
 use crate::transform::lower::{Around, Lowering};
 use crate::transform::{blocking, interchange, parallel};
@@ -84,7 +84,7 @@ pub fn apply(lowering: &Lowering, group: &Group, around: Around) -> Result<Optio
         }
     }
     if totals.iter().any(|total| total.accesses.iter().any(is_major)) {
-        return staged(lowering, group, totals, around).map(Some);
+        return promoted(lowering, group, totals, around).map(Some);
     }
     // Tiles and jamming would keep the order that the rows' lanes are about to give up.
     for write in writes.iter().filter(|write| is_major(write)) {
@@ -146,7 +146,7 @@ fn find(
             }
         }
     }
-    // The stage reads the element even if no update turns out to happen.
+    // The promotion reads the element even if no update turns out to happen.
     let array = scop.array(own.array);
     let all = accesses_by_array(scop).swap_remove(own.array.0).into_iter();
     let exists =
@@ -172,8 +172,13 @@ fn loops(lowering: &Lowering, group: &Group, around: Around) -> Result<Node> {
     lowering.lower(group, around)
 }
 
-/// The group's loops, placed without regard to the order of the totals' updates, inside their stages.
-fn staged(lowering: &Lowering, group: &Group, totals: Vec<Total>, around: Around) -> Result<Node> {
+/// The group's loops, placed without regard to the order of the totals' updates, inside their promotions.
+fn promoted(
+    lowering: &Lowering,
+    group: &Group,
+    totals: Vec<Total>,
+    around: Around,
+) -> Result<Node> {
     let is_total = |id: AccessId| totals.iter().any(|total| total.accesses.contains(&id));
     let mut free = group.clone();
     free.edges
@@ -190,20 +195,20 @@ fn staged(lowering: &Lowering, group: &Group, totals: Vec<Total>, around: Around
     let statements = totals.iter().flat_map(|total| &total.accesses).map(|id| id.statement);
     super::note_rounding(lowering, &group.only(&statements.collect_vec()));
     for Total { array, element, accesses } in totals {
-        let stage = lowering.stage_id();
-        let with_stage = &mut |leaf: &Leaf| -> Result<_> {
+        let promotion = lowering.promotion_id();
+        let with_promotion = &mut |leaf: &Leaf| -> Result<_> {
             let slot = leaf.runs.space().domain().function(&[]);
             let own = accesses.iter().filter(|id| id.statement == leaf.statement);
             let mut leaf = leaf.clone();
-            leaf.staged.extend(own.map(|id| Staged {
+            leaf.promoted.extend(own.map(|id| Promoted {
                 access: id.index,
-                stage,
+                promotion,
                 slot: slot.clone(),
             }));
             Ok(Some(leaf))
         };
-        nest = nest.filter_map_leaves(with_stage)?.unwrap_or(nest);
-        nest = Node::Stage(Stage::total(stage, array, element), Box::new(nest));
+        nest = nest.filter_map_leaves(with_promotion)?.unwrap_or(nest);
+        nest = Node::Promotion(Promotion::total(promotion, array, element), Box::new(nest));
     }
     Ok(nest)
 }

@@ -12,13 +12,13 @@ use crate::plan::{LoopKind, Node};
 use crate::timeline;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
-use slots::{Staging, Use};
+use slots::{Promoting, Use};
 
 /// More coefficients than this would not stay in registers.
 const MOST_COEFFICIENTS: i64 = 32;
 
 /// `nest` is a loop at `depth` around an unrolled loop. Each copy's own element
-/// is staged, if the loop does not move it.
+/// is promoted, if the loop does not move it.
 pub fn promote(lowering: &Lowering, scop: &Scop, nest: Node, depth: usize) -> Result<Node> {
     let is_own = |_: &Array, held: &[&Use]| {
         let same_element = held[0].slots.apply_range(&held[0].slots.reverse());
@@ -26,7 +26,7 @@ pub fn promote(lowering: &Lowering, scop: &Scop, nest: Node, depth: usize) -> Re
             timeline::together(&same_element, depth).order_lt(Dim::In, depth, Dim::Out, depth);
         Ok(held.iter().any(|one| one.access.reads) && shared.is_empty()?)
     };
-    Staging { lowering, scop, depth, unrolled: Some(depth + 1) }.around(nest, is_own)
+    Promoting { lowering, scop, depth, unrolled: Some(depth + 1) }.around(nest, is_own)
 }
 
 /// `nest` is a loop at `depth` around unrolled loops. The few elements that it
@@ -39,7 +39,7 @@ pub fn coefficients(lowering: &Lowering, scop: &Scop, nest: Node, depth: usize) 
             && (2..=MOST_COEFFICIENTS).contains(&count)
             && held.iter().all(|one| !one.access.writes))
     };
-    Staging { lowering, scop, depth, unrolled: Some(depth + 1) }.around(nest, is_wanted)
+    Promoting { lowering, scop, depth, unrolled: Some(depth + 1) }.around(nest, is_wanted)
 }
 
 /// `body` lies in `depth` loops. An element that its unrolled loops update is stored once, after them.
@@ -50,7 +50,7 @@ pub fn accumulators(lowering: &Lowering, scop: &Scop, body: Node, depth: usize) 
         let starts_outside = array.home.is_some() || first.any(|one| one.access.reads);
         Ok(starts_outside && is_behind_a_pointer(scop, array) && is_updated(held)?)
     };
-    Staging { lowering, scop, depth, unrolled: None }.around(body, is_wanted)
+    Promoting { lowering, scop, depth, unrolled: None }.around(body, is_wanted)
 }
 
 /// `node`, which lies in `depth` loops and has its buffers, with each sum that an innermost loop
@@ -81,7 +81,7 @@ pub fn buffered_sums(
                 let uses = accesses.iter().filter(|access| access.array == array).count();
                 Ok(arrays.contains(&array) && uses == held.len() && is_updated(held)?)
             };
-            return Staging { lowering, scop, depth, unrolled: None }
+            return Promoting { lowering, scop, depth, unrolled: None }
                 .around(node.clone(), is_wanted);
         }
         _ => {}
@@ -94,13 +94,13 @@ pub fn buffered_sums(
 /// Whether `node` holds no loop, and no storage but variables.
 fn is_straight(node: &Node) -> bool {
     match node {
-        Node::Loop(..) | Node::Stage(..) => false,
+        Node::Loop(..) | Node::Promotion(..) => false,
         Node::Scope(buffers, _) if buffers.iter().any(|it| !it.extents.is_empty()) => false,
         _ => node.children().iter().all(is_straight),
     }
 }
 
-/// Whether one of the uses writes its slot more than once in one execution of the stage.
+/// Whether one of the uses writes its slot more than once in one execution of the promotion.
 fn is_updated(held: &[&Use]) -> Result<bool> {
     let writes = held.iter().filter(|one| one.access.writes);
     writes.map(|one| one.place.is_injective()).process_results(|mut once| !once.all(|it| it))

@@ -1,10 +1,11 @@
-//! Which accesses of a nest can share registers, and the stages that give them those.
+//! Which accesses of a nest can share registers, and the promotions that give them those.
 
 use crate::model::scop::{Access, Array, Scop, Statement};
-use crate::plan::{Leaf, Node, Stage, Staged};
+use crate::plan::Residence;
+use crate::plan::{Leaf, Node, Promoted, Promotion};
 use crate::timeline;
 use crate::transform::lower::Lowering;
-use crate::transform::staging::is_stageable;
+use crate::transform::promote::is_promotable;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, MultiAff, Result};
 
@@ -19,23 +20,23 @@ pub struct Use<'a> {
     /// The leaf's time to the slot.
     slot: MultiAff,
     pub extents: Vec<i64>,
-    /// The times at which the leaf runs, to the stage's time followed by the slot.
+    /// The times at which the leaf runs, to the promotion's time followed by the slot.
     pub place: Map,
-    /// The stage's time followed by a slot, to the elements that would share it.
+    /// The promotion's time followed by a slot, to the elements that would share it.
     pub slots: Map,
 }
 
-pub struct Staging<'a> {
+pub struct Promoting<'a> {
     pub lowering: &'a Lowering<'a>,
     pub scop: &'a Scop,
-    /// The number of loops around the stages.
+    /// The number of loops around the promotions.
     pub depth: usize,
-    /// The counters from this one on choose the slot. Without any, a stage holds one element.
+    /// The counters from this one on choose the slot. Without any, a promotion holds one element.
     pub unrolled: Option<usize>,
 }
 
-impl<'a> Staging<'a> {
-    /// `node` inside one stage for each array that can have one, if the uses that it would hold
+impl<'a> Promoting<'a> {
+    /// `node` inside one promotion for each array that can have one, if the uses that it would hold
     /// are `wanted`.
     pub fn around(
         &self,
@@ -43,7 +44,7 @@ impl<'a> Staging<'a> {
         wanted: impl Fn(&Array, &[&Use]) -> Result<bool>,
     ) -> Result<Node> {
         let uses = self.uses(&node)?.into_iter().into_group_map_by(|one| one.access.array);
-        let mut stages = Vec::new();
+        let mut promotions = Vec::new();
         for (id, uses) in uses.into_iter().sorted_by_key(|(id, _)| *id) {
             let array = self.scop.array(id);
 
@@ -62,29 +63,29 @@ impl<'a> Staging<'a> {
             {
                 continue;
             }
-            let (stage, mut leaves) = (self.lowering.stage_id(), 0..);
-            let with_stage = &mut |leaf: &Leaf| -> Result<_> {
+            let (promotion, mut leaves) = (self.lowering.promotion_id(), 0..);
+            let with_promotion = &mut |leaf: &Leaf| -> Result<_> {
                 let (at, mut leaf) = (leaves.next(), leaf.clone());
-                let staged =
-                    |one: &&Use| Staged { access: one.index, stage, slot: one.slot.clone() };
-                leaf.staged.extend(held.iter().filter(|one| Some(one.leaf) == at).map(staged));
+                let promoted =
+                    |one: &&Use| Promoted { access: one.index, promotion, slot: one.slot.clone() };
+                leaf.promoted.extend(held.iter().filter(|one| Some(one.leaf) == at).map(promoted));
                 Ok(Some(leaf))
             };
-            node = node.filter_map_leaves(with_stage)?.unwrap_or(node);
+            node = node.filter_map_leaves(with_promotion)?.unwrap_or(node);
             let store = held.iter().any(|one| one.access.writes);
-            let copy = Stage::new(stage, id, &held[0].extents, held[0].slots.clone());
-            stages.push(Stage { store, in_registers: true, ..copy });
+            let copy = Promotion::new(promotion, id, &held[0].extents, held[0].slots.clone());
+            promotions.push(Promotion { store, residence: Residence::Registers, ..copy });
         }
-        Ok(node.in_stages(stages))
+        Ok(node.in_promotions(promotions))
     }
 
-    /// The accesses of the arrays that have no stage yet.
+    /// The accesses of the arrays that have no promotion yet.
     fn uses(&self, node: &Node) -> Result<Vec<Use<'a>>> {
-        let (mut uses, mut staged) = (Vec::new(), Vec::new());
+        let (mut uses, mut promoted) = (Vec::new(), Vec::new());
         for (at, leaf) in node.leaves().into_iter().enumerate() {
             let statement = self.scop.statement(leaf.statement);
             let accesses = &statement.accesses;
-            staged.extend(leaf.staged.iter().map(|one| accesses[one.access].array));
+            promoted.extend(leaf.promoted.iter().map(|one| accesses[one.access].array));
             let (times, time) = (leaf.runs.domain(), leaf.runs.space().domain());
             let counters = (0..time.dim(Dim::Set)?).map(|at| time.coordinate(at)).collect_vec();
             let inner = self.unrolled.map_or(&[][..], |first| &counters[first..]);
@@ -114,11 +115,11 @@ impl<'a> Staging<'a> {
                 });
             }
         }
-        uses.retain(|one| !staged.contains(&one.access.array));
+        uses.retain(|one| !promoted.contains(&one.access.array));
         Ok(uses)
     }
 
-    /// Whether one of the `others` would go past the stage to an element that it holds.
+    /// Whether one of the `others` would go past the promotion to an element that it holds.
     fn conflict(&self, held: &[&Use], others: &[&Use]) -> Result<bool> {
         let stores = held.iter().any(|one| one.access.writes);
         for other in others.iter().filter(|other| stores || other.access.writes) {
@@ -136,7 +137,7 @@ fn sharing_slots<'u, 'a>(
     scop: &Scop,
     uses: &'u [Use<'a>],
 ) -> Result<(Vec<&'u Use<'a>>, Vec<&'u Use<'a>>)> {
-    let is_plain = |one: &Use| is_stageable(scop, one.access);
+    let is_plain = |one: &Use| is_promotable(scop, one.access);
     let (mut held, mut others, mut model) = (Vec::new(), Vec::new(), None);
     // An access that data decides on may join, but does not show that the element exists.
     for one in uses.iter().filter(|one| is_plain(one) && !one.access.conditional) {

@@ -66,7 +66,7 @@ fn align_statement(statement: &mut Statement, space: &Space) {
     }
 }
 
-/// The node has no scope or stage yet.
+/// The node has no scope or promotion yet.
 fn align_node(node: &mut Node, space: &Space) {
     match node {
         Node::Loop(kind, body) => {
@@ -75,7 +75,7 @@ fn align_node(node: &mut Node, space: &Space) {
             }
             align_node(body, space);
         }
-        Node::Scope(_, body) | Node::Stage(_, body) => align_node(body, space),
+        Node::Scope(_, body) | Node::Promotion(_, body) => align_node(body, space),
         Node::Sequence(children) => children.iter_mut().for_each(|child| align_node(child, space)),
         Node::Leaf(leaf) => leaf.runs = leaf.runs.align_params(space),
     }

@@ -4,7 +4,7 @@ use super::grid::Grid;
 use super::skew::{self, Face};
 use crate::cost::strides;
 use crate::deps::Kind;
-use crate::front::types::TypeKind;
+use crate::ir::types::TypeKind;
 use crate::transform::group::Group;
 use crate::transform::interchange::{self, SHORT_LOOP};
 use crate::transform::order::{Order, Row};

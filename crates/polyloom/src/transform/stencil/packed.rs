@@ -8,11 +8,11 @@ use crate::cost::strides;
 use crate::deps::AccessId;
 use crate::diag::Gain;
 use crate::model::scop::{Access, ArrayId};
-use crate::plan::{Leaf, LoopKind, Node, Stage, Staged};
+use crate::plan::{Leaf, LoopKind, Node, Promoted, Promotion};
 use crate::transform::group::{Group, Member};
 use crate::transform::lower::Lowering;
 use crate::transform::order::Row;
-use crate::transform::staging::is_stageable;
+use crate::transform::promote::is_promotable;
 use crate::transform::tile;
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result};
@@ -111,7 +111,7 @@ impl Packing {
         centre: &[Aff; 2],
     ) -> Result<Option<[i64; 2]>> {
         let has_home = group.scop.array(access.array).home.is_some();
-        let is_plain = has_home && is_stageable(group.scop, access) && !access.conditional;
+        let is_plain = has_home && is_promotable(group.scop, access) && !access.conditional;
         let Some(&[row, column]) = access.affine_subscripts().filter(|_| is_plain).as_deref()
         else {
             return Ok(None);
@@ -138,26 +138,32 @@ impl Packing {
         let members =
             point.members.iter().sorted_by_key(|member| &point.statement(member).position);
         let mut leaves = members.map(Member::leaf).collect_vec();
-        let mut stages = Vec::new();
+        let mut promotions = Vec::new();
         for (&array, accesses) in &self.offsets {
-            stages.push(self.stage(lowering.stage_id(), tile, array, accesses, &mut leaves)?);
+            promotions.push(self.promotion(
+                lowering.promotion_id(),
+                tile,
+                array,
+                accesses,
+                &mut leaves,
+            )?);
         }
         let body = Node::sequence(leaves.into_iter().map(Node::Leaf).collect());
         let loops = [LoopKind::Independent, LoopKind::Sequential, LoopKind::Sequential]
             .into_iter()
             .fold(body, Node::in_loop);
-        Ok(loops.in_stages(stages))
+        Ok(loops.in_promotions(promotions))
     }
 
     /// The copy of one grid, through which `leaves` now make these accesses.
-    fn stage(
+    fn promotion(
         &self,
         id: usize,
         tile: &Group,
         array: ArrayId,
         accesses: &[(AccessId, [i64; 2])],
         leaves: &mut [Leaf],
-    ) -> Result<Stage> {
+    ) -> Result<Promotion> {
         let depth = tile.depth();
         let reach = |at: usize| {
             accesses.iter().map(|(_, offset)| offset[at]).minmax().into_option().unwrap_or_default()
@@ -188,7 +194,7 @@ impl Packing {
                 let slot = time.function(
                     &[0, 1].map(|at| centre[at].add_constant(offset[at]).sub(&origin[at])),
                 );
-                leaf.staged.push(Staged { access: access.index, stage: id, slot });
+                leaf.promoted.push(Promoted { access: access.index, promotion: id, slot });
             }
         }
 
@@ -208,6 +214,6 @@ impl Packing {
         let element = space.function(&[row.clone(), wave.sub(&row.scale(self.shear))]).to_map();
         let slots = element.intersect_domain(&inside).intersect_range(&existing);
         let store = accesses.iter().any(|(access, _)| access.of(tile.scop).writes);
-        Ok(Stage { store, ..Stage::new(id, array, &extents, slots) })
+        Ok(Promotion { store, ..Promotion::new(id, array, &extents, slots) })
     }
 }

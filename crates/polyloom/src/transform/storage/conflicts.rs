@@ -1,7 +1,7 @@
 //! The pairs of elements that must not share a cell.
 
 use crate::deps::{Dependences, writes_last};
-use crate::plan::{Node, Stage};
+use crate::plan::{Node, Promotion};
 use crate::timeline::{Use, lifetimes, non_empty_part, together};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, Result, Set};
@@ -49,12 +49,12 @@ fn differences(one: &Use, pairs: &[Map]) -> Result<Set> {
     all.coalesce().checked()
 }
 
-/// The stages of the array of `uses` around them, each with its number and depth.
-pub fn stages<'a>(uses: &[Use<'a>]) -> Vec<(usize, usize, &'a Stage)> {
+/// The promotions of the array of `uses` around them, each with its number and depth.
+pub fn promotions<'a>(uses: &[Use<'a>]) -> Vec<(usize, usize, &'a Promotion)> {
     let around = uses.iter().flat_map(|one| {
         one.site.path.iter().filter_map(|ancestor| match ancestor.node {
-            Node::Stage(stage, _) if stage.array == one.access.array => {
-                Some((ancestor.id, ancestor.depth, stage))
+            Node::Promotion(promotion, _) if promotion.array == one.access.array => {
+                Some((ancestor.id, ancestor.depth, promotion))
             }
             _ => None,
         })
@@ -62,16 +62,17 @@ pub fn stages<'a>(uses: &[Use<'a>]) -> Vec<(usize, usize, &'a Stage)> {
     around.unique_by(|(id, ..)| *id).collect()
 }
 
-/// A stage's copies happen at the ends of its body, so what it holds conflicts with all that is
+/// A promotion's copies happen at the ends of its body, so what it holds conflicts with all that is
 /// touched meanwhile: in its body, or in another iteration of a concurrent loop around it.
-pub fn of_stages(uses: &[Use], scope_depth: usize) -> Result<Set> {
+pub fn of_promotions(uses: &[Use], scope_depth: usize) -> Result<Set> {
     let mut pairs = Vec::new();
-    for (id, depth, stage) in stages(uses) {
+    for (id, depth, promotion) in promotions(uses) {
         let Some(inner) = uses.iter().find(|one| one.site.is_inside(id)) else { continue };
         let loops = &inner.site.loops;
         let concurrent = (scope_depth..depth).find(|&level| loops[level].1.is_concurrent());
         let (node, level) = concurrent.map_or((id, depth), |level| (loops[level].0, level));
-        let held = stage.slots.project_out(Dim::In, level, depth - level + stage.extents.len());
+        let held =
+            promotion.slots.project_out(Dim::In, level, depth - level + promotion.extents.len());
         let touched = uses.iter().filter(|one| one.site.is_inside(node));
         let touched = touched.map(|one| one.site.per_execution(&one.elements, level));
         pairs.extend(touched.chain([held.clone()]).map(|other| held.reverse().apply_range(&other)));

@@ -36,7 +36,7 @@ pub fn buffer(
     let scan = Scan::new(uses, depth)?;
     let mut bases = vec![scan.basis(&dynamic, true), scan.basis(&dynamic, false)];
     bases.dedup();
-    let conflicts = conflicts::of_stages(uses, depth)?.intersect_params(&estimate.context);
+    let conflicts = conflicts::of_promotions(uses, depth)?.intersect_params(&estimate.context);
     let mut folding = Folding { array, depth, goal, estimate, touched, conflicts, dynamic, scan };
     let unfolded = |basis: &Basis| basis.iter().map(|row| folding.unfolded(row)).try_collect();
     let windows: Vec<Vec<Window>> = bases.iter().map(unfolded).try_collect()?;
@@ -59,8 +59,12 @@ pub fn buffer(
 /// The scope's times, each followed by an element that is accessed or copied then.
 fn touched(uses: &[Use], depth: usize) -> Set {
     let accessed = uses.iter().map(|one| one.site.per_execution(&one.elements, depth));
-    let copied = conflicts::stages(uses).into_iter().map(|(_, stage_depth, stage)| {
-        stage.slots.project_out(Dim::In, depth, stage_depth - depth + stage.extents.len())
+    let copied = conflicts::promotions(uses).into_iter().map(|(_, promotion_depth, promotion)| {
+        promotion.slots.project_out(
+            Dim::In,
+            depth,
+            promotion_depth - depth + promotion.extents.len(),
+        )
     });
     let none = uses[0].site.per_execution(&uses[0].elements, depth).space().empty_map();
     accessed.chain(copied).fold(none, |all, next| all.union(&next)).pairs()

@@ -4,7 +4,7 @@ use super::bounds::Estimate;
 use super::footprint::{buffers_by_array, extents, is_smaller};
 use crate::deps::{self, AccessId, Kind, accesses_by_array};
 use crate::model::scop::{ArrayId, Scop, Work};
-use crate::plan::{Buffer, Node, Plan, Stage};
+use crate::plan::{Buffer, Node, Plan, Promotion};
 use crate::timeline::{self, Site};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
@@ -107,9 +107,9 @@ fn without_buffers(node: &Node, homes: &BTreeMap<ArrayId, ArrayId>) -> Node {
             buffers.retain(|buffer| !homes.contains_key(&buffer.array));
             if buffers.is_empty() { *body } else { Node::Scope(buffers, body) }
         }
-        Node::Stage(stage, body) => {
-            let array = homes.get(&stage.array).copied().unwrap_or(stage.array);
-            Node::Stage(Stage { array, ..stage }, body)
+        Node::Promotion(promotion, body) => {
+            let array = homes.get(&promotion.array).copied().unwrap_or(promotion.array);
+            Node::Promotion(Promotion { array, ..promotion }, body)
         }
         other => other,
     }

@@ -34,7 +34,7 @@ pub fn find<'u, 'a>(uses: &'u [Use<'a>], dependences: &Dependences) -> Result<Gr
         let descend = match here.node {
             Node::Leaf(_) => false,
             Node::Scope(..) => true,
-            Node::Stage(stage, _) => stage.array != first.access.array,
+            Node::Promotion(promotion, _) => promotion.array != first.access.array,
             Node::Loop(..) => closed(uses, here.depth + 1)?,
             Node::Sequence(_) => {
                 // Values flow forwards, so what precedes a closed run of children is closed too.
@@ -87,7 +87,7 @@ fn rebuild(node: Node, next_id: &mut usize, wanted: &mut Wanted) -> Node {
     let node = match node {
         Node::Loop(kind, body) => inner(*body).in_loop(kind),
         Node::Scope(buffers, body) => Node::Scope(buffers, Box::new(inner(*body))),
-        Node::Stage(stage, body) => Node::Stage(stage, Box::new(inner(*body))),
+        Node::Promotion(promotion, body) => Node::Promotion(promotion, Box::new(inner(*body))),
         Node::Sequence(children) => {
             Node::sequence(nest(children.into_iter().map(inner).collect(), 0, runs))
         }

@@ -32,7 +32,8 @@ pub fn sink(scop: &Scop, dependences: &Dependences, root: Node) -> Result<Node> 
         let is_supply = |one: &&Dependence| one.array == array && one.target.statement == copy;
         let (copying, rest): (Vec<_>, Vec<_>) =
             uses[array.0].iter().cloned().partition(|one| is_copy(one.id.statement));
-        if !own.iter().all(is_supply) || copying.iter().any(|one| !one.site.leaf.staged.is_empty())
+        if !own.iter().all(is_supply)
+            || copying.iter().any(|one| !one.site.leaf.promoted.is_empty())
         {
             continue;
         }
@@ -80,7 +81,7 @@ fn nests(
     }
     let nest = |(place, supplied): (Place, Map)| {
         let runs = supplied.pairs().identity().project_out(Dim::Out, 0, place.depth);
-        let leaf = Node::Leaf(Leaf { statement: copy, runs, staged: Vec::new() });
+        let leaf = Node::Leaf(Leaf { statement: copy, runs, promoted: Vec::new() });
         Ok((
             place,
             (0..supplied.dim(Dim::Out)?).fold(leaf, |body, _| body.in_loop(LoopKind::Sequential)),
@@ -112,7 +113,7 @@ fn rebuild(
     let node = match node {
         Node::Loop(kind, body) => inner(*body)?.in_loop(kind),
         Node::Scope(buffers, body) => Node::Scope(buffers, Box::new(inner(*body)?)),
-        Node::Stage(stage, body) => Node::Stage(stage, Box::new(inner(*body)?)),
+        Node::Promotion(promotion, body) => Node::Promotion(promotion, Box::new(inner(*body)?)),
         Node::Sequence(children) => {
             let with_additions = |(at, child)| {
                 inner(child).into_iter().chain(here.remove(&Some(at)).unwrap_or_default())

@@ -1,8 +1,8 @@
 //! Right plans and wrong ones. This file has those that only reorder.
 
+mod promotions;
 mod random;
 mod reductions;
-mod stages;
 mod storage;
 
 use super::sketch::{Sketch, nest};

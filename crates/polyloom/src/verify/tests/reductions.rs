@@ -1,7 +1,7 @@
 //! Plans that reorder the updates of an accumulation.
 
 use crate::model::reduction::Operator;
-use crate::plan::{Node, Stage, Staged};
+use crate::plan::{Node, Promoted, Promotion};
 use crate::verify::sketch::{Sketch, nest};
 
 const TOTAL: &str = "for (int i = 1; i < n; i++) index[0] += index[i];";
@@ -19,21 +19,21 @@ fn unordered(body: &str) -> Sketch {
     sketch
 }
 
-/// `body`, with the statements' accesses of `index[0]` going to a stage around it.
-fn staged(sketch: &Sketch, body: Node) -> Node {
+/// `body`, with the statements' accesses of `index[0]` going to a promotion around it.
+fn promoted(sketch: &Sketch, body: Node) -> Node {
     let array = sketch.array("index");
     let body = body.filter_map_leaves(&mut |leaf| {
         let mut leaf = leaf.clone();
         for (access, one) in sketch.scop.statement(leaf.statement).accesses.iter().enumerate() {
             if one.array == array && one.relation.range().is_subset(&sketch.parse("[0]"))? {
                 let slot = leaf.runs.space().domain().function(&[]);
-                leaf.staged.push(Staged { access, stage: 0, slot });
+                leaf.promoted.push(Promoted { access, promotion: 0, slot });
             }
         }
         Ok::<_, polyloom_isl::Error>(Some(leaf))
     });
-    let stage = Stage::total(0, array, sketch.parse("[] -> [0] : n > 1"));
-    Node::Stage(stage, Box::new(body.unwrap().unwrap()))
+    let promotion = Promotion::total(0, array, sketch.parse("[] -> [0] : n > 1"));
+    Node::Promotion(promotion, Box::new(body.unwrap().unwrap()))
 }
 
 #[test]
@@ -94,15 +94,15 @@ fn concurrent_updates_need_partial_results() {
     let leaf = || sketch.leaf(0, "[i] -> [i]");
     sketch.rejects(nest("p", [leaf()]), "race on `index`");
     sketch.rejects(nest("i", [leaf()]), "race on `index`");
-    sketch.accepts(staged(&sketch, nest("p", [leaf()])));
-    sketch.accepts(staged(&sketch, nest("i", [leaf()])));
+    sketch.accepts(promoted(&sketch, nest("p", [leaf()])));
+    sketch.accepts(promoted(&sketch, nest("i", [leaf()])));
     let lanes = nest("sl", [sketch.leaf(0, "[i] -> [floor(i / 4), i mod 4]")]);
-    sketch.rejects(staged(&sketch, lanes), "race on `index`");
+    sketch.rejects(promoted(&sketch, lanes), "race on `index`");
 }
 
 #[test]
 fn nothing_reads_a_partial_result() {
     let sketch = unordered("if (n > 1) { index[0] += n; y[0] = index[0]; }");
     let body = nest("p", [sketch.leaf(0, "[] -> [0]"), sketch.leaf(1, "[] -> [0]")]);
-    sketch.rejects(staged(&sketch, body), "besides its updates");
+    sketch.rejects(promoted(&sketch, body), "besides its updates");
 }

@@ -22,8 +22,8 @@ fn scope(sketch: &Sketch, array: &str, point: &str, axes: &[(&str, &str)], body:
 const ROW: (&str, &str) = ("max(n, 1)", "j");
 
 fn fused_rows(sketch: &Sketch) -> Node {
-    let stage = |statement, times| nest("i", [sketch.leaf(statement, times)]);
-    nest("s", [stage(0, "[i, j] -> [i, j]"), stage(1, "[i, j] -> [i + 1, j]")])
+    let promotion = |statement, times| nest("i", [sketch.leaf(statement, times)]);
+    nest("s", [promotion(0, "[i, j] -> [i, j]"), promotion(1, "[i, j] -> [i + 1, j]")])
 }
 
 #[test]
@@ -121,8 +121,8 @@ fn subscripts_and_types_are_not_trusted() {
     sketch.scop.statements[0].accesses[0].subscripts.reverse();
     sketch.rejects(root.clone(), "do not say what its relation says");
     sketch.scop = right.clone();
-    let (s, float) = (sketch.array("s"), crate::front::types::Float::Single);
-    sketch.scop.arrays[s.0].element.kind = crate::front::types::TypeKind::Float(float);
+    let (s, float) = (sketch.array("s"), crate::ir::types::Float::Single);
+    sketch.scop.arrays[s.0].element.kind = crate::ir::types::TypeKind::Float(float);
     sketch.rejects(root.clone(), "of another type");
     sketch.scop = right.clone();
     sketch.scop.statements[0].work = right.statements[2].work.clone();

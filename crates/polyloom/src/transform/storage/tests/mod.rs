@@ -4,7 +4,8 @@ mod expansion;
 
 use super::{Expansion, footprints, return_home};
 use crate::options::Goal;
-use crate::plan::{Buffer, Holds, Node, Plan, Stage, Staged};
+use crate::plan::Residence;
+use crate::plan::{Buffer, Holds, Node, Plan, Promoted, Promotion};
 use crate::testing;
 use crate::verify::sketch::{ACCUMULATE, BLUR, Sketch, nest};
 use polyloom_isl::{Dim, PwAff};
@@ -73,8 +74,8 @@ fn only_the_goal_of_memory_folds_the_innermost_loop() {
 #[test]
 fn the_layout_follows_the_new_loops() {
     let sketch = privatized(BLUR);
-    let stage = |statement| nest("ss", [sketch.leaf(statement, "[i, j] -> [j, -i]")]);
-    let (_, buffer) = &buffers(&sketch, nest("", [stage(0), stage(1)]), Goal::Speed)[0];
+    let part = |statement| nest("ss", [sketch.leaf(statement, "[i, j] -> [j, -i]")]);
+    let (_, buffer) = &buffers(&sketch, nest("", [part(0), part(1)]), Goal::Speed)[0];
     for (index, expected) in buffer.layout.iter().zip(["j", "n - 1 - i"]) {
         let expected = sketch.parse(&format!("[i, j] -> [({expected})]"));
         assert!(index.is_equal(&expected).unwrap(), "{index}");
@@ -173,7 +174,7 @@ fn a_subscript_that_depends_on_data_is_not_folded() {
 }
 
 #[test]
-fn what_a_stage_holds_stays_apart_in_the_buffer() {
+fn what_a_promotion_holds_stays_apart_in_the_buffer() {
     let sketch = privatized("for (int i = 0; i < 4; i++) { set: s = x[i]; y[i] = s; }");
     let leaves = [0, 1].map(|statement| {
         let Node::Leaf(mut leaf) = sketch.leaf(statement, "[i] -> [i]") else {
@@ -181,22 +182,21 @@ fn what_a_stage_holds_stays_apart_in_the_buffer() {
         };
         let accesses = &sketch.scop.statements[statement].accesses;
         let access = accesses.iter().position(|access| access.array == sketch.array("s")).unwrap();
-        leaf.staged.push(Staged { access, stage: 0, slot: sketch.parse("[i] -> [(i)]") });
+        leaf.promoted.push(Promoted { access, promotion: 0, slot: sketch.parse("[i] -> [(i)]") });
         Node::Leaf(leaf)
     });
-    let stage = Stage {
+    let promotion = Promotion {
         id: 0,
         array: sketch.array("s"),
         extents: vec![sketch.parse("[(4)]")],
         slots: sketch.parse("[i] -> [i] : 0 <= i < 4"),
         load: false,
         store: true,
-        in_registers: true,
-        planar: false,
+        residence: Residence::Registers,
         padded: false,
         holds: Holds::Elements,
     };
-    let root = Node::Stage(stage, Box::new(nest("u", leaves)));
+    let root = Node::Promotion(promotion, Box::new(nest("u", leaves)));
     assert_eq!(shapes(&sketch, root, Goal::Memory), [(0, vec![4])]);
 }
 

@@ -1,0 +1,147 @@
+//! The sizes below which the original loops are as fast as a plan.
+
+use super::candidate::Candidate;
+use crate::cost::sizes::{self, Extent};
+use crate::cost::strides;
+use crate::cost::work::{self, WORK_TO_START};
+use crate::diag::Gain;
+use crate::model::neighbours::{are_light, side_by_side};
+use crate::model::scop::{Scop, Statement};
+use crate::options::Options;
+use crate::plan::{Leaf, LoopKind, Node, Plan, Threshold};
+use crate::target::machine::Machine;
+use itertools::Itertools;
+use polyloom_isl::{PwAff, Result};
+
+/// Below this many statement instances, setting up tiles, buffers and threads costs more than they save.
+const LEAST_WORK: i64 = 1 << 15;
+
+/// A shorter innermost loop fills no vector, and does not repay the loops over tiles around it.
+const SHORTEST_ROW: i64 = 8;
+
+/// Grids this small stream from the last cache as fast as a core computes, if not from the second.
+const NEAR_BYTES: u64 = 5 << 18;
+
+/// Gives the candidate its thresholds, or takes its notes if constant sizes are below them. The
+/// region's heaviest nest has these `extents`.
+pub fn set(candidate: &mut Candidate, extents: &[Extent], options: &Options) -> Result<()> {
+    let scop = &candidate.plan.scop;
+    let deepest = scop.deepest();
+    let only = |gain| candidate.notes.iter().all(|it| [gain, Gain::Threaded].contains(&it.gain));
+    // Time tiles save nothing while the grid is in the cache, and jamming little where the text
+    // already runs two sums side by side.
+    let has_pair = deepest.iter().tuple_windows().any(|(a, b)| side_by_side(a, b));
+    let gains_little = only(Gain::TimeTiled) || has_pair && only(Gain::Jammed);
+    let usual = if gains_little { WORK_TO_START } else { LEAST_WORK };
+    let minimum = options.thread_work.map_or(usual, |work| usual.min(work.into()));
+    let minimum = minimum / deepest.iter().map(|it| work::weight(scop, it)).max().unwrap_or(1);
+    // Only threads on a plane make up for the bounds of time tiles in a grid that the cache holds.
+    let is_plane = extents.len() == 3;
+    let needs_large_grid = only(Gain::TimeTiled)
+        && candidate.gains(Gain::TimeTiled)
+        && (extents.len() > 3 || is_plane && !candidate.gains(Gain::Threaded));
+    let points = if needs_large_grid { points_in_cache(scop, &deepest, options) } else { 0 };
+    let grid = extents.get(1..).unwrap_or_default();
+    if only(Gain::Threaded) && is_tested_at_length(scop, &deepest) {
+        candidate.notes.clear();
+    } else if extents.iter().all(|extent| extent.formula.is_constant() == Ok(true)) {
+        candidate
+            .notes
+            .retain(|_| sizes::volume(extents) >= minimum && sizes::volume(grid) >= points);
+    } else if minimum > 0 && !options.at_any_size {
+        candidate.worthwhile.push(Threshold::new(extents, minimum));
+        candidate.worthwhile.extend((points > 0).then(|| Threshold::new(grid, points)));
+        // Where all sides are one size, the threshold of work says more.
+        let sides = extents.iter().map(|it| it.formula.coefficients().map(|all| all.parameters));
+        if !sides.process_results(|mut sides| sides.all_equal())? {
+            let length = decisive_length(candidate, extents)?;
+            let long = |length| Threshold { factors: vec![length], minimum: SHORTEST_ROW };
+            candidate.worthwhile.extend(length.map(long));
+        }
+    }
+    Ok(())
+}
+
+/// How many points of the grids that the `deepest` statements sweep stay near a core.
+fn points_in_cache(scop: &Scop, deepest: &[&Statement], options: &Options) -> i64 {
+    let arrays = deepest.iter().flat_map(|it| &it.accesses).map(|access| access.array).unique();
+    let grids =
+        arrays.map(|id| scop.array(id)).filter(|array| array.rank > 1 && array.home.is_some());
+    let bytes: u64 = grids.map(|array| array.element.bytes().unwrap_or(8)).sum();
+    let near = Machine::of(options.target).cache_bytes[1].max(NEAR_BYTES);
+    options.thread_work.map_or(i64::MAX, i64::from).min((near / bytes.max(1)) as i64)
+}
+
+/// Whether the test for overlap reads an index for each instance of the `deepest` statements, which
+/// do little more than that themselves.
+fn is_tested_at_length(scop: &Scop, deepest: &[&Statement]) -> bool {
+    let mut passes = scop.assumptions.iter().flat_map(|assumption| assumption.test.passes());
+    let is_as_deep = |rank| deepest.iter().all(|statement| statement.depth() <= rank);
+    passes.any(|indices| is_as_deep(scop.array(indices.array).rank)) && are_light(deepest)
+}
+
+/// The length that the plan's order of loops takes to be great, if there is one.
+fn decisive_length(candidate: &Candidate, extents: &[Extent]) -> Result<Option<PwAff>> {
+    let gains = |gains: &[Gain]| gains.iter().any(|&gain| candidate.gains(gain));
+    if gains(&[Gain::Interchanged, Gain::RegisterBlocked])
+        || gains(&[Gain::Tiled]) && gains(&[Gain::Jammed])
+    {
+        return longest_row(&candidate.plan, extents.len());
+    }
+    // Plain tiles need both their sides.
+    let sides = extents.iter().rev().take(2).filter(|it| it.constant() == Ok(None));
+    let shortest = sides.map(|side| side.formula.to_piecewise()).reduce(|a, b| a.min(&b));
+    Ok(shortest.filter(|_| gains(&[Gain::Tiled])))
+}
+
+/// The longest of the deepest statements' innermost loops, unless one has a constant length, or
+/// they are all the `sides` of the work, so that one must be long.
+fn longest_row(plan: &Plan, sides: usize) -> Result<Option<PwAff>> {
+    let mut loops = Vec::new();
+    innermost_loops(&plan.root, 0, None, &mut loops);
+    let depth = |leaf: &Leaf| plan.scop.statement(leaf.statement).depth();
+    let deepest = loops.into_iter().max_set_by_key(|(leaf, _)| depth(leaf));
+    let main = deepest.into_iter().sorted_by_key(|(_, innermost)| !innermost.is_vector);
+    let mut lengths = Vec::new();
+    for (leaf, innermost) in main.unique_by(|(leaf, _)| leaf.statement) {
+        let domain = &plan.scop.statement(leaf.statement).domain;
+        let Some((_, instance)) = leaf.runs.to_function().pieces()?.pop() else { continue };
+        let slopes: Vec<_> = instance.outputs()?.iter().map(strides::slope).try_collect()?;
+        let Some(moved) = slopes.iter().rposition(|slope| slope[innermost.depth] != 0) else {
+            return Ok(None);
+        };
+        match sizes::extent(&plan.scop, domain, &domain.space().coordinate(moved))? {
+            Some(extent) if extent.constant()?.is_none() => lengths.push(extent.formula),
+            _ => return Ok(None),
+        }
+    }
+    let lengths = lengths.iter().unique_by(|length| length.to_string()).map(|it| it.to_piecewise());
+    let lengths = lengths.collect_vec();
+    let is_implied = lengths.len() >= sides;
+    Ok(lengths.into_iter().reduce(|a, b| a.max(&b)).filter(|_| !is_implied))
+}
+
+#[derive(Clone, Copy)]
+struct Innermost {
+    depth: usize,
+    is_vector: bool,
+}
+
+/// Adds each leaf of `node` with the last loop around it that is not written out.
+fn innermost_loops<'a>(
+    node: &'a Node,
+    mut depth: usize,
+    mut last: Option<Innermost>,
+    found: &mut Vec<(&'a Leaf, Innermost)>,
+) {
+    match node {
+        Node::Leaf(leaf) => found.extend(last.map(|last| (leaf, last))),
+        Node::Loop(LoopKind::Unrolled, _) => depth += 1,
+        Node::Loop(kind, _) => {
+            let is_vector = matches!(kind, LoopKind::Independent | LoopKind::Lanes(_));
+            (last, depth) = (Some(Innermost { depth, is_vector }), depth + 1);
+        }
+        _ => {}
+    }
+    node.children().iter().for_each(|child| innermost_loops(child, depth, last, found));
+}

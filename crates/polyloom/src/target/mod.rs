@@ -1,0 +1,7 @@
+//! The machine and the compiler that the output is for.
+
+pub mod hierarchy;
+pub mod machine;
+pub mod prelude;
+pub mod revised;
+pub mod splice;
