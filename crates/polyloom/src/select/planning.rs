@@ -5,7 +5,10 @@ use super::candidate::Candidate;
 use super::stop::Stop;
 use crate::deps::{self, Dependences};
 use crate::diag::{Gain, Note, Remark};
-use crate::model::scop::Scop;
+use crate::model::scop::{Scop, StatementId};
+use crate::schedule::tree::Schedule;
+use crate::transform::as_given::AsGiven;
+use polyloom_isl::Aff;
 use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
 use crate::plan::{Node, Plan};
 use crate::report::document::Parallelism;
@@ -57,6 +60,27 @@ pub fn settle_storage(
         candidate.notes.push(Note { gain: Gain::Contracted, remark: Remark { span, text } });
     }
     Ok(candidate)
+}
+
+/// Plans `model` in the order that the user gave. The counters of the loops that the user wants
+/// threaded are `parallel`. The storage is not settled yet.
+#[allow(dead_code)]
+pub fn plan_as_given(
+    model: &Analysed,
+    schedule: Schedule,
+    parallel: &[(StatementId, Aff)],
+    options: &Options,
+) -> Result<Candidate, Stop> {
+    let (scop, dependences) = (&*model.scop, &*model.dependences);
+    let (lowering, group) = (Lowering::new(options), Group::new(scop, dependences, &schedule)?);
+    lowering.note(&group, Gain::OrderedAsAsked, "the loops are in the order that was asked for");
+    let root = AsGiven { lowering: &lowering, parallel }.lower(&group, Around::default())?;
+    let mut plan = inner::clean(&lowering, Plan { scop: scop.clone(), root }, dependences)?;
+    plan.root = storage::assign(&plan.scop, dependences, plan.root, options.goal)?;
+    Ok(Candidate {
+        notes: lowering.into_notes(),
+        ..Candidate::new(plan, Scheduler::User, schedule)
+    })
 }
 
 fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop> {

@@ -13,6 +13,7 @@ mod order;
 mod parallel;
 mod paths;
 mod promote;
+pub mod recipes;
 pub mod reduction;
 pub mod registers;
 pub mod rows;

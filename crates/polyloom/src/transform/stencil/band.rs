@@ -5,6 +5,7 @@ use super::skew::{self, Face};
 use crate::cost::strides;
 use crate::deps::Kind;
 use crate::ir::types::TypeKind;
+use crate::model::scop::{Array, Scop, Statement};
 use crate::transform::group::Group;
 use crate::transform::interchange::{self, SHORT_LOOP};
 use crate::transform::order::{Order, Row};
@@ -48,7 +49,7 @@ impl Stencil {
         }
         let diamond = skew::face(group, &time, &axes[0].map(|counter| counter.neg()), grid.depth)?;
         let diamond = diamond.filter(|face| face.slope > 0);
-        let point_bytes = point_bytes(group, grid.positions.len());
+        let point_bytes = grid_point_bytes(group, grid.positions.len());
         Ok(Some(Stencil { time, axes, diamond, grid, is_recurrent, point_bytes }))
     }
 }
@@ -130,22 +131,22 @@ fn has_slow_results(group: &Group) -> bool {
     })
 }
 
-fn point_bytes(group: &Group, axes: usize) -> u64 {
+/// The bytes at one point of the grids that the `statements` use, where each array has so many
+/// `values` there.
+pub fn point_bytes(scop: &Scop, statements: &[&Statement], values: impl Fn(&Array) -> u64) -> u64 {
+    let arrays = statements.iter().flat_map(|it| &it.accesses).map(|access| access.array).unique();
+    let bytes = |array: &Array| values(array) * array.element.bytes().unwrap_or(8);
+    arrays.map(|id| bytes(scop.array(id))).sum::<u64>().max(1)
+}
+
+fn grid_point_bytes(group: &Group, axes: usize) -> u64 {
     let statements = group.members.iter().map(|member| group.statement(member)).collect_vec();
-    let arrays = statements
-        .iter()
-        .flat_map(|statement| &statement.accesses)
-        .map(|access| access.array)
-        .unique();
-    let grids = arrays
-        .map(|id| group.scop.array(id))
-        .filter(|array| array.rank == axes || array.rank > axes && array.home.is_some());
     // A further coordinate typically chooses between two time levels.
-    let bytes: u64 = grids
-        .map(|array| array.element.bytes().unwrap_or(8) * if array.rank > axes { 2 } else { 1 })
-        .sum();
+    let values = |array: &Array| match array.rank > axes && array.home.is_some() {
+        true => 2,
+        false => u64::from(array.rank == axes),
+    };
     // Folding lays several points of the grid on each other.
-    let layers =
-        statements.iter().counts_by(|statement| statement.origin).into_values().max().unwrap_or(1);
-    bytes.max(1) * layers as u64
+    let layers = statements.iter().counts_by(|it| it.origin).into_values().max().unwrap_or(1);
+    point_bytes(group.scop, &statements, values) * layers as u64
 }

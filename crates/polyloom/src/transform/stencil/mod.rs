@@ -19,6 +19,7 @@ use crate::diag::Gain;
 use crate::options::Tiling;
 use crate::plan::Node;
 use band::Stencil;
+pub use band::point_bytes;
 use packed::Packing;
 use polyloom_isl::Result;
 use shape::Shape;
