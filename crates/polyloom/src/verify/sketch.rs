@@ -133,7 +133,7 @@ pub fn nest<const N: usize>(kinds: &str, body: [Node; N]) -> Node {
     })
 }
 
-/// Promotions that each read three rows of the one before.
+/// Stages that each read three rows of the one before.
 pub const BLUR: &str = "
     for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) T[i][j] = A[i][j] * 2;
     for (int i = 1; i < n - 1; i++) for (int j = 0; j < n; j++)

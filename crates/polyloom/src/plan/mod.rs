@@ -4,6 +4,8 @@
 //! loop counts up through every value at which something inside it runs; it has no bounds of its
 //! own. The number of loops around a node is its depth.
 
+mod display;
+
 use crate::ir::tree::ExprId;
 use crate::ir::types::{Float, Rank, Type, TypeKind};
 use crate::model::scop::{ArrayId, Scop, StatementId};
