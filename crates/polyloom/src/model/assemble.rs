@@ -243,11 +243,7 @@ impl Walker<'_> {
         if !private.is_empty() {
             let (span, declare) = (code.span, |&symbol| StmtKind::Declare(symbol, Vec::new()));
             let declarations = private.iter().map(|symbol| Stmt::made(declare(symbol), span));
-            code = Stmt {
-                kind: StmtKind::Block(declarations.chain([code]).collect()),
-                span,
-                label: None,
-            };
+            code = Stmt::made(StmtKind::Block(declarations.chain([code]).collect()), span);
         }
         Ok(Statement {
             name: draft

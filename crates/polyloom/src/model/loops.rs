@@ -8,7 +8,7 @@ use super::syntax;
 use super::walker::{LoopId, OpenLoop, Value, Walker};
 use super::writes::Writes;
 use super::{Result, refuse};
-use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::{Type, TypeKind};
 use polyloom_isl::{Dim, Set};
 use std::rc::Rc;
@@ -166,12 +166,8 @@ fn as_one_statement(statements: &[Stmt], body: &Stmt) -> Stmt {
     if !syntax::continues(body) {
         return block;
     }
-    let never = Expr {
-        id: ExprId(u32::MAX),
-        kind: ExprKind::Integer(0, "0".into()),
-        ty: Type::plain(TypeKind::Integer(super::integers::INT)),
-        span: body.span,
-        spelling: Some("0".into()),
-    };
+    let int = Type::plain(TypeKind::Integer(super::integers::INT));
+    let never =
+        Expr { spelling: Some("0".into()), ..Expr::made(ExprKind::Integer(0, "0".into()), &int) };
     Stmt::made(StmtKind::DoWhile(Box::new(block), never), body.span)
 }

@@ -14,6 +14,7 @@ mod certainty;
 pub mod conditions;
 mod constant_rows;
 mod counted;
+mod display;
 mod effects;
 mod final_values;
 mod flat_loops;

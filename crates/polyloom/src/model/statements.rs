@@ -95,7 +95,7 @@ impl Walker<'_> {
         for &part in &parts {
             let span = if parts.len() == 1 { span } else { part.span };
             for part in self.with_steps_apart(part) {
-                self.draft(Stmt { kind: StmtKind::Expr(part), span, label: label.take() })?;
+                self.draft(Stmt { label: label.take(), ..Stmt::made(StmtKind::Expr(part), span) })?;
             }
         }
         Ok(())

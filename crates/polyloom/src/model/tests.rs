@@ -289,3 +289,13 @@ fn refusals_point_at_the_construct() {
     let swap = "for (int i = 0; i < n; i++) { r[i] = r[0]; r[i][0] = 1; }";
     assert_eq!(refusal("int n, float **r", swap).0, "r[i][0]");
 }
+
+#[test]
+fn a_model_prints_its_domains_order_and_accesses() {
+    let text = model("int n", "for (int i = n; i > 0; i--) F[i] = A[i][0];").to_string();
+    for line in
+        ["statement S1(i): F[i] = A[i][0]", "  order  [1, -i, 0]", "  write  F { [i0] -> [i0] }"]
+    {
+        assert!(text.contains(line), "{text}");
+    }
+}
