@@ -2,7 +2,9 @@
 
 use super::scop::{ArrayId, Stride};
 use crate::ir::region::BuildTest;
+use itertools::Itertools;
 use polyloom_isl::{Map, Set};
+use std::fmt::Display;
 
 /// Each one is tested only where those before it hold.
 #[derive(Clone, Debug)]
@@ -116,6 +118,17 @@ impl Origin {
 impl Footprint {
     pub fn has_rows(&self) -> bool {
         self.base.len() > 1
+    }
+
+    /// The variable or pointer in C, or else the table that holds the pointers.
+    pub fn name(&self) -> String {
+        self.base[0].clone()
+    }
+
+    /// The variable or pointer in C, at a row with these coordinates.
+    pub fn base_at(&self, row: &[impl Display]) -> String {
+        let subscripts = row.iter().map(|coordinate| format!("[{coordinate}]"));
+        self.base.iter().cloned().interleave(subscripts).collect()
     }
 
     /// Whether an overlap of the two is possible, and would make the model wrong. Two rows of one

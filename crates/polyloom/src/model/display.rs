@@ -2,8 +2,10 @@
 
 use super::assumptions::Test;
 use super::scop::{Access, Afterwards, Array, Scop, Statement, Work};
+use super::sets;
 use crate::ir::tree::StmtKind;
 use itertools::Itertools;
+use polyloom_isl::{Map, PwAff};
 use std::fmt::{Display, Formatter, Result};
 
 impl Display for Scop {
@@ -47,7 +49,7 @@ impl Scop {
         writeln!(out, "  order  [{}]", original_order(statement))?;
         for access in &statement.accesses {
             let name = &self.array(access.array).name;
-            let relation = bare(&access.relation.gist_domain(&statement.domain));
+            let relation = bare(&elements(statement, access));
             writeln!(out, "  {} {name}{} {relation}", verb(access), access.suffix)?;
         }
         Ok(())
@@ -71,6 +73,15 @@ fn original_order(statement: &Statement) -> String {
         .iter()
         .map(|source| format!("{}{}", if source.counts_down { "-" } else { "" }, source.iterator));
     statement.position.iter().map(usize::to_string).interleave(counters).join(", ")
+}
+
+/// An access's relation, without the constraints of the domain if its subscripts are affine.
+fn elements(statement: &Statement, access: &Access) -> Map {
+    let everywhere = statement.domain.space().universe();
+    match access.affine_subscripts() {
+        Some(all) => sets::product(&everywhere, all.into_iter().map(PwAff::to_map)),
+        None => access.relation.clone(),
+    }
 }
 
 fn verb(access: &Access) -> &'static str {

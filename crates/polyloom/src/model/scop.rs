@@ -224,6 +224,30 @@ impl Scop {
     }
 }
 
+impl Home {
+    /// The strides in each pair of brackets, outermost first.
+    pub fn brackets(&self) -> impl Iterator<Item = &[Stride]> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Brackets(strides) => Some(strides.as_slice()),
+            Step::Text(_) => None,
+        })
+    }
+
+    /// The strides in the last pair of brackets, unless something follows that.
+    pub fn last_brackets(&self) -> Option<&[Stride]> {
+        self.brackets().last().filter(|_| matches!(self.steps.last(), Some(Step::Brackets(_))))
+    }
+
+    /// An element's lvalue in C. `index` gives what stands in each pair of brackets.
+    pub fn lvalue(&self, mut index: impl FnMut(&[Stride]) -> String) -> String {
+        let steps = self.steps.iter().map(|step| match step {
+            Step::Text(text) => text.clone(),
+            Step::Brackets(strides) => format!("[{}]", index(strides)),
+        });
+        steps.collect()
+    }
+}
+
 impl Array {
     /// Whether a value keeps its bits and its meaning when it is kept in `other` instead.
     pub fn holds_same_type(&self, other: &Array) -> bool {
