@@ -98,6 +98,12 @@ impl Unit {
         }
     }
 
+    /// The main file's functions as they were parsed, for a person to read.
+    pub fn dump(&self) -> String {
+        let text = |it: &Function| super::preprocess::lex::join(self.stream.slice(it.extent));
+        self.own_functions().map(|(_, function)| text(function) + "\n").collect()
+    }
+
     /// Whether the name occurs anywhere, also in a branch that this build skips, or is a macro.
     pub fn is_taken(&self, name: &str) -> bool {
         self.words.contains(name) || self.is_macro(name)

@@ -33,7 +33,12 @@ impl Plan {
                 writeln!(out, "{copies} extents {extents}, slots {slots}")?;
             }
             Node::Leaf(leaf) => {
-                writeln!(out, "{indent}{}: {}", self.scop.statement(leaf.statement).name, leaf.runs)?;
+                writeln!(
+                    out,
+                    "{indent}{}: {}",
+                    self.scop.statement(leaf.statement).name,
+                    leaf.runs
+                )?;
                 for it in &leaf.promoted {
                     let (access, promotion, slot) = (it.access, it.promotion, &it.slot);
                     writeln!(out, "{indent}  access {access} in promotion {promotion}: {slot}")?;

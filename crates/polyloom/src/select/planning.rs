@@ -6,17 +6,17 @@ use super::stop::Stop;
 use crate::deps::{self, Dependences};
 use crate::diag::{Gain, Note, Remark};
 use crate::model::scop::{Scop, StatementId};
-use crate::schedule::tree::Schedule;
-use crate::transform::as_given::AsGiven;
-use polyloom_isl::Aff;
 use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
 use crate::plan::{Node, Plan};
 use crate::report::document::Parallelism;
 use crate::schedule::periodic::Cut;
+use crate::schedule::tree::Schedule;
 use crate::schedule::{feautrier, original, partition, pluto, two_phase};
+use crate::transform::as_given::AsGiven;
 use crate::transform::group::Group;
 use crate::transform::lower::{Around, Lowering};
 use crate::transform::{blocking, inner, reduction, registers, rows, storage};
+use polyloom_isl::Aff;
 
 pub fn plan(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {
     // Expansion comes first, so that no scheduler is held back by a reused scalar.
