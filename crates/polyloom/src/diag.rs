@@ -1,5 +1,6 @@
 //! Places in the user's file, and what is said of them: refusals, remarks and faults.
 
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// A range of bytes in the user's file, as saved.
@@ -88,6 +89,14 @@ impl fmt::Display for Gain {
     }
 }
 
+/// Degrees of parallelism.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Parallelism {
+    pub communication_free: usize,
+    pub pipelined: usize,
+}
+
 /// A fault in the input that stops the whole run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -104,6 +113,10 @@ pub struct Fault {
 impl Fault {
     pub(crate) fn new(message: impl Into<String>) -> Fault {
         Fault { message: message.into(), span: None, help: None, labels: Vec::new(), note: None }
+    }
+
+    pub(crate) fn with_help(self, help: impl Into<String>) -> Fault {
+        Fault { help: Some(help.into()), ..self }
     }
 }
 
@@ -123,4 +136,18 @@ pub enum Text {
     Schedule,
     Transform,
     Assume,
+}
+
+pub fn bytes(count: u64) -> String {
+    scaled(count as f64, 1024.0, &[" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"])
+}
+
+/// About three digits, in the largest of the `units` that leaves at least 1.
+pub fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
+    let mut unit = 0;
+    while value >= step && unit + 1 < units.len() {
+        (value, unit) = (value / step, unit + 1);
+    }
+    let decimals = usize::from(value < 99.95 && value.fract() != 0.0);
+    format!("{value:.decimals$}{}", units[unit])
 }

@@ -1,7 +1,6 @@
 //! What a plan costs on the target machine.
 
 pub mod estimate;
-pub mod idioms;
 pub mod sizes;
 pub mod storage;
 pub mod strides;

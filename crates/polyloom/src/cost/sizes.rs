@@ -1,12 +1,10 @@
 //! How long loops are likely to be.
 
+use crate::ir::tree::{BinaryOp, Expr, ExprKind};
 use crate::model::scop::Scop;
-use crate::plan::Threshold;
+pub use crate::target::thresholds::TYPICAL_SIZE;
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result, Set};
-
-/// The value taken for a size that is not known until the program runs.
-pub const TYPICAL_SIZE: i64 = 1000;
 
 /// The length of the range of a function over a domain.
 #[derive(Clone, Debug)]
@@ -89,11 +87,20 @@ pub fn heaviest<'a>(scop: &Scop, domains: impl Iterator<Item = &'a Set>) -> Resu
     Ok(best)
 }
 
-impl Threshold {
-    pub fn new(extents: &[Extent], minimum: i64) -> Threshold {
-        Threshold {
-            factors: extents.iter().map(|extent| extent.formula.to_piecewise()).collect(),
-            minimum,
+/// The value of an array's declared length, for use before there is a model.
+pub fn typical_length(length: &Expr) -> f64 {
+    match &length.kind {
+        ExprKind::Integer(value, _) | ExprKind::Macro { value, .. } => *value as f64,
+        ExprKind::Cast(_, operand) => typical_length(operand),
+        ExprKind::Binary(operator, left, right) => {
+            let (left, right) = (typical_length(left), typical_length(right));
+            match operator {
+                BinaryOp::Add => left + right,
+                BinaryOp::Mul => left * right,
+                BinaryOp::Shl => left * right.exp2(),
+                _ => left,
+            }
         }
+        _ => TYPICAL_SIZE as f64,
     }
 }

@@ -1,27 +1,13 @@
-//! How much work a statement is, and how much work repays threads.
+//! How much work a statement is.
 
 use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::model::scop::{Scop, Statement, Work};
 use crate::model::syntax;
-
-/// The statement instances that repay creating threads.
-pub const WORK_TO_START: i64 = 1 << 20;
-/// The same for a pipeline, where the instances of one stage are counted for all.
-pub const STAGE_WORK_TO_START: i64 = 1 << 16;
-/// A term of a register-blocked product takes a fraction of the time of other instances.
-pub const PRODUCT_WORK_TO_START: i64 = 16 * WORK_TO_START;
-/// The statement instances that repay waking threads that exist.
-pub const WORK_TO_WAKE: i64 = 1 << 15;
-/// Fewer iterations than this cannot be shared out evenly.
-pub const FEWEST_ITERATIONS: i64 = 4;
-/// A pipeline's loop of fewer iterations leaves the threads to the next one inside.
-pub const FEWEST_ROWS: i64 = 8;
-
-/// The iterations taken for a loop that data steers, which may be short, and for one in a helper,
-/// which usually runs along a row.
-const STEERED_TRIPS: i64 = 32;
-const HELPER_TRIPS: i64 = 512;
-const GREATEST_WEIGHT: i64 = 2048;
+use crate::target::thresholds::{DATA_DEPENDENT_TRIPS, GREATEST_WEIGHT, HELPER_TRIPS};
+pub use crate::target::thresholds::{
+    FEWEST_ITERATIONS, FEWEST_ROWS, PRODUCT_WORK_TO_START, STAGE_WORK_TO_START, WORK_TO_START,
+    WORK_TO_WAKE,
+};
 
 /// How many plain instances one of this statement is worth, given the loops inside it.
 pub fn weight(scop: &Scop, statement: &Statement) -> i64 {
@@ -32,7 +18,7 @@ pub fn weight(scop: &Scop, statement: &Statement) -> i64 {
         let each = helper.body.iter().map(|stmt| repetitions(stmt, HELPER_TRIPS, &helpers));
         helpers.push(each.max().unwrap_or(1));
     }
-    repetitions(&body.code, STEERED_TRIPS, &helpers)
+    repetitions(&body.code, DATA_DEPENDENT_TRIPS, &helpers)
 }
 
 /// How often the busiest part of some code runs, if each loop without a constant bound makes `trips`.

@@ -148,6 +148,10 @@ pub enum Tiling {
 }
 
 impl Options {
+    pub(crate) fn has_user_schedule(&self) -> bool {
+        self.schedule.is_some() || self.transform.is_some()
+    }
+
     /// An automatic tile size under `tile_scale`.
     pub(crate) fn scaled(&self, size: i64, is_innermost: bool) -> i64 {
         (size * i64::from(self.tile_scale[usize::from(is_innermost)]) / 100).max(1)

@@ -1,10 +1,11 @@
 //! A region's statements, dependences and arrays, and what a plan does with them.
 
-use super::outcome::Heading;
+use super::entry::{place, remark};
 use super::sequential;
 use crate::cost::storage::element_bytes;
 use crate::cost::values::Values;
 use crate::deps::{self, Dependences, Kind};
+use crate::front::Unit;
 use crate::model::scop::{Scop, StatementId, Work};
 use crate::options::Scheduler;
 use crate::plan::Plan;
@@ -21,7 +22,7 @@ use polyloom_isl::{PwAff, Result};
 
 /// A region and the plan that it gets.
 pub struct Details<'a> {
-    pub heading: &'a Heading<'a>,
+    pub unit: &'a Unit,
     pub scop: &'a Scop,
     pub dependences: &'a Dependences,
     pub candidate: &'a Candidate,
@@ -33,7 +34,7 @@ impl Details<'_> {
     pub fn add_to(&self, report: &mut RegionReport) -> Result<()> {
         let times =
             notation::times(self.scop, &self.candidate.plan.scop, &self.candidate.schedule)?;
-        report.span = Some(self.heading.place(self.scop.region.span));
+        report.span = Some(place(self.unit, self.scop.region.span));
         report.schedule = Some(notation::union(self.scop, times.iter().map(|(_, time)| time)));
         report.statements = self.statements(&times)?;
         report.dependences = self.dependences(&self.dependences.ordering)?;
@@ -41,7 +42,7 @@ impl Details<'_> {
         report.unfused = self.unfused(&report.statements, &report.dependences);
         if report.status == Status::Kept {
             let causes = sequential::causes(self.scop, self.dependences)?;
-            report.sequential = causes.iter().map(|it| self.heading.remark(it)).collect();
+            report.sequential = causes.iter().map(|it| remark(self.unit, it)).collect();
         }
         let footprints = storage::footprints(self.scop, self.dependences, &self.candidate.plan)?;
         report.arrays = footprints.into_iter().map(|one| self.array(one)).try_collect()?;
@@ -59,7 +60,7 @@ impl Details<'_> {
             let nest = nests.iter().position(|nest| *nest == statement.position[0]);
             Ok(StatementReport {
                 name: statement.name.clone(),
-                place: self.heading.place(statement.span),
+                place: place(self.unit, statement.span),
                 iterators: statement.loops.iter().map(|one| one.iterator.clone()).collect(),
                 domain: notation::domain(statement)?,
                 schedule: notation::union(scop, own.map(|(_, time)| time)),
@@ -101,7 +102,7 @@ impl Details<'_> {
         dependences: &[DependenceReport],
     ) -> Vec<RemarkReport> {
         let mut remarks =
-            self.candidate.remarks.iter().map(|it| self.heading.remark(it)).collect_vec();
+            self.candidate.remarks.iter().map(|it| remark(self.unit, it)).collect_vec();
         let explained = remarks.iter().map(|remark| remark.line).collect_vec();
         let named = |name: &String| statements.iter().find(|statement| statement.name == *name);
         let apart = dependences.iter().filter_map(|flow| {
@@ -149,7 +150,7 @@ impl Details<'_> {
         after.extend(before.clone().filter(|_| at_home));
         Ok(ArrayReport {
             name: array.name.clone(),
-            line: self.heading.place(self.scop.declaration(array)).line,
+            line: place(self.unit, self.scop.declaration(array)).line,
             before: before.map(|extents| size(&[extents])).transpose()?,
             after: is_known.then(|| size(&after)).transpose()?,
             blocked,

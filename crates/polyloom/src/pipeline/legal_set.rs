@@ -1,13 +1,13 @@
 //! The steps from C text to the legal one-dimensional schedules of one region.
 
-use super::budget::{guarded, supervised};
-use super::steered;
+use super::budget::supervised;
 use crate::diag::Fault;
 use crate::front::Unit;
 use crate::options::Options;
 use crate::schedule::Failure;
 use crate::schedule::legal::LegalSet;
-use crate::select::user_schedule::assumed;
+use crate::select::budget::guarded;
+use crate::select::user_schedule;
 use crate::{deps, model};
 use std::path::Path;
 use std::rc::Rc;
@@ -20,11 +20,11 @@ pub fn with_legal_set<T: Send + 'static>(
     ask: impl Fn(&LegalSet) -> Result<T, Failure> + Send + Sync + 'static,
 ) -> Result<T, Fault> {
     supervised(path, source, options, move |path, source, options| {
-        let region = Rc::new(steered::region(&Unit::read(path, source, options)?, options)?);
+        let region = Rc::new(user_schedule::region(&Unit::read(path, source, options)?, options)?);
         let answer = guarded(options, || {
             let scop = model::build(Rc::clone(&region))?;
             let dependences = deps::analyse(&scop)?;
-            let model = assumed(&scop, &dependences, options)?;
+            let model = user_schedule::assumed(&scop, &dependences, options)?;
             Ok(ask(&LegalSet::new(&model.scop, &model.dependences)?)?)
         });
         answer.map_err(|stop| stop.fault(region.span))

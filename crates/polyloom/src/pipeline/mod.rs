@@ -1,17 +1,13 @@
-//! From C text to C text: each region of a file takes the `steps`, or stays as written if one fails.
+//! From C text to C text. `steps` lists what happens to a file, and `entry` and `details` put the
+//! results into the report. A region on which a step fails stays as written.
 
 pub mod budget;
 mod details;
-mod dialect;
-mod file;
-mod illustration;
+mod entry;
 pub mod legal_set;
-mod outcome;
 mod revised;
 mod sequential;
-mod steered;
-pub mod steps;
-mod survey;
+mod steps;
 
 use crate::diag::Fault;
 use crate::front::Unit;
@@ -36,11 +32,21 @@ pub fn optimize(path: &Path, source: &[u8], options: &Options) -> Result<Optimiz
         let target = if options.target_from_flags { unit.vector_unit() } else { options.target };
         let serial = options.serial || unit.dialect().forbids_threads;
         let options = &Options { target, serial, ..options.clone() };
-        let steered = steered::span(&unit, options)?;
-        let revised = steered.is_none().then(|| revised::optimize(path, source, &unit, options));
-        match revised.flatten() {
-            Some(optimized) => Ok(optimized),
-            None => Ok(file::optimize(source, &unit, steered, options)?.0),
-        }
+        let revised =
+            (!options.has_user_schedule()).then(|| revised::optimize(path, source, &unit, options));
+        revised.flatten().map_or_else(|| Ok(steps::file(source, &unit, options)?.0), Ok)
     })
+}
+
+mod file {
+    use super::*;
+
+    pub fn optimize(
+        source: &[u8],
+        unit: &Unit,
+        _: Option<()>,
+        options: &Options,
+    ) -> Result<(Optimized, Vec<steps::Rewritten>), Fault> {
+        steps::file(source, unit, options)
+    }
 }

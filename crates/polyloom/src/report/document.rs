@@ -2,6 +2,7 @@
 
 use super::explanation::{ArrayReport, DependenceReport, PlanReport, SizeReport, StatementReport};
 use crate::diag::Gain;
+pub use crate::diag::Parallelism;
 use crate::options::choices::RegionKey;
 use crate::options::{Hierarchy, Scheduler};
 use crate::pictures::{Illustration, Sizes};
@@ -155,12 +156,4 @@ pub struct Regularity {
     pub before: usize,
     pub after: usize,
     pub bound: usize,
-}
-
-/// Degrees of parallelism.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Parallelism {
-    pub communication_free: usize,
-    pub pipelined: usize,
 }

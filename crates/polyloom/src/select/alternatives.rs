@@ -1,15 +1,10 @@
 //! The plans that are weighed against the usual one, as changes to the user's options.
 
 use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
+use crate::target::thresholds::{MOST_FOR_ALL_SHAPES, MOST_FOR_INTEGER_PROGRAMS};
 use clap::ValueEnum;
 use itertools::Itertools;
 use std::fmt;
-
-/// The schedulers that solve integer programs take too long beyond this many statements.
-pub const MOST_FOR_INTEGER_PROGRAMS: usize = 24;
-
-/// Beyond this many, each plan takes seconds, and only the one with the least storage is added.
-const MOST_FOR_ALL_SHAPES: usize = 48;
 
 /// Prints as the flags that it stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +24,7 @@ enum Shape {
     Unfused,
 }
 
-const VARIANTS: [(Scheduler, Shape); 11] = [
+const ALTERNATIVES: [(Scheduler, Shape); 11] = [
     (Scheduler::Auto, Shape::Plain),
     (Scheduler::TwoPhase, Shape::Frugal),
     (Scheduler::TwoPhase, Shape::Strips(64)),
@@ -68,7 +63,7 @@ pub fn alternatives(user: &Options, region: Traits) -> Vec<Alternative> {
         (Scheduler::Original | Scheduler::TwoPhase, _) => region.statements <= MOST_FOR_ALL_SHAPES,
         _ => region.statements <= MOST_FOR_INTEGER_PROGRAMS,
     };
-    let each = VARIANTS.into_iter().filter(is_promising);
+    let each = ALTERNATIVES.into_iter().filter(is_promising);
     let each = each.map(|(it, shape)| Alternative { scheduler: Some(it), shape, serial: false });
     // Each thread has its own buffers, so the plan without threads may need less storage.
     let serial = Alternative { scheduler: None, shape: Shape::Plain, serial: true };

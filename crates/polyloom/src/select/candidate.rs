@@ -1,13 +1,14 @@
 //! A plan that may replace a region.
 
 use super::stop::Stop;
+use crate::codegen::temporaries;
 use crate::cost::values::Values;
 use crate::deps::Dependences;
-use crate::diag::{Gain, Note, Remark};
+use crate::diag::{Gain, Note, Parallelism, Remark};
+use crate::ir::region::SymbolId;
 use crate::model::scop::{Scop, StatementId, Work};
 use crate::options::{Goal, Scheduler};
 use crate::plan::{Buffer, Node, Plan, Threshold};
-use crate::report::document::Parallelism;
 use crate::schedule::original;
 use crate::schedule::tree::Schedule;
 use crate::transform::storage;
@@ -18,15 +19,27 @@ pub struct Candidate {
     pub plan: Plan,
     pub scheduler: Scheduler,
     pub schedule: Schedule,
-    /// The gains that are expected of it. With none, it is no better than the original.
+    /// The transformations that it is made of.
     pub notes: Vec<Note>,
     /// What stood in the way.
     pub remarks: Vec<Remark>,
     pub parallelism: Option<Parallelism>,
     pub latency: Option<String>,
     pub parallel_loops: Option<usize>,
-    /// Below any of these, the original is faster. The first is on the work, and any other on a row.
-    pub worthwhile: Vec<Threshold>,
+    pub verdict: Verdict,
+}
+
+/// Whether a plan replaces the original.
+pub enum Verdict {
+    /// It does, since the user named its scheduler.
+    Requested,
+    /// It does, but below any of these thresholds the original loops run. The first is on the work,
+    /// and any other on a grid or a row.
+    Profitable(Vec<Threshold>),
+    /// It does not, for this reason.
+    Unprofitable(&'static str),
+    /// It would, but the user picked the original.
+    Declined,
 }
 
 impl Candidate {
@@ -41,7 +54,7 @@ impl Candidate {
             parallelism: None,
             latency: None,
             parallel_loops: None,
-            worthwhile: Vec::new(),
+            verdict: Verdict::Requested,
         }
     }
 
@@ -51,6 +64,28 @@ impl Candidate {
         let root =
             storage::assign(scop, dependences, Node::from_schedule(scop, &schedule), Goal::Speed)?;
         Ok(Candidate::new(Plan { scop: scop.clone(), root }, Scheduler::Original, schedule))
+    }
+
+    pub fn is_taken(&self) -> bool {
+        matches!(self.verdict, Verdict::Requested | Verdict::Profitable(_))
+    }
+
+    pub fn thresholds(&self) -> &[Threshold] {
+        if let Verdict::Profitable(thresholds) = &self.verdict { thresholds } else { &[] }
+    }
+
+    /// The user's temporaries that give up their storage. There are none unless it is taken.
+    pub fn replaced(&self) -> Vec<SymbolId> {
+        if self.is_taken() { temporaries::replaced(&self.plan.scop) } else { Vec::new() }
+    }
+
+    pub fn all_gains(&self) -> Vec<Gain> {
+        self.notes.iter().map(|note| note.gain).unique().collect()
+    }
+
+    /// Whether it has no gain but these.
+    pub fn gains_only(&self, gains: &[Gain]) -> bool {
+        self.notes.iter().all(|note| gains.contains(&note.gain))
     }
 
     pub fn gains(&self, gain: Gain) -> bool {
@@ -112,7 +147,7 @@ impl Candidate {
     pub fn runs_at(&self, values: &Values) -> Result<bool, Stop> {
         let scop = &self.plan.scop;
         let mut is_worthwhile = true;
-        for threshold in &self.worthwhile {
+        for threshold in self.thresholds() {
             is_worthwhile &= values.product(&threshold.factors)? >= threshold.minimum as f64;
         }
         Ok(is_worthwhile && !scop.context.is_disjoint(&values.point(&scop.space))?)

@@ -1,16 +1,80 @@
-//! Which plan a region gets.
+//! The only place that decides what becomes of a region. It decides before anything is verified
+//! or printed, so a wrong decision costs speed and never changes a result.
+//!
+//! A candidate has two parts, and both are data. A `Variant` says which tree is modelled: the
+//! region as written, with its callees inlined, or with the clearing of its temporaries. A
+//! `Strategy` says how that model is planned: by which scheduler, folded or not, with or without
+//! tiles. `rules` holds all the policy: which candidates are tried, and which of two is better.
+//!
+//! Read `rules` first, and then `variant::choose`, which makes the one [`Decision`] for a region.
+//! [`Selector`] takes a file's regions to it one by one, and also the parts of those that are split.
+//! `tradeoffs` prices further plans where the user asks for that.
 
 pub mod alternatives;
 pub mod analysed;
+pub mod budget;
 pub mod candidate;
-pub mod choice;
-pub mod contest;
-pub mod hidden_nests;
-pub mod own_threads;
-pub mod pareto;
+mod pareto;
 pub mod planning;
-pub mod prospects;
+mod rules;
+mod selector;
 pub mod stop;
-pub mod thresholds;
+mod strategy;
+pub mod tradeoffs;
 pub mod user_schedule;
-pub mod weighing;
+mod variant;
+
+pub use selector::{Heading, Selector};
+
+use crate::deps::Dependences;
+use crate::diag::{Refusal, Remark};
+use crate::ir::region::Region;
+use crate::model::scop::Scop;
+use crate::options::Options;
+use candidate::Candidate;
+use polyloom_isl::Budget;
+use stop::Stop;
+use tradeoffs::Estimates;
+use variant::Variant;
+
+/// What becomes of a region.
+pub enum Decision {
+    /// It has a plan, whose verdict says whether that replaces it.
+    Planned(Box<OptimizedRegion>),
+    /// The user's plan file leaves it as written.
+    Excluded,
+    /// Planning it would take longer than it is likely to be worth.
+    Unpromising,
+    Refused {
+        refusal: Refusal,
+        is_internal: bool,
+    },
+}
+
+/// What comes of one variant of a region.
+enum Outcome {
+    Decided(Decision),
+    /// The parts are better planned one by one, for this reason.
+    InParts(Vec<Region>, Remark),
+    /// The calls were a region only for the sake of inlining them.
+    NoRegion,
+}
+
+/// A region's own model, which any plan for it is verified against.
+pub struct AnalysedRegion {
+    pub scop: Scop,
+    pub dependences: Dependences,
+}
+
+/// A region with the plan that is chosen for it.
+pub struct OptimizedRegion {
+    pub analysed: AnalysedRegion,
+    pub candidate: Candidate,
+    /// The file's options, with what a plan file says of this region.
+    pub options: Options,
+    /// What the later steps may take.
+    pub budget: Budget,
+    /// Present if the options ask for costs.
+    pub estimates: Option<Result<Estimates, Stop>>,
+    variant: Variant,
+}

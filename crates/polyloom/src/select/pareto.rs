@@ -1,10 +1,8 @@
 //! The plans that no other beats in storage, traffic and time at once.
 
 use crate::cost::estimate::Costs;
+use crate::target::thresholds::NOISE;
 use itertools::Itertools;
-
-/// Estimates that differ by less than this factor count as equal.
-const NOISE: f64 = 1.1;
 
 fn objectives(costs: &Costs) -> [f64; 3] {
     [costs.storage_bytes as f64, costs.traffic_bytes as f64, costs.seconds]

@@ -1,21 +1,16 @@
 //! Why work on a region ended early.
 
-use crate::diag::{Fault, Refusal, Remark, Span};
-use crate::verify::Rejection;
+use crate::diag::{Fault, Refusal, Span};
 use crate::{model, schedule};
 use polyloom_isl::Error;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Stop {
     /// The region holds something that cannot be modelled.
     Refused(Refusal),
     /// A budget or the range of numbers ran out.
     Exhausted(Error),
     NoSchedule(String),
-    /// Planning the region would take longer than it is likely to be worth.
-    Unpromising,
-    /// The region's nests are better planned one by one, for this reason.
-    HidesNests(Remark),
     /// What the user asks for is malformed or illegal.
     Request(Box<Fault>),
     /// A fault in polyloom.
@@ -42,13 +37,6 @@ impl Stop {
                 (error.to_string(), "use smaller constants in bounds and subscripts")
             }
             Stop::NoSchedule(reason) => (reason.clone(), "try another --scheduler"),
-            Stop::Unpromising => (
-                "it is not marked, and its structure promises no large gain".into(),
-                "mark it with `#pragma scop`",
-            ),
-            Stop::HidesNests(Remark { span, text }) => {
-                return Refusal::new(*span, text, "mark the loops inside it instead");
-            }
             Stop::Request(fault) => (fault.message.clone(), "change the schedule"),
             Stop::Internal(reason) => (reason.clone(), "another --scheduler may avoid the fault"),
         };
@@ -61,10 +49,8 @@ impl Stop {
         let placed = Fault { span: Some(span), ..Fault::new(reason) };
         match self {
             Stop::Request(fault) => *fault,
-            Stop::Refused(_) | Stop::Exhausted(_) | Stop::HidesNests(_) => {
-                Fault { help: Some(help), ..placed }
-            }
-            Stop::NoSchedule(_) | Stop::Unpromising => placed,
+            Stop::Refused(_) | Stop::Exhausted(_) => Fault { help: Some(help), ..placed },
+            Stop::NoSchedule(_) => placed,
             Stop::Internal(_) => Fault {
                 note: Some("this is a fault in polyloom, please report it".into()),
                 ..placed
@@ -97,17 +83,6 @@ impl From<schedule::Failure> for Stop {
             schedule::Failure::Isl(error) => error.into(),
             schedule::Failure::NoSchedule(reason) => Stop::NoSchedule(reason),
             schedule::Failure::Request(fault) => Stop::Request(fault),
-        }
-    }
-}
-
-impl From<Rejection> for Stop {
-    fn from(rejection: Rejection) -> Stop {
-        match rejection {
-            Rejection::Wrong(reason) => {
-                Stop::Internal(format!("the verifier rejected the plan: {reason}"))
-            }
-            Rejection::Unfinished(error) => error.into(),
         }
     }
 }

@@ -5,3 +5,4 @@ pub mod machine;
 pub mod prelude;
 pub mod revised;
 pub mod splice;
+pub mod thresholds;

@@ -5,7 +5,7 @@ use super::shadow::Interval;
 use crate::cost::sizes::TYPICAL_SIZE;
 use crate::cost::storage::element_bytes;
 use crate::cost::values::Values;
-use crate::model::scop::{Access, Array, ArrayId, Step, Stride, Subscript};
+use crate::model::scop::{Access, Array, ArrayId, Home, Stride, Subscript};
 use crate::plan::Node;
 use crate::timeline::Site;
 use itertools::Itertools;
@@ -238,11 +238,9 @@ impl<'a> Stores<'a> {
             (stride.constant as f64 * factors.product::<f64>()).abs().max(1.0)
         };
         let mut flat = Vec::new();
-        for step in array.home.iter().flat_map(|home| &home.steps) {
-            if let Step::Brackets(strides) = step {
-                let inner = strides.iter().map(size).tuple_windows().map(|(a, b)| Some(a / b));
-                flat.extend([None].into_iter().chain(inner));
-            }
+        for strides in array.home.iter().flat_map(Home::brackets) {
+            let inner = strides.iter().map(size).tuple_windows().map(|(a, b)| Some(a / b));
+            flat.extend([None].into_iter().chain(inner));
         }
         let lengths = array.extents.iter().zip(flat.into_iter().chain(std::iter::repeat(None)));
         let length = |lengths: (&Option<PwAff>, _)| match lengths {

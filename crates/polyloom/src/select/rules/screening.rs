@@ -1,47 +1,54 @@
-//! Whether a region that the user did not mark is worth the time that planning it takes.
+//! Whether a region is worth the time that modelling and planning it take.
 //!
 //! Most loops of a real program are short or stand alone. A build that leaves polyloom switched on
-//! pays for each plan twice, once to make it and once to compile it, so a thrifty run plans only
-//! what usually gains a large factor.
+//! pays for each plan twice, once to make it and once to compile it. So `polyloom cc` plans an
+//! unmarked region only if it has a structure that usually gains a large factor.
 
-use crate::cost::sizes::{self, TYPICAL_SIZE};
+use crate::cost::sizes;
 use crate::cost::strides::{self, Motion};
+use crate::diag::Refusal;
 use crate::ir::region::Region;
-use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt};
-use crate::ir::types::{Type, TypeKind};
+use crate::ir::tree::{ExprKind, Stmt};
+use crate::ir::types::{Float, Type, TypeKind};
 use crate::model::scop::{Access, Array, Scop, Statement};
 use crate::model::steering;
 use crate::model::syntax::{self, Symbols};
 use crate::model::writes::Writes;
 use crate::options::{Goal, Options, Scheduler};
+use crate::select::stop::Stop;
+use crate::target::thresholds::{
+    FEW_STATEMENTS, FEWEST_ELEMENTS, LARGEST_MODEL, MOST_PARAMETERS_TO_REORDER,
+    MOST_RUNNING_SUBSCRIPTS, MOST_STATEMENTS_IN_A_SOLVER, MOST_STORES_TO_REORDER,
+    WORK_FOR_LONG_BODIES,
+};
 use itertools::Itertools;
 use polyloom_isl::Result;
 use std::collections::BTreeMap;
 
-/// Of statements times parameters, with which the time to plan grows.
-const LARGEST_MODEL: usize = 100;
+/// With excess precision, the bits of a result depend on when the compiler stores it.
+pub fn require_exact_types(region: &Region) -> std::result::Result<(), Stop> {
+    let mut widened = None;
+    for stmt in region.body.iter().filter(|_| region.dialect.excess_precision) {
+        stmt.walk(&mut |node| match node.ty.kind {
+            TypeKind::Float(float) | TypeKind::Complex(float) if float != Float::Extended => {
+                widened.get_or_insert(node.span);
+            }
+            _ => {}
+        });
+    }
+    widened.map_or(Ok(()), |span| {
+        let reason = "this build computes with more precision than the type has";
+        Err(Stop::Refused(Refusal::new(span, reason, "on x86, build with -msse2 -mfpmath=sse")))
+    })
+}
 
-/// A better order in memory gains less than reuse does, so it is sought only in simple nests.
-const MOST_PARAMETERS_TO_REORDER: usize = 5;
-const MOST_STORES_TO_REORDER: usize = 2;
-
-const FEW_STATEMENTS: usize = 6;
-
-/// Triangles take the longest to plan. A factorization with its substitutions has fewer than this.
-const MOST_STATEMENTS_IN_A_SOLVER: usize = 16;
-
-const MOST_RUNNING_SUBSCRIPTS: usize = 2;
-
-/// A smaller array stays in the first caches in any order, and the loops over it are short.
-const FEWEST_ELEMENTS: f64 = 16384.0;
-
-fn may_pass_over(region: &Region, options: &Options) -> bool {
+fn may_pass_over(options: &Options) -> bool {
     let seeks_speed = options.scheduler == Scheduler::Auto && options.goal == Goal::Speed;
-    seeks_speed && !options.reassociate && !region.marked
+    options.thrifty && seeks_speed && !options.reassociate
 }
 
 pub fn is_worth_modelling(region: &Region, options: &Options) -> bool {
-    if !may_pass_over(region, options) || !options.serial {
+    if !may_pass_over(options) || !options.serial {
         return true;
     }
     let loops = region.count_loops();
@@ -57,26 +64,11 @@ fn is_large(ty: &Type) -> bool {
 
 fn typical_elements(ty: &Type) -> f64 {
     match &ty.kind {
-        TypeKind::Array(element, Some(length)) => typical_value(length) * typical_elements(element),
+        TypeKind::Array(element, Some(length)) => {
+            sizes::typical_length(length) * typical_elements(element)
+        }
         TypeKind::Array(_, None) | TypeKind::Pointer(_) => FEWEST_ELEMENTS,
         _ => 1.0,
-    }
-}
-
-fn typical_value(length: &Expr) -> f64 {
-    match &length.kind {
-        ExprKind::Integer(value, _) | ExprKind::Macro { value, .. } => *value as f64,
-        ExprKind::Cast(_, operand) => typical_value(operand),
-        ExprKind::Binary(operator, left, right) => {
-            let (left, right) = (typical_value(left), typical_value(right));
-            match operator {
-                BinaryOp::Add => left + right,
-                BinaryOp::Mul => left * right,
-                BinaryOp::Shl => left * right.exp2(),
-                _ => left,
-            }
-        }
-        _ => TYPICAL_SIZE as f64,
     }
 }
 
@@ -104,7 +96,7 @@ fn has_nest(stmt: &Stmt) -> bool {
 }
 
 pub fn is_worth_planning(scop: &Scop, options: &Options) -> Result<bool> {
-    if !options.thrifty || !may_pass_over(&scop.region, options) {
+    if !may_pass_over(options) {
         return Ok(true);
     }
     let may_be_large = |array: &Array| {
@@ -148,7 +140,7 @@ fn is_long(scop: &Scop, statement: &Statement) -> Result<bool> {
     let is_plain = scop.statements.len() <= FEW_STATEMENTS;
     let is_solver = statement.depth() > 2 && scop.statements.len() <= MOST_STATEMENTS_IN_A_SOLVER;
     Ok((is_solver || strides::is_box(&statement.domain)?)
-        && (is_plain || sizes::volume(&sides) >= TYPICAL_SIZE * TYPICAL_SIZE / 4))
+        && (is_plain || sizes::volume(&sides) >= WORK_FOR_LONG_BODIES))
 }
 
 /// Whether it touches each element many times, as in a product, a filter or a stencil in time.

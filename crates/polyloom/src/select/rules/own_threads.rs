@@ -1,13 +1,12 @@
 //! What the user's own OpenMP pragmas ask of a plan that drops them.
 
-use super::candidate::Candidate;
-use super::stop::Stop;
-use crate::diag::{Gain, Refusal, Span};
-use crate::ir::region::Region;
+use crate::diag::{Refusal, Span};
 use crate::ir::tree::ExprId;
 use crate::model::reduction::{Operator, Update};
 use crate::model::scop::Scop;
 use crate::model::syntax;
+use crate::select::candidate::Candidate;
+use crate::select::stop::Stop;
 use crate::timeline::{Site, sites};
 
 /// Refuses a loop whose `reduction` clause means more than its statements do when they run in order.
@@ -59,32 +58,30 @@ fn clause_of(operator: Operator) -> &'static str {
     }
 }
 
-/// Refuses a plan that runs the deepest statements of one of the user's threaded loops on one
-/// thread, and takes the notes from one that adds nothing but threads to them.
-pub fn respect(region: &Region, candidate: &mut Candidate) -> Result<(), Stop> {
-    let threaded = region.shared_loops.iter().filter(|shared| shared.is_threaded);
-    let loops: Vec<Span> = threaded.map(|shared| shared.span).collect();
-    if loops.is_empty() {
-        return Ok(());
-    }
+/// Refuses a plan that runs the deepest statements of one of the user's threaded loops on one thread.
+pub fn check_kept_threaded(candidate: &Candidate) -> Result<(), Stop> {
     let scop = &candidate.plan.scop;
-    let sites = sites(scop, &candidate.plan.root);
-    let statement = |site: &Site| scop.statement(site.leaf.statement);
     let is_threaded = |site: &Site| site.loops.iter().any(|(_, kind)| kind.is_threaded());
-    for &span in &loops {
-        let own = sites.iter().filter(|site| span.contains(statement(site).span));
-        if let Some((_, false)) = own.map(|site| (statement(site).depth(), is_threaded(site))).max()
-        {
+    for span in threaded_loops(scop) {
+        let sites = sites(scop, &candidate.plan.root);
+        let own = sites.iter().filter(|site| span.contains(site.statement().span));
+        if let Some((_, false)) = own.map(|it| (it.statement().depth(), is_threaded(it))).max() {
             let reason = "polyloom would run this threaded loop on one thread";
             let help = "delete its pragma if that is acceptable";
             return Err(Stop::Refused(Refusal::new(span, reason, help)));
         }
     }
-    let is_covered = |site: &Site| loops.iter().any(|span| span.contains(statement(site).span));
-    if sites.iter().all(is_covered)
-        && candidate.notes.iter().all(|note| note.gain == Gain::Threaded)
-    {
-        candidate.notes.clear();
-    }
     Ok(())
+}
+
+/// Whether the user's threaded loops hold every statement of the plan.
+pub fn cover(candidate: &Candidate) -> bool {
+    let scop = &candidate.plan.scop;
+    let mut statements =
+        candidate.plan.root.leaves().into_iter().map(|it| scop.statement(it.statement));
+    statements.all(|statement| threaded_loops(scop).any(|span| span.contains(statement.span)))
+}
+
+fn threaded_loops(scop: &Scop) -> impl Iterator<Item = Span> {
+    scop.region.shared_loops.iter().filter(|shared| shared.is_threaded).map(|shared| shared.span)
 }

@@ -1,32 +1,17 @@
 //! Kinds of nest for which the usual rewrites are known to be slow. Estimates do not show that,
 //! since the cause lies in what the C compiler or a scheduler makes of them.
 
-use super::sizes;
-use super::strides::{self, Motion};
+use crate::cost::sizes;
+use crate::cost::strides::{self, Motion};
 use crate::model::reduction::{Operator, Update};
 use crate::model::scop::{Access, Scop, Statement};
+use crate::target::thresholds::{BLOCK_SIDE, LONG_SUM};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result};
 
-/// Shorter loops are written out as windows, and longer ones repay register blocks.
-const BLOCK_SIDE: i64 = 8;
-const LONG_LOOP: i64 = 64;
-
-/// What a plan has to keep of the text, not to be slower than it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Keep {
-    /// The order of the loops, which may be tiled.
-    Order,
-    /// The loops themselves.
-    Loops,
-}
-
-/// `None` if a scheduler may do as it likes.
-pub fn to_keep(scop: &Scop) -> Result<Option<Keep>> {
-    if is_binning(scop)? {
-        return Ok(Some(Keep::Order));
-    }
-    Ok((is_narrow_dot_products(scop)? || is_block_transform(scop)?).then_some(Keep::Loops))
+/// Whether any other loops than those of the text, even tiles of them, would be slower.
+pub fn needs_its_loops(scop: &Scop) -> Result<bool> {
+    Ok(is_narrow_dot_products(scop)? || is_block_transform(scop)?)
 }
 
 /// Whether the region sums rows of 8- or 16-bit integers, one row per iteration of one loop.
@@ -80,7 +65,7 @@ fn is_block_transform(scop: &Scop) -> Result<bool> {
 
 /// Whether a deepest statement accumulates at a subscript that divides, as in `sum[y / 2][x / 2]`.
 /// No affine loop keeps a bin together, so a scheduler would settle for wavefronts.
-fn is_binning(scop: &Scop) -> Result<bool> {
+pub fn is_binning(scop: &Scop) -> Result<bool> {
     for statement in scop.deepest() {
         for write in statement.accesses.iter().filter(|access| access.writes) {
             let subscripts = write.affine_subscripts().unwrap_or_default();
@@ -108,7 +93,7 @@ pub fn has_long_accumulation(scop: &Scop) -> Result<bool> {
             if scop.array(write.array).rank > 0
                 && strides::motion(scop, write, &step)? == Motion::Still
                 && sizes::extent(scop, &statement.domain, &iterator)?
-                    .is_some_and(|it| it.typical >= LONG_LOOP)
+                    .is_some_and(|it| it.typical >= LONG_SUM)
             {
                 return Ok(true);
             }

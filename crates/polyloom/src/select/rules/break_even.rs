@@ -1,33 +1,26 @@
 //! The sizes below which the original loops are as fast as a plan.
 
-use super::candidate::Candidate;
 use crate::cost::sizes::{self, Extent};
 use crate::cost::strides;
-use crate::cost::work::{self, WORK_TO_START};
+use crate::cost::work;
 use crate::diag::Gain;
 use crate::model::neighbours::{are_light, side_by_side};
 use crate::model::scop::{Scop, Statement};
 use crate::options::Options;
 use crate::plan::{Leaf, LoopKind, Node, Plan, Threshold};
+use crate::select::candidate::{Candidate, Verdict};
 use crate::target::machine::Machine;
+use crate::target::thresholds::{LEAST_WORK, NEAR_BYTES, SHORTEST_ROW, WORK_TO_START};
+use crate::transform::recipes::stencil::point_bytes;
 use itertools::Itertools;
 use polyloom_isl::{PwAff, Result};
 
-/// Below this many statement instances, setting up tiles, buffers and threads costs more than they save.
-const LEAST_WORK: i64 = 1 << 15;
-
-/// A shorter innermost loop fills no vector, and does not repay the loops over tiles around it.
-const SHORTEST_ROW: i64 = 8;
-
-/// Grids this small stream from the last cache as fast as a core computes, if not from the second.
-const NEAR_BYTES: u64 = 5 << 18;
-
-/// Gives the candidate its thresholds, or takes its notes if constant sizes are below them. The
-/// region's heaviest nest has these `extents`.
-pub fn set(candidate: &mut Candidate, extents: &[Extent], options: &Options) -> Result<()> {
+/// The thresholds that the output tests, unless constant sizes settle the matter. The region's
+/// heaviest nest has these `extents`.
+pub fn verdict(candidate: &Candidate, extents: &[Extent], options: &Options) -> Result<Verdict> {
     let scop = &candidate.plan.scop;
     let deepest = scop.deepest();
-    let only = |gain| candidate.notes.iter().all(|it| [gain, Gain::Threaded].contains(&it.gain));
+    let only = |gain| candidate.gains_only(&[gain, Gain::Threaded]);
     // Time tiles save nothing while the grid is in the cache, and jamming little where the text
     // already runs two sums side by side.
     let has_pair = deepest.iter().tuple_windows().any(|(a, b)| side_by_side(a, b));
@@ -42,39 +35,41 @@ pub fn set(candidate: &mut Candidate, extents: &[Extent], options: &Options) -> 
         && (extents.len() > 3 || is_plane && !candidate.gains(Gain::Threaded));
     let points = if needs_large_grid { points_in_cache(scop, &deepest, options) } else { 0 };
     let grid = extents.get(1..).unwrap_or_default();
-    if only(Gain::Threaded) && is_tested_at_length(scop, &deepest) {
-        candidate.notes.clear();
-    } else if extents.iter().all(|extent| extent.formula.is_constant() == Ok(true)) {
-        candidate
-            .notes
-            .retain(|_| sizes::volume(extents) >= minimum && sizes::volume(grid) >= points);
-    } else if minimum > 0 && !options.at_any_size {
-        candidate.worthwhile.push(Threshold::new(extents, minimum));
-        candidate.worthwhile.extend((points > 0).then(|| Threshold::new(grid, points)));
+    if extents.iter().all(|extent| extent.formula.is_constant() == Ok(true)) {
+        return Ok(match sizes::volume(extents) >= minimum && sizes::volume(grid) >= points {
+            true => Verdict::Profitable(Vec::new()),
+            false => Verdict::Unprofitable("the loops are too short"),
+        });
+    }
+    let mut thresholds = Vec::new();
+    if minimum > 0 && !options.at_any_size {
+        thresholds.push(on_volume(extents, minimum));
+        thresholds.extend((points > 0).then(|| on_volume(grid, points)));
         // Where all sides are one size, the threshold of work says more.
         let sides = extents.iter().map(|it| it.formula.coefficients().map(|all| all.parameters));
         if !sides.process_results(|mut sides| sides.all_equal())? {
-            let length = decisive_length(candidate, extents)?;
             let long = |length| Threshold { factors: vec![length], minimum: SHORTEST_ROW };
-            candidate.worthwhile.extend(length.map(long));
+            thresholds.extend(decisive_length(candidate, extents)?.map(long));
         }
     }
-    Ok(())
+    Ok(Verdict::Profitable(thresholds))
+}
+
+fn on_volume(extents: &[Extent], minimum: i64) -> Threshold {
+    Threshold { factors: extents.iter().map(|it| it.formula.to_piecewise()).collect(), minimum }
 }
 
 /// How many points of the grids that the `deepest` statements sweep stay near a core.
 fn points_in_cache(scop: &Scop, deepest: &[&Statement], options: &Options) -> i64 {
-    let arrays = deepest.iter().flat_map(|it| &it.accesses).map(|access| access.array).unique();
-    let grids =
-        arrays.map(|id| scop.array(id)).filter(|array| array.rank > 1 && array.home.is_some());
-    let bytes: u64 = grids.map(|array| array.element.bytes().unwrap_or(8)).sum();
+    let bytes = point_bytes(scop, deepest, |it| u64::from(it.rank > 1 && it.home.is_some()));
     let near = Machine::of(options.target).cache_bytes[1].max(NEAR_BYTES);
-    options.thread_work.map_or(i64::MAX, i64::from).min((near / bytes.max(1)) as i64)
+    options.thread_work.map_or(i64::MAX, i64::from).min((near / bytes) as i64)
 }
 
-/// Whether the test for overlap reads an index for each instance of the `deepest` statements, which
+/// Whether the test for overlap reads an index for each instance of the deepest statements, which
 /// do little more than that themselves.
-fn is_tested_at_length(scop: &Scop, deepest: &[&Statement]) -> bool {
+pub fn is_tested_at_length(scop: &Scop) -> bool {
+    let deepest = &scop.deepest();
     let mut passes = scop.assumptions.iter().flat_map(|assumption| assumption.test.passes());
     let is_as_deep = |rank| deepest.iter().all(|statement| statement.depth() <= rank);
     passes.any(|indices| is_as_deep(scop.array(indices.array).rank)) && are_light(deepest)

@@ -1,0 +1,136 @@
+//! Nests that lie inside one statement of the model, because data controls the loop or branch around
+//! them. No plan reaches them there, but they can be regions of their own:
+//!
+//! ```c
+//! while (error > limit) {           // the whole loop is one statement
+//!     for (i = 1; i < n; i++) ...   // this nest becomes a region
+//! }
+//! ```
+//!
+//! Each rule applies at one stage of the selection, and gives the parts if it splits the region.
+
+use crate::diag::{Gain, Refusal, Remark};
+use crate::front::Unit;
+use crate::ir::region::Region;
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
+use crate::model::scop::{Array, Scop, Statement, Work};
+use crate::model::syntax;
+use crate::options::{Goal, Options, Scheduler};
+use crate::select::Outcome;
+use crate::select::candidate::{Candidate, Verdict};
+use crate::timeline;
+use itertools::Itertools;
+
+/// Splits where the model is refused for something in a loop that data controls. That loop is often
+/// the cause, since all that it changes depends on data.
+pub fn if_refused(
+    unit: &Unit,
+    region: &Region,
+    refusal: &Refusal,
+    options: &Options,
+) -> Option<Outcome> {
+    (options.scheduler != Scheduler::User).then_some(())?;
+    let holder = |code: &&Stmt| code.span.contains(refusal.span);
+    let outermost = region.body.iter().find(holder);
+    std::iter::successors(outermost, |&code| syntax::children(code).into_iter().find(holder))
+        .filter(|code| is_data_dependent(code) && hides_a_counted_loop(code))
+        .find_map(|code| split(unit, region, code))
+}
+
+/// Splits where a statement outside all the region's loops holds its deepest nest.
+pub fn if_modelled(unit: &Unit, scop: &Scop, options: &Options) -> Option<Outcome> {
+    let has_temporary = scop.arrays.iter().any(Array::is_temporary);
+    if options.scheduler == Scheduler::User || (has_temporary && options.goal == Goal::Memory) {
+        return None;
+    }
+    let deepest = scop.statements.iter().map(Statement::depth).max().unwrap_or(0);
+    // A temporary may pass between the nests on both sides, which a split would part.
+    let least = deepest + usize::from(has_temporary);
+    split_at_first(unit, scop, |statement, code| statement.depth() == 0 && nesting(code) >= least)
+}
+
+/// Splits where the region would stay as written although it hides a nest.
+pub fn if_kept(unit: &Unit, scop: &Scop) -> Option<Outcome> {
+    split_at_first(unit, scop, |statement, code| statement.depth() <= 1 || nesting(code) > 1)
+}
+
+/// Also splits where `auto` gains only elsewhere, and leaves one plain loop around a hidden nest.
+pub fn if_planned(unit: &Unit, scop: &Scop, candidate: &Candidate) -> Option<Outcome> {
+    if !candidate.is_taken() {
+        return if_kept(unit, scop);
+    }
+    if matches!(candidate.verdict, Verdict::Requested) || candidate.gains(Gain::Contracted) {
+        return None;
+    }
+    let plan = &candidate.plan;
+    split_at_first(unit, scop, |statement, code| {
+        let is_threaded = |site: &timeline::Site| {
+            site.statement().origin == statement.origin
+                && site.loops.iter().any(|(_, kind)| kind.is_threaded())
+        };
+        statement.depth() == 1
+            && nesting(code) > 1
+            && !timeline::sites(&plan.scop, &plan.root).iter().any(is_threaded)
+    })
+}
+
+/// Splits at the first statement that hides a nest and `matters`.
+fn split_at_first(
+    unit: &Unit,
+    scop: &Scop,
+    matters: impl Fn(&Statement, &Stmt) -> bool,
+) -> Option<Outcome> {
+    scop.statements.iter().find_map(|statement| {
+        let Work::Source(body) = &statement.work else { return None };
+        (hides_a_counted_loop(&body.code) && matters(statement, &body.code)).then_some(())?;
+        split(unit, &scop.region, without_declarations(&body.code))
+    })
+}
+
+/// The parts around and inside `code`, if there are any.
+fn split(unit: &Unit, region: &Region, code: &Stmt) -> Option<Outcome> {
+    let parts = unit.split(region, code.span);
+    let what = if repeats(code) { "how often this loop runs" } else { "whether this code runs" };
+    let text = format!("data decides {what}, so only the loops in it can be planned");
+    (!parts.is_empty()).then_some(Outcome::InParts(parts, Remark { span: code.span, text }))
+}
+
+/// Whether its text shows that it is a loop which does not simply count.
+fn is_data_dependent(code: &Stmt) -> bool {
+    let StmtKind::For { condition, step, body, .. } = &code.kind else { return repeats(code) };
+    let is_plain = |test: &Expr| syntax::chain(test, BinaryOp::And).len() == 1;
+    syntax::steppers(condition.as_ref(), step.as_ref(), body).is_empty()
+        || syntax::breaks(body)
+        || !condition.as_ref().is_some_and(is_plain)
+}
+
+fn hides_a_counted_loop(code: &Stmt) -> bool {
+    syntax::children(code).into_iter().any(|inner| match &inner.kind {
+        StmtKind::For { condition, step, body, .. }
+            if !syntax::steppers(condition.as_ref(), step.as_ref(), body).is_empty() =>
+        {
+            true
+        }
+        _ => hides_a_counted_loop(inner),
+    })
+}
+
+/// The most loops around any place in the code, itself included.
+fn nesting(code: &Stmt) -> usize {
+    let inside = syntax::children(code).into_iter().map(nesting).max();
+    usize::from(repeats(code)) + inside.unwrap_or(0)
+}
+
+fn repeats(code: &Stmt) -> bool {
+    match &code.kind {
+        StmtKind::DoWhile(_, test) => !matches!(test.kind, ExprKind::Integer(0, _)),
+        _ => syntax::is_loop(code),
+    }
+}
+
+/// A statement of the model starts with the declarations of the counters that only it uses.
+fn without_declarations(code: &Stmt) -> &Stmt {
+    let is_declaration = |part: &&Stmt| matches!(part.kind, StmtKind::Declare(..));
+    let parts = syntax::as_list(code).iter().filter(|part| !is_declaration(part));
+    parts.exactly_one().unwrap_or(code)
+}

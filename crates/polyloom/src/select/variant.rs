@@ -1,0 +1,131 @@
+//! The choice among the variants of one region.
+//!
+//! Each variant is modelled, analysed and planned under a budget of its own. The rules say which
+//! variants to start with, which one follows from an outcome, and which outcome is the better.
+
+use super::rules::{self, hidden_nests, own_threads, screening};
+use super::stop::Stop;
+use super::{AnalysedRegion, Decision, OptimizedRegion, Outcome, budget, strategy};
+use crate::diag::Gain;
+use crate::front::Unit;
+use crate::ir::region::{Region, SymbolId};
+use crate::options::Options;
+use crate::{deps, model};
+use polyloom_isl::work_done;
+use std::rc::Rc;
+
+/// A tree that does what the user's region does, and how much effort goes into planning it.
+#[derive(Clone)]
+pub struct Variant {
+    pub region: Rc<Region>,
+    /// Present if callees are inlined and exchanged pointers are held still.
+    pub purpose: Option<Purpose>,
+    /// Whether the region itself writes the zeros that `calloc` put in its temporaries.
+    pub is_cleared: bool,
+    /// Whether it is planned with no fusion and no tiles.
+    pub is_modest: bool,
+}
+
+/// What a plan for a changed tree must achieve to be taken. Any one of these is enough.
+#[derive(Clone)]
+pub struct Purpose {
+    pub any_plan: bool,
+    pub gains: Vec<Gain>,
+    /// That one of them gives up its storage.
+    pub temporaries: Vec<SymbolId>,
+}
+
+impl Variant {
+    pub fn new(region: Rc<Region>, purpose: Option<Purpose>) -> Variant {
+        Variant { region, purpose, is_cleared: false, is_modest: false }
+    }
+
+    /// Tells the variants of one region apart.
+    fn key(&self) -> [bool; 3] {
+        [self.purpose.is_some(), self.is_cleared, self.is_modest]
+    }
+}
+
+/// The outcome of the best variant of `region`. Later steps have failed on the `rejected` ones.
+pub(super) fn choose(
+    unit: &Unit,
+    region: &Rc<Region>,
+    rejected: &[(Variant, Stop)],
+    options: &Options,
+) -> Result<Outcome, Stop> {
+    let mut pending = rules::first_variants(unit, region, options);
+    let mut best = Ok(Outcome::NoRegion);
+    while let Some(variant) = pending.pop_front() {
+        if !rules::is_worth_trying(&variant, planned(&best)) {
+            continue;
+        }
+        let outcome = match rejected.iter().find(|(other, _)| other.key() == variant.key()) {
+            Some((_, stop)) => Err(stop.clone()),
+            None => evaluate(unit, &variant, options),
+        };
+        if let Some(next) = rules::next_variant(&variant, &outcome, options) {
+            pending.push_front(next);
+        }
+        if rules::is_better(&variant, planned(&outcome), planned(&best)) {
+            best = outcome;
+        }
+    }
+    best
+}
+
+pub(super) fn planned(outcome: &Result<Outcome, Stop>) -> Option<&OptimizedRegion> {
+    match outcome {
+        Ok(Outcome::Decided(Decision::Planned(optimized))) => Some(optimized),
+        _ => None,
+    }
+}
+
+fn evaluate(unit: &Unit, variant: &Variant, options: &Options) -> Result<Outcome, Stop> {
+    let region = &variant.region;
+    if variant.purpose.is_none() && !region.marked && region.count_loops() == 0 {
+        return Ok(Outcome::NoRegion);
+    }
+    if !screening::is_worth_modelling(region, options) {
+        return Ok(Outcome::Decided(Decision::Unpromising));
+    }
+    let (share, before) = (rules::share_of_budget(options), work_done());
+    let mut outcome = budget::within(share, || plan(unit, variant, options))?;
+    if let Outcome::Decided(Decision::Planned(optimized)) = &mut outcome {
+        optimized.budget.work = share.work.saturating_sub(work_done() - before);
+    }
+    Ok(outcome)
+}
+
+/// Models, analyses and plans a variant. The cheaper reasons to stop come before the dearer steps.
+fn plan(unit: &Unit, variant: &Variant, options: &Options) -> Result<Outcome, Stop> {
+    let region = &variant.region;
+    screening::require_exact_types(region)?;
+    let scop = match model::build(Rc::clone(region)) {
+        Err(model::Failure::Refused(refusal)) => {
+            let parts = hidden_nests::if_refused(unit, region, &refusal, options);
+            return parts.ok_or(Stop::Refused(refusal));
+        }
+        built => built?,
+    };
+    own_threads::check_reductions(&scop, options.reassociate)?;
+    if let Some(parts) = hidden_nests::if_modelled(unit, &scop, options) {
+        return Ok(parts);
+    }
+    if !screening::is_worth_planning(&scop, options)? {
+        let parts = hidden_nests::if_kept(unit, &scop);
+        return Ok(parts.unwrap_or(Outcome::Decided(Decision::Unpromising)));
+    }
+    let analysed = AnalysedRegion { dependences: deps::analyse(&scop)?, scop };
+    let candidate = strategy::plan(&analysed, &rules::options_for(variant, options))?;
+    if let Some(parts) = hidden_nests::if_planned(unit, &analysed.scop, &candidate) {
+        return Ok(parts);
+    }
+    Ok(Outcome::Decided(Decision::Planned(Box::new(OptimizedRegion {
+        analysed,
+        candidate,
+        options: options.clone(),
+        budget: rules::share_of_budget(options),
+        estimates: None,
+        variant: variant.clone(),
+    }))))
+}

@@ -1,0 +1,81 @@
+//! The sizes at which the selection changes its mind. None of them affects what the output computes.
+//!
+//! Work is counted in statement instances. The figures are from timings on desktop processors.
+
+// What is taken for a number that is not known until the program runs.
+
+/// The value of a size.
+pub const TYPICAL_SIZE: i64 = 1000;
+/// The iterations of a loop that data controls, which may be short.
+pub const DATA_DEPENDENT_TRIPS: i64 = 32;
+/// The iterations of a loop in a helper, which usually runs along a row.
+pub const HELPER_TRIPS: i64 = 512;
+/// The most plain instances that one statement with such loops counts for.
+pub const GREATEST_WEIGHT: i64 = 2048;
+
+// The work that repays threads.
+
+/// For creating them.
+pub const WORK_TO_START: i64 = 1 << 20;
+/// The same for a pipeline, where the instances of one stage are counted for all.
+pub const STAGE_WORK_TO_START: i64 = 1 << 16;
+/// A term of a register-blocked product takes a fraction of the time of other instances.
+pub const PRODUCT_WORK_TO_START: i64 = 16 * WORK_TO_START;
+/// For waking threads that exist.
+pub const WORK_TO_WAKE: i64 = 1 << 15;
+/// Fewer iterations than this cannot be shared out evenly.
+pub const FEWEST_ITERATIONS: i64 = 4;
+/// A pipeline's loop of fewer iterations leaves the threads to the next one inside.
+pub const FEWEST_ROWS: i64 = 8;
+
+// Where a plan starts to beat the original.
+
+/// Below this much work, setting up tiles, buffers and threads costs more than they save.
+pub const LEAST_WORK: i64 = 1 << 15;
+/// A shorter innermost loop fills no vector, and does not repay the loops over tiles around it.
+pub const SHORTEST_ROW: i64 = 8;
+/// Grids this small stream from the last cache as fast as a core computes, if not from the second.
+pub const NEAR_BYTES: u64 = 5 << 18;
+/// The side of the blocks that compilers write out whole. Shorter loops are written out as
+/// windows, and longer ones repay register blocks.
+pub const BLOCK_SIDE: i64 = 8;
+/// A sum of this many terms is too long for time tiles, which are sized for sweeps.
+pub const LONG_SUM: i64 = 64;
+
+// How far estimated times are trusted.
+
+/// A rival must be this many times as fast. Estimated gains of two have been measured as losses.
+pub const CLEAR_GAIN: f64 = 3.0;
+/// The typical work of a nest that is worth planning twice.
+pub const WORK_FOR_RIVALS: i64 = TYPICAL_SIZE * TYPICAL_SIZE / 2;
+/// Estimates that differ by less than this factor count as equal.
+pub const NOISE: f64 = 1.1;
+
+// What takes too long to plan.
+
+/// Pluto's integer programs grow too fast beyond this many statements.
+pub const MOST_FOR_PLUTO: usize = 48;
+/// Beyond this many, no scheduler that solves integer programs is run for a second plan.
+pub const MOST_FOR_INTEGER_PROGRAMS: usize = 24;
+/// Beyond this many, each plan takes seconds, and the only alternative is that of least storage.
+pub const MOST_FOR_ALL_SHAPES: usize = 48;
+/// The operations of isl that any file may spend on alternatives: a few tenths of a second.
+pub const WORK_FOR_ALTERNATIVES: u64 = 800_000;
+
+// Which unmarked regions repay planning in a build.
+
+/// A smaller array stays in the first caches in any order, and the loops over it are short.
+pub const FEWEST_ELEMENTS: f64 = 16384.0;
+/// Of statements times parameters, with which the time to plan grows.
+pub const LARGEST_MODEL: usize = 100;
+/// A body of at most this many statements is quick to plan.
+pub const FEW_STATEMENTS: usize = 6;
+/// The typical work that repays planning a longer body.
+pub const WORK_FOR_LONG_BODIES: i64 = TYPICAL_SIZE * TYPICAL_SIZE / 4;
+/// Triangles take the longest to plan. A factorization with its substitutions has fewer than this.
+pub const MOST_STATEMENTS_IN_A_SOLVER: usize = 16;
+/// A better order in memory gains less than reuse does, so it is sought only in simple nests.
+pub const MOST_PARAMETERS_TO_REORDER: usize = 5;
+pub const MOST_STORES_TO_REORDER: usize = 2;
+/// A nest with more running counters in its subscripts is taken to be tuned by hand.
+pub const MOST_RUNNING_SUBSCRIPTS: usize = 2;
