@@ -1,5 +1,6 @@
 //! The model that is planned: the region's own, or one that a rewrite made of it.
 
+use super::planning::lowering;
 use super::stop::Stop;
 use crate::deps::{self, Dependences};
 use crate::model::scop::Scop;
@@ -7,8 +8,8 @@ use crate::options::Goal;
 use crate::schedule::original;
 use crate::schedule::periodic::{self, Cut};
 use crate::transform::group::Group;
+use crate::transform::recipes::{product, stencil};
 use crate::transform::storage::{self, Expansion};
-use crate::transform::{blocking, inner, stencil};
 use std::borrow::Cow;
 
 /// Folding multiplies the statements, and more than these would take too long to plan.
@@ -35,7 +36,7 @@ impl<'a> Analysed<'a> {
         dependences: &'a Dependences,
         goal: Goal,
     ) -> Result<Analysed<'a>, Stop> {
-        let has_product = blocking::has_product(scop)?;
+        let has_product = product::has_product(scop)?;
         let how = if has_product && goal == Goal::Speed {
             Expansion::Coalesce
         } else {
@@ -53,7 +54,7 @@ impl<'a> Analysed<'a> {
     /// Whether most of the work, in the order of the text, is filters with short windows.
     pub fn is_filters(&self) -> Result<bool, Stop> {
         let written = original::schedule(&self.scop);
-        Ok(inner::filter::prevails(&Group::new(&self.scop, &self.dependences, &written)?)?)
+        Ok(lowering::is_mostly_filters(&Group::new(&self.scop, &self.dependences, &written)?)?)
     }
 
     /// The model with its periodic stencils cut in halves, if they can then be tiled in time.

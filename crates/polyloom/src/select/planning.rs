@@ -1,21 +1,22 @@
 //! From a model to a plan, by one named scheduler.
 
+#[path = "lowering/mod.rs"]
+pub mod lowering;
+
 use super::analysed::Analysed;
 use super::candidate::Candidate;
 use super::stop::Stop;
-use crate::deps::{self, Dependences};
+use crate::deps::Dependences;
 use crate::diag::{Gain, Note, Remark};
 use crate::model::scop::{Scop, StatementId};
 use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
-use crate::plan::{Node, Plan};
 use crate::report::document::Parallelism;
 use crate::schedule::periodic::Cut;
 use crate::schedule::tree::Schedule;
 use crate::schedule::{feautrier, original, partition, pluto, two_phase};
-use crate::transform::as_given::AsGiven;
-use crate::transform::group::Group;
-use crate::transform::lower::{Around, Lowering};
-use crate::transform::{blocking, inner, reduction, registers, rows, storage};
+use crate::transform::recipes::product;
+use crate::transform::storage;
+use lowering::{Lowered, pipelines};
 use polyloom_isl::Aff;
 
 pub fn plan(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {
@@ -64,29 +65,20 @@ pub fn settle_storage(
 
 /// Plans `model` in the order that the user gave. The counters of the loops that the user wants
 /// threaded are `parallel`. The storage is not settled yet.
-#[allow(dead_code)]
 pub fn plan_as_given(
     model: &Analysed,
     schedule: Schedule,
     parallel: &[(StatementId, Aff)],
     options: &Options,
 ) -> Result<Candidate, Stop> {
-    let (scop, dependences) = (&*model.scop, &*model.dependences);
-    let (lowering, group) = (Lowering::new(options), Group::new(scop, dependences, &schedule)?);
-    lowering.note(&group, Gain::OrderedAsAsked, "the loops are in the order that was asked for");
-    let root = AsGiven { lowering: &lowering, parallel }.lower(&group, Around::default())?;
-    let mut plan = inner::clean(&lowering, Plan { scop: scop.clone(), root }, dependences)?;
-    plan.root = storage::assign(&plan.scop, dependences, plan.root, options.goal)?;
-    Ok(Candidate {
-        notes: lowering.into_notes(),
-        ..Candidate::new(plan, Scheduler::User, schedule)
-    })
+    let Lowered { plan, notes } =
+        lowering::lower_as_given(&model.scop, &model.dependences, &schedule, parallel, options)?;
+    Ok(Candidate { notes, ..Candidate::new(plan, Scheduler::User, schedule) })
 }
 
 fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop> {
     let (scop, dependences) = (&*model.scop, &*model.dependences);
     let (mut remarks, mut parallelism, mut latency) = (Vec::new(), None, None);
-    let lowering = Lowering::new(options);
     let (mut shaped, mut parallel_loops) = (None, None);
     let schedule = match options.scheduler {
         Scheduler::Auto | Scheduler::Original | Scheduler::User => original::schedule(scop),
@@ -95,8 +87,8 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
         }
         Scheduler::TwoPhase => {
             let placement = two_phase::schedule(scop, dependences, options.goal)?;
-            if options.goal == Goal::Speed && !blocking::has_product(scop)? {
-                shaped = rows::shape(scop, dependences, &placement, options)?;
+            if options.goal == Goal::Speed && !product::has_product(scop)? {
+                shaped = pipelines::shape(scop, dependences, &placement, options)?;
             }
             remarks = placement.blocked;
             placement.schedule
@@ -114,39 +106,9 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
             timed.schedule
         }
     };
-    let has_buffers = scop.arrays.iter().any(|array| array.home.is_none());
-    let is_frugal = options.goal == Goal::Memory && has_buffers;
-    // The schedule keeps the order of all updates. Only the rewrites after it give some of that up.
-    let unordered = match is_frugal || shaped.is_some() {
-        true => None,
-        false => reduction::unordered(scop, dependences, options)?,
-    };
-    let scop = unordered.as_ref().unwrap_or(scop);
-    let dependences = &*deps::relaxed(scop, dependences)?;
-    let mut plan = if is_frugal {
-        // Tiles, threads and distribution would each multiply what is live at once.
-        Plan { scop: scop.clone(), root: Node::from_schedule(scop, &schedule) }
-    } else {
-        let group = Group::new(scop, dependences, &schedule)?;
-        let plan = match shaped {
-            Some(plan) => {
-                lowering.note(&group, Gain::Fused, "stages fused by rows");
-                if plan.root.has_threads() {
-                    lowering.note(&group, Gain::Threaded, "each thread takes a strip of rows");
-                }
-                plan
-            }
-            None => Plan { scop: scop.clone(), root: lowering.lower(&group, Around::default())? },
-        };
-        inner::clean(&lowering, plan, dependences)?
-    };
-    // Buffers come last, since their sizes follow from the final order.
-    plan.root = storage::assign(&plan.scop, dependences, plan.root, options.goal)?;
-    if !is_frugal {
-        plan.root = registers::buffered_sums(&lowering, &plan.scop, &plan.root, 0, &[])?;
-    }
+    let Lowered { plan, notes } = lowering::lower(scop, dependences, &schedule, shaped, options)?;
     Ok(Candidate {
-        notes: lowering.into_notes(),
+        notes,
         remarks,
         parallelism,
         latency,

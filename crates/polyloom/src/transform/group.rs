@@ -1,11 +1,15 @@
 //! Statements part-way through being placed in loops: the loops already around them, the order
 //! that remains, and the dependences that no loop has carried yet.
+//!
+//! The order always respects those dependences. So a row may be the next loop if none of them goes
+//! back along it ([`Group::allows`]), and its iterations are independent if none goes forward
+//! either ([`Group::carries`]).
 
-use super::order::{Order, Row};
-use crate::cost::sizes::{self, Extent};
-use crate::cost::strides;
+use super::fallible::Fallible;
+use super::order::{Band, Order, Row};
+use super::retime;
 use crate::deps::{Dependence, Dependences, Kind};
-use crate::model::scop::{Scop, Statement, StatementId};
+use crate::model::scop::{Access, Scop, Statement, StatementId};
 use crate::plan::{Leaf, LoopKind, Node};
 use crate::schedule::original;
 use crate::schedule::tree::Schedule;
@@ -92,11 +96,25 @@ impl<'a> Group<'a> {
         self.scop.statement(member.statement)
     }
 
+    pub fn statements(&self) -> impl Iterator<Item = &'a Statement> + Clone {
+        self.members.iter().map(|member| self.statement(member))
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = &'a Access> {
+        self.statements().flat_map(|statement| &statement.accesses)
+    }
+
+    /// The member for a statement of the group.
+    pub fn member(&self, id: StatementId) -> &Member {
+        self.members.iter().find(|it| it.statement == id).expect("the statement is in the group")
+    }
+
     /// The number of loops around the group.
     pub fn depth(&self) -> usize {
         self.members.first().map_or(0, |member| member.time.len())
     }
 
+    /// The group in another order, which must respect its edges.
     pub fn with_order(&self, order: Order) -> Group<'a> {
         Group { order, ..self.clone() }
     }
@@ -108,28 +126,39 @@ impl<'a> Group<'a> {
         self.with_order(order.unwrap_or(Order::Sequence(Vec::new())))
     }
 
-    /// The group within one iteration of `row`, which no edge may go back along.
+    /// The group of these `members`, with only some `pairs` of each edge between them.
+    fn narrowed(&self, members: Vec<Member>, pairs: impl Fn(&Edge) -> Map) -> Result<Group<'a>> {
+        let edges = self.edges.iter().map(|edge| Edge { relation: pairs(edge), ..*edge });
+        let edges = edges.try_filter(|edge| Ok(!edge.relation.is_empty()?))?;
+        Ok(Group { scop: self.scop, members, edges, order: self.order.clone() })
+    }
+
+    /// The group within one iteration of `row`, which it must allow.
     pub fn enter(&self, row: &Row) -> Result<Group<'a>> {
-        let mut inner = Group {
-            scop: self.scop,
-            members: self.members.clone(),
-            edges: Vec::new(),
-            order: self.order.clone(),
-        };
-        for member in &mut inner.members {
-            member.time.push(row.of(member.statement).clone());
-        }
-        for edge in &self.edges {
-            let relation = edge.pairs(row, |all| all.equate(Dim::In, 0, Dim::Out, 0));
-            if !relation.is_empty()? {
-                inner.edges.push(Edge { relation, ..*edge });
-            }
-        }
-        Ok(inner)
+        let members = self.members.iter().map(|member| member.inside(row)).collect();
+        self.narrowed(members, |edge| edge.pairs(row, |all| all.equate(Dim::In, 0, Dim::Out, 0)))
     }
 
     pub fn enter_all(&self, rows: &[Row]) -> Result<Group<'a>> {
         rows.iter().try_fold(self.clone(), |group, row| group.enter(row))
+    }
+
+    /// Sequential loops `rows`, around what `inside` makes of the group within them.
+    pub fn nest(&self, rows: &[Row], inside: impl Fn(&Group) -> Result<Node>) -> Result<Node> {
+        Ok(retime::in_sequential_loops(inside(&self.enter_all(rows)?)?, rows.len()))
+    }
+
+    /// The leaves of a band that encloses no loop, without the loops around them.
+    pub fn leaves(&self, Band { rows, body }: &Band) -> Result<Node> {
+        Ok(self.enter_all(rows)?.with_order(body.clone()).unchanged())
+    }
+
+    /// One group for each part of a sequence, and otherwise the whole.
+    pub fn parts(&self) -> Vec<Group<'a>> {
+        match &self.order {
+            Order::Sequence(parts) => parts.iter().map(|it| self.only(&it.statements())).collect(),
+            _ => vec![self.clone()],
+        }
     }
 
     /// Some of the statements, on their own.
@@ -160,46 +189,58 @@ impl<'a> Group<'a> {
                 alive.push(member.statement);
             }
         }
-        let mut part = part.only(&alive);
-        for edge in std::mem::take(&mut part.edges) {
-            let source = part.members.iter().find(|member| member.statement == edge.ends().0);
-            let relation = source.map_or(edge.relation.clone(), |source| {
-                edge.relation.intersect_domain(&source.domain)
-            });
-            if !relation.is_empty()? {
-                part.edges.push(Edge { relation, ..edge });
-            }
+        let part = part.only(&alive);
+        let pairs =
+            |edge: &Edge| edge.relation.intersect_domain(&part.member(edge.ends().0).domain);
+        part.narrowed(part.members.clone(), pairs)
+    }
+
+    /// The group for the values of the parameters in `sizes`, and for all others.
+    pub fn versions(&self, sizes: &Set) -> Result<(Group<'a>, Group<'a>)> {
+        let times = self.scop.space.tuple(self.depth()).universe().intersect_params(sizes);
+        Ok((self.during(&times)?, self.during(&times.complement())?))
+    }
+
+    /// The group with only these `instances` of some `statements`, which have one space.
+    pub fn restricted(&self, statements: &[StatementId], instances: &Set) -> Result<Group<'a>> {
+        let mut members = self.members.clone();
+        for member in members.iter_mut().filter(|it| statements.contains(&it.statement)) {
+            member.domain = instances.clone();
         }
-        Ok(part)
+        self.narrowed(members, |edge| {
+            let mut pairs = edge.relation.clone();
+            if statements.contains(&edge.ends().0) {
+                pairs = pairs.intersect_domain(instances);
+            }
+            if statements.contains(&edge.ends().1) {
+                pairs = pairs.intersect_range(instances);
+            }
+            pairs
+        })
     }
 
     /// Whether `row` may be the next loop.
     pub fn allows(&self, row: &Row) -> Result<bool> {
-        self.edges
-            .iter()
-            .map(|edge| edge.goes_back(row))
-            .process_results(|mut backs| !backs.any(|back| back))
+        Ok(!self.edges.iter().try_any(|edge| edge.goes_back(row))?)
     }
 
     /// Whether `row`, which the group allows, carries a dependence as the next loop.
     pub fn carries(&self, row: &Row) -> Result<bool> {
-        self.edges
-            .iter()
-            .map(|edge| edge.goes_forward(row))
-            .process_results(|mut all| all.any(|forward| forward))
+        self.edges.iter().try_any(|edge| edge.goes_forward(row))
     }
 
-    /// The outermost loops that remain, as many as may be freely permuted, and what they enclose.
-    pub fn band(&self) -> Result<(Vec<Row>, Order)> {
+    /// The outermost loops that remain, as many as form a band.
+    pub fn band(&self) -> Result<Band> {
         let (rows, body) = self.order.chain();
         let mut width = rows.len().min(1);
         while width < rows.len() && self.allows(&rows[width])? {
             width += 1;
         }
-        Ok((rows[..width].to_vec(), Order::nest(&rows[width..], body.clone())))
+        Ok(Band { rows: rows[..width].to_vec(), body: Order::nest(&rows[width..], body.clone()) })
     }
 
     /// The strongly connected components, in an order that is legal and otherwise the present one.
+    /// Any runs of them may be distributed into loops of their own.
     pub fn components(&self) -> Vec<Vec<StatementId>> {
         let place: BTreeMap<_, _> =
             self.members.iter().enumerate().map(|(at, member)| (member.statement, at)).collect();
@@ -218,59 +259,13 @@ impl<'a> Group<'a> {
             .collect()
     }
 
-    /// The member's step when the loop `rows[moving]` advances and all its other loops stand still.
-    pub fn direction(
-        &self,
-        member: &Member,
-        rows: &[Row],
-        moving: usize,
-    ) -> Result<Option<Vec<i64>>> {
-        let id = member.statement;
-        let outer = member.plain_counters();
-        let others =
-            rows.iter().enumerate().filter(|(at, _)| *at != moving).map(|(_, row)| row.of(id));
-        strides::direction(rows[moving].of(id), &outer.chain(others).collect_vec())
-    }
-
-    pub fn extent(&self, member: &Member, row: &Row) -> Result<Option<Extent>> {
-        sizes::extent(self.scop, &self.statement(member).domain, row.of(member.statement))
-    }
-
-    /// The most iterations that `row` can have as the member's next loop, if that is a constant.
-    pub fn length(&self, member: &Member, row: &Row) -> Result<Option<i64>> {
-        let (domain, counter) = (&self.statement(member).domain, row.of(member.statement));
-        let space = domain.space();
-        let outer = member.plain_counters();
-        let outer = space
-            .function(&outer.cloned().collect_vec())
-            .to_map()
-            .intersect_domain(&domain.remove_divs());
-        let values = outer.reverse().apply_range(&counter.to_map());
-        let gaps = values.reverse().apply_range(&values).deltas();
-        let widest = gaps.max_value(&gaps.space().coordinate(0));
-        Ok(if widest.is_nan()? {
-            Some(0)
-        } else {
-            widest.integer()?.map(|gap| gap.saturating_add(1))
-        })
-    }
-
-    /// The members that lie in the most loops of the text, which do most of the work.
-    pub fn deepest(&self) -> Vec<&Member> {
-        self.members.iter().max_set_by_key(|member| self.statement(member).depth())
-    }
-
     /// The loops that remain, as they are.
     pub fn unchanged(&self) -> Node {
         fn node(order: &Order, members: &[Member]) -> Node {
             match order {
                 Order::Loop(row, body) => {
-                    let inner = |member: &Member| {
-                        let time = member.time.iter().chain(row.0.get(&member.statement));
-                        Member { time: time.cloned().collect(), ..member.clone() }
-                    };
-                    node(body, &members.iter().map(inner).collect_vec())
-                        .in_loop(LoopKind::Sequential)
+                    let inner = members.iter().map(|member| member.inside(row)).collect_vec();
+                    node(body, &inner).in_loop(LoopKind::Sequential)
                 }
                 Order::Sequence(children) => {
                     Node::Sequence(children.iter().map(|child| node(child, members)).collect())
@@ -289,6 +284,12 @@ impl<'a> Group<'a> {
 }
 
 impl Member {
+    /// The member within the loop `row`, if that is one of its own.
+    pub fn inside(&self, row: &Row) -> Member {
+        let time = self.time.iter().chain(row.0.get(&self.statement)).cloned().collect();
+        Member { statement: self.statement, domain: self.domain.clone(), time }
+    }
+
     /// Each instance to its counters in the loops that have been placed.
     pub fn counters(&self) -> MultiAff {
         self.domain.space().function(&self.time)

@@ -1,25 +1,41 @@
-//! The rewrites, one module each.
+//! Mechanisms that rewrite loops, and recipes that compose them.
+//!
+//! A mechanism is told what to do, and states what must hold for that to be legal. It reads no
+//! option, weighs nothing and reports nothing: `select::lowering` does all three. The verifier
+//! checks the finished plan, so a broken precondition costs the plan and never the result.
+//!
+//! Loops are placed from the outside in. A [`group::Group`] holds the statements whose inner loops
+//! are still open, and a [`crate::plan::Node`] the loops that are finished. Some mechanisms work on
+//! the one and some on the other.
+//!
+//! | Mechanism | On a group | On finished loops |
+//! |---|---|---|
+//! | interchange | [`group::Group::with_order`] | [`retime::interchange`] |
+//! | distribute, fuse | [`group::Group::components`], [`fuse`] | |
+//! | skew, shift | [`skew`] | [`retime::shift`] |
+//! | tile, strip-mine | [`tile`] | [`retime::strip_mine`], [`strips`] |
+//! | split an index set | [`group::Group::during`] | [`split`] |
+//! | unroll, and jam | [`jam`] | [`retime::unroll`] |
+//! | reassociate | [`reassociate`] | |
+//! | promote | | [`promote`], [`registers`] |
+//! | vectorize, thread | [`group::Group::carries`] | [`carried`] |
+//! | expand, contract | | [`storage`] |
 
-pub mod as_given;
-pub mod blocking;
-mod distribute;
-mod fuse;
+pub mod carried;
+pub mod fallible;
+pub mod fuse;
 pub mod group;
-pub mod inner;
-mod interchange;
-mod jam;
-pub mod lower;
-mod order;
-mod parallel;
+pub mod jam;
+mod measure;
+pub mod order;
 mod paths;
-mod promote;
+pub mod promote;
+pub mod reassociate;
 pub mod recipes;
-pub mod reduction;
-pub mod registers;
-pub mod rows;
-mod sink;
-mod split;
-pub mod stencil;
+mod registers;
+pub mod retime;
+mod skew;
+pub mod split;
 pub mod storage;
-mod tile;
-mod transpose;
+mod strips;
+pub mod tile;

@@ -4,7 +4,7 @@
 use crate::model::scop::StatementId;
 use crate::schedule::tree::Schedule;
 use itertools::Itertools;
-use polyloom_isl::Aff;
+use polyloom_isl::{Aff, Dim, Result};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// One loop: each statement's counter, as a function of its instance.
@@ -16,8 +16,12 @@ impl Row {
         &self.0[&statement]
     }
 
-    pub fn map(&self, change: impl Fn(&Aff) -> Aff) -> Row {
+    fn map(&self, change: impl Fn(&Aff) -> Aff) -> Row {
         Row(self.0.iter().map(|(&id, counter)| (id, change(counter))).collect())
+    }
+
+    pub fn scaled(&self, factor: i64) -> Row {
+        self.map(|counter| counter.scale(factor))
     }
 
     /// The loop over tiles of `size` iterations.
@@ -25,9 +29,23 @@ impl Row {
         self.map(|counter| counter.scale_down(size).floor())
     }
 
+    /// Whether the row is one function of the loops that two statements share.
+    pub fn is_alike(&self, a: StatementId, b: StatementId) -> Result<bool> {
+        let (a, b) = (self.of(a), self.of(b));
+        let (own, other) = (a.dim(Dim::In)?, b.dim(Dim::In)?);
+        a.add_dims(Dim::In, other.saturating_sub(own))
+            .plain_is_equal(&b.add_dims(Dim::In, own.saturating_sub(other)))
+    }
+
     pub fn plus(&self, other: &Row) -> Row {
         Row(self.0.iter().filter_map(|(&id, own)| Some((id, own.add(other.0.get(&id)?)))).collect())
     }
+}
+
+/// Perfectly nested loops that may be permuted freely, and what they enclose.
+pub struct Band {
+    pub rows: Vec<Row>,
+    pub body: Order,
 }
 
 /// A legal order for a group's instances, within one iteration of the loops around it.
@@ -69,6 +87,18 @@ impl Order {
             body = inner;
         }
         (rows, body)
+    }
+
+    /// This order with the loop `row` around each run of its statements, so innermost. That is
+    /// legal if the row carries nothing as the outermost loop.
+    pub fn with_innermost(&self, row: &Row) -> Order {
+        match self {
+            Order::Loop(own, body) => Order::Loop(own.clone(), Box::new(body.with_innermost(row))),
+            Order::Sequence(parts) if parts.iter().any(|part| !matches!(part, Order::Leaf(_))) => {
+                Order::Sequence(parts.iter().map(|part| part.with_innermost(row)).collect())
+            }
+            straight => Order::Loop(row.clone(), Box::new(straight.clone())),
+        }
     }
 
     /// Whether it holds statements and no loop.

@@ -1,9 +1,45 @@
-//! Loop structures that suit one kind of kernel.
+//! Loop structures that suit one kind of kernel, composed of the mechanisms.
+//!
+//! A recipe has two halves: `find` says whether its shape occurs, and the rest builds the loops.
+//! Whether they pay, and with which tiles and threads, is for the caller to say. A recipe reads no
+//! option and reports nothing. What counts as short or long it takes from the target's tuning.
 
-pub mod product {
-    pub use crate::transform::blocking::has_product;
+pub mod pipeline;
+pub mod pixels;
+pub mod product;
+pub mod stencil;
+pub mod table;
+pub mod transposition;
+pub mod variables;
+
+use super::fallible::Fallible;
+use super::group::{Group, Member};
+use super::order::Row;
+use crate::plan::Node;
+use crate::target::machine::tuning::SHORT_LOOP;
+use polyloom_isl::{Aff, Dim, PwAff, Result};
+
+/// Places the loops that a recipe leaves open.
+pub type Lower<'l> = &'l dyn Fn(&Group) -> Result<Node>;
+
+/// Whether the loop has a few iterations at most, whatever the sizes.
+pub fn is_short(group: &Group, row: &Row) -> Result<bool> {
+    let inside = group.members.iter().filter(|member| row.0.contains_key(&member.statement));
+    inside.try_all(|member| Ok(short_length(group, member, row)?.is_some()))
 }
 
-pub mod stencil {
-    pub use crate::transform::stencil::point_bytes;
+fn short_length(group: &Group, member: &Member, row: &Row) -> Result<Option<i64>> {
+    Ok(group.length(member, row)?.filter(|&length| length <= SHORT_LOOP))
+}
+
+/// The functions, if each is affine without conditions or divisions.
+fn linear(functions: impl IntoIterator<Item = PwAff>) -> Result<Option<Vec<Aff>>> {
+    let mut found = Vec::new();
+    for function in functions {
+        match &function.pieces()?[..] {
+            [(_, only)] if only.dim(Dim::Div)? == 0 => found.push(only.clone()),
+            _ => return Ok(None),
+        }
+    }
+    Ok(Some(found))
 }

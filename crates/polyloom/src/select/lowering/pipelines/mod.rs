@@ -1,0 +1,80 @@
+//! Which pipelines run by rows, by columns or by blocks, and which of their loops take threads.
+
+#[cfg(test)]
+mod tests;
+
+use super::Lowering;
+use crate::cost::sizes::extent;
+use crate::deps::Dependences;
+use crate::diag::Gain;
+use crate::model::scop::{Scop, StatementId};
+use crate::options::{Goal, Options};
+use crate::plan::{LoopKind, Node, Plan, Threads};
+use crate::schedule::two_phase::{self, Placement};
+use crate::target::thresholds::{FEWEST_ROWS, STAGE_WORK_TO_START};
+use crate::transform::group::Group;
+use crate::transform::recipes::pipeline::{Nest, Pipeline, Worthwhile};
+use polyloom_isl::Result;
+
+/// The loops of a placement that was made for speed, with no scopes yet. `None` unless the region
+/// is a pipeline of images or of signals.
+pub fn shape(
+    scop: &Scop,
+    deps: &Dependences,
+    placement: &Placement,
+    options: &Options,
+) -> Result<Option<Plan>> {
+    let threads: Worthwhile = &|nest| worthwhile(nest, options);
+    let kind =
+        |threads| if options.serial { LoopKind::Sequential } else { LoopKind::Parallel(threads) };
+    if placement.outer_loops.iter().max() == Some(&1) {
+        // Only the placement for memory shifts stages against each other in the innermost loop.
+        let placement = two_phase::schedule(scop, deps, Goal::Memory)?;
+        return Pipeline::new(scop, deps, &placement)
+            .by_blocks(|nest| Ok(threads(nest)?.map(kind)));
+    }
+    if !placement.is_pipeline {
+        return Ok(None);
+    }
+    let pipeline = Pipeline::new(scop, deps, placement);
+    let strips = |nest: &Nest| Ok(threads(nest)?.map_or(LoopKind::Sequential, kind));
+    if let Some(width) = options.strip_width
+        && let Some(plan) = pipeline.by_columns(width.into(), strips)?
+    {
+        return Ok(Some(plan));
+    }
+    pipeline.by_rows((!options.serial).then_some(threads)).map(Some)
+}
+
+/// The `root` of such a plan, with its gains recorded.
+pub(super) fn noted(at: Lowering, group: &Group, root: Node) -> Node {
+    at.note(group, Gain::Fused, "stages fused by rows");
+    if root.has_threads() {
+        at.note(group, Gain::Threaded, "each thread takes a strip of rows");
+    }
+    root
+}
+
+/// The condition for starting threads, unless the loop is too short for them.
+fn worthwhile(nest: &Nest, options: &Options) -> Result<Option<Threads>> {
+    let scop = nest.pipeline.scop;
+    let depth = |statement: StatementId| {
+        (nest.pipeline.placement.outer_loops[statement.0], scop.statement(statement).depth())
+    };
+    let Some((&deepest, time)) = nest.times.iter().max_by_key(|(statement, _)| depth(**statement))
+    else {
+        return Ok(None);
+    };
+    let mut work = Vec::new();
+    for counter in time.outputs()?.iter().skip(nest.level) {
+        let Some(extent) = extent(scop, &scop.statement(deepest).domain, counter)? else {
+            return Ok(None);
+        };
+        if work.is_empty() && extent.typical < FEWEST_ROWS {
+            return Ok(None);
+        }
+        work.push(extent.formula.to_piecewise());
+    }
+    let minimum_work = options.thread_work.map_or(STAGE_WORK_TO_START, i64::from);
+    Ok(Some(Threads { uneven: false, work, minimum_work }))
+}

@@ -1,0 +1,144 @@
+//! The numbers that loops are tuned by, each with its reason. They hold for desktop and server
+//! processors in general; what differs between those is in `Machine`. Any values
+//! give right results.
+
+/// A loop this short is written out inside the vectorized one, as the taps of a filter are.
+pub const SHORT_LOOP: i64 = 7;
+pub const CACHE_LINE_BYTES: i64 = 64;
+
+/// What one iteration of the innermost loop pays, in units of one vectorized access.
+pub mod innermost {
+    pub const SHORT_STRIDE: u32 = 2;
+    pub const FAR_READ: u32 = 10;
+    /// The line has to be written back too.
+    pub const FAR_WRITE: u32 = 12;
+    pub const RECURRENCE: u32 = 6;
+}
+
+/// The sides of rectangular tiles.
+pub mod tile {
+    /// In a loop that is not the innermost.
+    pub const SIDE: i64 = 32;
+    /// The innermost loop is long, so that vector code and the prefetcher get going.
+    pub const ROW: i64 = 256;
+    /// Two loops reuse rows at best, so their tiles are wide, for the prefetcher.
+    pub const PLANE: (i64, i64) = (SIDE, 2 * ROW);
+    /// Larger still where each wavefront of them ends in a barrier.
+    pub const PLANE_IN_WAVEFRONTS: (i64, i64) = (2 * SIDE, 4 * ROW);
+    /// Where some access crosses rows, the lines that it touches must stay in the first cache.
+    pub const CROSSING_SIDE: i64 = 64;
+    /// Of a loop that moves inside its sums: a strip of results stays in the first cache.
+    pub const SUNK_STRIP: i64 = 512;
+}
+
+/// The iterations of a loop that fused nests share, between which they pass a slab of an array.
+pub mod slab {
+    /// Enough to repay packing an operand of a product, and whole register blocks.
+    pub const PRODUCT_ROWS: i64 = 240;
+    /// Whole cache lines of a column, and whole jammed groups.
+    pub const ROWS: i64 = 16;
+    /// A slab of columns must be wide to be walked by rows.
+    pub const COLUMNS: i64 = 512;
+}
+
+pub mod jam {
+    /// Enough chains to cover the latency of an addition on every port.
+    pub const CHAINS: i64 = 8;
+    /// The most accesses in the jammed body, which bounds both the code and the streams through memory.
+    pub const MOST_ACCESSES: i64 = 64;
+}
+
+pub mod transposition {
+    /// A row of a tile holds this part of the second cache, within these many bytes and elements.
+    pub const ROW_SHARE: u64 = 512;
+    pub const ROW_BYTES: (i64, i64) = (512, 1024);
+    pub const SIDES: (i64, i64) = (64, 256);
+    /// More copies than this would not fit the cache.
+    pub const MOST_SOURCES: usize = 4;
+}
+
+pub mod product {
+    /// In a shorter loop, a block would hold too little to repay loading and storing it.
+    pub const SHORTEST_LOOP: i64 = 8;
+    /// With fewer rows, packing an operand costs more than using it.
+    pub const FEWEST_ROWS: i64 = 4;
+    /// The rows and vectors of a block: with 32 vector registers, with 16 and one operand for the
+    /// columns, and otherwise. The other registers hold operands, and a term on its way to being added.
+    pub const LARGE_BLOCK: (i64, i64) = (8, 3);
+    pub const MEDIUM_BLOCK: (i64, i64) = (6, 2);
+    pub const SMALL_BLOCK: (i64, i64) = (4, 2);
+    /// The narrowest tile that repays its packing. A product with tiles on a diagonal, which cannot
+    /// be blocked, has cubes of this side.
+    pub const NARROW_TILE: i64 = 96;
+    /// A row of blocks fetches its own operands from afar, which about so many blocks repay.
+    pub const BLOCKS_ACROSS: i64 = 8;
+    /// The most rows and columns of a tile. Each packs anew, so only threads are a reason to have
+    /// more tiles.
+    pub const SERIAL_TILE: (i64, i64) = (8 * super::slab::PRODUCT_ROWS, 384);
+    pub const THREADED_TILE: (i64, i64) = (4 * super::slab::PRODUCT_ROWS, 192);
+    /// The terms of a tile, which repay loading a block: the fewest, the most, and their unit.
+    pub const TERMS: (i64, i64, i64) = (64, 256, 32);
+}
+
+pub mod stencil {
+    /// The side of a tile in the outer axes, for two axes and for more. Wider tiles are fewer to share out.
+    pub const PLANE_WIDTH: i64 = 48;
+    pub const VOLUME_WIDTH: i64 = 16;
+    /// Rows this long repay starting a vector loop.
+    pub const LONG_ROW: i64 = 1024;
+    /// A tile of a plane may take so many second caches: spilling costs less than short rows do.
+    pub const SPILL: i64 = 4;
+    /// The time steps that a diamond spans at its widest, however far the stencil reaches.
+    pub const FEWEST_STEPS: i64 = 4;
+    /// The time steps of a tile that is no diamond.
+    pub const SKEWED_STEPS: i64 = 8;
+    /// A tile of a line is so little work that it takes more steps to repay a barrier.
+    pub const SKEWED_LINE_STEPS: i64 = 64;
+    /// The recurrences that advance together: enough to hide a chain of additions and a division,
+    /// and no more than a cache has ways.
+    pub const WAVEFRONT_ROWS: i64 = 8;
+    /// The time steps, rows and wavefronts of a sheared copy. A wavefront is long enough that its
+    /// first result has been stored when the next begins, and the steps repay the copying.
+    pub const SHEARED_TILE: [i64; 3] = [16, 64, 256];
+}
+
+pub mod total {
+    /// A shorter loop would not repay combining its partial results.
+    pub const SHORTEST_LOOP: i64 = 32;
+    /// The iterations of a single loop that a thread takes at a time.
+    pub const STRETCH: i64 = 4096;
+}
+
+pub mod table {
+    /// The side of a tile of cells.
+    pub const SIDE: i64 = 128;
+    /// The terms whose rows stay in the first cache while a tile's rows pass.
+    pub const TERMS: i64 = 32;
+    /// The cells of a row that are finished one by one.
+    pub const STRETCH: i64 = 16;
+}
+
+pub mod pixels {
+    /// The most iterations of a window, which is written out.
+    pub const LONGEST_WINDOW: i64 = 32;
+    /// The most copies of one statement, and of all, that writing out a loop's windows may make.
+    pub const MOST_COPIES_OF_ONE: i64 = 100;
+    pub const MOST_COPIES: i64 = 256;
+    /// The most iterations at either end of a loop that count as its border, and stay scalar.
+    pub const WIDEST_BORDER: i64 = 40;
+    /// Compilers vectorize stores that are interleaved this far at most.
+    pub const LONGEST_PERIOD: i64 = 4;
+    /// Small enough that the planes of a strip are a local array.
+    pub const PLANE_BYTES: i64 = 1024;
+    /// More coefficients than this would not stay in registers.
+    pub const MOST_COEFFICIENTS: i64 = 32;
+}
+
+pub mod pipeline {
+    /// The rows that are collected before they are stored transposed: a few cache lines of each column.
+    pub const BLOCK_ROWS: i64 = 64;
+    /// Enough to make the overlap cheap, and few enough for the buffers to stay in the nearest cache.
+    pub const BLOCK_SAMPLES: i64 = 256;
+    /// The most rows that a strip computes again.
+    pub const LARGEST_HALO: i64 = 512;
+}
