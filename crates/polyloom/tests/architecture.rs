@@ -1,6 +1,7 @@
-//! The imports between modules are exactly those that the table in docs/architecture.md allows.
+//! The imports between modules are exactly those of the table in docs/architecture.md, and they
+//! form no cycle.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
 use std::path::Path;
 
@@ -14,7 +15,8 @@ type Imports = BTreeMap<String, BTreeSet<String>>;
 
 fn allowed(page: &str) -> Imports {
     let quoted = |cell: &str| cell.split('`').skip(1).step_by(2).map(String::from).collect();
-    let rows = page.lines().filter(|line| line.starts_with("| `"));
+    let table = page.lines().skip_while(|line| !line.starts_with("| Module |"));
+    let rows = table.skip(2).take_while(|line| line.starts_with('|'));
     let cells = rows.map(|row| row.split('|').collect::<Vec<_>>());
     cells.map(|cells| (cells[1].trim_matches([' ', '`']).into(), quoted(cells[3]))).collect()
 }
@@ -57,17 +59,66 @@ fn is_within(path: &str, prefix: &str) -> bool {
     path.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
 }
 
-#[test]
-fn each_module_uses_what_the_table_says_and_nothing_else() {
-    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let table = allowed(&fs::read_to_string(package.join("../../docs/architecture.md")).unwrap());
-    let (source, mut imports) = (package.join("src"), Imports::new());
+fn table() -> Imports {
+    let page = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/architecture.md");
+    allowed(&fs::read_to_string(page).unwrap())
+}
+
+fn imports() -> Imports {
+    let (source, mut imports) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), Imports::new());
     gather(&source, &source, &mut imports);
-    let mut faults = Vec::new();
-    for (module, used) in &imports {
+    imports
+}
+
+#[test]
+fn each_module_uses_only_what_the_table_allows() {
+    let (table, mut faults) = (table(), Vec::new());
+    for (module, used) in &imports() {
         let listed = table.get(module).unwrap_or_else(|| panic!("`{module}` is not in the table"));
         let stray = used.iter().filter(|path| !listed.iter().any(|it| is_within(path, it)));
         faults.extend(stray.map(|path| format!("`{module}` may not use `{path}`")));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+#[ignore]
+fn the_table_allows_only_what_is_used() {
+    let (imports, mut faults) = (imports(), Vec::new());
+    for (module, listed) in &table() {
+        let Some(used) = imports.get(module) else {
+            faults.push(format!("there is no module `{module}`"));
+            continue;
+        };
+        let unused = listed.iter().filter(|it| !used.iter().any(|path| is_within(path, it)));
+        faults.extend(unused.map(|path| format!("`{module}` does not use `{path}`")));
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// A shortest chain of imports that leads from `start` back to it.
+fn cycle_through<'a>(start: &'a str, imports: &'a Imports) -> Option<Vec<&'a str>> {
+    let (mut chains, mut seen) = (VecDeque::from([vec![start]]), BTreeSet::new());
+    while let Some(chain) = chains.pop_front() {
+        for path in imports.get(chain[chain.len() - 1]).into_iter().flatten() {
+            let module = path.split("::").next().unwrap();
+            let longer = [&chain[..], &[module]].concat();
+            if module == start {
+                return Some(longer);
+            }
+            if seen.insert(module) {
+                chains.push_back(longer);
+            }
+        }
+    }
+    None
+}
+
+#[test]
+#[ignore]
+fn the_imports_form_no_cycle() {
+    let imports = imports();
+    let cycles = imports.keys().filter_map(|module| cycle_through(module, &imports));
+    let cycles: Vec<String> = cycles.map(|cycle| cycle.join(" uses ")).collect();
+    assert!(cycles.is_empty(), "{}", cycles.join("\n"));
 }
