@@ -86,8 +86,12 @@ fn steered(program: &Program, options: &str, text: &str) -> Rewritten {
 /// The rewritten loops of the first region, without the original ones that back them up.
 fn loops(rewritten: &Rewritten) -> String {
     let code = String::from_utf8_lossy(&rewritten.program.code);
-    let headers = code.lines().filter_map(|line| line.trim().strip_prefix("for (pl_int "));
-    headers.filter_map(|rest| rest.split(' ').next()).collect::<Vec<_>>().join(" ")
+    let headers =
+        code.lines().filter_map(|line| line.trim().strip_prefix("for (")?.split_once(' '));
+    // Only the new loops count in a type of their own.
+    let input = String::from_utf8_lossy(&rewritten.input);
+    let new = headers.filter(|(ty, _)| *ty != "int" && !input.contains(ty));
+    new.filter_map(|(_, rest)| rest.split(' ').next()).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -147,7 +151,7 @@ fn a_poor_order_is_kept_and_tiled_only_on_request() {
 fn a_statement_may_have_a_map_for_each_part_of_its_domain() {
     let (ring, fold) = (paper("periodic-heat-1d"), "S1[t,i] -> [t, t + n - 1 - i, 1] : 2i >= n");
     let maps = format!("{{ S1[t,i] -> [t, t + i, 0] : 2i < n; {fold} }}");
-    assert!(loops(&steered(&ring, "--tile-sizes 4 --schedule", &maps)).contains("t_tile"));
+    assert!(steered(&ring, "--tile-sizes 4 --schedule", &maps).json.contains("tiles of 4 x 4"));
     let apart = format!("opt --schedule '{{ S1[t,i] -> [t - 1, i, 0] : 2i < n; {fold} }}'");
     refused(&ring, &apart, &["would run before"]);
     let scripted = format!("opt --schedule '{maps}' --transform 'reverse S1 t'");

@@ -1,6 +1,6 @@
 // prints: c8cf3911
 // optimized-in: mix
-// output-lacks: if (PL_KEEPS_PAIRS
+// output-has: re = $(in[...) - $(in[
 // The parts of a complex product keep their roundings, also where gcc 12 would fuse them.
 #include <stdint.h>
 #include <stdio.h>

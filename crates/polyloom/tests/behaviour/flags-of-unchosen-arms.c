@@ -1,6 +1,6 @@
 // toolchain: gcc-openmp
 // beside: probe.h environment.c
-// output-has: PL_LIVE
+// output-has: / $(...a[y * ... + x], 1)
 // optimized-in: nested
 // An arm that is not chosen raises no flag, not even that of an inexact result. clang does not keep
 // flags, so only gcc's are compared.

@@ -1,6 +1,6 @@
 // flags: -ftrapping-math
 // prints: 16d80aab
-// output-has: pl_select_float
+// output-has: / $(..., q, 1)
 // A guarded division does not trap where its test fails. clang keeps traps only under this flag.
 #define _GNU_SOURCE
 #include <fenv.h>

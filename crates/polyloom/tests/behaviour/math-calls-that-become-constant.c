@@ -1,7 +1,7 @@
 // options: --scheduler original
 // toolchain: gcc-openmp
 // beside: probe.h
-// output-has: const float result0_ =
+// output-has: const float $ = weight(
 // optimized-in: through_scalar
 // optimized-in: through_helper
 // optimized-in: from_table

@@ -1,5 +1,6 @@
 //! The `// key: value` lines at the top of a test file. docs/testing.md lists the keys.
 
+use crate::pattern::Pattern;
 use crate::support::{Outcome, Rewritten};
 use polyloom::{RegionReport, Status};
 
@@ -128,7 +129,7 @@ impl Expectation {
                 (regions.iter().any(fits), format!("an optimized region in `{function}`"))
             }
             Expectation::Text { subject, text, times } => {
-                let found = subject.of(rewritten).matches(&single_spaced(text)).count();
+                let found = subject.count(&single_spaced(text), rewritten);
                 (times.contains(&found), format!("not {found} of `{text}` in the {subject:?}"))
             }
         };
@@ -139,17 +140,20 @@ impl Expectation {
 }
 
 impl Subject {
-    fn of(self, rewritten: &Rewritten) -> String {
+    fn count(self, text: &str, rewritten: &Rewritten) -> usize {
         match self {
-            Subject::Report => single_spaced(&rewritten.json),
+            Subject::Report => single_spaced(&rewritten.json).matches(text).count(),
             Subject::Output => {
-                let code = String::from_utf8_lossy(&rewritten.program.code);
-                // The header holds every text that is looked for.
-                let body: Vec<_> = code.lines().filter(|line| !is_comment(line)).collect();
-                single_spaced(&body.join("\n"))
+                Pattern::new(text, &body(&rewritten.input)).count(&body(&rewritten.program.code))
             }
         }
     }
+}
+
+/// The code without its header, which holds every text that is looked for.
+fn body(code: &[u8]) -> String {
+    let code = String::from_utf8_lossy(code);
+    single_spaced(&code.lines().filter(|line| !is_comment(line)).collect::<Vec<_>>().join("\n"))
 }
 
 pub fn single_spaced(text: &str) -> String {

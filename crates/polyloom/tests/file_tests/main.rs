@@ -3,6 +3,7 @@
 
 mod behaviour;
 mod header;
+mod pattern;
 #[path = "../support/mod.rs"]
 pub mod support;
 

@@ -4,7 +4,7 @@
 // optimized-in: pixelate
 // optimized-in: blit
 // report-lacks: wavefronts
-// output-has: const pl_int x_2
+// output-has: const $ $ = ...? 0 : (long long)x
 // A rectangle that is clipped before the loops leaves no case to test inside them. A value that
 // spreads over a block is no recurrence, so wavefronts would only slow it down.
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // options: --scheduler pluto --thread-work 0
 // sizes: 0 1 19
 // expect: optimized optimized optimized refused
-// output-count: 3 PL_THREADS > 1
+// output-count: 3 if ($ > 1) {
 // Passes over the starts and the columns give the ranges of sparse rows. Each kernel also runs with
 // its output at every place around its inputs. Empty rows may start anywhere.
 #include <stdio.h>

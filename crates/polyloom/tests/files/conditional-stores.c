@@ -2,7 +2,7 @@
 // options: --scheduler pluto --thread-work 0 --reassociate
 // sizes: 0 1 9 40
 // expect: optimized
-// output-has: != most_before_
+// output-has: if ($ != $) { most[0] = $;
 // No test holds for the constant table, so nothing may be stored to it. The other table changes.
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // options: --scheduler original
 // sizes: 1 2 3 5 41
 // expect: optimized
-// output-count: 1 = pl_distance(
+// output-count: 1 = $(a[y][x], a[y][x + 1])
 // output-count: 2 PL_ROLLED for
 // output-count: 1 PL_UNROLLED for
 #include <math.h>

@@ -1,7 +1,12 @@
 // options: --scheduler original
 // sizes: 1 2 3 5 41
 // expect: optimized
-// output-lacks: pl_select
+// output-count: 2 b[y][x] = a[y][x] > 1000 ? a[y + 1][x] : 1.0f;
+// output-count: 2 ? 60 / (count[y][x] & 3) : 0;
+// output-count: 2 ? count[y][x] * 100000000 : 1;
+// output-count: 2 ? (int)(a[y][x] * 1e30f) : 1;
+// output-count: 2 b[y][x] = 2;
+// Each choice stays a branch in the new loops, as it is in the original ones beside them.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

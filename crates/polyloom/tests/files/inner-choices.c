@@ -1,9 +1,9 @@
 // options: --scheduler original
 // sizes: 1 2 3 5 41
 // expect: optimized
-// output-has: level = pl_select_float(
-// output-count: 3 , pl_select_float(when
-// output-count: 1 = pl_select(
+// output-has: level = $(leaky <
+// output-count: 3 , $($, ...;
+// output-count: 1 marks[y][x] = $(leaky < 20, rounded, 0)
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // sizes: 1 2 3 5 41
 // expect: optimized
 // report-has: "scheduler": "original"
-// output-has: sum_ += 0.1f * a[y - 2][x + 2]; sum_ += 0.1f * a[y - 1][x - 2];
+// output-has: $ += 0.1f * a[y - 2][x + 2]; $ += 0.1f * a[y - 1][x - 2];
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // options: --scheduler original
 // sizes: 1 2 3 5 41
 // expect: optimized
-// output-has: = sum > 9, when0_ & (pl_select_float(
+// output-has: = sum > 9, $ & ($(..., a[y][x], 0) < 0)
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

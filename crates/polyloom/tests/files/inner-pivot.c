@@ -3,7 +3,7 @@
 // expect: optimized
 // report-has: each side of a pivot
 // output-count: 6 PL_INDEPENDENT for
-// output-has: firstprivate(cost, k, n_)
+// output-has: firstprivate(cost, k, $)
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // options: --scheduler original
 // sizes: 1 2 3 5 41
 // expect: optimized
-// output-has: b[y][x] = a[y][x - 1] + a[row_index_][x + 1];
+// output-has: b[y][x] = a[y][x - 1] + a[$][x + 1];
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

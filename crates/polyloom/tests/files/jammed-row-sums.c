@@ -2,7 +2,7 @@
 // sizes: 0 1 7 24 101 270
 // expect: optimized
 // report-has: jammed
-// output-has: y_block_
+// output-has: $[1] += ...a[8 * i + 1][j] * x[j]
 // Several rows are summed side by side, each in its own order and its own register.
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 // options: --serial --target sse2
 // sizes: 0 1 5 6 8 13 24 103
 // expect: optimized
-// output-has: c_block_2[2]
-// output-has: c_block_3[6]
+// output-has: $ $[2] = {{0}}
+// output-has: $ $[6] = {{0}}
 // Blocks that the edge cuts keep their whole rows, and then their whole columns, in registers.
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // sizes: 0 1 7 24 101 270
 // expect: optimized
 // report-has: register-blocked
-// output-has: int *const b_packed_
+// output-count: 2 int *const $ =
 // Narrow operands are promoted before they meet the wider result.
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // sizes: 0 1 3 4 50
 // expect: optimized
 // report-has: register-blocked
-// output-has: n_ <= 3
+// output-has: if ($ <= 3) {
 // Up to three rows do not repay packing, and run as written.
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 // sizes: 0 1 9 21 59
 // expect: optimized
 // output-count: 3 polyloom: register-blocked
-// output-has: c[8 * i + at_][n_ - 1]
-// output-lacks: e[8 * i + at_][n_ - 1]
+// output-has: = c[8 * i + $][$ - 1]
+// output-lacks: = e[8 * i + $][$ - 1]
 // A vector that an edge cuts repeats a column in its spare lanes, so that those divide by no zero and
 // do not overflow. Where the statement computes with the column's number, the columns run one by one.
 #include <limits.h>

@@ -2,7 +2,8 @@
 // sizes: 0 1 31 32 70
 // expect: optimized
 // report-has: reassociated
-// output-count: 3 lanes_[16];
+// output-count: 1 float $[16];
+// output-count: 2 double $[16];
 // The values are small integers, so that every order gives the same bits.
 #include <math.h>
 #include <stdio.h>

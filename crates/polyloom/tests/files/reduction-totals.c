@@ -3,7 +3,7 @@
 // sizes: 0 1 2 70
 // expect: optimized
 // output-count: 4 #pragma omp ordered
-// output-has: for (pl_int j = 0; j < n_; j++) { sum_part_2 =
+// output-has: j++) { $ = (int)((unsigned int)$ + (unsigned int)A[i][j]);
 // report-lacks: reassociated
 // Exact totals run in any order. In another order than the text's, the signed sum would overflow.
 #include <limits.h>

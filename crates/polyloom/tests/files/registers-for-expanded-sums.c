@@ -1,7 +1,7 @@
 // options: --thread-work 0
 // sizes: 0 1 5 70
 // expect: optimized
-// output-has: error_block_ += step * step;
+// output-has: $ += step * step;
 // Each step has an `error` of its own, in a buffer. The inner loop still adds to a variable.
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // options: --thread-work 0
 // sizes: 0 1 9 140
 // expect: optimized
-// output-has: c_block_ += a[y + 2][x + 2] * b_block_[8];
+// output-has: $ += a[y + 2][x + 2] * $[8];
 // The sum is stored once per pixel, and the weights are read once per row.
 #include <stdio.h>
 #include <stdlib.h>

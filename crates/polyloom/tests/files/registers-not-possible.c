@@ -1,7 +1,8 @@
 // options: --thread-work 0
 // sizes: 0 1 9 140
 // expect: optimized
-// output-lacks: c_block_
+// output-lacks: $ += ...a[y][x]
+// output-has: c[y][x] += c[y + 2][x] * a[y][x]
 // One of the taps is the element that accumulates, so it has to be stored after every term.
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // options: --thread-work 0
 // sizes: 0 1 9 43 140
 // expect: optimized
-// output-has: c_block_ = a_block_[7] +
+// output-has: $ = $[7] + b[
 // An element that the test reads is there for the arms to read too.
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,8 @@
 // options: --scheduler auto
 // sizes: 0 1 7 8 140
 // expect: optimized
-// output-has: (double)n_ >= 8
+// report-has: at least 8 iterations of the inner loops
+// output-has: $ >= 8)
 // The loop that goes innermost may be too short for a vector, which only the sizes can tell.
 #include <stdio.h>
 #include <stdlib.h>

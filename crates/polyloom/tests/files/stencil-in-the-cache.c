@@ -1,7 +1,8 @@
 // options: --serial --target avx2
 // sizes: 0 1 30 300
 // expect: optimized kept
-// output-has: (double)(n_ - 2) * (n_ - 2) >= 81920
+// report-has: at least 81920 iterations of the inner loops
+// output-has: (double)($ - 2) * ($ - 2) >= 81920
 // On one thread, time tiles gain only on a grid that the cache does not hold.
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // sizes: 0 1 3 130
 // expect: optimized
 // report-has: diamond tiles
-// output-lacks: pl_allocate
+// report-count: 2 "storage_bytes": 0,
 // A staggered grid, driven at one point by a value that is computed once a step.
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 // sizes: 0 1 7 128 149
 // expect: optimized
 // report-has: transposed from a copy
-// output-has: a_packed_
-// output-lacks: b_packed_
+// output-has: $[...] = a[
+// output-lacks: $[...] = b[
 // Only the source that is read along columns is copied.
 #include <stdio.h>
 #include <stdlib.h>

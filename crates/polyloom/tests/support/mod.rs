@@ -100,6 +100,7 @@ pub struct Program {
 }
 
 pub struct Rewritten {
+    pub input: Vec<u8>,
     pub program: Program,
     pub report: Report,
     pub json: String,
@@ -130,7 +131,7 @@ impl Program {
                 return Err(format!("a refusal without a place or help: {}", region.reason));
             }
         }
-        Ok(Rewritten { program, report, json })
+        Ok(Rewritten { input: self.code.clone(), program, report, json })
     }
 
     /// The same without the report, which takes time: the program, and the messages.
