@@ -32,6 +32,7 @@ mod files;
 mod front;
 mod ir;
 mod model;
+mod normalize;
 mod options;
 mod pictures;
 mod pipeline;

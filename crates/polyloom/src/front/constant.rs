@@ -1,9 +1,9 @@
 //! The values of integer constant expressions.
 
-use super::syntax::{EntityKind, Program, Term, TermKind, Ty, TyKind};
 use super::target::Target;
-use crate::ir::tree::{BinaryOp, UnaryOp};
-use crate::ir::types::{Float, Integer, Rank};
+use crate::ir::program::{EntityKind, Program};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
+use crate::ir::types::{Float, Integer, Rank, Type, TypeKind};
 
 #[derive(Clone, Copy)]
 pub struct Evaluator<'a> {
@@ -12,32 +12,32 @@ pub struct Evaluator<'a> {
 }
 
 impl Evaluator<'_> {
-    pub fn value(self, term: &Term) -> Option<i128> {
+    pub fn value(self, term: &Expr) -> Option<i128> {
         let ty = term.ty.as_integer()?;
         let exact = match &term.kind {
-            TermKind::Integer(value) => *value,
-            TermKind::Name(id) => match self.program.entity(*id).kind {
+            ExprKind::Integer(value, _) => *value,
+            ExprKind::Variable(id) => match self.program.entity(*id).kind {
                 EntityKind::Enumerator(value) => value?,
                 _ => return None,
             },
-            TermKind::SizeOf(measured, _) => self.size_of(measured)?,
-            TermKind::Cast(_, operand) | TermKind::Unary(UnaryOp::Plus, operand) => {
+            ExprKind::SizeOf(measured, _) => self.size_of(measured)?,
+            ExprKind::Cast(_, operand) | ExprKind::Unary(UnaryOp::Plus, operand) => {
                 self.value(operand)?
             }
-            TermKind::Unary(UnaryOp::Minus, operand) => -self.value(operand)?,
-            TermKind::Unary(UnaryOp::Complement, operand) => !self.value(operand)?,
-            TermKind::Unary(UnaryOp::Not, operand) => (self.value(operand)? == 0).into(),
-            TermKind::Conditional(test, yes, no) => {
+            ExprKind::Unary(UnaryOp::Minus, operand) => -self.value(operand)?,
+            ExprKind::Unary(UnaryOp::Complement, operand) => !self.value(operand)?,
+            ExprKind::Unary(UnaryOp::Not, operand) => (self.value(operand)? == 0).into(),
+            ExprKind::Conditional(test, yes, no) => {
                 let (yes, no) = (self.value(yes)?, self.value(no)?);
                 if self.value(test)? != 0 { yes } else { no }
             }
-            TermKind::Binary(op, left, right) => self.binary(*op, left, right)?,
+            ExprKind::Binary(op, left, right) => self.binary(*op, left, right)?,
             _ => return None,
         };
         Some(wrap(exact, ty))
     }
 
-    fn binary(self, op: BinaryOp, left: &Term, right: &Term) -> Option<i128> {
+    fn binary(self, op: BinaryOp, left: &Expr, right: &Expr) -> Option<i128> {
         let (mut a, mut b) = (self.value(left)?, self.value(right)?);
         if !matches!(op, BinaryOp::Shl | BinaryOp::Shr) {
             let common = self.target.common_integer(left.ty.as_integer()?, right.ty.as_integer()?);
@@ -68,14 +68,14 @@ impl Evaluator<'_> {
     }
 
     /// Unknown for a struct or `long double`, whose padding is the compiler's business.
-    pub fn size_of(self, ty: &Ty) -> Option<i128> {
+    pub fn size_of(self, ty: &Type) -> Option<i128> {
         match &ty.kind {
-            TyKind::Integer(integer) => Some(integer.bits.div_ceil(8).into()),
-            TyKind::Float(Float::Single) => Some(4),
-            TyKind::Float(Float::Double) | TyKind::Complex(Float::Single) => Some(8),
-            TyKind::Complex(Float::Double) => Some(16),
-            TyKind::Pointer(_) => Some(self.target.pointer_bytes.into()),
-            TyKind::Array(element, length) => {
+            TypeKind::Integer(integer) => Some(integer.bits.div_ceil(8).into()),
+            TypeKind::Float(Float::Single) => Some(4),
+            TypeKind::Float(Float::Double) | TypeKind::Complex(Float::Single) => Some(8),
+            TypeKind::Complex(Float::Double) => Some(16),
+            TypeKind::Pointer(_) => Some(self.target.pointer_bytes.into()),
+            TypeKind::Array(element, length) => {
                 self.size_of(element)?.checked_mul(self.value(length.as_ref()?)?)
             }
             _ => None,

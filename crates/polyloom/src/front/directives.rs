@@ -2,9 +2,9 @@
 
 use super::preprocess::lex::join;
 use super::preprocess::{Extent, Pragma, PragmaKind};
-use super::syntax::Statement;
 use super::unit::Unit;
 use crate::diag::{Refusal, Span};
+use crate::ir::tree::Stmt;
 
 /// OpenMP directives that govern no statement.
 const STANDALONE: [&str; 7] =
@@ -31,7 +31,7 @@ impl Unit {
     }
 
     /// The user's parallel constructs that govern a statement.
-    pub(super) fn governing(&self, statement: &Statement) -> impl Iterator<Item = &Pragma> {
+    pub fn governing(&self, statement: &Stmt) -> impl Iterator<Item = &Pragma> {
         self.pragmas_before(statement.extent.start).iter().filter(|pragma| {
             let is_standalone = pragma.words.get(1).is_some_and(|w| STANDALONE.contains(&&*w.text));
             pragma.kind() == PragmaKind::Parallel && !is_standalone
@@ -39,12 +39,12 @@ impl Unit {
     }
 
     /// Refuses a statement under a parallel construct that cannot be dropped.
-    pub(super) fn check_parallel(&self, statement: &Statement) -> Result<(), Refusal> {
+    pub fn check_parallel(&self, statement: &Stmt) -> Result<(), Refusal> {
         self.governing(statement).find_map(|pragma| self.refusal_of(pragma)).map_or(Ok(()), Err)
     }
 
     /// Refuses pragmas that must not be moved or dropped.
-    pub(super) fn check_pragmas(&self, extent: Extent) -> Result<(), Refusal> {
+    pub fn check_pragmas(&self, extent: Extent) -> Result<(), Refusal> {
         self.stream
             .pragmas_in(extent)
             .iter()
@@ -53,7 +53,7 @@ impl Unit {
     }
 
     /// Refuses directives whose effect would be lost or changed if the text were rewritten.
-    pub(super) fn check_directives(&self, span: Span) -> Result<(), Refusal> {
+    pub fn check_directives(&self, span: Span) -> Result<(), Refusal> {
         let file = &self.stream.file;
         for directive in file.directives_in(span) {
             let reason = match (directive.name(), directive.group.map(|group| &file.groups[group]))
@@ -72,7 +72,7 @@ impl Unit {
     }
 
     /// Whether a directive or pragma keeps a statement apart from the one before it.
-    pub(super) fn has_barrier_before(&self, statement: &Statement) -> bool {
+    pub fn has_barrier_before(&self, statement: &Stmt) -> bool {
         let first = statement.extent.start;
         self.pragmas_before(first).iter().any(|pragma| self.refusal_of(pragma).is_some())
             || self.check_directives(self.stream.gap_before(first)).is_err()
@@ -80,7 +80,7 @@ impl Unit {
 
     /// The bytes to replace along with the tokens: also the pragmas on their first loop, and all of
     /// any `#if` that they are partly in.
-    pub(super) fn cover(&self, extent: Extent) -> Result<Span, Refusal> {
+    pub fn cover(&self, extent: Extent) -> Result<Span, Refusal> {
         let (stream, file) = (&self.stream, &self.stream.file);
         let hints = self.pragmas_before(extent.start).iter().filter(|pragma| {
             pragma.kind() == PragmaKind::Hint || self.loop_under(pragma).is_some()

@@ -3,12 +3,12 @@
 use super::constant::Evaluator;
 use super::parse::parse;
 use super::preprocess::{Place, Stream};
-use super::syntax::{Entity, EntityId, Ty, TyKind};
 use super::target::Target;
 use crate::diag::Fault;
 use crate::ir::dialect::Dialect;
-use crate::ir::region::Storage;
-use crate::ir::types::Float;
+use crate::ir::program::Entity;
+use crate::ir::region::{Storage, SymbolId};
+use crate::ir::types::{Float, Type, TypeKind};
 use crate::options::Options;
 use std::collections::HashSet;
 use std::path::Path;
@@ -77,8 +77,8 @@ impl Interface {
         let mut functions = Vec::new();
         for function in program.functions.iter().filter(|function| is_own(function.extent.start)) {
             let entity = program.entity(function.entity);
-            let TyKind::Function(result) = &entity.ty.kind else { continue };
-            let parameter = |&id: &EntityId| describer.variable(program.entity(id));
+            let TypeKind::Function(result) = &entity.ty.kind else { continue };
+            let parameter = |&id: &SymbolId| describer.variable(program.entity(id));
             let parameters = function.parameters.iter().map(parameter).collect();
             let result = describer.shape(result, 0);
             let words = stream.slice(function.extent).iter().filter(|token| token.is_word());
@@ -104,7 +104,7 @@ impl Interface {
                 && is_own(entity.declarator.start)
                 && !program.functions.iter().any(|f| f.extent.contains(entity.declarator))
                 && !is_extern
-                && !entity.ty.element().qualifiers.is_const
+                && !entity.ty.element().is_const
         };
         let global = |entity: &Entity| Global {
             variable: describer.variable(entity),
@@ -130,20 +130,20 @@ impl Describer<'_> {
         Variable { name: entity.name.to_string(), shape: self.shape(&entity.ty, 0) }
     }
 
-    fn shape(&mut self, ty: &Ty, pointers: usize) -> Shape {
+    fn shape(&mut self, ty: &Type, pointers: usize) -> Shape {
         self.parts += 1;
         match &ty.kind {
             _ if self.parts > MOST_PARTS || pointers > MOST_POINTERS => Shape::Other,
-            TyKind::Integer(integer) => Shape::Integer { bits: integer.bits },
-            TyKind::Float(float) | TyKind::Complex(float) => Shape::Float(*float),
-            TyKind::Pointer(target) => Shape::Pointer(Box::new(self.shape(target, pointers + 1))),
-            TyKind::Array(element, length) => {
+            TypeKind::Integer(integer) => Shape::Integer { bits: integer.bits },
+            TypeKind::Float(float) | TypeKind::Complex(float) => Shape::Float(*float),
+            TypeKind::Pointer(target) => Shape::Pointer(Box::new(self.shape(target, pointers + 1))),
+            TypeKind::Array(element, length) => {
                 let length = length.as_ref().and_then(|length| self.evaluator.value(length));
                 self.lengths.extend(length.and_then(|length| i64::try_from(length).ok()));
                 Shape::Array(Box::new(self.shape(element, pointers)))
             }
-            TyKind::Record(index) => {
-                let layout = &self.evaluator.program.layouts[*index];
+            TypeKind::Record(index) => {
+                let layout = &self.evaluator.program.layouts[index.0];
                 let members = &layout.members;
                 if layout.is_union || members.is_empty() || members.iter().any(|m| m.is_bit_field) {
                     return Shape::Other;
@@ -154,8 +154,8 @@ impl Describer<'_> {
                 });
                 Shape::Record { name: layout.name.clone(), members: members.collect() }
             }
-            TyKind::Void => Shape::Void,
-            TyKind::Function(_) | TyKind::Other => Shape::Other,
+            TypeKind::Void => Shape::Void,
+            TypeKind::Function(_) | TypeKind::Other => Shape::Other,
         }
     }
 }

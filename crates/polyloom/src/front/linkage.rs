@@ -9,7 +9,8 @@
 use super::attributes::Attribute;
 use super::preprocess::lex::Token;
 use super::preprocess::{Extent, Place, Stream};
-use super::syntax::{Binding, EntityId, EntityKind, Program};
+use crate::ir::program::{Binding, EntityKind, Program};
+use crate::ir::region::SymbolId;
 use crate::options::Options;
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
@@ -37,7 +38,7 @@ pub fn resolve(program: &mut Program, stream: &Stream, options: &Options) {
     let symbols = Symbols::new(program, stream);
     let exports = Exports::new(stream, options);
     let defined = program.functions.iter().map(|function| function.entity).counts();
-    for id in (0..program.entities.len()).map(EntityId) {
+    for id in (0..program.entities.len()).map(SymbolId) {
         let entity = program.entity(id);
         let attributes = program.attributes_of(id, stream);
         let has = |names: &[&str]| attributes.iter().any(|it| names.contains(&it.name));
@@ -68,7 +69,7 @@ pub fn resolve(program: &mut Program, stream: &Stream, options: &Options) {
 }
 
 /// C99 says so with `inline` alone on every declaration, and GNU C89 with `extern inline`.
-fn is_only_inline(id: EntityId, program: &Program, stream: &Stream) -> bool {
+fn is_only_inline(id: SymbolId, program: &Program, stream: &Stream) -> bool {
     let is_gnu = stream.macros.at("__GNUC_GNU_INLINE__", 0).is_some()
         || program.attributes_of(id, stream).iter().any(|it| it.name == "gnu_inline");
     program.entity(id).declarations.iter().all(|&[specifiers, _]| {
@@ -177,7 +178,7 @@ impl<'a> Exports<'a> {
         }
     }
 
-    fn binding(&self, id: EntityId, attributes: &[Attribute], program: &Program) -> Binding {
+    fn binding(&self, id: SymbolId, attributes: &[Attribute], program: &Program) -> Binding {
         let declarations = &program.entity(id).declarations;
         let has_word = |word| declarations.iter().any(|it| has_word(self.stream, it[0], word));
         let is_hidden = match attributes.iter().find(|it| it.name == "visibility") {
@@ -209,7 +210,7 @@ impl<'a> Exports<'a> {
 
 impl Program {
     /// Those of all its declarations. A declaration in a block may be an entity of its own.
-    pub(super) fn attributes_of<'a>(&self, id: EntityId, stream: &'a Stream) -> Vec<Attribute<'a>> {
+    pub(super) fn attributes_of<'a>(&self, id: SymbolId, stream: &'a Stream) -> Vec<Attribute<'a>> {
         let entity = self.entity(id);
         let namesakes = if entity.has_linkage { &self.by_name[&entity.name][..] } else { &[id] };
         let same = namesakes.iter().map(|&other| self.entity(other));

@@ -1,33 +1,32 @@
-//! C text to regions: preprocessing, parsing, typing, and what is live around a region.
+//! C text to a typed `Program`: preprocessing, parsing and typing. Nothing is rewritten here.
+//!
+//! Every node keeps its tokens, and every token the macro calls and `#if` branches that made it. So
+//! this is also where later steps ask about the text: what is live around a run of statements
+//! (`site`), which words can be printed again (`spelling`), what another build may change (`builds`),
+//! and where new code can go (`directives`, `placement`).
 
-mod accessors;
-mod analysis;
 mod attributes;
+pub mod builds;
+pub mod callees;
 mod constant;
-mod convert;
 mod dialect;
 mod directives;
-mod gathering;
+mod flow;
 pub mod interface;
-mod leaps;
-mod library;
 mod linkage;
-mod marks;
-mod observable;
+pub mod marks;
+mod names;
 mod parse;
 mod placement;
-mod preprocess;
+pub mod preprocess;
 pub mod revision;
-mod rotation;
-mod search;
-mod stages;
-mod syntax;
+pub mod site;
+mod spelling;
 mod target;
-#[cfg(test)]
-mod tests;
 mod unit;
+mod unseen;
 mod worksharing;
 
+pub use crate::normalize::{Inlined as Opened, Unread};
 pub(crate) use linkage::may_interpose;
-pub use stages::Opened;
-pub use unit::{MAX_FILE_BYTES, Unit, Unread, may_have_loops};
+pub use unit::{MAX_FILE_BYTES, Unit, may_have_loops};

@@ -3,9 +3,9 @@
 use super::preprocess::lex::lex;
 use super::preprocess::macros::{Home, is_reserved};
 use super::preprocess::source::Directive;
-use super::syntax::EntityKind;
 use super::unit::Unit;
 use crate::diag::Span;
+use crate::ir::program::EntityKind;
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::rc::Rc;

@@ -3,7 +3,6 @@
 
 use super::unit::Unit;
 use crate::diag::Span;
-use crate::options::Goal;
 
 pub struct Revision {
     pub purpose: Purpose,
@@ -48,12 +47,6 @@ pub struct Stretch {
 }
 
 impl Unit {
-    /// A leap repeats a loop's body, which keeps its temporaries from giving up their storage.
-    pub fn revisions(&self, goal: Goal) -> Vec<Revision> {
-        let leaps = (goal == Goal::Speed).then(|| self.leaps());
-        self.gatherings().into_iter().chain(leaps.into_iter().flatten()).collect()
-    }
-
     /// The unit with its lines and places told by the user's file. The stretches are in order.
     pub fn made_of(mut self, stretches: Vec<Stretch>) -> Unit {
         self.stretches = stretches;

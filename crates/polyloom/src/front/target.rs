@@ -2,9 +2,9 @@
 
 use super::preprocess::lex::join;
 use super::preprocess::macros::MacroTable;
-use super::syntax::{Ty, TyKind};
 use crate::ir::dialect::Dialect;
-use crate::ir::types::{Float, Integer, Rank};
+use crate::ir::library::{self, Returned};
+use crate::ir::types::{Float, Integer, Rank, Type, TypeKind};
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -51,16 +51,16 @@ impl Target {
         Integer { rank, signed, bits }
     }
 
-    pub fn ty(&self, rank: Rank, signed: bool) -> Ty {
-        TyKind::Integer(self.integer(rank, signed)).into()
+    pub fn ty(&self, rank: Rank, signed: bool) -> Type {
+        TypeKind::Integer(self.integer(rank, signed)).into()
     }
 
-    pub fn int(&self) -> Ty {
+    pub fn int(&self) -> Type {
         self.ty(Rank::Int, true)
     }
 
     /// `ptrdiff_t` if signed, else `size_t`.
-    pub fn size(&self, signed: bool) -> Ty {
+    pub fn size(&self, signed: bool) -> Type {
         self.ty(self.size_rank, signed)
     }
 
@@ -72,10 +72,10 @@ impl Target {
     }
 
     /// The type after the integer promotions.
-    pub fn promoted(&self, ty: &Ty) -> Ty {
+    pub fn promoted(&self, ty: &Type) -> Type {
         match ty.kind {
-            TyKind::Integer(small) if small.rank < Rank::Int => {
-                TyKind::Integer(self.promote(small)).into()
+            TypeKind::Integer(small) if small.rank < Rank::Int => {
+                TypeKind::Integer(self.promote(small)).into()
             }
             _ => ty.decayed(),
         }
@@ -88,29 +88,38 @@ impl Target {
     }
 
     /// The type after the usual arithmetic conversions, under an operand's name if it has one.
-    pub fn common(&self, left: &Ty, right: &Ty) -> Ty {
-        let float = |ty: &Ty| match ty.kind {
-            TyKind::Float(float) | TyKind::Complex(float) => Some(float),
+    pub fn common(&self, left: &Type, right: &Type) -> Type {
+        let float = |ty: &Type| match ty.kind {
+            TypeKind::Float(float) | TypeKind::Complex(float) => Some(float),
             _ => None,
         };
-        let is_complex = [left, right].iter().any(|ty| matches!(ty.kind, TyKind::Complex(_)));
+        let is_complex = [left, right].iter().any(|ty| matches!(ty.kind, TypeKind::Complex(_)));
         let kind = match (left.as_integer(), right.as_integer(), float(left).max(float(right))) {
-            _ if !left.is_arithmetic() || !right.is_arithmetic() => TyKind::Other,
-            (Some(left), Some(right), _) => TyKind::Integer(self.common_integer(left, right)),
-            (.., Some(float)) if is_complex => TyKind::Complex(float),
-            (.., float) => float.map_or(TyKind::Other, TyKind::Float),
+            _ if !left.is_arithmetic() || !right.is_arithmetic() => TypeKind::Other,
+            (Some(left), Some(right), _) => TypeKind::Integer(self.common_integer(left, right)),
+            (.., Some(float)) if is_complex => TypeKind::Complex(float),
+            (.., float) => float.map_or(TypeKind::Other, TypeKind::Float),
         };
-        let is_same = |ty: &&Ty| match (&ty.kind, &kind) {
-            (TyKind::Integer(one), TyKind::Integer(other)) => one == other,
-            (TyKind::Float(one), TyKind::Float(other)) => one == other,
+        let is_same = |ty: &&Type| match (&ty.kind, &kind) {
+            (TypeKind::Integer(one), TypeKind::Integer(other)) => one == other,
+            (TypeKind::Float(one), TypeKind::Float(other)) => one == other,
             _ => false,
         };
         let named = [left, right].into_iter().filter(is_same).find(|ty| ty.written.is_some());
-        named.map_or_else(|| kind.clone().into(), Ty::decayed)
+        named.map_or_else(|| kind.clone().into(), Type::decayed)
+    }
+
+    /// The result's type, if the library's function depends on its arguments' values alone.
+    pub fn pure_result(&self, name: &str) -> Option<Type> {
+        Some(match library::pure_result(name)? {
+            Returned::Float(float) => TypeKind::Float(float).into(),
+            Returned::Complex(float) => TypeKind::Complex(float).into(),
+            Returned::Signed(rank) => self.ty(rank, true),
+        })
     }
 
     /// The type of a number, and its value if it is an integer.
-    pub fn number(&self, text: &str) -> Option<(Ty, Option<i128>)> {
+    pub fn number(&self, text: &str) -> Option<(Type, Option<i128>)> {
         let text = text.to_ascii_lowercase().replace('\'', "");
         let (radix, digits) = match text.as_bytes() {
             [b'0', b'x', ..] => (16, &text[2..]),
@@ -131,7 +140,7 @@ impl Target {
             .flat_map(|rank| [self.integer(rank, true), self.integer(rank, false)])
             .filter(|ty| if ty.signed { !is_unsigned } else { is_unsigned || radix != 10 })
             .find(|&ty| value <= Integer::max(ty))?;
-        Some((TyKind::Integer(fitting).into(), Some(value)))
+        Some((TypeKind::Integer(fitting).into(), Some(value)))
     }
 
     /// The value of a plain constant of one character.
@@ -150,7 +159,7 @@ impl Target {
     }
 }
 
-fn floating(text: &str, dialect: Dialect) -> Option<TyKind> {
+fn floating(text: &str, dialect: Dialect) -> Option<TypeKind> {
     let number = text.trim_end_matches(['f', 'l', 'i', 'j']);
     let suffix = &text[number.len()..];
     // Rules out suffixes such as `f16` and `q`.
@@ -163,7 +172,11 @@ fn floating(text: &str, dialect: Dialect) -> Option<TyKind> {
         "l" => Float::Extended,
         _ => return None,
     };
-    Some(if suffix.contains(['i', 'j']) { TyKind::Complex(float) } else { TyKind::Float(float) })
+    Some(if suffix.contains(['i', 'j']) {
+        TypeKind::Complex(float)
+    } else {
+        TypeKind::Float(float)
+    })
 }
 
 #[cfg(test)]
@@ -184,7 +197,10 @@ mod tests {
         assert_eq!(typed("2147483648"), (Rank::Long, true));
         assert_eq!(typed("0x80000000"), (Rank::Int, false));
         assert_eq!(typed("1uLL"), (Rank::LongLong, false));
-        assert!(matches!(target().number("0x1p-3f").unwrap().0.kind, TyKind::Float(Float::Single)));
+        assert!(matches!(
+            target().number("0x1p-3f").unwrap().0.kind,
+            TypeKind::Float(Float::Single)
+        ));
         assert!(target().number("1.0f16").is_none());
         assert_eq!(target().character("'\\377'"), Some(-1));
         assert_eq!(target().character("'\\n'"), Some(10));

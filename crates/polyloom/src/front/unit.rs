@@ -1,20 +1,22 @@
 //! One C file, read as its compiler reads it.
 
-use super::accessors::{self, Accessors};
-use super::analysis::{Flow, Site, Uses};
-use super::convert;
-use super::linkage;
+use super::callees::{self, Role};
+use super::flow::Flow;
 use super::marks::{self, Mark};
 use super::parse::parse;
 use super::preprocess::lex::lex;
-use super::preprocess::{Extent, Place, Stream};
+use super::preprocess::{Place, Stream};
 use super::revision::Stretch;
-use super::stages;
-use super::syntax::{Function, Program, Statement};
+use super::site::Site;
 use super::target::Target;
-use crate::diag::{Fault, Refusal, Span};
+use super::{linkage, unseen};
+use crate::diag::{Fault, Span};
 use crate::ir::dialect::Dialect;
-use crate::ir::region::Region;
+use crate::ir::effects::{self, Uses};
+use crate::ir::print;
+use crate::ir::program::{Function, Program};
+use crate::ir::region::SymbolId;
+use crate::ir::tree::Stmt;
 use crate::options::{self, Options};
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -26,32 +28,23 @@ pub const MAX_FILE_BYTES: usize = 32 << 20;
 
 #[derive(Debug)]
 pub struct Unit {
-    pub(super) stream: Stream,
-    pub(super) target: Target,
-    pub(super) program: Program,
-    pub(super) uses: Uses,
+    pub stream: Stream,
+    pub target: Target,
+    pub program: Program,
+    pub uses: Uses,
     /// The arrays that the user's options call dead.
     pub(super) dead: Vec<String>,
-    pub(super) marks: Vec<Mark>,
+    pub marks: Vec<Mark>,
     /// One per function.
     flows: Vec<OnceCell<Flow>>,
     words: HashSet<Rc<str>>,
-    /// One per function: whether it is a stage.
-    pub(super) stages: Vec<bool>,
-    pub(super) accessors: Accessors,
+    /// One per function.
+    pub roles: Vec<Role>,
+    pub(super) thread_private: HashSet<SymbolId>,
     /// Whether floating-point operations may be reordered.
     pub(super) reassociates: bool,
     /// Empty unless the text is a revision of the user's.
-    pub(super) stretches: Vec<Stretch>,
-}
-
-/// A marked region or a loop that could not be made into trees.
-#[derive(Clone, Debug)]
-pub struct Unread {
-    pub function: String,
-    pub line: usize,
-    pub marked: bool,
-    pub refusal: Refusal,
+    pub stretches: Vec<Stretch>,
 }
 
 impl Unit {
@@ -71,14 +64,16 @@ impl Unit {
         let has_work = has_loop || !marks.is_empty();
         let mut program = if has_work { parse(&stream, &target) } else { Program::default() };
         linkage::resolve(&mut program, &stream, options);
+        effects::summarize(&mut program);
+        let (unseen, thread_private) = unseen::find(&program, &stream);
         let in_directives = stream.file.directives.iter().flat_map(|directive| &directive.tokens);
         let tokens = stream.tokens.iter().chain(&stream.file.tokens).chain(in_directives);
         Ok(Unit {
             words: tokens.filter(|token| token.is_word()).map(|word| word.text.clone()).collect(),
-            uses: Uses::new(&program, &stream),
+            uses: Uses::new(&program, unseen),
             flows: program.functions.iter().map(|_| OnceCell::new()).collect(),
-            stages: stages::find(&program, &stream),
-            accessors: accessors::find(&program, &stream),
+            roles: callees::roles(&program, &stream),
+            thread_private,
             reassociates: options.reassociate,
             dead: options.dead.clone(),
             stream,
@@ -89,19 +84,9 @@ impl Unit {
         })
     }
 
-    /// In the order of the text: each marked region, or in a file with none the largest regions
-    /// that hold a loop, along with the loops that are in none.
-    pub fn regions(&self) -> Vec<Result<Region, Unread>> {
-        match self.marks.is_empty() {
-            true => self.unmarked_regions(),
-            false => self.marks.iter().map(|&mark| self.marked_region(mark)).collect(),
-        }
-    }
-
     /// The main file's functions as they were parsed, for a person to read.
     pub fn dump(&self) -> String {
-        let text = |it: &Function| super::preprocess::lex::join(self.stream.slice(it.extent));
-        self.own_functions().map(|(_, function)| text(function) + "\n").collect()
+        self.own_functions().map(|(index, _)| print::function(&self.program, index)).collect()
     }
 
     /// Whether the name occurs anywhere, also in a branch that this build skips, or is a macro.
@@ -110,7 +95,7 @@ impl Unit {
     }
 
     /// The name, with as many underscores after it as keep it from being taken.
-    pub(super) fn fresh_name(&self, name: &str) -> String {
+    pub fn fresh_name(&self, name: &str) -> String {
         let mut name = name.to_string();
         while self.is_taken(&name) {
             name.push('_');
@@ -147,33 +132,33 @@ impl Unit {
         format!("{:016x}", hasher.finish())
     }
 
-    pub(super) fn flow(&self, function: usize) -> &Flow {
+    pub fn flow(&self, function: usize) -> &Flow {
         let build = || Flow::new(&self.program.functions[function], &self.program, &self.stream);
         self.flows[function].get_or_init(build)
     }
 
     /// A statement on its own, with no regard to the loops around it.
-    pub(super) fn site<'a>(&'a self, function: usize, statement: &'a Statement) -> Site<'a> {
+    pub fn site<'a>(&'a self, function: usize, statement: &'a Stmt) -> Site<'a> {
         let (function, flow) = (&self.program.functions[function], self.flow(function));
-        Site { unit: self, function, flow, loops: &[], statements: std::slice::from_ref(statement) }
-    }
-
-    /// Whether a statement can be part of a region, so that nothing jumps from it or to it.
-    pub(super) fn check(&self, function: usize, statement: &Statement) -> Result<(), Refusal> {
-        self.check_parallel(statement)?;
-        self.check_pragmas(Extent { start: statement.extent.start + 1, ..statement.extent })?;
-        self.check_directives(self.stream.span(statement.extent))?;
-        convert::check(self.site(function, statement))
+        Site {
+            unit: self,
+            program: &self.program,
+            stream: &self.stream,
+            function,
+            flow,
+            loops: &[],
+            statements: std::slice::from_ref(statement),
+        }
     }
 
     /// The functions of the main file, with their indices.
-    pub(super) fn own_functions(&self) -> impl Iterator<Item = (usize, &Function)> {
+    pub fn own_functions(&self) -> impl Iterator<Item = (usize, &Function)> {
         let is_own = |it: &Function| self.stream.origins[it.extent.end - 1].place == Place::Main;
         self.program.functions.iter().enumerate().filter(move |(_, function)| is_own(function))
     }
 
     /// The index of the function that holds a token.
-    pub(super) fn function_at(&self, token: usize) -> Option<usize> {
+    pub fn function_at(&self, token: usize) -> Option<usize> {
         let functions = &self.program.functions;
         let index = functions.partition_point(|function| function.extent.end <= token);
         functions.get(index)?.extent.holds(token).then_some(index)

@@ -3,9 +3,9 @@
 
 use super::preprocess::lex::Token;
 use super::preprocess::{Extent, Pragma, PragmaKind};
-use super::syntax::{EntityId, Statement, StatementKind, TermKind};
 use super::unit::Unit;
-use crate::ir::region::SharedLoop;
+use crate::ir::region::{SharedLoop, SymbolId};
+use crate::ir::tree::{ExprKind, Stmt, StmtKind};
 use std::rc::Rc;
 
 const CLAUSES: [&str; 9] = [
@@ -22,7 +22,7 @@ const CLAUSES: [&str; 9] = [
 
 impl Pragma {
     /// Each word outside parentheses, with the tokens in the parentheses that follow it.
-    pub(super) fn clauses(&self) -> Vec<(&str, Vec<&Token>)> {
+    pub fn clauses(&self) -> Vec<(&str, Vec<&Token>)> {
         let (mut clauses, mut depth): (Vec<(&str, Vec<&Token>)>, _) = (Vec::new(), 0);
         for token in &self.words {
             match clauses.last_mut() {
@@ -51,7 +51,7 @@ impl Pragma {
 
 impl Unit {
     /// The loop that the pragma governs, if the pragma can be dropped.
-    pub(super) fn loop_under(&self, pragma: &Pragma) -> Option<&Statement> {
+    pub fn loop_under(&self, pragma: &Pragma) -> Option<&Stmt> {
         let is_directive = !self.stream.file.directives_in(pragma.span).is_empty();
         (is_directive && pragma.kind() == PragmaKind::Parallel).then_some(())?;
         let clauses = pragma.clauses();
@@ -86,21 +86,21 @@ impl Unit {
             }
         }
         // With OpenMP the loop leaves these as they were, and without it it does not.
-        let is_dead = |&id: &EntityId| {
+        let is_dead = |&id: &SymbolId| {
             self.program.entity(id).is_automatic()
-                && !self.uses.of(id).iter().any(|one| !one.through && one.fate.spreads())
+                && !self.uses.of(id).iter().any(|one| !one.through && one.kind.spreads())
                 && !self.flow(function).is_live_after(governed.extent, id, &self.uses)
         };
         (governed.is_loop() && private.iter().all(is_dead)).then_some(governed)
     }
 
     /// What a loop's first clause assigns, and with `nested` those of the loops in it too.
-    fn counters(&self, outer: &Statement, nested: bool) -> Vec<EntityId> {
+    fn counters(&self, outer: &Stmt, nested: bool) -> Vec<SymbolId> {
         let mut counters = Vec::new();
-        outer.walk(&mut |inner| {
-            if let StatementKind::For { init: Some(init), .. } = &inner.kind
-                && let StatementKind::Term(term) = &init.kind
-                && let TermKind::Assign(_, target, _) = &term.kind
+        outer.each_statement(&mut |inner| {
+            if let StmtKind::For { init, .. } = &inner.kind
+                && let [Stmt { kind: StmtKind::Expr(term), .. }] = &init[..]
+                && let ExprKind::Assign(_, target, _) = &term.kind
                 && (nested || inner.extent == outer.extent)
             {
                 counters.extend(self.program.variable_of(target));
@@ -109,7 +109,7 @@ impl Unit {
         counters
     }
 
-    pub(super) fn shared_loops(&self, extent: Extent) -> impl Iterator<Item = SharedLoop> {
+    pub fn shared_loops(&self, extent: Extent) -> impl Iterator<Item = SharedLoop> {
         self.stream.pragmas_in(extent).iter().filter_map(|pragma| {
             Some(SharedLoop {
                 span: self.stream.span(self.loop_under(pragma)?.extent),

@@ -3,10 +3,11 @@
 //! `node` prints one operator around its operands, and leaves the operands to its caller. So the
 //! dumps here and the code generator, which replaces some nodes, agree on every parenthesis.
 
-use super::Scope;
-use super::region::Region;
+use super::program::{Function, Program};
+use super::region::{Region, SymbolId};
 use super::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use super::types::{Type, TypeKind};
+use super::{Called, Scope};
 use itertools::Itertools;
 use std::convert::Infallible;
 
@@ -52,6 +53,7 @@ pub fn node<E>(scope: &dyn Scope, expr: &Expr, print: Operand<E>) -> Result<Stri
     Ok(match &expr.kind {
         ExprKind::Integer(_, text)
         | ExprKind::Constant(text)
+        | ExprKind::Undeclared(text)
         | ExprKind::Macro { name: text, .. } => text.to_string(),
         ExprKind::Variable(symbol) => scope.name(*symbol).into(),
         ExprKind::Index(base, index) => {
@@ -88,6 +90,16 @@ pub fn node<E>(scope: &dyn Scope, expr: &Expr, print: Operand<E>) -> Result<Stri
             )
         }
         ExprKind::Cast(name, operand) => format!("({name}){}", print(operand, Binding::Prefix)?),
+        ExprKind::SizeOf(_, Some(operand)) => {
+            format!("sizeof({})", print(operand, Binding::Comma)?)
+        }
+        ExprKind::SizeOf(measured, None) => format!(
+            "sizeof({})",
+            declaration(scope, measured, "", print)?.as_deref().unwrap_or("…")
+        ),
+        ExprKind::List(items) => format!("{{{}}}", list(items)?),
+        ExprKind::Statements(_) => "({ … })".into(),
+        ExprKind::Other(what, operands) => format!("<{what}>({})", list(operands)?),
         ExprKind::Call(callee, arguments) => {
             format!("{}({})", callee_name(scope, callee), list(arguments)?)
         }
@@ -97,7 +109,11 @@ pub fn node<E>(scope: &dyn Scope, expr: &Expr, print: Operand<E>) -> Result<Stri
 pub fn callee_name(scope: &dyn Scope, callee: &Callee) -> String {
     match callee {
         Callee::Pure(name) | Callee::Storing(name) => name.to_string(),
-        Callee::Helper(id) => scope.function_name(*id).into(),
+        Callee::Written(function) => expression(scope, function, Binding::Postfix),
+        Callee::Helper(_) => {
+            let (Called::Library(name) | Called::Function(name, _)) = scope.called(callee);
+            name.into()
+        }
     }
 }
 
@@ -114,7 +130,7 @@ pub fn declaration<E>(
         return Ok(Some(named(&specifier)));
     }
     match &ty.kind {
-        TypeKind::Record(id) => Ok(scope.record(*id).name.as_deref().map(named)),
+        TypeKind::Record(id) => Ok(scope.record_name(*id).map(named)),
         TypeKind::Array(element, length) => {
             let length = length.as_ref().map(|it| print(it, Binding::Assignment)).transpose()?;
             let name = if name.starts_with('*') { format!("({name})") } else { name.into() };
@@ -140,11 +156,23 @@ pub fn declaration<E>(
 pub fn region(region: &Region) -> String {
     let mut dump = Dump { scope: region, lines: Vec::new(), depth: 0 };
     for helper in &region.helpers {
-        let mut parameters = helper.parameters.iter().map(|&id| dump.variable(id));
-        let head = format!("{}({})", helper.name, parameters.join(", "));
-        dump.block(dump.declared(&helper.result, &head), &helper.body);
+        dump.function(&helper.result, &helper.name, &helper.parameters, &helper.body);
     }
     dump.block(format!("/* {}, line {} */", region.function, region.line), &region.body);
+    dump.lines.concat()
+}
+
+/// A function of a program, under its summary.
+pub fn function(program: &Program, index: usize) -> String {
+    let mut dump = Dump { scope: program, lines: Vec::new(), depth: 0 };
+    let Function { entity, parameters, body, .. } = &program.functions[index];
+    let summary = program.summaries[index].as_ref().map(|it| it.by_name(program));
+    dump.line(&format!("/* {} */", serde_json::to_string(&summary).unwrap_or_default()));
+    if let (TypeKind::Function(result), StmtKind::Block(body)) =
+        (&program.ty(*entity).kind, &body.kind)
+    {
+        dump.function(result, program.name(*entity), parameters, body);
+    }
     dump.lines.concat()
 }
 
@@ -168,8 +196,13 @@ impl Dump<'_> {
         text.unwrap_or_else(|| format!("… {name}"))
     }
 
-    fn variable(&self, id: super::region::SymbolId) -> String {
+    fn variable(&self, id: SymbolId) -> String {
         self.declared(self.scope.ty(id), self.scope.name(id))
+    }
+
+    fn function(&mut self, result: &Type, name: &str, parameters: &[SymbolId], body: &[Stmt]) {
+        let parameters = parameters.iter().map(|&id| self.variable(id)).join(", ");
+        self.block(self.declared(result, &format!("{name}({parameters})")), body);
     }
 
     fn block(&mut self, head: String, body: &[Stmt]) {
@@ -202,6 +235,14 @@ impl Dump<'_> {
                     [self.variable(*id)].into_iter().chain(parts).join("; ")
                 }
             },
+            StmtKind::Declaration(declared, _) => {
+                let one = |&id: &SymbolId| match self.scope.initializer(id) {
+                    Some(value) => format!("{} = {}", self.variable(id), self.text(value)),
+                    None => self.variable(id),
+                };
+                declared.iter().map(one).join("; ")
+            }
+            StmtKind::Goto(label) => format!("goto {label}"),
             StmtKind::Require(test) => format!("assert({})", self.text(test)),
             StmtKind::Return(Some(value)) => format!("return {}", self.text(value)),
             StmtKind::Return(None) => "return".into(),
@@ -227,6 +268,14 @@ impl Dump<'_> {
                     [condition, step].map(|it| it.iter().map(|it| self.text(it)).join(""));
                 self.governed(format!("for ({init}; {condition}; {step})"), body);
             }
+            StmtKind::Switch(value, body) => {
+                self.governed(format!("switch ({})", self.text(value)), body)
+            }
+            StmtKind::Case(Some(value), body) => {
+                self.governed(format!("case {}:", self.text(value)), body)
+            }
+            StmtKind::Case(None, body) => self.governed("default:".into(), body),
+            StmtKind::Labeled(label, body) => self.governed(format!("{label}:"), body),
             StmtKind::DoWhile(body, test) => {
                 self.governed("do".into(), body);
                 self.line(&format!("while ({});", self.text(test)));

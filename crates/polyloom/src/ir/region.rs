@@ -1,7 +1,8 @@
 //! A region of a function, and what the code around it does with its variables.
 
 use super::dialect::Dialect;
-use super::tree::{Expr, Stmt};
+use super::effects::Summary;
+use super::tree::{Expr, ExprId, Stmt};
 use super::types::{Record, Type};
 use crate::diag::Span;
 use std::collections::BTreeSet;
@@ -34,6 +35,8 @@ pub struct Region {
     /// Whether the trees or the facts rest on the body of a function that a shared library would export.
     pub trusts_exports: bool,
     pub dialect: Dialect,
+    /// Above the id of every node.
+    pub next_id: u32,
 }
 
 /// A loop under an OpenMP pragma of the user's, which the rewritten loops do not have.
@@ -45,7 +48,7 @@ pub struct SharedLoop {
     pub reductions: Vec<(Rc<str>, Rc<str>)>,
 }
 
-/// An index into `Region::symbols`.
+/// An index into `Region::symbols`, or in the trees of a program into `Program::entities`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SymbolId(pub usize);
 
@@ -57,6 +60,8 @@ pub struct FunctionId(pub usize);
 #[derive(Clone, Debug)]
 pub struct Symbol {
     pub name: String,
+    /// The entity of the program that it is, or is a copy of.
+    pub origin: Option<SymbolId>,
     /// For a parameter declared as an array, the pointer that it really is.
     pub ty: Type,
     pub storage: Storage,
@@ -89,6 +94,13 @@ pub enum Storage {
     Region,
     /// A parameter or local of a helper.
     Helper,
+}
+
+impl Storage {
+    /// Whether each call, or each run of a block, has a variable of its own.
+    pub fn is_automatic(self) -> bool {
+        !matches!(self, Storage::Static | Storage::ThreadLocal)
+    }
 }
 
 /// An array whose contents nothing reads after the region.
@@ -137,10 +149,13 @@ pub struct Preamble {
 pub struct Helper {
     /// In parentheses if it is also a macro's.
     pub name: String,
+    /// Its index in `Program::functions`.
+    pub origin: usize,
     pub parameters: Vec<SymbolId>,
     pub result: Type,
     /// Whether its text would mean the same in the region.
     pub is_portable: bool,
+    pub summary: Summary,
     pub body: Vec<Stmt>,
 }
 
@@ -177,6 +192,28 @@ impl Region {
             symbols.filter_map(|(_, symbol)| symbol.temporary.as_ref()?.clearing.clone());
         let body: Vec<Stmt> = clearing.chain(self.body.iter().cloned()).collect();
         (body.len() > self.body.len()).then(|| Region { body, ..self.clone() })
+    }
+
+    pub fn new_id(&mut self) -> ExprId {
+        self.next_id += 1;
+        ExprId(self.next_id - 1)
+    }
+
+    /// Adds a variable of which nothing more is known.
+    pub fn add_symbol(&mut self, name: String, ty: Type, storage: Storage, span: Span) -> SymbolId {
+        self.symbols.push(Symbol {
+            name,
+            origin: None,
+            ty,
+            storage,
+            span,
+            address_escapes: false,
+            live_after: false,
+            definition: None,
+            owns_block: false,
+            temporary: None,
+        });
+        SymbolId(self.symbols.len() - 1)
     }
 
     pub fn count_loops(&self) -> usize {

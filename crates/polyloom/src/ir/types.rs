@@ -1,6 +1,7 @@
 //! C's types, with typedefs resolved and sizes as the user's compiler has them.
 
-use super::tree::{Expr, ExprKind};
+use super::region::SymbolId;
+use super::tree::{Expr, ExprKind, Extent};
 use std::rc::Rc;
 
 #[derive(Clone, Debug)]
@@ -11,6 +12,17 @@ pub struct Type {
     pub spelling: Option<Rc<str>>,
     pub is_const: bool,
     /// Also set for `_Atomic`.
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+    /// In a program, the specifiers that name the unqualified type.
+    pub written: Option<Extent>,
+    /// In a program, the typedef through which it was named.
+    pub alias: Option<SymbolId>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Qualifiers {
+    pub is_const: bool,
     pub is_volatile: bool,
     pub is_restrict: bool,
 }
@@ -26,7 +38,8 @@ pub enum TypeKind {
     /// The length is absent for `[]`.
     Array(Rc<Type>, Option<Rc<Expr>>),
     Record(RecordId),
-    Function,
+    /// With its result.
+    Function(Rc<Type>),
     /// A type that polyloom does not compute with, such as a vector or `__int128`.
     Other,
 }
@@ -56,7 +69,7 @@ pub enum Float {
     Extended,
 }
 
-/// An index into `Region::records`.
+/// An index into `Program::layouts` and `Region::records`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RecordId(pub usize);
 
@@ -68,6 +81,22 @@ pub struct Record {
     pub is_union: bool,
     /// The names of those that are not bit-fields.
     pub members: Vec<Rc<str>>,
+}
+
+impl Qualifiers {
+    pub fn with(self, other: Qualifiers) -> Qualifiers {
+        Qualifiers {
+            is_const: self.is_const || other.is_const,
+            is_volatile: self.is_volatile || other.is_volatile,
+            is_restrict: self.is_restrict || other.is_restrict,
+        }
+    }
+}
+
+impl From<TypeKind> for Type {
+    fn from(kind: TypeKind) -> Type {
+        Type::plain(kind)
+    }
 }
 
 impl Integer {
@@ -83,7 +112,80 @@ impl Integer {
 impl Type {
     /// An unqualified type with no spelling of its own.
     pub fn plain(kind: TypeKind) -> Type {
-        Type { kind, spelling: None, is_const: false, is_volatile: false, is_restrict: false }
+        let (is_const, is_volatile, is_restrict) = (false, false, false);
+        Type {
+            kind,
+            spelling: None,
+            is_const,
+            is_volatile,
+            is_restrict,
+            written: None,
+            alias: None,
+        }
+    }
+
+    pub fn qualifiers(&self) -> Qualifiers {
+        let Type { is_const, is_volatile, is_restrict, .. } = *self;
+        Qualifiers { is_const, is_volatile, is_restrict }
+    }
+
+    /// The type with exactly these qualifiers.
+    pub fn with(self, Qualifiers { is_const, is_volatile, is_restrict }: Qualifiers) -> Type {
+        Type { is_const, is_volatile, is_restrict, ..self }
+    }
+
+    pub fn is_array(&self) -> bool {
+        matches!(self.kind, TypeKind::Array(..))
+    }
+
+    pub fn is_arithmetic(&self) -> bool {
+        matches!(self.kind, TypeKind::Integer(_) | TypeKind::Float(_) | TypeKind::Complex(_))
+    }
+
+    /// What a pointer points to, or an array's element.
+    pub fn target(&self) -> Option<&Type> {
+        match &self.kind {
+            TypeKind::Pointer(target) | TypeKind::Array(target, _) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// The type itself, and then what each subscript leads to.
+    pub fn levels(&self) -> impl Iterator<Item = &Type> {
+        std::iter::successors(Some(self), |ty| ty.target())
+    }
+
+    /// What an array of any number of dimensions is made of. Any other type is its own element.
+    pub fn element(&self) -> &Type {
+        self.levels().find(|ty| !ty.is_array()).unwrap_or(self)
+    }
+
+    /// The array lengths that are written in the type itself, not in a typedef.
+    pub fn lengths(&self) -> impl Iterator<Item = &Expr> {
+        self.levels().take_while(|ty| ty.alias.is_none()).filter_map(|ty| match &ty.kind {
+            TypeKind::Array(_, length) => length.as_deref(),
+            _ => None,
+        })
+    }
+
+    /// The type of its value: unqualified, and a pointer in place of an array.
+    pub fn decayed(&self) -> Type {
+        match &self.kind {
+            TypeKind::Array(element, _) => TypeKind::Pointer(element.clone()).into(),
+            _ => self.clone().with(Qualifiers::default()),
+        }
+    }
+
+    /// An array's qualifiers go to its elements.
+    pub fn qualified(&self, qualifiers: Qualifiers) -> Type {
+        match &self.kind {
+            _ if qualifiers == Qualifiers::default() => self.clone(),
+            TypeKind::Array(element, length) => {
+                let kind = TypeKind::Array(Rc::new(element.qualified(qualifiers)), length.clone());
+                Type { kind, ..self.clone() }
+            }
+            _ => self.clone().with(self.qualifiers().with(qualifiers)),
+        }
     }
 
     /// Whether the two are known to be one type, qualifiers aside.
@@ -111,10 +213,7 @@ impl Type {
 
     /// What is left without pointers and arrays.
     pub fn innermost(&self) -> &Type {
-        match &self.kind {
-            TypeKind::Pointer(inner) | TypeKind::Array(inner, _) => inner.innermost(),
-            _ => self,
-        }
+        self.levels().last().unwrap_or(self)
     }
 
     pub fn as_integer(&self) -> Option<Integer> {

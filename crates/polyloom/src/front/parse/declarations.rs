@@ -3,10 +3,10 @@
 use super::Parser;
 use super::specifiers::qualifiers;
 use crate::front::preprocess::{Extent, tables};
-use crate::front::syntax::{
-    Entity, EntityId, EntityKind, Function, Statement, StatementKind, Term, TermKind, Ty, TyKind,
-};
-use crate::ir::region::Storage;
+use crate::ir::program::{Entity, EntityKind, Function};
+use crate::ir::region::{Storage, SymbolId};
+use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::types::{Type, TypeKind};
 use lang_c::ast::{
     ArraySize, Declaration, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator,
     FunctionDefinition, Identifier, Initializer, InitializerListItem, ParameterDeclaration,
@@ -16,7 +16,7 @@ use lang_c::span::Node;
 use std::rc::Rc;
 
 impl Parser<'_> {
-    pub(super) fn type_name(&mut self, name: &Node<TypeName>) -> Ty {
+    pub(super) fn type_name(&mut self, name: &Node<TypeName>) -> Type {
         let mut ty = self.named_type(&name.node.specifiers);
         if let Some(declarator) = &name.node.declarator {
             ty = self.declarator(ty, declarator).1;
@@ -25,7 +25,11 @@ impl Parser<'_> {
     }
 
     /// The token of the declared name, and its type.
-    pub(super) fn declarator(&mut self, base: Ty, node: &Node<Declarator>) -> (Option<usize>, Ty) {
+    pub(super) fn declarator(
+        &mut self,
+        base: Type,
+        node: &Node<Declarator>,
+    ) -> (Option<usize>, Type) {
         let (pointers, suffixes) = split_derived(&node.node);
         let mut ty = base;
         for derived in pointers.iter().chain(suffixes.iter().rev()) {
@@ -36,7 +40,7 @@ impl Parser<'_> {
                         PointerQualifier::TypeQualifier(qualifier) => Some(qualifier),
                         PointerQualifier::Extension(_) => None,
                     });
-                    Ty::from(TyKind::Pointer(inner)).qualified(qualifiers(listed))
+                    Type::from(TypeKind::Pointer(inner)).qualified(qualifiers(listed))
                 }
                 DerivedDeclarator::Array(array) => {
                     let length = match &array.node.size {
@@ -46,12 +50,12 @@ impl Parser<'_> {
                     };
                     // Only a parameter has these, and passes them to the pointer that it becomes.
                     let qualifiers = qualifiers(&array.node.qualifiers);
-                    Ty { qualifiers, ..TyKind::Array(inner, length).into() }
+                    Type::from(TypeKind::Array(inner, length)).with(qualifiers)
                 }
                 DerivedDeclarator::Function(_) | DerivedDeclarator::KRFunction(_) => {
-                    TyKind::Function(inner).into()
+                    TypeKind::Function(inner).into()
                 }
-                DerivedDeclarator::Block(_) => TyKind::Other.into(),
+                DerivedDeclarator::Block(_) => TypeKind::Other.into(),
             };
         }
         match &node.node.kind.node {
@@ -61,7 +65,7 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn declaration(&mut self, node: &Node<Declaration>) -> Statement {
+    pub(super) fn declaration(&mut self, node: &Node<Declaration>) -> Stmt {
         let Declaration { specifiers, declarators } = &node.node;
         let before = (self.program.entities.len(), self.program.layouts.len());
         let base = self.declared_type(specifiers);
@@ -76,25 +80,25 @@ impl Parser<'_> {
                 let term = self.initializer(initializer);
                 let length = self.implied_length(&term);
                 let entity = &mut self.program.entities[id.0];
-                if let TyKind::Array(element, open @ None) = &mut entity.ty.kind {
+                if let TypeKind::Array(element, open @ None) = &mut entity.ty.kind {
                     *open = length.filter(|_| lists_each(&term, element));
                 }
                 if self.stream.slice(entity.specifiers).iter().any(|word| word.is("__auto_type")) {
-                    entity.ty = term.ty.decayed().qualified(entity.ty.qualifiers);
+                    entity.ty = term.ty.decayed().qualified(entity.ty.qualifiers());
                 }
                 entity.initializer = Some(Rc::new(term));
             }
             declared.push(id);
         }
         let extent = self.text.statement_extent(node.span);
-        Statement { kind: StatementKind::Declaration(declared, has_type), extent }
+        self.stmt(StmtKind::Declaration(declared, has_type), extent)
     }
 
     /// What one declarator declares, not yet entered in its scope.
     fn declared(
         &mut self,
         specifiers: &[Node<DeclarationSpecifier>],
-        base: &Ty,
+        base: &Type,
         declarator: &Node<Declarator>,
     ) -> Option<Entity> {
         let (at, ty) = self.declarator(base.clone(), declarator);
@@ -106,7 +110,7 @@ impl Parser<'_> {
         let is_external = !is_static && (is_global || has(StorageClassSpecifier::Extern));
         let kind = match ty.kind {
             _ if has(StorageClassSpecifier::Typedef) => EntityKind::Typedef,
-            TyKind::Function(_) => EntityKind::Function(None),
+            TypeKind::Function(_) => EntityKind::Function(None),
             _ if has(StorageClassSpecifier::ThreadLocal) => {
                 EntityKind::Variable(Storage::ThreadLocal)
             }
@@ -139,32 +143,32 @@ impl Parser<'_> {
     }
 
     /// Enters an entity, or finds the one that it declares again.
-    fn declare(&mut self, entity: Entity) -> EntityId {
+    fn declare(&mut self, entity: Entity) -> SymbolId {
         let is_linked = entity.has_linkage || self.scopes.len() == 1;
         let known = self.scopes[0].names.get(&entity.name).copied().filter(|_| is_linked);
-        if let (EntityKind::Typedef, TyKind::Record(index)) = (entity.kind, &entity.ty.kind) {
-            self.program.layouts[*index].name.get_or_insert_with(|| entity.name.to_string());
+        if let (EntityKind::Typedef, TypeKind::Record(index)) = (entity.kind, &entity.ty.kind) {
+            self.program.layouts[index.0].name.get_or_insert_with(|| entity.name.to_string());
         }
         let Some(id) = known else { return self.add(entity) };
         self.scope().names.insert(entity.name.clone(), id);
         let earlier = &mut self.program.entities[id.0];
         earlier.is_redeclared = true;
         earlier.declarations.extend(entity.declarations);
-        if matches!(earlier.ty.kind, TyKind::Array(_, None)) {
+        if matches!(earlier.ty.kind, TypeKind::Array(_, None)) {
             (earlier.ty, earlier.declarator) = (entity.ty, entity.declarator);
         }
         id
     }
 
     /// The number of items in a list, as a term that stands at its brace.
-    fn implied_length(&self, list: &Term) -> Option<Rc<Term>> {
-        let TermKind::List(items) = &list.kind else { return None };
+    fn implied_length(&self, list: &Expr) -> Option<Rc<Expr>> {
+        let ExprKind::List(items) = &list.kind else { return None };
         let extent = Extent { start: list.extent.start, end: list.extent.start };
-        let kind = TermKind::Integer(items.len() as i128);
-        Some(Rc::new(Term { kind, ty: self.target.int(), extent }))
+        let kind = ExprKind::Integer(items.len() as i128, items.len().to_string().into());
+        Some(Rc::new(self.node(kind, self.target.int(), extent)))
     }
 
-    fn initializer(&mut self, node: &Node<Initializer>) -> Term {
+    fn initializer(&mut self, node: &Node<Initializer>) -> Expr {
         match &node.node {
             Initializer::Expression(expression) => self.term(expression),
             Initializer::List(items) => {
@@ -172,17 +176,17 @@ impl Parser<'_> {
                 let extent = self.text.extent(node.span);
                 let kind = match items.iter().all(|item| item.node.designation.is_empty()) {
                     _ if extent.len() >= tables::KEPT_TOKENS => {
-                        TermKind::Other("a long table", terms)
+                        ExprKind::Other("a long table", terms)
                     }
-                    true => TermKind::List(terms),
-                    false => TermKind::Other("an initializer with designators", terms),
+                    true => ExprKind::List(terms),
+                    false => ExprKind::Other("an initializer with designators", terms),
                 };
-                Term { kind, ty: TyKind::Other.into(), extent }
+                self.node(kind, TypeKind::Other.into(), extent)
             }
         }
     }
 
-    pub(super) fn initializers(&mut self, items: &[Node<InitializerListItem>]) -> Vec<Term> {
+    pub(super) fn initializers(&mut self, items: &[Node<InitializerListItem>]) -> Vec<Expr> {
         items.iter().map(|item| self.initializer(&item.node.initializer)).collect()
     }
 
@@ -226,7 +230,7 @@ impl Parser<'_> {
         &mut self,
         names: &[Node<Identifier>],
         declarations: &[Node<Declaration>],
-    ) -> Vec<EntityId> {
+    ) -> Vec<SymbolId> {
         for Declaration { specifiers, declarators } in declarations.iter().map(|it| &it.node) {
             for item in declarators {
                 self.parameter(specifiers, &item.node.declarator);
@@ -245,7 +249,7 @@ impl Parser<'_> {
         &mut self,
         specifiers: &[Node<DeclarationSpecifier>],
         declarator: &Node<Declarator>,
-    ) -> Option<EntityId> {
+    ) -> Option<SymbolId> {
         let base = self.declared_type(specifiers);
         let mut entity = self.declared(specifiers, &base, declarator)?;
         if entity.kind != EntityKind::Variable(Storage::Register) {
@@ -253,15 +257,15 @@ impl Parser<'_> {
         }
         let written = entity.ty.levels().take_while(|level| level.alias.is_none());
         self.lengths.extend(written.filter_map(|level| match &level.kind {
-            TyKind::Array(_, length) => length.clone(),
+            TypeKind::Array(_, length) => length.clone(),
             _ => None,
         }));
         entity.has_linkage = false;
         entity.ty = match &entity.ty.kind {
-            TyKind::Array(element, _) => {
-                Ty { kind: TyKind::Pointer(element.clone()), written: None, ..entity.ty }
+            TypeKind::Array(element, _) => {
+                Type { kind: TypeKind::Pointer(element.clone()), written: None, ..entity.ty }
             }
-            TyKind::Function(_) => TyKind::Pointer(Rc::new(entity.ty.clone())).into(),
+            TypeKind::Function(_) => TypeKind::Pointer(Rc::new(entity.ty.clone())).into(),
             _ => entity.ty,
         };
         Some(self.add(entity))
@@ -275,13 +279,13 @@ fn has_class(specifiers: &[Node<DeclarationSpecifier>], class: StorageClassSpeci
 }
 
 /// Whether each item of a list is one whole element.
-fn lists_each(list: &Term, element: &Ty) -> bool {
-    let is_scalar = element.is_arithmetic() || matches!(element.kind, TyKind::Pointer(_));
-    let is_whole = |item: &&Term| match item.kind {
-        TermKind::List(_) => true,
+fn lists_each(list: &Expr, element: &Type) -> bool {
+    let is_scalar = element.is_arithmetic() || matches!(element.kind, TypeKind::Pointer(_));
+    let is_whole = |item: &&Expr| match item.kind {
+        ExprKind::List(_) => true,
         _ => is_scalar && item.ty.is_arithmetic(),
     };
-    list.operands().iter().all(is_whole)
+    list.parts().iter().all(is_whole)
 }
 
 type Derived = [Node<DerivedDeclarator>];

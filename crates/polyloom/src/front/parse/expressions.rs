@@ -4,12 +4,11 @@
 //! the parentheses around an expression and sometimes do not.
 
 use super::Parser;
-use crate::front::library;
 use crate::front::preprocess::Extent;
-use crate::front::preprocess::lex::TokenKind;
-use crate::front::syntax::{Statement, StatementKind, Term, TermKind, Ty, TyKind};
-use crate::ir::tree::{BinaryOp, UnaryOp};
-use crate::ir::types::{Float, Rank};
+use crate::front::preprocess::lex::{TokenKind, join};
+use crate::ir::library;
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::ir::types::{Float, Rank, Type, TypeKind};
 use lang_c::ast::{
     BinaryOperator, BinaryOperatorExpression, CallExpression, ConditionalExpression, Expression,
     GenericAssociation, MemberExpression, MemberOperator, OffsetMember, UnaryOperator,
@@ -18,16 +17,20 @@ use lang_c::ast::{
 use lang_c::span::Node;
 use std::rc::Rc;
 
-fn other(what: &'static str, operands: Vec<Term>, extent: Extent) -> Term {
-    Term { kind: TermKind::Other(what, operands), ty: TyKind::Other.into(), extent }
-}
-
-fn target_of(ty: &Ty) -> Ty {
-    ty.target().cloned().unwrap_or(TyKind::Other.into())
+fn target_of(ty: &Type) -> Type {
+    ty.target().cloned().unwrap_or(TypeKind::Other.into())
 }
 
 impl Parser<'_> {
-    pub(super) fn term(&mut self, node: &Node<Expression>) -> Term {
+    pub(super) fn node(&self, kind: ExprKind, ty: Type, extent: Extent) -> Expr {
+        Expr { extent, ..Expr::at(kind, ty, self.stream.span(extent)) }
+    }
+
+    pub(super) fn other(&self, what: &'static str, operands: Vec<Expr>, extent: Extent) -> Expr {
+        self.node(ExprKind::Other(what, operands), TypeKind::Other.into(), extent)
+    }
+
+    pub(super) fn term(&mut self, node: &Node<Expression>) -> Expr {
         match &node.node {
             Expression::Identifier(name) => self.name(self.text.token_at(name.span.start)),
             Expression::Constant(constant) => self.literal(self.text.token_at(constant.span.start)),
@@ -37,7 +40,7 @@ impl Parser<'_> {
             Expression::BinaryOperator(binary) => self.binary(&binary.node),
             Expression::Conditional(choice) => self.conditional(&choice.node),
             Expression::Comma(list) => {
-                let terms: Vec<Term> = list.iter().map(|item| self.term(item)).collect();
+                let terms: Vec<Expr> = list.iter().map(|item| self.term(item)).collect();
                 let pair = |left, right| self.operation(BinaryOp::Comma, left, right);
                 terms.into_iter().reduce(pair).unwrap_or_else(|| self.unmodelled(node))
             }
@@ -46,33 +49,37 @@ impl Parser<'_> {
                 let name = self.text.decorated_extent(cast.node.type_name.span);
                 let operand = self.term(&cast.node.expression);
                 let extent = Extent { start: name.start - 1, end: self.grouped(&operand).end };
-                Term { kind: TermKind::Cast(name, Box::new(operand)), ty, extent }
+                self.node(
+                    ExprKind::Cast(join(self.stream.slice(name)).into(), operand.into()),
+                    ty,
+                    extent,
+                )
             }
             Expression::SizeOfTy(size) => {
                 let name = self.text.decorated_extent(size.node.0.span);
-                let kind = TermKind::SizeOf(Box::new(self.type_name(&size.node.0)), None);
+                let kind = ExprKind::SizeOf(Box::new(self.type_name(&size.node.0)), None);
                 let extent = Extent { start: name.start - 2, end: name.end + 1 };
-                Term { kind, ty: self.target.size(false), extent }
+                self.node(kind, self.target.size(false), extent)
             }
             Expression::SizeOfVal(size) => {
                 let operand = self.term(&size.node.0);
                 let Extent { start, end } = self.grouped(&operand);
-                let kind = TermKind::SizeOf(Box::new(operand.ty.clone()), Some(Box::new(operand)));
-                Term { kind, ty: self.target.size(false), extent: Extent { start: start - 1, end } }
+                let kind = ExprKind::SizeOf(Box::new(operand.ty.clone()), Some(Box::new(operand)));
+                self.node(kind, self.target.size(false), Extent { start: start - 1, end })
             }
             _ => self.unmodelled(node),
         }
     }
 
-    fn unmodelled(&mut self, node: &Node<Expression>) -> Term {
+    fn unmodelled(&mut self, node: &Node<Expression>) -> Expr {
         let extent = self.text.extent(node.span);
         match &node.node {
             Expression::StringLiteral(text) => {
-                other("a string", vec![], self.text.extent(text.span))
+                self.other("a string", vec![], self.text.extent(text.span))
             }
             Expression::CompoundLiteral(literal) => {
                 let terms = self.initializers(&literal.node.initializer_list);
-                other("a compound literal", terms, extent)
+                self.other("a compound literal", terms, extent)
             }
             Expression::GenericSelection(generic) => {
                 let choices = generic.node.associations.iter().map(|choice| match &choice.node {
@@ -80,19 +87,22 @@ impl Parser<'_> {
                     GenericAssociation::Default(expression) => expression,
                 });
                 let operands = [&generic.node.expression].into_iter().chain(choices);
-                other("`_Generic`", operands.map(|operand| self.term(operand)).collect(), extent)
+                let operands = operands.map(|operand| self.term(operand)).collect();
+                self.other("`_Generic`", operands, extent)
             }
             Expression::VaArg(argument) => {
-                other("`va_arg`", vec![self.term(&argument.node.va_list)], extent)
+                let list = self.term(&argument.node.va_list);
+                self.other("`va_arg`", vec![list], extent)
             }
             Expression::Statement(block) => {
                 let block = self.statement(block);
-                self.has_hidden_jumps |= block.any(&mut |inner: &Statement| {
-                    use StatementKind::{Break, Continue, Goto, Labeled};
+                self.has_hidden_jumps |= block.any(&mut |inner: &Stmt| {
+                    use StmtKind::{Break, Continue, Goto, Labeled};
                     matches!(inner.kind, Break | Continue | Goto(_) | Labeled(..))
                 });
-                let ty = block.result().map_or(TyKind::Void.into(), |last| last.ty.decayed());
-                Term { extent: block.extent, kind: TermKind::Statements(Box::new(block)), ty }
+                let ty = block.result().map_or(TypeKind::Void.into(), |last| last.ty.decayed());
+                let extent = block.extent;
+                self.node(ExprKind::Statements(Box::new(block)), ty, extent)
             }
             Expression::OffsetOf(offset) => {
                 let steps = offset.node.designator.node.members.iter();
@@ -100,104 +110,105 @@ impl Parser<'_> {
                     OffsetMember::Index(index) => Some(self.term(index)),
                     _ => None,
                 });
-                other("`offsetof`", subscripts.collect(), extent)
+                let subscripts = subscripts.collect();
+                self.other("`offsetof`", subscripts, extent)
             }
-            _ => other("`_Alignof`", Vec::new(), extent),
+            _ => self.other("`_Alignof`", Vec::new(), extent),
         }
     }
 
     /// The extent of an operand with its parentheses.
-    pub(super) fn grouped(&self, term: &Term) -> Extent {
+    pub(super) fn grouped(&self, term: &Expr) -> Extent {
         self.stream.layers(term.extent).last().unwrap_or(term.extent)
     }
 
-    fn name(&self, at: usize) -> Term {
+    fn name(&self, at: usize) -> Expr {
         let name = &self.stream.tokens[at].text;
         let (kind, ty) = match (self.find(name), &**name) {
-            (Some(id), _) => (TermKind::Name(id), self.program.entity(id).ty.clone()),
-            (None, truth @ ("true" | "false")) => {
-                (TermKind::Integer((truth == "true").into()), self.target.ty(Rank::Bool, false))
-            }
-            (None, _) => (TermKind::Undeclared(name.clone()), TyKind::Other.into()),
+            (Some(id), _) => (ExprKind::Variable(id), self.program.entity(id).ty.clone()),
+            (None, truth @ ("true" | "false")) => (
+                ExprKind::Integer((truth == "true").into(), name.clone()),
+                self.target.ty(Rank::Bool, false),
+            ),
+            (None, _) => (ExprKind::Undeclared(name.clone()), TypeKind::Other.into()),
         };
-        Term { kind, ty, extent: Extent { start: at, end: at + 1 } }
+        self.node(kind, ty, Extent { start: at, end: at + 1 })
     }
 
-    fn literal(&self, at: usize) -> Term {
+    fn literal(&self, at: usize) -> Expr {
         let (token, extent) = (&self.stream.tokens[at], Extent { start: at, end: at + 1 });
         let typed = match token.kind {
             TokenKind::Number => self.target.number(&token.text),
             _ => self.target.character(&token.text).map(|value| (self.target.int(), Some(value))),
         };
         match typed {
-            Some((ty, value)) => {
-                Term { kind: value.map_or(TermKind::Real, TermKind::Integer), ty, extent }
+            Some((ty, Some(value))) => {
+                self.node(ExprKind::Integer(value, token.text.clone()), ty, extent)
             }
-            None => other("a constant of an unusual type", Vec::new(), extent),
+            Some((ty, None)) => self.node(ExprKind::Constant(token.text.clone()), ty, extent),
+            None => self.other("a constant of an unusual type", Vec::new(), extent),
         }
     }
 
-    fn member(&mut self, access: &MemberExpression) -> Term {
+    fn member(&mut self, access: &MemberExpression) -> Expr {
         let base = self.term(&access.expression);
         let at = self.text.token_at(access.identifier.span.start);
         let extent = Extent { start: self.grouped(&base).start, end: at + 1 };
         let arrow = access.operator.node == MemberOperator::Indirect;
         let record = if arrow { target_of(&base.ty) } else { base.ty.clone() };
-        let members = match record.kind {
-            TyKind::Record(index) => &self.program.layouts[index].members[..],
-            _ => &[],
-        };
-        match members.iter().find(|member| member.name == self.stream.tokens[at].text).cloned() {
+        let field = self.stream.tokens[at].text.clone();
+        match self.program.layout(&record).and(self.program.member(&record, &field)) {
             Some(member) => {
-                let ty = member.ty.qualified(record.qualifiers);
-                let (base, member) = (Box::new(base), Box::new(member));
-                Term { kind: TermKind::Member { base, member, arrow }, ty, extent }
+                let ty = member.ty.qualified(record.qualifiers());
+                self.node(ExprKind::Member { base: Box::new(base), field, arrow }, ty, extent)
             }
-            None => other("a member of an anonymous union or an unknown type", vec![base], extent),
+            None => {
+                self.other("a member of an anonymous union or an unknown type", vec![base], extent)
+            }
         }
     }
 
-    fn call(&mut self, call: &CallExpression) -> Term {
+    fn call(&mut self, call: &CallExpression) -> Expr {
         let mut callee = self.term(&call.callee);
-        let mut arguments: Vec<Term> =
+        let mut arguments: Vec<Expr> =
             call.arguments.iter().map(|argument| self.term(argument)).collect();
         let Extent { start, end: open } = self.grouped(&callee);
         if let Some((chosen, count)) = self.type_generic(&callee, &arguments) {
             callee = arguments.drain(..count).collect::<Vec<_>>().swap_remove(chosen);
         }
         let result = callee.ty.levels().find_map(|level| match &level.kind {
-            TyKind::Function(result) => Some(result.decayed()),
+            TypeKind::Function(result) => Some(result.decayed()),
             _ => None,
         });
         let builtin = || {
-            let name = library::name_of(&callee, &self.program, self.stream)?;
-            library::pure_result(name, self.target).or_else(|| library::constant_result(name))
+            let name = self.program.library_function(&callee)?;
+            self.target.pure_result(name).or_else(|| library::constant_result(name))
         };
         let mut ty = result.or_else(builtin);
-        let name = library::name_of(&callee, &self.program, self.stream);
+        let name = self.program.library_function(&callee);
         if let Some(name) = name.filter(|name| name.starts_with("__tg_")) {
             ty = self.overloaded(name, &mut arguments);
         }
-        let ty = ty.unwrap_or(TyKind::Other.into());
+        let ty = ty.unwrap_or(TypeKind::Other.into());
         let extent = Extent { start, end: self.stream.after_group(open) };
-        Term { kind: TermKind::Call(Box::new(callee), arguments), ty, extent }
+        self.node(ExprKind::Call(Callee::Written(callee.into()), arguments), ty, extent)
     }
 
     /// gcc's `<tgmath.h>` lists the `float`, `double` and `long double` functions, real ones first,
     /// and then the arguments. Gives the position of the function to call, and their number.
-    fn type_generic(&self, callee: &Term, arguments: &[Term]) -> Option<(usize, usize)> {
-        let name = |term| library::name_of(term, &self.program, self.stream);
+    fn type_generic(&self, callee: &Expr, arguments: &[Expr]) -> Option<(usize, usize)> {
+        let name = |term| self.program.library_function(term);
         (name(callee)? == "tgmath").then_some(())?;
         let count = arguments.iter().take_while(|term| name(term).is_some()).count();
         let has_exponent = matches!(name(arguments.get(1)?)?, "ldexp" | "scalbn" | "scalbln");
         let generic = arguments[count..].iter().take(if has_exponent { 1 } else { usize::MAX });
-        let real = |term: &Term| match term.ty.kind {
-            TyKind::Integer(_) => TyKind::Float(Float::Double).into(),
+        let real = |term: &Expr| match term.ty.kind {
+            TypeKind::Integer(_) => TypeKind::Float(Float::Double).into(),
             _ => term.ty.clone(),
         };
         let chosen = match generic.map(real).reduce(|a, b| self.target.common(&a, &b))?.kind {
-            TyKind::Float(float) => float as usize,
-            TyKind::Complex(float) => count.checked_sub(3)? + float as usize,
+            TypeKind::Float(float) => float as usize,
+            TypeKind::Complex(float) => count.checked_sub(3)? + float as usize,
             _ => return None,
         };
         matches!(count, 3 | 6).then_some((chosen, count))
@@ -205,23 +216,23 @@ impl Parser<'_> {
 
     /// clang's `<tgmath.h>` casts each argument to `typeof(__tg_promote(…))` and calls an overloaded
     /// function. Takes those casts away, and gives the type of the result.
-    fn overloaded(&self, name: &str, arguments: &mut Vec<Term>) -> Option<Ty> {
-        let is_promoted = |argument: &Term| match argument.kind {
-            TermKind::Cast(ty, _) => {
-                self.stream.slice(ty).get(2).is_some_and(|word| word.is("__tg_promote"))
+    fn overloaded(&self, name: &str, arguments: &mut Vec<Expr>) -> Option<Type> {
+        let is_promoted = |argument: &Expr| match argument.kind {
+            ExprKind::Cast(..) => {
+                self.stream.slice(argument.extent).get(3).is_some_and(|it| it.is("__tg_promote"))
             }
             _ => false,
         };
         arguments.iter().all(is_promoted).then_some(())?;
         let operands = arguments.drain(..).filter_map(|argument| match argument.kind {
-            TermKind::Cast(_, operand) => Some(*operand),
+            ExprKind::Cast(_, operand) => Some(*operand),
             _ => None,
         });
         *arguments = operands.collect();
-        library::pure_result(&library::generic_instance(name, arguments)?, self.target)
+        self.target.pure_result(&library::generic_instance(name, arguments)?)
     }
 
-    fn unary(&mut self, unary: &UnaryOperatorExpression) -> Term {
+    fn unary(&mut self, unary: &UnaryOperatorExpression) -> Expr {
         use UnaryOperator::*;
         let operand = Box::new(self.term(&unary.operand));
         let operator = &unary.operator.node;
@@ -235,34 +246,34 @@ impl Parser<'_> {
             PostIncrement | PreIncrement | PostDecrement | PreDecrement => {
                 let (up, ty) =
                     (matches!(operator, PostIncrement | PreIncrement), operand.ty.decayed());
-                return Term { kind: TermKind::Step { target: operand, up, prefix }, ty, extent };
+                return self.node(ExprKind::Step { target: operand, up, prefix }, ty, extent);
             }
             Complement if self.stream.tokens[extent.start].is_word() => {
-                return other("`__real__` or `__imag__`", vec![*operand], extent);
+                return self.other("`__real__` or `__imag__`", vec![*operand], extent);
             }
-            Address => (UnaryOp::Address, TyKind::Pointer(Rc::new(operand.ty.clone())).into()),
+            Address => (UnaryOp::Address, TypeKind::Pointer(Rc::new(operand.ty.clone())).into()),
             Indirection => (UnaryOp::Deref, target_of(&operand.ty)),
             Plus => (UnaryOp::Plus, self.target.promoted(&operand.ty)),
             Minus => (UnaryOp::Minus, self.target.promoted(&operand.ty)),
             Complement => (UnaryOp::Complement, self.target.promoted(&operand.ty)),
             Negate => (UnaryOp::Not, self.target.int()),
         };
-        Term { kind: TermKind::Unary(op, operand), ty, extent }
+        self.node(ExprKind::Unary(op, operand), ty, extent)
     }
 
-    fn binary(&mut self, binary: &BinaryOperatorExpression) -> Term {
+    fn binary(&mut self, binary: &BinaryOperatorExpression) -> Expr {
         let (left, right) = (self.term(&binary.lhs), self.term(&binary.rhs));
         let Extent { start, end: operator } = self.grouped(&left);
         let (op, assigns) = decode(&binary.operator.node);
         match op {
             _ if self.stream.tokens[operator].is("?") => {
                 let extent = Extent { start, end: self.grouped(&right).end };
-                other("`?:` without a middle operand", vec![left, right], extent)
+                self.other("`?:` without a middle operand", vec![left, right], extent)
             }
             _ if assigns => {
                 let extent = Extent { start, end: self.grouped(&right).end };
                 let ty = left.ty.decayed();
-                Term { kind: TermKind::Assign(op, Box::new(left), Box::new(right)), ty, extent }
+                self.node(ExprKind::Assign(op, Box::new(left), Box::new(right)), ty, extent)
             }
             Some(op) => self.operation(op, left, right),
             None => {
@@ -270,12 +281,12 @@ impl Parser<'_> {
                 let (base, index) =
                     if right.ty.target().is_some() { (right, left) } else { (left, right) };
                 let ty = target_of(&base.ty);
-                Term { kind: TermKind::Index(Box::new(base), Box::new(index)), ty, extent }
+                self.node(ExprKind::Index(Box::new(base), Box::new(index)), ty, extent)
             }
         }
     }
 
-    fn operation(&self, op: BinaryOp, left: Term, right: Term) -> Term {
+    fn operation(&self, op: BinaryOp, left: Expr, right: Expr) -> Expr {
         use BinaryOp::*;
         let ty = match (op, left.ty.target().is_some(), right.ty.target().is_some()) {
             (Lt | Gt | Le | Ge | Eq | Ne | And | Or, ..) => self.target.int(),
@@ -286,10 +297,10 @@ impl Parser<'_> {
             _ => self.target.common(&left.ty, &right.ty),
         };
         let extent = self.grouped(&left).to(self.grouped(&right));
-        Term { kind: TermKind::Binary(op, Box::new(left), Box::new(right)), ty, extent }
+        self.node(ExprKind::Binary(op, Box::new(left), Box::new(right)), ty, extent)
     }
 
-    fn conditional(&mut self, choice: &ConditionalExpression) -> Term {
+    fn conditional(&mut self, choice: &ConditionalExpression) -> Expr {
         let test = Box::new(self.term(&choice.condition));
         let yes = Box::new(self.term(&choice.then_expression));
         let no = Box::new(self.term(&choice.else_expression));
@@ -299,7 +310,7 @@ impl Parser<'_> {
             _ => yes.ty.decayed(),
         };
         let extent = self.grouped(&test).to(self.grouped(&no));
-        Term { kind: TermKind::Conditional(test, yes, no), ty, extent }
+        self.node(ExprKind::Conditional(test, yes, no), ty, extent)
     }
 }
 

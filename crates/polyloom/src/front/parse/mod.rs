@@ -10,9 +10,12 @@ mod text;
 
 use super::constant::Evaluator;
 use super::preprocess::{Extent, Place, Stream};
-use super::syntax::{Binding, Entity, EntityId, EntityKind, Program, Term, Ty, TyKind, Unparsed};
 use super::target::Target;
 use crate::diag::Refusal;
+use crate::ir::program::{Binding, Entity, EntityKind, Program, Unparsed};
+use crate::ir::region::SymbolId;
+use crate::ir::tree::Expr;
+use crate::ir::types::{Type, TypeKind};
 use items::Item;
 use lang_c::ast::ExternalDeclaration;
 use lang_c::span::Span;
@@ -53,13 +56,13 @@ struct Parser<'a> {
     text: Text,
     has_hidden_jumps: bool,
     /// Those in the parameters of the function at hand.
-    lengths: Vec<Rc<Term>>,
+    lengths: Vec<Rc<Expr>>,
 }
 
 #[derive(Default)]
 struct Scope {
-    names: HashMap<Rc<str>, EntityId>,
-    tags: HashMap<Rc<str>, Ty>,
+    names: HashMap<Rc<str>, SymbolId>,
+    tags: HashMap<Rc<str>, Type>,
     /// The token after it.
     end: usize,
 }
@@ -100,7 +103,7 @@ impl Parser<'_> {
             let name = &self.stream.tokens[at].text;
             match self.find(name) {
                 None if item.is_typedef(self.stream) => {
-                    self.add(self.entity(at, EntityKind::Typedef, TyKind::Other.into()));
+                    self.add(self.entity(at, EntityKind::Typedef, TypeKind::Other.into()));
                 }
                 // The user defines it, so it is no longer the library's function.
                 Some(id)
@@ -114,7 +117,7 @@ impl Parser<'_> {
         }
     }
 
-    fn find(&self, name: &str) -> Option<EntityId> {
+    fn find(&self, name: &str) -> Option<SymbolId> {
         self.scopes.iter().rev().find_map(|scope| scope.names.get(name).copied())
     }
 
@@ -132,7 +135,7 @@ impl Parser<'_> {
     }
 
     /// An entity of the current scope, named by the token `at`.
-    fn entity(&self, at: usize, kind: EntityKind, ty: Ty) -> Entity {
+    fn entity(&self, at: usize, kind: EntityKind, ty: Type) -> Entity {
         let name = Extent { start: at, end: at + 1 };
         Entity {
             name: self.stream.tokens[at].text.clone(),
@@ -143,6 +146,7 @@ impl Parser<'_> {
             declarator: name,
             declarations: Vec::new(),
             initializer: None,
+            is_system: self.stream.origins[at].place == Place::System,
             has_linkage: false,
             is_exposed: false,
             binding: Binding::Fixed,
@@ -151,8 +155,8 @@ impl Parser<'_> {
         }
     }
 
-    fn add(&mut self, entity: Entity) -> EntityId {
-        let id = EntityId(self.program.entities.len());
+    fn add(&mut self, entity: Entity) -> SymbolId {
+        let id = SymbolId(self.program.entities.len());
         self.scope().names.insert(entity.name.clone(), id);
         self.program.by_name.entry(entity.name.clone()).or_default().push(id);
         self.program.entities.push(entity);

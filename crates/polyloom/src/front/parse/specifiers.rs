@@ -2,8 +2,8 @@
 
 use super::Parser;
 use crate::front::preprocess::Extent;
-use crate::front::syntax::{Entity, EntityKind, Layout, Member, Qualifiers, Ty, TyKind};
-use crate::ir::types::{Float, Integer, Rank};
+use crate::ir::program::{Entity, EntityKind, Layout, Member};
+use crate::ir::types::{Float, Integer, Qualifiers, Rank, RecordId, Type, TypeKind};
 use lang_c::ast::{
     DeclarationSpecifier, EnumType, Identifier, SpecifierQualifier, StructDeclaration, StructField,
     StructKind, StructType, TypeOf, TypeQualifier, TypeSpecifier,
@@ -20,7 +20,7 @@ pub fn qualifiers<'a>(list: impl IntoIterator<Item = &'a Node<TypeQualifier>>) -
 }
 
 impl Parser<'_> {
-    pub(super) fn declared_type(&mut self, list: &[Node<DeclarationSpecifier>]) -> Ty {
+    pub(super) fn declared_type(&mut self, list: &[Node<DeclarationSpecifier>]) -> Type {
         let (mut specifiers, mut listed) = (Vec::new(), Vec::new());
         for item in list {
             match &item.node {
@@ -32,7 +32,7 @@ impl Parser<'_> {
         self.specified(&specifiers).qualified(qualifiers(listed))
     }
 
-    pub(super) fn named_type(&mut self, list: &[Node<SpecifierQualifier>]) -> Ty {
+    pub(super) fn named_type(&mut self, list: &[Node<SpecifierQualifier>]) -> Type {
         let (mut specifiers, mut listed) = (Vec::new(), Vec::new());
         for item in list {
             match &item.node {
@@ -44,17 +44,17 @@ impl Parser<'_> {
         self.specified(&specifiers).qualified(qualifiers(listed))
     }
 
-    fn specified(&mut self, specifiers: &[&Node<TypeSpecifier>]) -> Ty {
+    fn specified(&mut self, specifiers: &[&Node<TypeSpecifier>]) -> Type {
         let extents = specifiers.iter().map(|specifier| self.text.extent(specifier.span));
         let written = extents.reduce(Extent::to);
         match specifiers.first().map(|first| &first.node) {
             Some(TypeSpecifier::TypedefName(name)) => {
                 let Some(id) = self.find(&self.word(name.span)) else {
-                    return TyKind::Other.into();
+                    return TypeKind::Other.into();
                 };
                 let ty = self.program.entity(id).ty.clone();
-                let is_plain = ty.element().qualifiers == Qualifiers::default();
-                Ty { written: if is_plain { written } else { ty.written }, alias: Some(id), ..ty }
+                let is_plain = ty.element().qualifiers() == Qualifiers::default();
+                Type { written: if is_plain { written } else { ty.written }, alias: Some(id), ..ty }
             }
             Some(TypeSpecifier::Struct(record)) => self.record(record),
             Some(TypeSpecifier::Enum(enumeration)) => self.enumeration(enumeration),
@@ -67,7 +67,7 @@ impl Parser<'_> {
                 TypeOf::Expression(expression) => {
                     let term = self.term(expression);
                     // Its declaration must stay as it is.
-                    term.walk(&mut |part| {
+                    term.each_part(&mut |part| {
                         if let Some(id) = self.program.variable_of(part) {
                             self.program.entities[id.0].is_redeclared = true;
                         }
@@ -77,12 +77,12 @@ impl Parser<'_> {
             },
             _ => {
                 let written = written.filter(|written| written.len() == specifiers.len());
-                Ty { written, ..self.keyword_type(specifiers).into() }
+                Type { written, ..self.keyword_type(specifiers).into() }
             }
         }
     }
 
-    fn keyword_type(&self, specifiers: &[&Node<TypeSpecifier>]) -> TyKind {
+    fn keyword_type(&self, specifiers: &[&Node<TypeSpecifier>]) -> TypeKind {
         let count = |wanted| specifiers.iter().filter(|other| other.node == wanted).count();
         let has = |wanted| count(wanted) > 0;
         let float = match has(TypeSpecifier::Double) {
@@ -93,11 +93,11 @@ impl Parser<'_> {
         let is_other = |other: &&Node<_>| matches!(other.node, TypeSpecifier::TS18661Float(_));
         let signed = !has(TypeSpecifier::Unsigned);
         let (rank, signed) = match (float, has(TypeSpecifier::Complex)) {
-            _ if specifiers.iter().any(is_other) => return TyKind::Other,
-            (Some(float), false) => return TyKind::Float(float),
-            (Some(float), true) => return TyKind::Complex(float),
-            (None, true) => return TyKind::Other,
-            _ if has(TypeSpecifier::Void) => return TyKind::Void,
+            _ if specifiers.iter().any(is_other) => return TypeKind::Other,
+            (Some(float), false) => return TypeKind::Float(float),
+            (Some(float), true) => return TypeKind::Complex(float),
+            (None, true) => return TypeKind::Other,
+            _ if has(TypeSpecifier::Void) => return TypeKind::Void,
             _ if has(TypeSpecifier::Bool) => (Rank::Bool, false),
             _ if has(TypeSpecifier::Char) => {
                 (Rank::Char, signed && (has(TypeSpecifier::Signed) || self.target.char_is_signed))
@@ -107,14 +107,14 @@ impl Parser<'_> {
                 ([Rank::Int, Rank::Long, Rank::LongLong][count(TypeSpecifier::Long).min(2)], signed)
             }
         };
-        TyKind::Integer(self.target.integer(rank, signed))
+        TypeKind::Integer(self.target.integer(rank, signed))
     }
 
-    fn find_tag(&self, tag: &str) -> Option<Ty> {
+    fn find_tag(&self, tag: &str) -> Option<Type> {
         self.scopes.iter().rev().find_map(|scope| scope.tags.get(tag).cloned())
     }
 
-    fn record(&mut self, record: &Node<StructType>) -> Ty {
+    fn record(&mut self, record: &Node<StructType>) -> Type {
         let StructType { kind, identifier, declarations } = &record.node;
         let tag = identifier.as_ref().map(|identifier| self.word(identifier.span));
         let known = tag.as_ref().and_then(|tag| match declarations {
@@ -124,7 +124,7 @@ impl Parser<'_> {
         let ty = known.unwrap_or_else(|| {
             let name = tag.as_ref().map(|tag| format!("{} {tag}", self.word(kind.span)));
             let is_union = kind.node == StructKind::Union;
-            let ty = Ty::from(TyKind::Record(self.program.layouts.len()));
+            let ty = Type::from(TypeKind::Record(RecordId(self.program.layouts.len())));
             self.program.layouts.push(Layout {
                 name,
                 is_union,
@@ -137,16 +137,16 @@ impl Parser<'_> {
         if let Some(identifier) = identifier.as_ref().filter(|_| declarations.is_some()) {
             self.define_tag(&self.word(kind.span), identifier, &ty);
         }
-        if let TyKind::Record(index) = ty.kind {
+        if let TypeKind::Record(index) = ty.kind {
             let is_plain = declarations.is_none() || self.has_plain_members(record);
             for declaration in declarations.iter().flatten() {
                 if let StructDeclaration::Field(field) = &declaration.node {
                     let members = self.members(field, kind.node == StructKind::Union);
-                    let layout = &mut self.program.layouts[index];
+                    let layout = &mut self.program.layouts[index.0];
                     layout.has_anonymous |= field.node.declarators.is_empty();
                     layout.members.extend(members.into_iter().map(|member| match is_plain {
                         true => member,
-                        false => Member { ty: TyKind::Other.into(), ..member },
+                        false => Member { ty: TypeKind::Other.into(), ..member },
                     }));
                 }
             }
@@ -168,8 +168,8 @@ impl Parser<'_> {
     fn members(&mut self, field: &Node<StructField>, in_union: bool) -> Vec<Member> {
         let base = self.named_type(&field.node.specifiers);
         let declaration = self.text.statement_extent(field.span);
-        if let ([], TyKind::Record(inner)) = (&field.node.declarators[..], &base.kind) {
-            let inner = &self.program.layouts[*inner];
+        if let ([], TypeKind::Record(inner)) = (&field.node.declarators[..], &base.kind) {
+            let inner = &self.program.layouts[inner.0];
             let is_flat = inner.name.is_none() && !inner.is_union && !in_union;
             return if is_flat { inner.members.clone() } else { Vec::new() };
         }
@@ -187,25 +187,25 @@ impl Parser<'_> {
     }
 
     /// The type that a bit-field has in arithmetic. Compilers differ on a wide one of a long type.
-    fn bit_field(&self, declared: &Ty, width: Option<i128>) -> Ty {
+    fn bit_field(&self, declared: &Type, width: Option<i128>) -> Type {
         let int = self.target.integer(Rank::Int, true);
         match declared.as_integer().zip(width) {
             Some((own, width)) if own.rank <= Rank::Int && width == own.bits.into() => {
                 declared.clone()
             }
             Some((_, width)) if width < int.bits.into() => {
-                self.target.int().qualified(declared.qualifiers)
+                self.target.int().qualified(declared.qualifiers())
             }
-            _ => TyKind::Other.into(),
+            _ => TypeKind::Other.into(),
         }
     }
 
     /// As in gcc and clang, an enumeration is `unsigned` unless a constant is negative.
-    fn enumeration(&mut self, enumeration: &Node<EnumType>) -> Ty {
+    fn enumeration(&mut self, enumeration: &Node<EnumType>) -> Type {
         let EnumType { identifier, enumerators } = &enumeration.node;
         let tag = identifier.as_ref().map(|identifier| self.word(identifier.span));
         if enumerators.is_empty() {
-            return tag.and_then(|tag| self.find_tag(&tag)).unwrap_or(TyKind::Other.into());
+            return tag.and_then(|tag| self.find_tag(&tag)).unwrap_or(TypeKind::Other.into());
         }
         let whole = self.text.decorated_extent(enumeration.span);
         let int = self.target.integer(Rank::Int, true);
@@ -233,7 +233,7 @@ impl Parser<'_> {
         };
         let ranks = [Rank::Char, Rank::Short, Rank::Int].into_iter();
         let rank = ranks.filter(|&rank| is_packed || rank == Rank::Int).find(holds_all);
-        let ty = rank.map_or(TyKind::Other.into(), |rank| self.target.ty(rank, signed));
+        let ty = rank.map_or(TypeKind::Other.into(), |rank| self.target.ty(rank, signed));
         let ty = self.unless_retyped(ty, &[whole]);
         self.scope().tags.extend(tag.map(|tag| (tag, ty.clone())));
         if let Some(identifier) = identifier {
@@ -242,16 +242,16 @@ impl Parser<'_> {
         ty
     }
 
-    fn define_tag(&mut self, kind: &str, tag: &Node<Identifier>, ty: &Ty) {
+    fn define_tag(&mut self, kind: &str, tag: &Node<Identifier>, ty: &Type) {
         let entity = self.entity(self.text.token_at(tag.span.start), EntityKind::Tag, ty.clone());
         self.add(Entity { name: format!("{kind} {}", entity.name).into(), ..entity });
     }
 
     /// The type, unless an attribute among the tokens makes it another.
-    pub(super) fn unless_retyped(&self, ty: Ty, extents: &[Extent]) -> Ty {
+    pub(super) fn unless_retyped(&self, ty: Type, extents: &[Extent]) -> Type {
         let names = ["vector_size", "ext_vector_type", "mode", "may_alias", "address_space"];
         match extents.iter().any(|&extent| self.stream.has_attribute(extent, &names)) {
-            true => TyKind::Other.into(),
+            true => TypeKind::Other.into(),
             false => ty,
         }
     }

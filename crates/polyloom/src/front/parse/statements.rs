@@ -2,20 +2,25 @@
 
 use super::Parser;
 use crate::front::preprocess::Extent;
-use crate::front::syntax::{Statement, StatementKind, Term, TermKind, TyKind};
+use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::types::TypeKind;
 use lang_c::ast::{self, AsmStatement, BlockItem, ForInitializer, ForStatement, Label};
 use lang_c::span::Node;
 
 impl Parser<'_> {
-    pub(super) fn statement(&mut self, node: &Node<ast::Statement>) -> Statement {
+    pub(super) fn stmt(&self, kind: StmtKind, extent: Extent) -> Stmt {
+        Stmt { extent, ..Stmt::made(kind, self.stream.span(extent)) }
+    }
+
+    pub(super) fn statement(&mut self, node: &Node<ast::Statement>) -> Stmt {
         let extent = self.text.statement_extent(node.span);
         let kind = match &node.node {
             ast::Statement::Compound(items) => self.scoped(extent.end, |parser| {
-                StatementKind::Block(items.iter().map(|item| parser.block_item(item)).collect())
+                StmtKind::Block(items.iter().map(|item| parser.block_item(item)).collect())
             }),
-            ast::Statement::Expression(None) => StatementKind::Block(Vec::new()),
-            ast::Statement::Expression(Some(term)) => StatementKind::Term(self.term(term)),
-            ast::Statement::If(choice) => StatementKind::If(
+            ast::Statement::Expression(None) => StmtKind::Block(Vec::new()),
+            ast::Statement::Expression(Some(term)) => StmtKind::Expr(self.term(term)),
+            ast::Statement::If(choice) => StmtKind::If(
                 self.term(&choice.node.condition),
                 self.inner(&choice.node.then_statement),
                 choice.node.else_statement.as_ref().map(|no| self.inner(no)),
@@ -23,87 +28,85 @@ impl Parser<'_> {
             ast::Statement::For(repeat) => {
                 self.scoped(extent.end, |parser| parser.for_loop(&repeat.node))
             }
-            ast::Statement::While(repeat) => StatementKind::For {
-                init: None,
-                condition: Some(Box::new(self.term(&repeat.node.expression))),
+            ast::Statement::While(repeat) => StmtKind::For {
+                init: Vec::new(),
+                condition: Some(self.term(&repeat.node.expression)),
                 step: None,
                 body: self.inner(&repeat.node.statement),
             },
-            ast::Statement::DoWhile(repeat) => StatementKind::DoWhile(
+            ast::Statement::DoWhile(repeat) => StmtKind::DoWhile(
                 self.inner(&repeat.node.statement),
                 self.term(&repeat.node.expression),
             ),
-            ast::Statement::Switch(switch) => StatementKind::Switch(
+            ast::Statement::Switch(switch) => StmtKind::Switch(
                 self.term(&switch.node.expression),
                 self.inner(&switch.node.statement),
             ),
             ast::Statement::Labeled(labeled) => {
                 let inner = self.inner(&labeled.node.statement);
                 match &labeled.node.label.node {
-                    Label::Identifier(name) => StatementKind::Labeled(self.word(name.span), inner),
-                    Label::Case(value) => StatementKind::Case(Some(self.term(value)), inner),
-                    Label::CaseRange(_) => {
-                        let kind = TermKind::Other("a range of cases", Vec::new());
-                        StatementKind::Case(
-                            Some(Term { kind, ty: TyKind::Other.into(), extent }),
-                            inner,
-                        )
-                    }
-                    Label::Default => StatementKind::Case(None, inner),
+                    Label::Identifier(name) => StmtKind::Labeled(self.word(name.span), inner),
+                    Label::Case(value) => StmtKind::Case(Some(self.term(value)), inner),
+                    Label::CaseRange(_) => StmtKind::Case(
+                        Some(self.other("a range of cases", Vec::new(), extent)),
+                        inner,
+                    ),
+                    Label::Default => StmtKind::Case(None, inner),
                 }
             }
-            ast::Statement::Goto(label) => StatementKind::Goto(self.word(label.span)),
-            ast::Statement::Continue => StatementKind::Continue,
-            ast::Statement::Break => StatementKind::Break,
+            ast::Statement::Goto(label) => StmtKind::Goto(self.word(label.span)),
+            ast::Statement::Continue => StmtKind::Continue,
+            ast::Statement::Break => StmtKind::Break,
             ast::Statement::Return(value) => {
-                StatementKind::Return(value.as_ref().map(|value| self.term(value)))
+                StmtKind::Return(value.as_ref().map(|value| self.term(value)))
             }
-            ast::Statement::Asm(asm) => StatementKind::Term(self.asm(&asm.node, extent)),
+            ast::Statement::Asm(asm) => StmtKind::Expr(self.asm(&asm.node, extent)),
         };
-        Statement { kind, extent }
+        self.stmt(kind, extent)
     }
 
-    fn inner(&mut self, node: &Node<ast::Statement>) -> Box<Statement> {
+    fn inner(&mut self, node: &Node<ast::Statement>) -> Box<Stmt> {
         Box::new(self.statement(node))
     }
 
-    fn block_item(&mut self, item: &Node<BlockItem>) -> Statement {
+    fn block_item(&mut self, item: &Node<BlockItem>) -> Stmt {
         match &item.node {
             BlockItem::Declaration(declaration) => self.declaration(declaration),
             BlockItem::Statement(statement) => self.statement(statement),
             BlockItem::StaticAssert(assertion) => {
                 let extent = self.text.statement_extent(item.span);
                 let operands = vec![self.term(&assertion.node.expression)];
-                let kind = TermKind::Other("a static assertion", operands);
-                let term = Term { kind, ty: TyKind::Void.into(), extent };
-                Statement { kind: StatementKind::Term(term), extent }
+                let kind = ExprKind::Other("a static assertion", operands);
+                let term = self.node(kind, TypeKind::Void.into(), extent);
+                self.stmt(StmtKind::Expr(term), extent)
             }
         }
     }
 
-    fn for_loop(&mut self, repeat: &ForStatement) -> StatementKind {
+    fn for_loop(&mut self, repeat: &ForStatement) -> StmtKind {
         let init = match &repeat.initializer.node {
             ForInitializer::Declaration(declaration) => Some(self.declaration(declaration)),
             ForInitializer::Expression(expression) => {
                 let term = self.term(expression);
-                Some(Statement { extent: self.grouped(&term), kind: StatementKind::Term(term) })
+                let extent = self.grouped(&term);
+                Some(self.stmt(StmtKind::Expr(term), extent))
             }
             ForInitializer::Empty | ForInitializer::StaticAssert(_) => None,
         };
-        StatementKind::For {
-            init: init.map(Box::new),
-            condition: repeat.condition.as_ref().map(|condition| Box::new(self.term(condition))),
-            step: repeat.step.as_ref().map(|step| Box::new(self.term(step))),
+        StmtKind::For {
+            init: Vec::from_iter(init),
+            condition: repeat.condition.as_ref().map(|condition| self.term(condition)),
+            step: repeat.step.as_ref().map(|step| self.term(step)),
             body: self.inner(&repeat.statement),
         }
     }
 
-    fn asm(&mut self, asm: &AsmStatement, extent: Extent) -> Term {
+    fn asm(&mut self, asm: &AsmStatement, extent: Extent) -> Expr {
         let mut operands = Vec::new();
         if let AsmStatement::GnuExtended(extended) = asm {
             let listed = extended.outputs.iter().chain(&extended.inputs);
             operands.extend(listed.map(|operand| self.term(&operand.node.variable_name)));
         }
-        Term { kind: TermKind::Other("inline assembly", operands), ty: TyKind::Void.into(), extent }
+        self.node(ExprKind::Other("inline assembly", operands), TypeKind::Void.into(), extent)
     }
 }

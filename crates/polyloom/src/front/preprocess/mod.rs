@@ -12,7 +12,8 @@ pub mod source;
 pub mod tables;
 mod trace;
 
-use crate::diag::{Fault, Span};
+use crate::diag::{Fault, Refusal, Span};
+pub use crate::ir::tree::Extent;
 use crate::options::Options;
 use conditionals::Conditional;
 use lex::Token;
@@ -21,31 +22,6 @@ use source::{Directive, SourceFile};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
-
-/// A range of a `Stream`'s tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Extent {
-    pub start: usize,
-    pub end: usize,
-}
-
-impl Extent {
-    pub fn to(self, other: Extent) -> Extent {
-        Extent { start: self.start.min(other.start), end: self.end.max(other.end) }
-    }
-
-    pub fn contains(self, other: Extent) -> bool {
-        self.start <= other.start && other.end <= self.end
-    }
-
-    pub fn holds(self, token: usize) -> bool {
-        self.start <= token && token < self.end
-    }
-
-    pub fn len(self) -> usize {
-        self.end - self.start
-    }
-}
 
 /// A translation unit after preprocessing.
 #[derive(Debug, Default)]
@@ -178,6 +154,10 @@ impl Stream {
             [only] => only.span,
             [first, .., last] => first.span.to(last.span),
         }
+    }
+
+    pub fn refusal(&self, extent: Extent, reason: impl Into<String>, help: &str) -> Refusal {
+        Refusal::new(self.span(extent), reason, help)
     }
 
     /// The extent of an expression, and then with each pair of parentheses around it.

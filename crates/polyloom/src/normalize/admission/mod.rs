@@ -1,0 +1,258 @@
+//! The last step from normalized statements to a `Region`, or to the reason why they cannot be one.
+//!
+//! One walk refuses every kind of node that is "only in a program". It moves what it accepts to the
+//! region's own tables of variables and helpers, records the user's spelling of each node, and tells
+//! `BuildAssumptions` what it has read. Then `facts` adds what the code around does with each variable.
+
+mod calls;
+mod expressions;
+mod facts;
+
+use super::{Context, Owner, limits};
+use crate::diag::{Refusal, Span};
+use crate::front::site::Site;
+use crate::ir::program::Layout;
+use crate::ir::region::{Region, Storage, SymbolId};
+use crate::ir::tree::{Expr, Extent, Stmt, StmtKind};
+use crate::ir::types::{Record, Type, TypeKind};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+/// Whether the site's statements can be in a region.
+pub fn check(site: Site) -> Result<(), Refusal> {
+    Admission::new(site, false, Owner::Helper).body().map(drop)
+}
+
+/// The region that replaces `span`. The functions with nests that it calls are normalized as `callees`.
+pub fn region(site: Site, span: Span, callees: Owner) -> Result<Region, Refusal> {
+    let mut admission = Admission::new(site, true, callees);
+    let body = admission.body()?;
+    admission.add_facts();
+    admission.context.assumptions.rely_on_facts(&mut admission.region.symbols);
+    let record = |layout: &Layout| {
+        let whole = layout.members.iter().filter(|member| !member.is_bit_field);
+        let members = whole.map(|member| member.name.clone()).collect();
+        Record { name: layout.name.clone(), is_union: layout.is_union, members }
+    };
+    Ok(Region {
+        function: site.entity(site.function.entity).name.to_string(),
+        span,
+        body,
+        preamble: admission.preamble(),
+        build_checks: admission.context.assumptions.checks(span)?,
+        spelled_macros: admission.context.assumptions.spelled_macros(),
+        records: site.program.layouts.iter().map(record).collect(),
+        shared_loops: site.unit.shared_loops(site.extent()).collect(),
+        dialect: site.unit.dialect(),
+        ..admission.region
+    })
+}
+
+struct Admission<'a> {
+    site: Site<'a>,
+    context: Context<'a>,
+    /// Its tables so far.
+    region: Region,
+    /// Whether the trees are kept, so that spellings are worth making.
+    spells: bool,
+    callees: Owner,
+    /// For the program's ids, the region's.
+    symbols: HashMap<SymbolId, SymbolId>,
+    /// Array lengths, by where they are written.
+    lengths: HashMap<Extent, Option<Rc<Expr>>>,
+    /// The functions that are being admitted as helpers, outermost first.
+    callers: Vec<usize>,
+    expression_depth: usize,
+    statement_count: usize,
+}
+
+impl<'a> Admission<'a> {
+    fn new(site: Site<'a>, spells: bool, callees: Owner) -> Admission<'a> {
+        let (region, symbols, lengths, callers, expression_depth, statement_count) =
+            Default::default();
+        let context = Context::new(site);
+        Admission {
+            site,
+            context,
+            region,
+            spells,
+            callees,
+            symbols,
+            lengths,
+            callers,
+            expression_depth,
+            statement_count,
+        }
+    }
+
+    fn body(&mut self) -> Result<Vec<Stmt>, Refusal> {
+        // Longer code may not be inlined, and may not name the static functions of the prelude.
+        if self.site.function.is_only_inline {
+            let reason = "the function is `inline`, and its external definition is elsewhere";
+            return Err(self.site.stream.refusal(
+                self.site.entry(),
+                reason,
+                "make it `static inline`",
+            ));
+        }
+        self.context.assumptions.rely_on(self.site.extent())?;
+        self.statements(self.site.statements, Owner::Region)
+    }
+
+    fn statements(&mut self, list: &[Stmt], owner: Owner) -> Result<Vec<Stmt>, Refusal> {
+        let mut body = self.context.normalized(list, owner)?;
+        limits::check(&body, &mut self.statement_count)?;
+        body.iter_mut().try_for_each(|stmt| self.statement(stmt, false))?;
+        Ok(body)
+    }
+
+    fn statement(&mut self, stmt: &mut Stmt, in_loop: bool) -> Result<(), Refusal> {
+        if let Some((reason, help)) = objection(&stmt.kind, in_loop, !self.callers.is_empty()) {
+            return Err(Refusal::new(stmt.span, reason, help));
+        }
+        match &mut stmt.kind {
+            StmtKind::Declare(id, _) => *id = self.declared(*id, stmt.span)?,
+            StmtKind::For { init, condition, step, body } => {
+                init.iter_mut().try_for_each(|start| self.statement(start, in_loop))?;
+                condition.iter_mut().chain(step).try_for_each(|expr| self.expr(expr))?;
+                return self.statement(body, true);
+            }
+            StmtKind::DoWhile(body, test) => {
+                return self.statement(body, true).and_then(|()| self.expr(test));
+            }
+            _ => {}
+        }
+        stmt.expressions_mut().into_iter().try_for_each(|expr| self.expr(expr))?;
+        stmt.children_mut().into_iter().try_for_each(|child| self.statement(child, in_loop))
+    }
+
+    fn declared(&mut self, id: SymbolId, span: Span) -> Result<SymbolId, Refusal> {
+        let Some(entity) = self.site.program.entities.get(id.0) else {
+            return self.symbol(id, span);
+        };
+        entity.ty.lengths().try_for_each(|length| self.expr(&mut length.clone()))?;
+        self.symbol(id, self.site.stream.span(entity.declarator))
+    }
+
+    /// The region's id for a variable of the program, or for a counter that a pass has added.
+    fn symbol(&mut self, id: SymbolId, used_at: Span) -> Result<SymbolId, Refusal> {
+        if let Some(&known) = self.symbols.get(&id) {
+            return Ok(known);
+        }
+        let (site, next) = (self.site, SymbolId(self.region.symbols.len()));
+        let Some(entity) = site.program.entities.get(id.0) else {
+            let span = self.context.counters[id.0 - site.program.entities.len()];
+            let (name, ty) =
+                (site.unit.fresh_name(&format!("at{}", next.0)), self.context.counter_type());
+            self.symbols.insert(id, next);
+            return Ok(self.region.add_symbol(name, ty, Storage::Region, span));
+        };
+        let (name, at) = (&entity.name, entity.scope.start);
+        let storage = match site.storage(id) {
+            _ if site.extent().holds(at) => {
+                site.check_name(name, used_at).map(|()| Storage::Region)?
+            }
+            _ if site.is_in_callee(at) => Storage::Helper,
+            Some(storage) if site.is_nameable(id) => storage,
+            _ => {
+                let reason = format!("`{name}` means something else where the loops begin");
+                return Err(Refusal::new(used_at, reason, "rename it, or declare it earlier"));
+            }
+        };
+        let mut known = self.region.symbols.iter().filter_map(|it| Some(site.entity(it.origin?)));
+        if let Some(other) = known.find(|it| it.symbol.is_some() && it.symbol == entity.symbol) {
+            let reason = format!("`{name}` and `{}` are names of one object", other.name);
+            return Err(Refusal::new(used_at, reason, "use one of them in the loops"));
+        }
+        self.context.assumptions.rely_on_declaration(id)?;
+        // Its type comes last, since the lengths in that may name further symbols.
+        self.region.add_symbol(
+            name.to_string(),
+            TypeKind::Other.into(),
+            storage,
+            site.stream.tokens[at].span,
+        );
+        self.region.symbols[next.0].origin = Some(id);
+        self.symbols.insert(id, next);
+        let mut ty = self.ty(&entity.ty);
+        // The promise holds only in the pointer's own block, which the rewritten loops do not keep.
+        ty.is_restrict &= !matches!(storage, Storage::Region | Storage::Helper);
+        self.region.symbols[next.0].ty = ty;
+        Ok(next)
+    }
+
+    fn ty(&mut self, ty: &Type) -> Type {
+        let kind = match &ty.kind {
+            TypeKind::Pointer(target) => TypeKind::Pointer(self.ty(target).into()),
+            TypeKind::Array(element, length) => TypeKind::Array(
+                self.ty(element).into(),
+                length.as_ref().and_then(|it| self.length(it)),
+            ),
+            TypeKind::Function(_) => TypeKind::Function(Rc::new(TypeKind::Other.into())),
+            other => other.clone(),
+        };
+        self.context.assumptions.note_type(ty);
+        let spelling =
+            ty.written.filter(|_| self.spells).and_then(|at| self.site.type_spelling(at));
+        Type { spelling, ..Type::plain(kind).with(ty.qualifiers()) }
+    }
+
+    /// Absent where no expression gives the length any longer, as after `n` of `a[n]` has changed.
+    fn length(&mut self, length: &Expr) -> Option<Rc<Expr>> {
+        if let Some(known) = self.lengths.get(&length.extent) {
+            return known.clone();
+        }
+        self.lengths.insert(length.extent, None);
+        let expr = match self.site.is_inner(length.extent.start) {
+            true => self.admitted(length.clone()),
+            // An array may be declared without its length, and defined further down.
+            false if length.extent.start >= self.site.extent().end => None,
+            false => self.repeated(length),
+        };
+        let expr = expr.map(Rc::new);
+        self.lengths.insert(length.extent, expr.clone());
+        expr
+    }
+
+    fn admitted(&mut self, mut expr: Expr) -> Option<Expr> {
+        self.expr(&mut expr).ok().map(|()| expr)
+    }
+
+    /// An expression of an earlier declaration, if it has the same value throughout the region.
+    fn repeated(&mut self, expr: &Expr) -> Option<Expr> {
+        self.context.repeated(expr).and_then(|copy| self.admitted(copy))
+    }
+}
+
+/// Why a statement that the passes have left cannot be in a region, and what to do about it.
+fn objection(
+    kind: &StmtKind,
+    in_loop: bool,
+    in_helper: bool,
+) -> Option<(&'static str, &'static str)> {
+    Some(match kind {
+        StmtKind::Declaration(..) => {
+            ("a type is declared among the loops", "declare it before the loops")
+        }
+        StmtKind::Switch(..) => (
+            "this `switch` holds a loop, falls through, or has an unusual value or case",
+            "write it with `if` and `else`",
+        ),
+        StmtKind::Case(..) => ("a `switch` leads to this label", "write it with `if` and `else`"),
+        StmtKind::Labeled(..) => {
+            ("a `goto` leads to this label", "write the jump as a loop or an `if`")
+        }
+        StmtKind::Goto(_) => (
+            "this `goto` is more than an `else`, `break` or `continue`",
+            "write it as a loop or an `if`",
+        ),
+        StmtKind::Return(_) if !in_helper => {
+            ("`return` leaves the loops early", "set a flag, and return after the loops")
+        }
+        StmtKind::Break | StmtKind::Continue if !in_loop => (
+            "`break` or `continue` leaves the region",
+            "mark the whole loop that it belongs to, or write it as an `if`",
+        ),
+        _ => return None,
+    })
+}

@@ -1,0 +1,147 @@
+//! A declaration becomes one `Declare` for each variable, with its initializer as assignments.
+//!
+//! ```c
+//! int k[3] = {1, 2}, n = 0;    →    int k[3]; k[0] = 1; k[1] = 2; k[2] = 0; int n; n = 0;
+//! ```
+
+use super::{Context, Owner};
+use crate::diag::Refusal;
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::types::{Type, TypeKind};
+use itertools::Itertools;
+
+const MAX_ELEMENTS: usize = 256;
+
+pub fn run(context: &mut Context, list: &mut Vec<Stmt>, owner: Owner) -> Result<(), Refusal> {
+    for mut stmt in std::mem::take(list) {
+        if let StmtKind::Declaration(declared, false) = &stmt.kind {
+            for &id in declared {
+                list.push(Stmt { kind: context.declare(id, owner)?, ..stmt.clone() });
+            }
+        } else {
+            inside(context, &mut stmt, owner)?;
+            list.push(stmt);
+        }
+    }
+    Ok(())
+}
+
+fn inside(context: &mut Context, stmt: &mut Stmt, owner: Owner) -> Result<(), Refusal> {
+    match &mut stmt.kind {
+        StmtKind::Block(list) => run(context, list, owner),
+        StmtKind::For { init, body, .. } => {
+            run(context, init, owner).and_then(|()| inside(context, body, owner))
+        }
+        _ => stmt.children_mut().into_iter().try_for_each(|child| inside(context, child, owner)),
+    }
+}
+
+impl Context<'_> {
+    fn declare(&mut self, id: SymbolId, owner: Owner) -> Result<StmtKind, Refusal> {
+        let entity = self.site.entity(id);
+        let is_computed = |length: &Expr| {
+            length.any(&mut |part| {
+                !part.is_computation()
+                    && !matches!(part.kind, ExprKind::Variable(_) | ExprKind::Member { .. })
+            })
+        };
+        // A constant whose address goes nowhere may as well be set each time.
+        let is_table = entity.ty.element().is_const
+            && entity.initializer.is_some()
+            && !self.site.address_escapes(id);
+        let what = match entity.ty.element() {
+            _ if !entity.is_automatic() && !is_table => "is static, or is no variable",
+            _ if entity.is_exposed => "has an attribute that polyloom does not model",
+            element if element.is_volatile => "is volatile",
+            element if matches!(element.kind, TypeKind::Other) => "has an unusual type",
+            _ if entity.ty.lengths().any(is_computed) => "has a length that is not a plain formula",
+            // A helper's text stays, and with it a table of any length.
+            _ if owner == Owner::Helper && !entity.is_automatic() && entity.ty.is_array() => {
+                return Ok(StmtKind::Declare(id, Vec::new()));
+            }
+            _ => return Ok(StmtKind::Declare(id, self.assignments(id)?)),
+        };
+        let reason = format!("`{}`, declared among the loops, {what}", entity.name);
+        Err(self.site.stream.refusal(entity.declarator, reason, "declare it before the loops"))
+    }
+
+    fn assignments(&mut self, id: SymbolId) -> Result<Vec<Expr>, Refusal> {
+        let (entity, stream, mut all) = (self.site.entity(id), self.site.stream, Vec::new());
+        let Some(value) = entity.initializer.as_deref() else { return Ok(all) };
+        if self.has_constant_member(&entity.ty) {
+            let reason = format!("`{}` has a `const` member", entity.name);
+            return Err(stream.refusal(entity.declarator, reason, "use separate variables"));
+        }
+        let whole = Expr::at(
+            ExprKind::Variable(id),
+            entity.ty.clone(),
+            stream.tokens[entity.scope.start].span,
+        );
+        self.flatten(whole, Some(value), &mut all).map(|()| all).ok_or_else(|| {
+            let reason = format!("the initializer of `{}` is too long or irregular", entity.name);
+            Refusal::new(
+                value.span,
+                reason,
+                "declare it before the loops, or give each row its own braces",
+            )
+        })
+    }
+
+    /// No assignment could stand in for the initializer of such a type.
+    fn has_constant_member(&self, ty: &Type) -> bool {
+        let mut members =
+            self.site.program.layout(ty.element()).into_iter().flat_map(|it| &it.members);
+        members.any(|member| member.ty.element().is_const || self.has_constant_member(&member.ty))
+    }
+
+    /// Adds the assignments that give `target` a value, which is zero if absent. Fails where inner
+    /// braces are left out, except in `{0}`.
+    fn flatten(&mut self, target: Expr, value: Option<&Expr>, all: &mut Vec<Expr>) -> Option<()> {
+        let is_aggregate = matches!(target.ty.kind, TypeKind::Array(..) | TypeKind::Record(_));
+        let listed = match value.map(|value| &value.kind) {
+            Some(ExprKind::List(list)) if is_aggregate => match &list[..] {
+                [only] if only.is_zero() => &[],
+                items => items,
+            },
+            // clang takes two items for the parts of a complex number.
+            Some(ExprKind::List(list)) => {
+                return self.flatten(target, list.iter().at_most_one().ok()?, all);
+            }
+            None if is_aggregate => &[],
+            _ => {
+                let value = value.cloned().unwrap_or(self.integer(0, target.span));
+                let fits = !is_aggregate || target.ty.is_same_as(&value.ty);
+                all.push(Expr { span: target.span.to(value.span), ..target.assigned(value) });
+                return (fits && all.len() <= MAX_ELEMENTS).then_some(());
+            }
+        };
+        let parts = self.parts(&target)?;
+        (listed.len() <= parts.len()).then_some(())?;
+        parts
+            .into_iter()
+            .enumerate()
+            .try_for_each(|(at, part)| self.flatten(part, listed.get(at), all))
+    }
+
+    /// The elements or members of an aggregate.
+    fn parts(&mut self, whole: &Expr) -> Option<Vec<Expr>> {
+        let (base, span) = (|| Box::new(whole.clone()), whole.span);
+        if let TypeKind::Array(element, Some(length)) = &whole.ty.kind {
+            let value = self.site.evaluator().value(length)?;
+            if let Some(text) = self.site.spelling(length.extent) {
+                self.assumptions.rely_on_value(&format!("({text})"), value, length.extent);
+            }
+            let count = usize::try_from(value).ok().filter(|&count| count <= MAX_ELEMENTS)?;
+            let kinds = (0..count).map(|at| ExprKind::Index(base(), self.integer(at, span).into()));
+            return Some(kinds.map(|kind| Expr::at(kind, Type::clone(element), span)).collect());
+        }
+        let layout =
+            self.site.program.layout(&whole.ty).filter(|it| !it.is_union && !it.has_anonymous)?;
+        let members = layout.members.iter().map(|member| {
+            let kind = ExprKind::Member { base: base(), field: member.name.clone(), arrow: false };
+            Expr::at(kind, member.ty.clone(), span)
+        });
+        Some(members.collect())
+    }
+}

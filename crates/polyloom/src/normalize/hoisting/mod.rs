@@ -1,0 +1,264 @@
+//! Allocation hoisting brings together nests that only the management of their temporaries keeps apart.
+//!
+//! A pipeline often allocates each temporary just before its stage, and frees it after its last
+//! use. With the allocations before the first nest and the calls of `free` after the last, the
+//! nests are one region.
+//!
+//! Nothing that can be observed passes anything else that can. A plain `malloc` or `free` cannot be
+//! observed, but its failure can, and more blocks at once fail sooner. So if one fails, the statements
+//! run in their own order, with their own tests:
+//!
+//! ```c
+//! for (…) t[i] = …;                 u = malloc(…);
+//! free(s);                          if (!u) { free(u); u = 0; /* the five statements */ }
+//! u = malloc(…);               →    else {
+//! if (!u) return -1;                  for (…) t[i] = …; for (…) u[i] = t[i];
+//! for (…) u[i] = t[i];                free(s); }
+//! ```
+
+mod failures;
+mod rising;
+
+use crate::diag::Span;
+use crate::front::Unit;
+use crate::front::preprocess::Place;
+use crate::front::revision::{Insertion, Part, Purpose, Revision};
+use crate::front::site::Site;
+use crate::ir::effects::Effects;
+use crate::ir::region::SymbolId;
+use crate::ir::tree::{Expr, ExprKind, Extent, Stmt, StmtKind};
+use itertools::Itertools;
+
+pub fn find(unit: &Unit) -> Vec<Revision> {
+    let mut found = Vec::new();
+    for (index, function) in unit.own_functions() {
+        function.body.each_statement(&mut |statement| {
+            let StmtKind::Block(list) = &statement.kind else { return };
+            let mut rest = &list[..];
+            while let Some(first) = rest.iter().position(|one| unit.has_nest(one)) {
+                let mut run = Hoisting::new(unit, index, &rest[first..]);
+                let length = run.extend();
+                found.extend(run.revision(length));
+                rest = &rest[first + length.max(1)..];
+            }
+        });
+    }
+    // Text can move only once, so an inner run gives way to one around it.
+    found.sort_by_key(|revision| revision.insertions[0].offset);
+    found.dedup_by(|next, kept| next.insertions[0].offset <= kept.insertions[1].offset);
+    found
+}
+
+/// What code outside the function can notice of some statements.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Observable {
+    /// A check may end the program.
+    exits: bool,
+    /// Something may be printed, or stored outside the function's own variables and blocks.
+    writes: bool,
+}
+
+/// The statements of a block from a nest on.
+struct Hoisting<'a> {
+    unit: &'a Unit,
+    function: usize,
+    list: &'a [Stmt],
+    raised: Vec<&'a Stmt>,
+    /// The handlers of failed allocations, each with the pointers that it tests.
+    handlers: Vec<(&'a Stmt, Vec<SymbolId>)>,
+    /// Each with the pointer that it frees or clears.
+    lowered: Vec<(&'a Stmt, SymbolId)>,
+    /// Of the statements that stay.
+    observable: Observable,
+}
+
+impl<'a> Hoisting<'a> {
+    fn new(unit: &'a Unit, function: usize, list: &'a [Stmt]) -> Hoisting<'a> {
+        let observable = Observable::default();
+        let (raised, handlers, lowered) = Default::default();
+        Hoisting { unit, function, list, raised, handlers, lowered, observable }
+    }
+
+    /// Sorts statements for as long as each can move or stay. Returns how many there are up to
+    /// the last nest.
+    fn extend(&mut self) -> usize {
+        let (stream, mut length) = (&self.unit.stream, 0);
+        if self.list.len() < 3 || !self.list[1..].iter().any(|one| self.unit.has_nest(one)) {
+            return 0;
+        }
+        for (at, statement) in self.list.iter().enumerate() {
+            let Extent { start, end } = statement.extent;
+            let gap = stream.gap_before(start);
+            let is_plain = stream.is_boundary(start)
+                && stream.is_boundary(end)
+                && stream.file.directives_in(gap).iter().all(|found| found.name() == "pragma")
+                && (at == 0 || !self.unit.has_barrier_before(statement));
+            let can_move = self.can_move(statement);
+            let is_freed =
+                |&(_, id): &(_, SymbolId)| !self.unit.uses.within(id, statement.extent).is_empty();
+            let is_steady = |tested: &Vec<_>| {
+                can_move && tested.iter().all(|&id| self.is_steady(id, statement))
+            };
+            if !is_plain {
+                break;
+            } else if let Some(pointer) = self.released(statement).filter(|_| can_move) {
+                self.lowered.push((statement, pointer));
+            } else if self.lowered.iter().any(is_freed) {
+                break;
+            } else if let Some(tested) = self.tested_blocks(statement).filter(is_steady) {
+                self.handlers.push((statement, tested));
+            } else if can_move && self.can_rise(at) {
+                self.raised.push(statement);
+            } else if !self.fits(statement) {
+                break;
+            } else {
+                let Observable { exits, writes } = self.observable_at(at);
+                self.observable.exits |= exits;
+                self.observable.writes |= writes;
+                length = if self.unit.has_nest(statement) { at + 1 } else { length };
+            }
+        }
+        length
+    }
+
+    /// Absent unless the first `length` statements use a temporary, and are no region as they stand.
+    fn revision(&self, length: usize) -> Option<Revision> {
+        let (unit, stream) = (self.unit, &self.unit.stream);
+        let whole = self.list[0].extent.to(self.list[..length].last()?.extent);
+        let is_inside = |one: &&Stmt| whole.contains(one.extent);
+        let raised = self.raised.iter().copied().filter(is_inside).collect_vec();
+        let lowered = self.lowered.iter().map(|&(one, _)| one).filter(is_inside).collect_vec();
+        let handlers = self.handlers.iter().map(|&(one, _)| one).filter(is_inside).collect_vec();
+        let moved = [&raised[..], &lowered, &handlers].concat();
+        let divides = |one: &&Stmt| !self.fits(one) || unit.is_needed_from(one, whole.end);
+        let is_temporary = |id: SymbolId| {
+            let entity = unit.program.entity(id);
+            entity.is_automatic()
+                && (entity.ty.is_array() || !unit.uses.allocations_of(id).is_empty())
+        };
+        (moved.iter().any(divides) && self.variables(whole).any(is_temporary)).then_some(())?;
+        let insertion = |after_token: usize, parts| Insertion {
+            offset: stream.tokens[after_token].span.end,
+            beside: stream.span(whole).start,
+            parts,
+        };
+        let [mut before, mut after] =
+            [raised, lowered].map(|all| all.iter().flat_map(|one| self.text(one)).collect_vec());
+        let nullable = self.nullable(length);
+        if !nullable.is_empty() {
+            let names = nullable.iter().map(|&id| &unit.program.entity(id).name);
+            // What the handlers read must still count as read.
+            let read = handlers.iter().flat_map(|one| self.variables(one.extent)).unique();
+            let read = read
+                .filter(|&id| unit.uses.allocations_of(id).is_empty())
+                .map(|id| unit.program.entity(id));
+            let read = read.filter(|it| it.is_automatic() && it.scope.start < whole.start);
+            let mentions = read.map(|it| format!(" (void){};", it.name)).join("");
+            before.extend([
+                Part::Numbering(stream.span(whole).start),
+                Part::Text(format!("if (!{}) {{{mentions}", names.format(" || !"))),
+                Part::Withheld(self.in_own_order(length, &moved)?),
+                Part::Text("}".into()),
+                Part::Withheld(vec![Part::Text("else {".into())]),
+            ]);
+            after.push(Part::Withheld(vec![Part::Text("}".into())]));
+        }
+        Some(Revision {
+            purpose: Purpose::Contraction,
+            vacated: moved.iter().map(|one| stream.span(one.extent)).collect(),
+            insertions: vec![insertion(whole.start - 1, before), insertion(whole.end - 1, after)],
+        })
+    }
+
+    /// The blocks that a raised statement allocates, each with its call.
+    fn blocks(&self, statement: &'a Stmt) -> Vec<(SymbolId, &'a Expr)> {
+        let Unit { program, uses, .. } = self.unit;
+        let declared = statement.declared().iter();
+        let mut set = declared
+            .filter_map(|&id| Some((id, program.entity(id).initializer.as_deref()?)))
+            .collect_vec();
+        if let StmtKind::Expr(Expr { kind: ExprKind::Assign(None, target, value), .. }) =
+            &statement.kind
+        {
+            set.extend(program.variable_of(target).map(|id| (id, &**value)));
+        }
+        set.retain(|(id, value)| {
+            uses.allocations_of(*id).iter().any(|it| value.extent.contains(it.call))
+        });
+        set
+    }
+
+    fn is_raised(&self, statement: &Stmt) -> bool {
+        self.raised.iter().any(|one| std::ptr::eq(*one, statement))
+    }
+
+    fn text(&self, statement: &Stmt) -> [Part; 3] {
+        let span: Span = self.unit.stream.span(statement.extent);
+        [Part::Numbering(span.start), Part::Text(String::new()), Part::Copy(span)]
+    }
+
+    /// What can be noticed of the statement `at` a position.
+    fn observable_at(&self, at: usize) -> Observable {
+        let site =
+            Site { statements: &self.list[..=at], ..self.unit.site(self.function, &self.list[0]) };
+        let effects = Effects::of_statements(site.program, [&self.list[at]]);
+        Observable {
+            exits: effects.hazards.exits,
+            writes: !effects.writes_only(|object| site.is_unseen(object)),
+        }
+    }
+
+    fn can_move(&self, statement: &Stmt) -> bool {
+        let stream = &self.unit.stream;
+        stream.file.directives_in(stream.span(statement.extent)).is_empty()
+            && stream.pragmas_in(statement.extent).is_empty()
+    }
+
+    fn fits(&self, statement: &Stmt) -> bool {
+        self.unit.check(self.function, statement).is_ok()
+    }
+
+    fn variables(&self, extent: Extent) -> impl Iterator<Item = SymbolId> {
+        let Unit { program, stream, .. } = self.unit;
+        program.named(stream, extent).filter(|&id| program.entity(id).storage().is_some())
+    }
+
+    /// Whether a raised statement must pass a token to get from `statement` to the first nest.
+    fn passes(&self, token: usize, statement: &Stmt) -> bool {
+        (self.list[0].extent.start..statement.extent.start).contains(&token)
+            && !self.raised.iter().any(|other| other.extent.holds(token))
+    }
+
+    /// Whether a variable has the same value before the first nest as at the statement.
+    fn is_steady(&self, id: SymbolId, statement: &Stmt) -> bool {
+        let entity = self.unit.program.entity(id);
+
+        let changes = self.unit.uses.changes_within(id, self.list[0].extent.to(statement.extent));
+        let is_stream = self.unit.stream.origins[entity.scope.start].place == Place::System;
+        (self.unit.is_private(id) || is_stream || (entity.ty.is_const && !entity.ty.is_volatile))
+            && !self.passes(entity.scope.start, statement)
+            && !changes.iter().any(|one| self.passes(one.at, statement))
+    }
+
+    /// The pointer of `free(p);`, or of a `p = NULL;` after that.
+    fn released(&self, statement: &Stmt) -> Option<SymbolId> {
+        let program = &self.unit.program;
+        let StmtKind::Expr(term) = &statement.kind else { return None };
+        let pointer = match &term.kind {
+            ExprKind::Call(callee, arguments) => {
+                (program.library_name(callee)? == "free").then_some(())?;
+                program.variable_of(arguments.first()?.without_casts())?
+            }
+            ExprKind::Assign(None, target, value) if value.is_zero() => {
+                let is_freed = |id: &SymbolId| self.lowered.iter().any(|(_, freed)| freed == id);
+                program.variable_of(target).filter(is_freed)?
+            }
+            _ => return None,
+        };
+        // A later declaration must not take the name.
+        let last = self.list.last()?.extent.end - 1;
+        (self.unit.is_private(pointer)
+            && program.find(&program.entity(pointer).name, last) == Some(pointer))
+        .then_some(pointer)
+    }
+}

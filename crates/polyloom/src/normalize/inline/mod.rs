@@ -1,0 +1,433 @@
+//! The bodies of a region's helpers take the place of their calls, so that their loops can be fused
+//! or tiled with the region's, and what they read can be packed, contracted and held in registers.
+//!
+//! ```c
+//! blur(n, a, t);            →    { for (int i_7 = 0; i_7 < n; i_7++) t[i_7] = …; }
+//! x = at(a, i) + 1;         →    x = a[2 * i] + 1;
+//! x = dot(a, b) + 1;        →    { double dot_8; { …; dot_8 = sum_9; } x = dot_8 + 1; }
+//! ```
+//!
+//! `front::callees` says which functions are worth it. Each copy of a body has its own variables,
+//! and is itself searched for calls. A value is inlined only where its order among the other
+//! operands cannot matter: it writes nothing, and neither do they.
+
+mod copy;
+
+use super::limits;
+use super::unswap::Swaps;
+use crate::front::callees::{Accessor, Role};
+use crate::front::preprocess::Place;
+use crate::front::site::Site;
+use crate::ir::effects::{Effects, Object, UseKind};
+use crate::ir::program::{EntityKind, Function};
+use crate::ir::region::{FunctionId, Helper, Region, Storage, SymbolId};
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::types::{Type, TypeKind};
+use copy::{Copier, takes};
+use std::mem::take;
+
+/// Of an argument that is copied to each use of its parameter.
+const MOST_NODES: usize = 64;
+/// Getters that call each other several times multiply.
+const MOST_GETTER_CALLS: usize = 2000;
+
+/// A region with the bodies of functions in place of their calls.
+#[derive(Default)]
+pub struct Inlined {
+    pub region: Region,
+    /// Those that the functions are passed, and that could give up their storage.
+    pub temporaries: Vec<SymbolId>,
+    /// Whether a loop applies a function with a nest to whole arrays, or swaps pointers.
+    pub is_repeated: bool,
+    /// Whether an inlined loop lies in a nest of the region's own, as that of a dot product does.
+    pub has_inner_loops: bool,
+    /// Whether all that is inlined is without loops.
+    pub has_only_accessors: bool,
+}
+
+/// Whether the site calls a function that is worth inlining.
+pub fn has_calls(site: Site) -> bool {
+    let roles = &site.unit.roles;
+    let is_accessor = |id| matches!(site.entity(id).kind, EntityKind::Function(Some(index)) if roles[index].accessor.is_some());
+    let calls_nest = &mut |stmt: &Stmt| {
+        site.program.call_in(stmt).is_some_and(|(index, _)| roles[index].has_nest)
+    };
+    site.program.named(site.stream, site.extent()).any(is_accessor)
+        || site.statements.iter().any(|stmt| stmt.any(calls_nest))
+}
+
+/// Leaves the `swaps` for their own pass. Fails if the region grows too large, or a copy cannot be made.
+pub fn run(site: Site, mut region: Region, swaps: &Swaps) -> Option<Inlined> {
+    let mut body = take(&mut region.body);
+    let (found, swapped, has_nests, loop_depth, getter_calls, statements) = Default::default();
+    let mut pass = Inliner {
+        site,
+        swaps,
+        region,
+        found,
+        swapped,
+        has_nests,
+        loop_depth,
+        getter_calls,
+        statements,
+    };
+    pass.list(&mut body)?;
+    limits::check(&body, &mut 0).ok()?;
+    pass.found.has_only_accessors &= !pass.has_nests;
+    Some(Inlined { region: Region { body, ..pass.region }, ..pass.found })
+}
+
+impl Inlined {
+    /// Drops the helpers that nothing calls any longer. Absent if nothing could come of the region.
+    pub(super) fn finish(mut self, had_swaps: bool) -> Option<Inlined> {
+        let region = &mut self.region;
+        let called = Effects::of_statements(region, &region.body).calls;
+        let is_called: Vec<bool> =
+            region.helpers.iter().map(|it| called.contains(&it.name)).collect();
+        region.helpers.retain(|helper| called.contains(&helper.name));
+        let renumber = &mut |node: &mut Expr| {
+            if let ExprKind::Call(Callee::Helper(FunctionId(id)), _) = &mut node.kind {
+                *id = is_called[..*id].iter().filter(|&&stays| stays).count();
+            }
+        };
+        for stmt in
+            region.body.iter_mut().chain(region.helpers.iter_mut().flat_map(|it| &mut it.body))
+        {
+            stmt.each_expression_mut(&mut |expr| expr.walk_mut(renumber));
+        }
+        let passed = self.temporaries.iter().map(|id| &region.symbols[id.0]);
+        region
+            .unnamed
+            .extend(passed.filter(|it| it.storage != Storage::Region).map(|it| it.name.clone()));
+        self.temporaries
+            .retain(|&id| region.symbol(id).temporary.as_ref().is_some_and(|it| it.is_confined));
+        self.is_repeated |= had_swaps;
+        self.has_only_accessors &= !(self.has_inner_loops || self.is_repeated);
+        (self.is_repeated
+            || self.has_inner_loops
+            || self.has_only_accessors
+            || !self.temporaries.is_empty())
+        .then_some(self)
+    }
+}
+
+struct Inliner<'a> {
+    site: Site<'a>,
+    swaps: &'a Swaps,
+    region: Region,
+    /// What has been inlined so far. Its `temporaries` are all the variables in the arguments.
+    found: Inlined,
+    /// The program's variables that the loops around the statement at hand swap.
+    swapped: Vec<SymbolId>,
+    has_nests: bool,
+    loop_depth: usize,
+    getter_calls: usize,
+    /// How many have been copied.
+    statements: usize,
+}
+
+impl<'a> Inliner<'a> {
+    fn list(&mut self, list: &mut Vec<Stmt>) -> Option<()> {
+        for mut stmt in take(list) {
+            match stmt.kind {
+                StmtKind::Declare(..) => {
+                    let mut values = initial_values(&mut stmt);
+                    let is_plain = values.len() == 1 || !values.iter().any(|value| writes(value));
+                    for value in values.iter_mut().filter(|_| is_plain) {
+                        self.whole(value, Some(list))?;
+                    }
+                }
+                _ => self.statement(&mut stmt)?,
+            }
+            list.push(stmt);
+        }
+        Some(())
+    }
+
+    fn statement(&mut self, stmt: &mut Stmt) -> Option<()> {
+        if self.swaps.contains(stmt) {
+            return Some(());
+        }
+        match &mut stmt.kind {
+            StmtKind::Expr(expr) => {
+                let mut body = Vec::new();
+                if !self.call_statement(expr, &mut body)? {
+                    self.whole(expr, Some(&mut body))?;
+                    if body.is_empty() {
+                        return Some(());
+                    }
+                    body.push(Stmt::made(StmtKind::Expr(expr.clone()), expr.span));
+                }
+                stmt.kind = StmtKind::Block(body);
+                Some(())
+            }
+            StmtKind::Block(list) => self.list(list),
+            StmtKind::For { init, condition, step, body } => {
+                // No block can stand in the head of a loop.
+                let starts = init.iter_mut().flat_map(|start| match start.kind {
+                    StmtKind::Declare(..) => initial_values(start),
+                    _ => start.expressions_mut(),
+                });
+                starts.chain(condition).chain(step).try_for_each(|expr| self.whole(expr, None))?;
+                self.loop_body(body)
+            }
+            StmtKind::DoWhile(body, test) => {
+                self.loop_body(body).and_then(|()| self.whole(test, None))
+            }
+            _ => {
+                stmt.expressions_mut().into_iter().try_for_each(|expr| self.whole(expr, None))?;
+                stmt.children_mut().into_iter().try_for_each(|child| self.statement(child))
+            }
+        }
+    }
+
+    fn loop_body(&mut self, body: &mut Stmt) -> Option<()> {
+        let outer = self.swapped.len();
+        self.swapped.extend(self.swaps.variables(body));
+        self.loop_depth += 1;
+        self.statement(body)?;
+        self.loop_depth -= 1;
+        self.swapped.truncate(outer);
+        Some(())
+    }
+
+    /// Adds the body of the function that `expr` only calls, if that has a nest or is a setter. Says
+    /// whether it did.
+    fn call_statement(&mut self, expr: &Expr, body: &mut Vec<Stmt>) -> Option<bool> {
+        let ExprKind::Call(Callee::Helper(id), arguments) = &expr.without_casts().kind else {
+            return Some(false);
+        };
+        let (role, mut arguments) = (self.role(*id), arguments.clone());
+        if self.site.unit.roles[self.region.helpers[id.0].origin].has_nest {
+            let is_shared = self.region.shared_loops.iter().any(|it| it.span.contains(expr.span));
+            if is_shared || !role.has_nest {
+                return Some(false);
+            }
+            let is_part = |it: &Expr| {
+                it.ty.target().is_some()
+                    && it.any(&mut |part| {
+                        matches!(part.kind, ExprKind::Binary(..) | ExprKind::Index(..))
+                    })
+            };
+            self.has_nests = true;
+            self.found.is_repeated |= self.loop_depth > 0 && !arguments.iter().any(is_part);
+            self.found.has_inner_loops |= self.loop_depth > 1;
+        } else if role.accessor == Some(Accessor::Setter) && !arguments.iter().any(writes) {
+            self.found.has_only_accessors = true;
+        } else {
+            return Some(false);
+        }
+        // Each argument is a whole expression, which cannot see the others.
+        for argument in &mut arguments {
+            self.whole(argument, (!role.has_nest).then_some(&mut *body))?;
+        }
+        let (mut copy, _) = self.instance(*id, arguments)?;
+        body.append(&mut copy);
+        Some(true)
+    }
+
+    /// Inlines the values of calls in an expression that is no part of another. Those that take
+    /// statements to compute are inlined only if these can go `before` it.
+    fn whole(&mut self, expr: &mut Expr, before: Option<&mut Vec<Stmt>>) -> Option<()> {
+        if !expr.operands().into_iter().any(writes) {
+            self.values(expr, before)?;
+        }
+        Some(())
+    }
+
+    /// Says whether anything was replaced.
+    fn values(&mut self, expr: &mut Expr, mut before: Option<&mut Vec<Stmt>>) -> Option<bool> {
+        use BinaryOp::{And, Comma, Or};
+        let is_sequenced =
+            matches!(expr.kind, ExprKind::Conditional(..) | ExprKind::Binary(And | Or | Comma, ..));
+        let mut is_changed = false;
+        for (at, operand) in expr.operands_mut().into_iter().enumerate() {
+            is_changed |=
+                self.values(operand, before.as_deref_mut().filter(|_| at == 0 || !is_sequenced))?;
+        }
+        if let ExprKind::Call(Callee::Helper(id), arguments) = &expr.kind {
+            let kind = match (self.role(*id).accessor, before) {
+                (Some(Accessor::Getter), _) => self.getter(*id, arguments, &expr.ty)?,
+                (Some(Accessor::Reader), Some(before)) => {
+                    Some(self.reader(*id, arguments, expr, before)?)
+                }
+                _ => None,
+            };
+            if let Some(kind) = kind {
+                (expr.kind, is_changed) = (kind, true);
+            }
+        }
+        expr.spelling.take_if(|_| is_changed);
+        Some(is_changed)
+    }
+
+    /// What a getter returns, if each argument may be evaluated at each use of its parameter instead.
+    fn getter(
+        &mut self,
+        id: FunctionId,
+        arguments: &[Expr],
+        wanted: &Type,
+    ) -> Option<Option<ExprKind>> {
+        self.getter_calls += 1;
+        (self.getter_calls <= MOST_GETTER_CALLS).then_some(())?;
+        let Helper { parameters, body, .. } = self.region.helpers[id.0].clone();
+        let [Stmt { kind: StmtKind::Return(Some(result)), .. }] = &body[..] else {
+            return Some(None);
+        };
+        let only_reads = |region: &Region, expr: &Expr| Effects::of(region, expr).writes.is_empty();
+        let mut copier = Copier::new(self.site, &mut self.region);
+        for (&parameter, value) in parameters.iter().zip(arguments) {
+            let (ty, mut nodes) = (copier.type_of(parameter)?, 0);
+            value.walk(&mut |_| nodes += 1);
+            let fits = match ty.kind {
+                TypeKind::Record(_) => ty.is_same_as(&value.ty),
+                _ => takes(&ty, value),
+            };
+            if !fits || nodes > MOST_NODES || ty.is_volatile || !only_reads(copier.region, value) {
+                return Some(None);
+            }
+            copier.bind(parameter, value.clone());
+        }
+        let mut value = result.clone();
+        copier.expr(&mut value)?;
+        self.values(&mut value, None)?;
+        let is_number = wanted.bytes().is_some() && value.ty.bytes().is_some();
+        let is_address =
+            matches!(value.ty.kind, TypeKind::Pointer(_)) && wanted.stands_for(&value.ty);
+        if !(is_number || is_address) || !only_reads(&self.region, &value) {
+            return Some(None);
+        }
+        if is_number && !value.has_type(wanted) {
+            value = value.cast(&wanted.specifier()?, wanted.clone());
+        }
+        self.note(id, arguments);
+        self.found.has_only_accessors = true;
+        Some(Some(value.kind))
+    }
+
+    /// Adds statements that compute a reader's value, and gives the variable that then holds it.
+    fn reader(
+        &mut self,
+        id: FunctionId,
+        arguments: &[Expr],
+        call: &Expr,
+        before: &mut Vec<Stmt>,
+    ) -> Option<ExprKind> {
+        let (site, span, first) = (self.site, call.span, self.region.symbols.len());
+        let name = site
+            .unit
+            .fresh_name(&format!("{}_{first}", site.entity(self.function(id).entity).name));
+        let ty = Type { is_const: false, ..call.ty.clone() };
+        let holder = self.region.add_symbol(name, ty, Storage::Region, span);
+        let (mut body, result) = self.instance(id, arguments.to_vec())?;
+        let mut result = result?;
+        self.whole(&mut result, Some(&mut body))?;
+        let target = Expr {
+            id: self.region.new_id(),
+            ..Expr::at(ExprKind::Variable(holder), call.ty.clone(), span)
+        };
+        let assignment = Expr { id: self.region.new_id(), ..target.assigned(result) };
+        body.push(Stmt::made(StmtKind::Expr(assignment), span));
+        // C leaves the order of a side effect among the other operands to the compiler.
+        let is_own = |object| matches!(object, Object::Variable(SymbolId(id)) if id >= first);
+        Effects::of_statements(&self.region, &body).writes_only(is_own).then_some(())?;
+        match self.function(id).body.has_loop() {
+            true => self.found.has_inner_loops = true,
+            false => self.found.has_only_accessors = true,
+        }
+        let kinds = [StmtKind::Declare(holder, Vec::new()), StmtKind::Block(body)];
+        before.extend(kinds.map(|kind| Stmt::made(kind, span)));
+        Some(ExprKind::Variable(holder))
+    }
+
+    /// A copy of a helper's statements for these arguments, and of what it returns at its end.
+    fn instance(
+        &mut self,
+        id: FunctionId,
+        arguments: Vec<Expr>,
+    ) -> Option<(Vec<Stmt>, Option<Expr>)> {
+        self.note(id, &arguments);
+        let (site, function) = (self.site, self.function(id));
+        let Helper { parameters, mut body, .. } = self.region.helpers[id.0].clone();
+        limits::check(&body, &mut self.statements).ok()?;
+        self.region.shared_loops.extend(site.unit.shared_loops(function.body.extent));
+        let are_steady: Vec<bool> = arguments.iter().map(|value| self.is_steady(value)).collect();
+        let (mut copier, mut start) = (Copier::new(site, &mut self.region), Vec::new());
+        for (at, (&parameter, value)) in parameters.iter().zip(arguments).enumerate() {
+            let ty = copier.type_of(parameter)?;
+            let is_kept =
+                site.unit.uses.changes_within(function.parameters[at], function.extent).is_empty();
+            match are_steady[at] && is_kept && !ty.is_volatile && takes(&ty, &value) {
+                true => copier.bind(parameter, value),
+                false => start.push(copier.declaration(parameter, value)?),
+            }
+        }
+        body.iter_mut().try_for_each(|stmt| copier.statement(stmt))?;
+        let last = body.pop_if(|last| matches!(last.kind, StmtKind::Return(_)));
+        self.list(&mut body)?;
+        start.append(&mut body);
+        Some((start, last.and_then(|last| last.expressions().pop().cloned())))
+    }
+
+    /// Whether an argument has one value for as long as the call lasts.
+    fn is_steady(&self, value: &Expr) -> bool {
+        let site = self.site;
+        match value.kind {
+            ExprKind::Integer(..) | ExprKind::Constant(_) | ExprKind::Macro { .. } => true,
+            ExprKind::Variable(symbol) => self.region.symbol(symbol).origin.is_some_and(|id| {
+                let entity = site.entity(id);
+                let is_private = site.unit.is_private(id) || self.swapped.contains(&id);
+                entity.ty.is_array()
+                    || entity.ty.is_const
+                    || (entity.is_automatic() && !site.address_escapes(id) && is_private)
+            }),
+            _ => false,
+        }
+    }
+
+    /// Notes a function and variables that the text names, and the trees may no longer.
+    fn note(&mut self, id: FunctionId, arguments: &[Expr]) {
+        self.region.unnamed.push(self.site.entity(self.function(id).entity).name.to_string());
+        for value in arguments {
+            value.walk(&mut |node| self.found.temporaries.extend(node.variable()));
+        }
+    }
+
+    fn function(&self, id: FunctionId) -> &'a Function {
+        &self.site.program.functions[self.region.helpers[id.0].origin]
+    }
+
+    /// What the helper can be inlined as in this region.
+    fn role(&self, id: FunctionId) -> Role {
+        let (Site { unit, stream, .. }, function, helper) =
+            (self.site, self.function(id), &self.region.helpers[id.0]);
+        let is_plain = stream.origins[function.body.extent.start].place != Place::Main
+            || unit.check_directives(stream.span(function.extent)).is_ok();
+        // The function's own loops may take the storage of an array that nothing else names.
+        let may_shrink = |id: SymbolId| {
+            let (entity, mut uses) = (self.site.entity(id), unit.uses.of(id).iter());
+            entity.ty.is_array()
+                && !entity.is_exposed
+                && entity.initializer.is_none()
+                && uses.all(|one| {
+                    function.extent.holds(one.at)
+                        || matches!(one.kind, UseKind::Test | UseKind::Free)
+                })
+        };
+        if !is_plain || !helper.is_portable || self.site.outer_names(function).any(may_shrink) {
+            return Role::default();
+        }
+        let (role, is_shared) =
+            (unit.roles[helper.origin], unit.shared_loops(function.body.extent).next().is_some());
+        Role { accessor: role.accessor.filter(|_| !is_shared), ..role }
+    }
+}
+
+/// Whether the expression has an assignment of its own. What its calls do does not count.
+fn writes(expr: &Expr) -> bool {
+    expr.any(&mut |part| matches!(part.kind, ExprKind::Assign(..) | ExprKind::Step { .. }))
+}
+
+fn initial_values(declaration: &mut Stmt) -> Vec<&mut Expr> {
+    declaration.expressions_mut().into_iter().flat_map(|it| it.operands_mut().pop()).collect()
+}

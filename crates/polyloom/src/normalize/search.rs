@@ -1,0 +1,374 @@
+//! Finding the runs of statements that become regions.
+//!
+//! The search tries each statement of a list on its own. Those that can be admitted form runs, and
+//! it goes down into the others. A run is cut where later code needs what it declares.
+
+use super::limits::MAX_STATEMENT_DEPTH;
+use super::{Owner, admission};
+use crate::diag::{Refusal, Span};
+use crate::front::Unit;
+use crate::front::marks::Mark;
+use crate::front::preprocess::Place;
+use crate::front::site::Site;
+use crate::ir::program::Unparsed;
+use crate::ir::region::Region;
+use crate::ir::tree::{Expr, ExprKind, Extent, Stmt, StmtKind, UnaryOp};
+use std::slice;
+
+/// After each refusal the rest of a run is tried again. Halving longer runs keeps that linear.
+const LONGEST_RETRY: usize = 48;
+
+/// A marked region or a loop that could not be made into trees.
+#[derive(Clone, Debug)]
+pub struct Unread {
+    pub function: String,
+    pub line: usize,
+    pub marked: bool,
+    pub refusal: Refusal,
+}
+
+impl Unit {
+    /// Whether a statement can be part of a region, so that nothing jumps from it or to it.
+    pub(super) fn check(&self, function: usize, statement: &Stmt) -> Result<(), Refusal> {
+        self.check_parallel(statement)?;
+        self.check_pragmas(Extent { start: statement.extent.start + 1, ..statement.extent })?;
+        self.check_directives(statement.span)?;
+        admission::check(self.site(function, statement))
+    }
+
+    /// A search that has gone down to a region, and the region's statements.
+    fn search_at(&self, region: &Region) -> Option<(Search<'_>, &[Stmt])> {
+        let extent = self.stream.extent_of(region.span);
+        let mut search = Search::new(self, self.function_at(extent.start)?);
+        let run = search.locate(extent)?.ok()?;
+        Some((search, run))
+    }
+
+    /// Works on the statements that a region was made of.
+    pub(super) fn with_site<T>(
+        &self,
+        region: &Region,
+        work: impl FnOnce(Site) -> Option<T>,
+    ) -> Option<T> {
+        let (search, run) = self.search_at(region).filter(|_| !region.body.is_empty())?;
+        work(search.site(run))
+    }
+
+    pub(super) fn unmarked_regions(&self) -> Vec<Result<Region, Unread>> {
+        let is_own = |extent: Extent| self.stream.origins[extent.end - 1].place == Place::Main;
+        let mut found = Vec::new();
+        for (index, function) in self.own_functions().filter(|(_, it)| self.has_nest(&it.body)) {
+            let mut search = Search::new(self, index);
+            search.inside(&function.body);
+            found.append(&mut search.found);
+        }
+        // A loop that a revision has added for its own bookkeeping is not worth a look.
+        let is_added = |region: &Region| {
+            let saved = self.as_saved(region.span);
+            saved.start == saved.end
+        };
+        found.retain(|entry| !entry.as_ref().is_ok_and(is_added));
+        for unparsed in self.program.unparsed.iter().filter(|other| is_own(other.extent)) {
+            let mut tokens = self.stream.slice(unparsed.extent).iter();
+            if let Some(first) = tokens.find(|token| token.is("for") || token.is("while")) {
+                found.extend(self.unread_item(unparsed, first.span).map(Err));
+            }
+        }
+        found.sort_by_key(|entry| {
+            entry.as_ref().map_or_else(|lost| lost.line, |region| region.line)
+        });
+        found
+    }
+
+    fn unread_item(&self, unparsed: &Unparsed, at: Span) -> Option<Unread> {
+        let head = self.stream.slice(unparsed.extent).windows(2);
+        let mut names = head.filter(|pair| pair[0].is_word() && pair[1].is("("));
+        let name = names.find(|pair| !pair[0].text.starts_with("__"));
+        Some(Unread {
+            function: name.map(|pair| pair[0].text.to_string()).unwrap_or_default(),
+            line: self.line_of(at.start),
+            marked: !self.marks.is_empty(),
+            refusal: unparsed.refusal.clone()?,
+        })
+    }
+
+    pub(super) fn marked_region(&self, mark: Mark) -> Result<Region, Unread> {
+        let line = self.line_of(mark.begin.start);
+        let misplaced = Refusal::new(
+            mark.begin,
+            "the pragmas do not enclose whole statements of one block",
+            "put `#pragma scop` and `#pragma endscop` in the same braces, inside a function",
+        );
+        let Some(function) = self.function_at(mark.extent.start) else {
+            let mut unparsed = self.program.unparsed.iter();
+            let item = unparsed.find(|item| item.extent.holds(mark.extent.start));
+            let unread = item.and_then(|item| self.unread_item(item, mark.begin));
+            let function = String::new();
+            return Err(unread.unwrap_or(Unread {
+                function,
+                line,
+                marked: true,
+                refusal: misplaced,
+            }));
+        };
+        let mut search = Search::new(self, function);
+        let region = match mark.extent.len() {
+            0 => Ok(search.empty_region(mark, line)),
+            _ => search
+                .locate(mark.extent)
+                .unwrap_or(Err(misplaced))
+                .and_then(|run| search.marked(run, line)),
+        };
+        region.map_err(|refusal| Unread { function: search.name(), line, marked: true, refusal })
+    }
+
+    /// The regions to try once `region` is refused for what stands at `at`. Each is smaller. A
+    /// loop that holds the place gets another try without the code before or around it, which may
+    /// be what made its bounds or pointers depend on data.
+    pub fn split(&self, region: &Region, at: Span) -> Vec<Region> {
+        let Some((mut search, run)) = self.search_at(region) else { return Vec::new() };
+        search.excluded = Some(at);
+        let holder = run.iter().position(|one| self.stream.span(one.extent).contains(at));
+        let is_long = run.iter().filter(|statement| statement.has_loop()).count() > LONGEST_RETRY;
+        match run {
+            _ if is_long => run.chunks(run.len().div_ceil(2)).for_each(|half| search.list(half)),
+            _ if run.iter().any(|statement| search.is_excluded(statement)) => search.list(run),
+            [only] => search.inside(only),
+            _ => {
+                let (first, second) = run.split_at(holder.unwrap_or(run.len() / 2).max(1));
+                search.list(first);
+                search.list(second);
+            }
+        }
+        search.found.into_iter().flatten().collect()
+    }
+}
+
+/// A walk through one function.
+struct Search<'a> {
+    unit: &'a Unit,
+    function: usize,
+    /// The loops around the current place, as `Site` has them.
+    loops: Vec<Extent>,
+    /// A place that only a loop may bring into a region.
+    excluded: Option<Span>,
+    depth: usize,
+    found: Vec<Result<Region, Unread>>,
+}
+
+impl<'a> Search<'a> {
+    fn new(unit: &'a Unit, function: usize) -> Search<'a> {
+        Search { unit, function, loops: Vec::new(), excluded: None, depth: 0, found: Vec::new() }
+    }
+
+    fn name(&self) -> String {
+        let program = &self.unit.program;
+        program.entity(program.functions[self.function].entity).name.to_string()
+    }
+
+    fn site<'s>(&'s self, statements: &'s [Stmt]) -> Site<'s> {
+        Site { loops: &self.loops, statements, ..self.unit.site(self.function, &statements[0]) }
+    }
+
+    fn empty_region(&self, mark: Mark, line: usize) -> Region {
+        let (function, span) = (self.name(), Span { start: mark.end.start, end: mark.end.start });
+        Region { function, line, span, marked: true, ..Region::default() }
+    }
+
+    /// Goes down to the statements that make up exactly `extent`.
+    fn locate(&mut self, extent: Extent) -> Option<Result<&'a [Stmt], Refusal>> {
+        let mut current = &self.unit.program.functions[self.function].body;
+        loop {
+            self.loops.extend(repeated_part(current));
+            let list =
+                lists_in(current).into_iter().find(|list| extent_of(list).contains(extent))?;
+            let first = list.partition_point(|statement| statement.extent.end <= extent.start);
+            let last = list.partition_point(|statement| statement.extent.end < extent.end);
+            current = list.get(first)?;
+            if let Err(refusal) = self.unit.check_parallel(current) {
+                return Some(Err(refusal));
+            }
+            let run = list.get(first..=last)?;
+            if extent_of(run) == extent {
+                return Some(Ok(run));
+            }
+            if let Some(pragma) = self.unit.governing(current).next() {
+                let reason = "the region is only a part of what this pragma governs";
+                let help = "put `#pragma scop` before it";
+                return Some(Err(Refusal::new(pragma.span, reason, help)));
+            }
+        }
+    }
+
+    fn check(&self, statement: &Stmt) -> Result<(), Refusal> {
+        self.unit.check(self.function, statement)
+    }
+
+    /// Leaves out what sets the scene before the first loop, and clears it after the last.
+    fn marked(&self, mut run: &[Stmt], line: usize) -> Result<Region, Refusal> {
+        while let [Stmt { kind: StmtKind::Block(inner), .. }] = run
+            && !inner.is_empty()
+        {
+            run = inner;
+        }
+        let must_stay = |statement: &Stmt, end| {
+            self.unit.is_needed_from(statement, end) || self.check(statement).is_err()
+        };
+        if let Some(last_loop) = run.iter().rposition(Stmt::has_loop) {
+            while let Some(at) =
+                run[last_loop + 1..].iter().position(|s| must_stay(s, extent_of(run).end))
+            {
+                run = &run[..last_loop + 1 + at];
+            }
+            let before_loops = &run[..run.iter().take_while(|s| !s.has_loop()).count()];
+            let cut = before_loops.iter().rposition(|s| must_stay(s, extent_of(run).end));
+            run = &run[cut.map_or(0, |at| at + 1)..];
+            run = &run[run.iter().take_while(|statement| sets_up(statement)).count()..];
+        }
+        if let Some(needed) = run.iter().find(|s| self.unit.is_needed_from(s, extent_of(run).end)) {
+            let reason = "a variable that is declared in the region is used after it";
+            let help = "declare it before the first loop";
+            return Err(Refusal::new(self.unit.stream.span(needed.extent), reason, help));
+        }
+        self.region(run, Some(line))
+    }
+
+    fn region(&self, run: &[Stmt], marked_line: Option<usize>) -> Result<Region, Refusal> {
+        let extent = extent_of(run);
+        let span = self.unit.cover(extent)?;
+        self.unit.check_parallel(&run[0])?;
+        self.unit.check_pragmas(Extent { start: extent.start + 1, end: extent.end })?;
+        let line = marked_line.unwrap_or(self.unit.line_of(self.unit.stream.span(extent).start));
+        let region = admission::region(self.site(run), span, Owner::Helper)?;
+        Ok(Region { line, marked: marked_line.is_some(), ..region })
+    }
+
+    fn is_excluded(&self, statement: &Stmt) -> bool {
+        let span = self.unit.stream.span(statement.extent);
+        self.excluded.is_some_and(|at| span.contains(at) && !statement.has_loop())
+    }
+
+    fn inside(&mut self, statement: &'a Stmt) {
+        let is_parallel = self.unit.governing(statement).next().is_some();
+        if is_parallel || self.depth == MAX_STATEMENT_DEPTH {
+            return;
+        }
+        let outer_loops = self.loops.len();
+        self.loops.extend(repeated_part(statement));
+        self.depth += 1;
+        lists_in(statement).into_iter().for_each(|list| self.list(list));
+        self.depth -= 1;
+        self.loops.truncate(outer_loops);
+    }
+
+    fn list(&mut self, list: &'a [Stmt]) {
+        if !list.iter().any(|statement| self.unit.has_nest(statement)) {
+            return;
+        }
+        if let [only @ Stmt { kind: StmtKind::Block(_), extent, .. }] = list
+            && self.unit.check_parallel(only).is_ok()
+            && self.unit.stream.is_boundary(extent.start + 1)
+        {
+            return self.inside(only);
+        }
+        let mut start = 0;
+        for (at, statement) in list.iter().enumerate() {
+            let outcome = match self.is_excluded(statement) {
+                true => Err(None),
+                false => self.check(statement).map_err(Some),
+            };
+            if let Err(refusal) = outcome {
+                self.run(&list[start..at]);
+                self.lose(statement, refusal);
+                start = at + 1;
+            } else if at > start && self.unit.has_barrier_before(statement) {
+                self.run(&list[start..at]);
+                start = at;
+            }
+        }
+        self.run(&list[start..]);
+    }
+
+    /// Gives up a statement, and looks for regions in it.
+    fn lose(&mut self, statement: &'a Stmt, refusal: Option<Refusal>) {
+        let is_parallel = self.unit.check_parallel(statement).is_err();
+        let is_lost = statement.is_loop() || (is_parallel && statement.has_loop());
+        let last = self.found.last().and_then(|entry| entry.as_ref().err());
+        let is_new = |refusal: &Refusal| last.is_none_or(|last| last.refusal != *refusal);
+        if let Some(refusal) = refusal.filter(|refusal| is_lost && is_new(refusal)) {
+            let line = self.unit.line_of(self.unit.stream.span(statement.extent).start);
+            self.found.push(Err(Unread { function: self.name(), line, marked: false, refusal }));
+        }
+        self.inside(statement);
+    }
+
+    /// Makes regions of statements that can each be in one.
+    fn run(&mut self, mut run: &'a [Stmt]) {
+        let mut parts = Vec::new();
+        while let Some(last) = run.iter().rposition(|s| s.has_loop() || touches_memory(s)) {
+            run = &run[..=last];
+            let end = extent_of(run).end;
+            let cut = run.iter().rposition(|statement| self.unit.is_needed_from(statement, end));
+            parts.push(&run[cut.map_or(0, |at| at + 1)..]);
+            run = &run[..cut.unwrap_or(0)];
+        }
+        let unit = self.unit;
+        let has_work = |part: &&[Stmt]| {
+            part.iter().any(Stmt::has_loop)
+                || part.iter().filter(|one| unit.has_nest(one)).count() > 1
+        };
+        for part in parts.into_iter().rev().filter(has_work) {
+            let part = &part[part.iter().take_while(|statement| sets_up(statement)).count()..];
+            match (self.region(part, None), part) {
+                (Ok(region), _) => self.found.push(Ok(region)),
+                (Err(refusal), [only]) => self.lose(only, Some(refusal)),
+                (Err(_), _) => part.chunks(part.len().div_ceil(2)).for_each(|half| self.run(half)),
+            }
+        }
+    }
+}
+
+fn extent_of(list: &[Stmt]) -> Extent {
+    let ends = list.first().zip(list.last());
+    ends.map_or(Extent::default(), |(first, last)| first.extent.to(last.extent))
+}
+
+/// The runs of statements directly inside one, any part of which a block could replace.
+fn lists_in(statement: &Stmt) -> Vec<&[Stmt]> {
+    match &statement.kind {
+        StmtKind::Block(body) => vec![body],
+        StmtKind::For { body, .. } => vec![slice::from_ref(body)],
+        _ => statement.children().into_iter().map(slice::from_ref).collect(),
+    }
+}
+
+/// What a loop runs more than once.
+fn repeated_part(statement: &Stmt) -> Option<Extent> {
+    let start = match &statement.kind {
+        StmtKind::For { init, .. } if !init.is_empty() => init[0].extent.end,
+        _ => statement.extent.start,
+    };
+    statement.is_loop().then_some(Extent { start, end: statement.extent.end })
+}
+
+/// Whether a statement before the first loop is better left outside, so that its arrays are
+/// temporaries and its sizes and pointers are fixed for the region.
+fn sets_up(statement: &Stmt) -> bool {
+    match &statement.kind {
+        StmtKind::Declaration(..) => true,
+        StmtKind::Block(body) => body.is_empty(),
+        StmtKind::Expr(Expr { kind: ExprKind::Assign(_, target, _), ty, .. }) => {
+            let is_size = ty.as_integer().is_some() || ty.target().is_some();
+            is_size && matches!(target.kind, ExprKind::Variable(_))
+        }
+        _ => false,
+    }
+}
+
+fn touches_memory(statement: &Stmt) -> bool {
+    let is_access = &mut |term: &Expr| match &term.kind {
+        ExprKind::Call(_, arguments) => arguments.iter().any(|one| one.ty.target().is_some()),
+        kind => matches!(kind, ExprKind::Index(..) | ExprKind::Unary(UnaryOp::Deref, _)),
+    };
+    statement.any(&mut |inner| inner.expressions().into_iter().any(|term| term.any(is_access)))
+}
