@@ -1,5 +1,6 @@
 //! How long loops are likely to be.
 
+use super::values::Values;
 use crate::ir::tree::{BinaryOp, Expr, ExprKind};
 use crate::model::scop::Scop;
 pub use crate::target::thresholds::TYPICAL_SIZE;
@@ -23,24 +24,11 @@ impl Extent {
 
 /// One value for each parameter: a macro's own, and otherwise a typical size that `allowed` admits.
 fn typical_parameters(scop: &Scop, allowed: &Set) -> Result<Set> {
-    let mut point = allowed.clone();
-    for (at, parameter) in scop.parameters.iter().enumerate() {
-        if !point.involves_dims(Dim::Param, at, 1)? {
-            point = point.fix(Dim::Param, at, parameter.known_value.unwrap_or(TYPICAL_SIZE));
-            continue;
-        }
-        // A lower bound is typically small, and an upper bound then has to exceed it.
-        let wishes =
-            parameter.known_value.into_iter().chain([TYPICAL_SIZE, 2 * TYPICAL_SIZE, 1, 0]);
-        for wish in wishes {
-            let fixed = point.fix(Dim::Param, at, wish);
-            if !fixed.is_empty()? {
-                point = fixed;
-                break;
-            }
-        }
-    }
-    Ok(point.sample().to_set())
+    // A lower bound is typically small, and an upper bound then has to exceed it.
+    let wishes = scop.parameters.iter().map(|parameter| {
+        [parameter.known_value.unwrap_or(TYPICAL_SIZE), TYPICAL_SIZE, 2 * TYPICAL_SIZE, 1, 0]
+    });
+    Ok(Values::settle(allowed.clone(), wishes)?.point(&allowed.space()))
 }
 
 /// `None` if the domain is empty or the function has no bounds on it.

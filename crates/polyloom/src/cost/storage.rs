@@ -5,7 +5,7 @@ use crate::deps::{Dependences, accesses_by_array};
 use crate::model::scop::{Array, ArrayId, Scop};
 use crate::plan::{Node, Plan};
 use crate::timeline::{self, Ancestor, Site};
-use polyloom_isl::{Dim, Result};
+use polyloom_isl::{Dim, PwAff, Result};
 use std::collections::BTreeMap;
 
 /// Taken for an element whose size the front end does not know, as of a structure.
@@ -72,24 +72,9 @@ pub fn storage(
     let mut blocks: BTreeMap<(Option<usize>, ArrayId), Block> = BTreeMap::new();
     for (at, site) in sites.iter().enumerate() {
         for (index, access) in site.statement().accesses.iter().enumerate() {
-            let promotion = site.leaf.promoted.iter().find(|promoted| promoted.access == index);
-            let holders = site.path.iter().enumerate().filter_map(|(height, ancestor)| {
-                let extents = match ancestor.node {
-                    Node::Scope(buffers, _) => {
-                        &buffers.iter().find(|it| it.array == access.array)?.extents
-                    }
-                    Node::Promotion(own, _)
-                        if own.id == promotion?.promotion && !own.is_in_registers() =>
-                    {
-                        &own.extents
-                    }
-                    _ => return None,
-                };
-                Some((height, extents))
-            });
             let mut is_buffered = false;
-            for (height, extents) in holders {
-                is_buffered |= matches!(site.path[height].node, Node::Scope(..));
+            for Holder { height, extents, is_promotion } in holders(site, index) {
+                is_buffered |= !is_promotion;
                 let key = (Some(site.path[height].id), access.array);
                 let bytes = match blocks.get(&key) {
                     Some(block) => block.bytes,
@@ -116,6 +101,32 @@ pub fn storage(
     Ok(Storage {
         bytes: blocks.values().map(|block| block.bytes).sum(),
         peak_live_bytes: blocks.values().map(|block| live_at(block.first)).fold(0.0, f64::max),
+    })
+}
+
+/// A buffer or a promotion that holds what an access touches.
+pub struct Holder<'a> {
+    /// The place of its node on the leaf's path.
+    pub height: usize,
+    /// None for a scalar and for registers.
+    pub extents: &'a [PwAff],
+    pub is_promotion: bool,
+}
+
+/// Those of a leaf's access with this `index`, outermost first.
+pub fn holders<'a>(site: &'a Site, index: usize) -> impl Iterator<Item = Holder<'a>> {
+    let array = site.statement().accesses[index].array;
+    let promoted = site.leaf.promoted.iter().find(|promoted| promoted.access == index);
+    site.path.iter().enumerate().filter_map(move |(height, ancestor)| {
+        let extents: &[_] =
+            match ancestor.node {
+                Node::Scope(buffers, _) => &buffers.iter().find(|it| it.array == array)?.extents,
+                Node::Promotion(own, _) if own.id == promoted?.promotion => {
+                    if own.is_in_registers() { &[] } else { &own.extents }
+                }
+                _ => return None,
+            };
+        Some(Holder { height, extents, is_promotion: matches!(ancestor.node, Node::Promotion(..)) })
     })
 }
 

@@ -1,9 +1,10 @@
 //! One value for each parameter, at which sizes and costs become numbers.
-
-use super::sizes::TYPICAL_SIZE;
+//!
+//! All such values come from [`Values::settle`]. Its callers differ only in what they wish for.
 
 use crate::model::scop::Scop;
 use crate::plan::Plan;
+use crate::target::thresholds::TYPICAL_SIZE;
 use crate::timeline;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, PwAff, Result, Set, Space};
@@ -22,6 +23,21 @@ pub enum SizeSource {
 pub struct Values(pub Vec<i64>);
 
 impl Values {
+    /// A point of the parameter set `allowed`. Each parameter in turn takes the first of its wishes
+    /// that is still possible, and failing that a value near the last one.
+    pub fn settle<W: AsRef<[i64]>>(
+        mut allowed: Set,
+        wishes: impl Iterator<Item = W>,
+    ) -> Result<Values> {
+        let mut values = Vec::new();
+        for (at, wishes) in wishes.enumerate() {
+            let value = grant(&allowed, at, wishes.as_ref())?;
+            allowed = allowed.fix(Dim::Param, at, value);
+            values.push(value);
+        }
+        Ok(Values(values))
+    }
+
     /// The values that are `given` by name, the last of each name counting; a macro's own; and
     /// otherwise a typical size at which the model holds and the statements run.
     pub fn choose(scop: &Scop, given: &[(String, i64)]) -> Result<(Values, Vec<SizeSource>)> {
@@ -37,36 +53,20 @@ impl Values {
                 allowed = allowed.fix(Dim::Param, at, *value);
             }
         }
-        for statement in &scop.statements {
-            let running = allowed.intersect(&statement.domain.params()).coalesce();
-            if !running.is_empty()? {
-                allowed = running;
-            }
-        }
-        let (mut values, mut sources) = (Vec::new(), Vec::new());
-        for (at, known) in known.into_iter().enumerate() {
-            let (value, source) = match known {
-                Some(known) => known,
-                None => (typical(&allowed, at)?, SizeSource::Typical),
-            };
-            allowed = allowed.fix(Dim::Param, at, value);
-            values.push(value);
-            sources.push(source);
-        }
-        Ok((Values(values), sources))
+        let allowed = narrowed(allowed, scop.statements.iter().map(|it| it.domain.params()))?;
+        // A parameter that has to exceed a typical one, as an upper bound does, gets room to do so.
+        let typical = || vec![TYPICAL_SIZE, 2 * TYPICAL_SIZE, TYPICAL_SIZE];
+        let wishes = known.iter().map(|it| it.map_or_else(typical, |(value, _)| vec![value]));
+        let sources = known.iter().map(|it| it.map_or(SizeSource::Typical, |(_, source)| source));
+        Ok((Values::settle(allowed, wishes)?, sources.collect()))
     }
 
     /// As [`Values::choose`] with no size given, but large enough that threads start for a square nest.
     pub fn large(scop: &Scop) -> Result<Values> {
         let (usual, sources) = Values::choose(scop, &[])?;
-        let each = usual.0.iter().zip(sources);
+        let factors = sources.iter().map(|&it| if it == SizeSource::Typical { 2 } else { 1 });
         let doubled =
-            each.map(
-                |(&it, source)| {
-                    if source == SizeSource::Typical { it.saturating_mul(2) } else { it }
-                },
-            );
-        let doubled = Values(doubled.collect());
+            Values(usual.0.iter().zip(factors).map(|(it, by)| it.saturating_mul(by)).collect());
         Ok(if scop.context.is_disjoint(&doubled.point(&scop.space))? { usual } else { doubled })
     }
 
@@ -111,16 +111,29 @@ impl Values {
     }
 }
 
-/// The allowed value of a parameter that is most like a typical size.
-fn typical(allowed: &Set, at: usize) -> Result<i64> {
-    // A parameter that has to exceed a typical one, as an upper bound does, gets room to do so.
-    for wish in [TYPICAL_SIZE, 2 * TYPICAL_SIZE] {
-        if !allowed.fix(Dim::Param, at, wish).is_empty()? {
+/// `allowed` under each of the `conditions` in turn, but for those that would leave nothing.
+pub fn narrowed(mut allowed: Set, conditions: impl Iterator<Item = Set>) -> Result<Set> {
+    for condition in conditions {
+        let both = allowed.intersect(&condition).coalesce();
+        if !both.is_empty()? {
+            allowed = both;
+        }
+    }
+    Ok(allowed)
+}
+
+/// If no wish is possible, this is the greatest positive value below the last one, or else the
+/// least above it, or else the greatest of all.
+fn grant(allowed: &Set, at: usize, wishes: &[i64]) -> Result<i64> {
+    let is_free = !allowed.involves_dims(Dim::Param, at, 1)?;
+    for &wish in wishes {
+        if is_free || !allowed.fix(Dim::Param, at, wish).is_empty()? {
             return Ok(wish);
         }
     }
-    let values = allowed.space().parameter(at).to_piecewise();
-    let below = values.intersect_params(&allowed.upper_bound(Dim::Param, at, TYPICAL_SIZE));
-    let above = values.intersect_params(&allowed.lower_bound(Dim::Param, at, TYPICAL_SIZE));
-    Ok(below.max_value().integer()?.or(above.min_value().integer()?).unwrap_or(TYPICAL_SIZE))
+    let last = wishes.last().copied().unwrap_or(TYPICAL_SIZE);
+    let values = |set: Set| allowed.space().parameter(at).to_piecewise().intersect_params(&set);
+    let below = values(allowed.upper_bound(Dim::Param, at, last)).max_value().integer()?;
+    let above = values(allowed.lower_bound(Dim::Param, at, last)).min_value().integer()?;
+    Ok(below.filter(|&value| value > 0).or(above).or(below).unwrap_or(last))
 }

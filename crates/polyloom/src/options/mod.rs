@@ -1,15 +1,18 @@
 //! What the user can choose.
 
 pub mod choices;
+mod dump;
 mod hierarchy;
 pub mod ranges;
 
+pub use dump::{Dump, Step};
 pub use hierarchy::{Hierarchy, MemoryLevel};
 
 use choices::{Choices, RegionKey};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fmt;
 use std::time::Duration;
 
 #[derive(Clone, Debug)]
@@ -76,6 +79,7 @@ pub struct Options {
     /// What costs are estimated for; by default the target's.
     pub hierarchy: Option<Hierarchy>,
     pub selection: Selection,
+    pub(crate) dump: Option<Dump>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
@@ -97,6 +101,14 @@ pub enum Scheduler {
     /// What [`Options::schedule`] and [`Options::transform`] say; chosen by giving either
     #[value(skip)]
     User,
+}
+
+/// As on the command line.
+impl fmt::Display for Scheduler {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let value = clap::ValueEnum::to_possible_value(self);
+        out.write_str(value.as_ref().map_or("user", |value| value.get_name()))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
@@ -215,6 +227,7 @@ impl Default for Options {
             sizes: Vec::new(),
             hierarchy: None,
             selection: Selection::Usual,
+            dump: None,
         }
     }
 }

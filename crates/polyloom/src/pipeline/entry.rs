@@ -22,11 +22,16 @@ use itertools::Itertools;
 use polyloom_isl::Result;
 
 /// The entry for a decision. That of a region with a plan is completed by [`planned`].
-pub fn new(unit: &Unit, heading: Heading, decision: &Decision) -> RegionReport {
-    let Heading { function, line, marked, fingerprint, enclosing } = heading;
-    let enclosing = enclosing.iter().map(|it| remark(unit, it)).collect();
-    let (status, usual) = (Status::Kept, RegionReport::default());
-    let entry = RegionReport { function, line, marked, fingerprint, enclosing, status, ..usual };
+pub fn new(unit: &Unit, heading: &Heading, decision: &Decision) -> RegionReport {
+    let entry = RegionReport {
+        function: heading.function.clone(),
+        line: heading.line,
+        marked: heading.marked,
+        fingerprint: heading.fingerprint.clone(),
+        enclosing: heading.enclosing.iter().map(|it| remark(unit, it)).collect(),
+        status: Status::Kept,
+        ..RegionReport::default()
+    };
     match decision {
         Decision::Planned(_) => entry,
         Decision::Excluded => {

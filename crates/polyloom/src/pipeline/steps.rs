@@ -1,73 +1,87 @@
-//! The steps from a file's tree to its new text, in order.
+//! The steps from a file to its new text, in order.
+//!
+//! ```text
+//! read → normalize → model → dependences → select → verify → generate → print → splice
+//!        └─────── for each candidate ───────┘       └─── for the chosen plan ──┘
+//! ```
+//!
+//! The selector runs the steps up to the dependences itself, since what it finds in one candidate
+//! tells it which others are worth them.
 
 use super::{Optimized, entry};
-use crate::diag::{Fault, Gain, Refusal, Span};
+use crate::diag::{Fault, Refusal, Span};
 use crate::front::Unit;
-use crate::ir::region::{Region, SymbolId};
-use crate::options::{Goal, Options, Selection};
-use crate::report::document::{FORMAT, Report};
+use crate::options::{Goal, Options, Selection, Step};
+use crate::report::document::{FORMAT, RegionReport, Report};
 use crate::select::stop::Stop;
-use crate::select::{AnalysedRegion, Decision, OptimizedRegion, Selector, budget};
+use crate::select::{AnalysedRegion, Decision, Heading, OptimizedRegion, budget, revisions};
 use crate::target::prelude::Prelude;
 use crate::target::splice::{self, Rewrite};
 use crate::verify::Rejection;
 use crate::{codegen, verify};
-use std::rc::Rc;
+use std::path::Path;
 
-/// What was done to a region that is rewritten.
-pub struct Rewritten {
-    pub region: Rc<Region>,
-    pub gains: Vec<Gain>,
-    /// The user's temporaries that have given up their storage.
-    pub replaced: Vec<SymbolId>,
-}
-
-pub fn file(
-    source: &[u8],
-    unit: &Unit,
-    options: &Options,
-) -> Result<(Optimized, Vec<Rewritten>), Fault> {
+pub fn file(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, Fault> {
+    let unit = Unit::read(path, source, options)?;
+    options.dump(Step::Parse, || (path.display(), unit.dump()));
+    let options = &for_build(&unit, options);
+    let (revised, mut selector) = revisions::choose(path, source, unit, options)?;
+    let unit = &*selector.unit();
     let is_taken = |name: &str| unit.is_taken(name);
     let prelude = Prelude::new(&is_taken);
-    let (mut regions, mut rewrites, mut rewritten) = (Vec::new(), Vec::new(), Vec::new());
-    let mut selector = Selector::new(unit, options)?;
+    let (mut regions, mut rewrites) = (Vec::new(), Vec::new());
     while let Some((heading, decision)) = selector.select()? {
-        let blank = entry::new(unit, heading, &decision);
-        let Decision::Planned(region) = decision else {
-            regions.push(blank);
-            continue;
-        };
-        let steps = || {
-            let rewrite = region.candidate.is_taken().then(|| generate(&region, &prelude));
-            Ok((rewrite.transpose()?, entry::planned(unit, blank, &region)?))
-        };
-        match budget::within(region.budget, steps) {
-            Ok((rewrite, entry)) => {
-                regions.push(entry::explained(unit, entry, &region, rewrite.as_ref()));
-                rewritten.extend(rewrite.as_ref().map(|_| Rewritten::of(&region)));
+        match carry_out(unit, &heading, &decision, &prelude) {
+            Ok((entry, rewrite)) => {
+                regions.push(entry);
                 rewrites.extend(rewrite);
             }
-            Err(stop) => selector.reject(*region, stop),
+            Err(stop) => selector.reject(heading, decision, stop),
         }
     }
     let report = Report { format: FORMAT, regions, hierarchy: selector.finish()? };
-    let code = splice::splice(source, unit, &prelude, &rewrites);
-    Ok((Optimized { code, report }, rewritten))
+    let code = revised.completed(splice::splice(&revised.text, unit, &prelude, &rewrites));
+    Ok(Optimized { code, report })
 }
 
-/// The code for a region's plan.
+/// The code for a plan that replaces its region.
 fn generate(region: &OptimizedRegion, prelude: &Prelude) -> Result<Rewrite, Stop> {
-    let OptimizedRegion { analysed, candidate, options, .. } = region;
+    let OptimizedRegion { analysed, candidate, options, variant, .. } = region;
     let AnalysedRegion { scop, dependences } = analysed;
     // The plan is checked against the region's own model, whatever models came in between.
     let verified = verify::verify(scop, dependences, candidate.plan.clone(), options.reassociate)?;
     let summary = entry::summary(&candidate.all_gains());
     let rewrite =
         codegen::region::rewrite(scop, &verified, prelude, &summary, candidate.thresholds())?;
+    options.dump(Step::Loops, || (variant, rewrite.lines.join("\n")));
     require_heap(&rewrite, prelude)?;
     let may_shrink =
         options.goal == Goal::Memory || matches!(options.selection, Selection::Within(_));
     Ok(Rewrite { may_shrink, ..rewrite })
+}
+
+/// A region's entry in the report, and its new code if it gets any.
+fn carry_out(
+    unit: &Unit,
+    heading: &Heading,
+    decision: &Decision,
+    prelude: &Prelude,
+) -> Result<(RegionReport, Option<Rewrite>), Stop> {
+    let entry = entry::new(unit, heading, decision);
+    let Decision::Planned(region) = decision else { return Ok((entry, None)) };
+    region.options.dump(Step::Plan, || (&region.variant, &region.candidate));
+    let (rewrite, entry) = budget::within(region.budget, || {
+        let rewrite = region.candidate.is_taken().then(|| generate(region, prelude)).transpose()?;
+        Ok((rewrite, entry::planned(unit, entry, region)?))
+    })?;
+    Ok((entry::explained(unit, entry, region, rewrite.as_ref()), rewrite))
+}
+
+/// The options with what the compiler's flags say of vectors and threads.
+fn for_build(unit: &Unit, options: &Options) -> Options {
+    let target = if options.target_from_flags { unit.vector_unit() } else { options.target };
+    let serial = options.serial || unit.dialect().forbids_threads;
+    Options { target, serial, ..options.clone() }
 }
 
 fn require_heap(rewrite: &Rewrite, prelude: &Prelude) -> Result<(), Stop> {
@@ -80,13 +94,6 @@ fn require_heap(rewrite: &Rewrite, prelude: &Prelude) -> Result<(), Stop> {
         "the plan needs `malloc`, and the build is freestanding",
         "if the program has `malloc` and `free`, declare them in this file",
     )))
-}
-
-impl Rewritten {
-    fn of(OptimizedRegion { analysed, candidate, .. }: &OptimizedRegion) -> Rewritten {
-        let region = Rc::clone(&analysed.scop.region);
-        Rewritten { region, gains: candidate.all_gains(), replaced: candidate.replaced() }
-    }
 }
 
 impl From<Rejection> for Stop {

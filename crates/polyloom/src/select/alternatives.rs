@@ -2,7 +2,6 @@
 
 use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
 use crate::target::thresholds::{MOST_FOR_ALL_SHAPES, MOST_FOR_INTEGER_PROGRAMS};
-use clap::ValueEnum;
 use itertools::Itertools;
 use std::fmt;
 
@@ -107,7 +106,6 @@ impl Alternative {
 
 impl fmt::Display for Alternative {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let scheduler = self.scheduler.and_then(|it| it.to_possible_value());
         let shape = match self.shape {
             Shape::Plain => None,
             Shape::Strips(width) => Some(format!("--strip-width {width}")),
@@ -116,7 +114,7 @@ impl fmt::Display for Alternative {
             Shape::Unfused => Some("--fuse none".into()),
         };
         let flags = [
-            scheduler.map(|it| format!("--scheduler {}", it.get_name())),
+            self.scheduler.map(|it| format!("--scheduler {it}")),
             shape,
             self.serial.then(|| "--serial".into()),
         ];

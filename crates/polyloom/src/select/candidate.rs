@@ -13,6 +13,7 @@ use crate::schedule::original;
 use crate::schedule::tree::Schedule;
 use crate::transform::storage;
 use itertools::Itertools;
+use std::fmt;
 
 /// A plan, and how it came about.
 pub struct Candidate {
@@ -151,6 +152,23 @@ impl Candidate {
             is_worthwhile &= values.product(&threshold.factors)? >= threshold.minimum as f64;
         }
         Ok(is_worthwhile && !scop.context.is_disjoint(&values.point(&scop.space))?)
+    }
+}
+
+impl fmt::Display for Candidate {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = match self.verdict {
+            Verdict::Requested => "requested".into(),
+            Verdict::Profitable(_) => "profitable".into(),
+            Verdict::Unprofitable(reason) => format!("unprofitable, since {reason}"),
+            Verdict::Declined => "declined for the original".into(),
+        };
+        writeln!(out, "scheduler {}: {verdict}", self.scheduler)?;
+        for Threshold { factors, minimum } in self.thresholds() {
+            writeln!(out, "runs if {} >= {minimum}", factors.iter().join(" * "))?;
+        }
+        self.notes.iter().try_for_each(|it| writeln!(out, "{}: {}", it.gain, it.remark.text))?;
+        self.plan.fmt(out)
     }
 }
 

@@ -8,7 +8,8 @@
 //!
 //! Read `rules` first, and then `variant::choose`, which makes the one [`Decision`] for a region.
 //! [`Selector`] takes a file's regions to it one by one, and also the parts of those that are split.
-//! `tradeoffs` prices further plans where the user asks for that.
+//! `revisions` chooses the text that it works on, and `tradeoffs` prices further plans where the
+//! user asks for that.
 
 pub mod alternatives;
 pub mod analysed;
@@ -16,6 +17,7 @@ pub mod budget;
 pub mod candidate;
 mod pareto;
 pub mod planning;
+pub mod revisions;
 mod rules;
 mod selector;
 pub mod stop;
@@ -51,6 +53,12 @@ pub enum Decision {
     },
 }
 
+impl Decision {
+    fn planned(&self) -> Option<&OptimizedRegion> {
+        if let Decision::Planned(optimized) = self { Some(optimized) } else { None }
+    }
+}
+
 /// What comes of one variant of a region.
 enum Outcome {
     Decided(Decision),
@@ -76,5 +84,5 @@ pub struct OptimizedRegion {
     pub budget: Budget,
     /// Present if the options ask for costs.
     pub estimates: Option<Result<Estimates, Stop>>,
-    variant: Variant,
+    pub variant: Variant,
 }

@@ -13,10 +13,11 @@ use crate::ir::region::Region;
 use crate::options::choices::RegionKey;
 use crate::options::{Hierarchy, Options, Scheduler};
 use polyloom_isl::work_done;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
 /// Which region a decision is about.
+#[derive(Default)]
 pub struct Heading {
     pub function: String,
     pub line: usize,
@@ -25,6 +26,8 @@ pub struct Heading {
     pub fingerprint: Option<String>,
     /// The loops and branches that it was taken out of, and why.
     pub enclosing: Vec<Remark>,
+    /// What goes back into the queue if the decision is rejected.
+    task: Option<Task>,
 }
 
 /// A region that waits for its decision.
@@ -41,14 +44,14 @@ struct Task {
 }
 
 pub struct Selector<'a> {
-    unit: &'a Unit,
+    unit: Rc<Unit>,
     options: &'a Options,
     /// The region that the user gives a schedule for.
     scheduled: Option<Span>,
     /// The next one last.
     pending: Vec<Result<Task, Unread>>,
-    /// The region of the last decision, if that has a plan.
-    latest: Option<Task>,
+    /// The decisions that were made ahead. They come after all that is pending.
+    decided: VecDeque<(Heading, Decision)>,
     /// The parts of a region may be refused for the same reason as the whole.
     refusals: BTreeSet<(Span, String)>,
     /// The first refusal of a marked region.
@@ -59,14 +62,14 @@ pub struct Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
-    pub fn new(unit: &'a Unit, options: &'a Options) -> Result<Selector<'a>, Fault> {
+    pub fn new(unit: Unit, options: &'a Options) -> Result<Selector<'a>, Fault> {
         let task = |region| Task::new(region, false, &[]);
         Ok(Selector {
-            unit,
             options,
-            scheduled: user_schedule::span(unit, options)?,
+            scheduled: user_schedule::span(&unit, options)?,
             pending: unit.regions().into_iter().rev().map(|found| found.map(task)).collect(),
-            latest: None,
+            unit: Rc::new(unit),
+            decided: VecDeque::new(),
             refusals: BTreeSet::new(),
             warning: None,
             accepted: 0,
@@ -74,33 +77,35 @@ impl<'a> Selector<'a> {
         })
     }
 
+    pub fn unit(&self) -> Rc<Unit> {
+        Rc::clone(&self.unit)
+    }
+
     /// The next region with its decision. It fails where a user's schedule cannot be followed.
     pub fn select(&mut self) -> Result<Option<(Heading, Decision)>, Fault> {
         while let Some(next) = self.pending.pop() {
-            let selected = match next {
-                Ok(task) => self.decide(task)?,
-                Err(Unread { function, line, marked, refusal }) => Some((
-                    Heading { function, line, marked, fingerprint: None, enclosing: Vec::new() },
-                    Decision::Refused { refusal, is_internal: false },
-                )),
+            let Some((heading, decision)) = self.decide(next)? else { continue };
+            let Decision::Refused { refusal, .. } = &decision else {
+                self.accepted += 1;
+                return Ok(Some((heading, decision)));
             };
-            match &selected {
-                None => continue,
-                Some((heading, Decision::Refused { refusal, .. })) if heading.marked => {
-                    let span = self.unit.as_saved(refusal.span);
-                    self.warning.get_or_insert_with(|| Refusal { span, ..refusal.clone() });
-                }
-                Some((_, Decision::Refused { .. })) => {}
-                Some(_) => self.accepted += 1,
+            let span = self.unit.as_saved(refusal.span);
+            if heading.marked {
+                self.warning.get_or_insert_with(|| Refusal { span, ..refusal.clone() });
             }
-            return Ok(selected);
+            // A loop is not refused for text that the user did not write.
+            if !self.unit.is_revised() || span.start < span.end {
+                return Ok(Some((heading, decision)));
+            }
         }
-        Ok(None)
+        Ok(self.decided.pop_front())
     }
 
     /// Takes back the last decision, whose plan a later step has failed on. The region comes next.
-    pub fn reject(&mut self, optimized: OptimizedRegion, stop: Stop) {
-        let Some(mut task) = self.latest.take() else { return };
+    pub fn reject(&mut self, heading: Heading, decision: Decision, stop: Stop) {
+        let (Some(mut task), Decision::Planned(optimized)) = (heading.task, decision) else {
+            return;
+        };
         match optimized.is_picked() {
             true => task.failure = Some(stop),
             false => task.rejected.push((optimized.variant, stop)),
@@ -110,12 +115,32 @@ impl<'a> Selector<'a> {
     }
 
     /// The machine that any costs are for. It fails if the options ask for what the file lacks.
-    pub fn finish(self) -> Result<Option<Hierarchy>, Fault> {
-        self.tradeoffs.map(|it| it.finish(self.accepted > 0, self.warning)).transpose()
+    pub fn finish(&self) -> Result<Option<Hierarchy>, Fault> {
+        let finish = |it: &Tradeoffs| it.finish(self.accepted > 0, self.warning.as_ref());
+        self.tradeoffs.as_ref().map(finish).transpose()
+    }
+
+    /// Decides the whole file now. That holds all its models at once, so it is not the rule.
+    pub(super) fn decide_ahead(mut self) -> Result<Selector<'a>, Fault> {
+        self.decided =
+            std::iter::from_fn(|| self.select().transpose()).collect::<Result<_, _>>()?;
+        self.finish().and(Ok(self))
+    }
+
+    /// The regions with a plan, of those that were decided ahead.
+    pub(super) fn planned(&self) -> impl Iterator<Item = &OptimizedRegion> {
+        self.decided.iter().filter_map(|(_, decision)| decision.planned())
     }
 
     /// Absent where there is nothing to tell of the region itself.
-    fn decide(&mut self, mut task: Task) -> Result<Option<(Heading, Decision)>, Fault> {
+    fn decide(&mut self, next: Result<Task, Unread>) -> Result<Option<(Heading, Decision)>, Fault> {
+        let mut task = match next {
+            Ok(task) => task,
+            Err(Unread { function, line, marked, refusal }) => {
+                let heading = Heading { function, line, marked, ..Heading::default() };
+                return Ok(Some((heading, Decision::Refused { refusal, is_internal: false })));
+            }
+        };
         let region = Rc::clone(&task.region);
         let (function, fingerprint) = (region.function.clone(), self.unit.fingerprint(region.span));
         let key = RegionKey { function, fingerprint };
@@ -131,11 +156,11 @@ impl<'a> Selector<'a> {
             marked: if outcome.is_ok() { task.marked } else { region.marked },
             fingerprint: Some(key.fingerprint),
             enclosing: around.cloned().collect(),
+            task: None,
         };
         match outcome {
             Ok(Outcome::Decided(decision)) => {
-                self.latest = Some(task);
-                Ok(Some((heading, decision)))
+                Ok(Some((Heading { task: Some(task), ..heading }, decision)))
             }
             Ok(Outcome::NoRegion) => Ok(None),
             Ok(Outcome::InParts(parts, cut)) => {
@@ -175,7 +200,7 @@ impl<'a> Selector<'a> {
             return Err(stop.clone());
         }
         let before = work_done();
-        let mut outcome = variant::choose(self.unit, &task.region, &task.rejected, options)?;
+        let mut outcome = variant::choose(&self.unit, &task.region, &task.rejected, options)?;
         if let Outcome::Decided(Decision::Planned(optimized)) = &mut outcome
             && let Some(tradeoffs) = &mut self.tradeoffs
         {

@@ -197,7 +197,7 @@ impl<'a> Tradeoffs<'a> {
 
     /// The machine that the costs are for, unless the options ask for something that the file lacks.
     /// `warning` is the first refusal of a marked region.
-    pub fn finish(self, has_regions: bool, warning: Option<Refusal>) -> Result<Hierarchy, Fault> {
+    pub fn finish(&self, has_regions: bool, warning: Option<&Refusal>) -> Result<Hierarchy, Fault> {
         let unknown = self.options.sizes.iter().find(|(name, _)| !self.parameters.contains(name));
         // A misspelt size explains any other failure. But where every region is refused, the
         // reasons for that say more than a list of no names.
@@ -208,7 +208,7 @@ impl<'a> Tradeoffs<'a> {
             };
             return Err(Fault::new(format!("no region has a parameter `{name}`")).with_help(help));
         }
-        self.fault.map_or(Ok(()), Err)?;
+        self.fault.clone().map_or(Ok(()), Err)?;
         let points = self.points;
         if let Selection::Points(numbers) = &self.options.selection
             && let Some(number) = numbers.iter().find(|number| !(1..=points).contains(number))
@@ -219,10 +219,10 @@ impl<'a> Tradeoffs<'a> {
         }
         if let (Some(refusal), Selection::Within(_)) = (warning, &self.options.selection) {
             let message = format!("cannot meet the memory budget: {}", refusal.reason);
-            let fault = Fault::new(message).with_help(refusal.help);
+            let fault = Fault::new(message).with_help(&refusal.help);
             return Err(Fault { span: Some(refusal.span), ..fault });
         }
-        Ok(self.hierarchy)
+        Ok(self.hierarchy.clone())
     }
 }
 

@@ -9,9 +9,10 @@ use super::{AnalysedRegion, Decision, OptimizedRegion, Outcome, budget, strategy
 use crate::diag::Gain;
 use crate::front::Unit;
 use crate::ir::region::{Region, SymbolId};
-use crate::options::Options;
-use crate::{deps, model};
+use crate::options::{Options, Step};
+use crate::{deps, ir, model};
 use polyloom_isl::work_done;
+use std::fmt;
 use std::rc::Rc;
 
 /// A tree that does what the user's region does, and how much effort goes into planning it.
@@ -46,6 +47,15 @@ impl Variant {
     }
 }
 
+impl fmt::Display for Variant {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}, line {}", self.region.function, self.region.line)?;
+        let words = ["callees inlined", "temporaries cleared", "no fusion or tiles"];
+        let mut changes = self.key().into_iter().zip(words).filter(|(is_made, _)| *is_made);
+        changes.try_for_each(|(_, words)| write!(out, ", {words}"))
+    }
+}
+
 /// The outcome of the best variant of `region`. Later steps have failed on the `rejected` ones.
 pub(super) fn choose(
     unit: &Unit,
@@ -74,10 +84,7 @@ pub(super) fn choose(
 }
 
 pub(super) fn planned(outcome: &Result<Outcome, Stop>) -> Option<&OptimizedRegion> {
-    match outcome {
-        Ok(Outcome::Decided(Decision::Planned(optimized))) => Some(optimized),
-        _ => None,
-    }
+    if let Ok(Outcome::Decided(decision)) = outcome { decision.planned() } else { None }
 }
 
 fn evaluate(unit: &Unit, variant: &Variant, options: &Options) -> Result<Outcome, Stop> {
@@ -99,6 +106,7 @@ fn evaluate(unit: &Unit, variant: &Variant, options: &Options) -> Result<Outcome
 /// Models, analyses and plans a variant. The cheaper reasons to stop come before the dearer steps.
 fn plan(unit: &Unit, variant: &Variant, options: &Options) -> Result<Outcome, Stop> {
     let region = &variant.region;
+    options.dump(Step::Normalize, || (variant, ir::print::region(region)));
     screening::require_exact_types(region)?;
     let scop = match model::build(Rc::clone(region)) {
         Err(model::Failure::Refused(refusal)) => {
@@ -107,6 +115,7 @@ fn plan(unit: &Unit, variant: &Variant, options: &Options) -> Result<Outcome, St
         }
         built => built?,
     };
+    options.dump(Step::Model, || (variant, &scop));
     own_threads::check_reductions(&scop, options.reassociate)?;
     if let Some(parts) = hidden_nests::if_modelled(unit, &scop, options) {
         return Ok(parts);

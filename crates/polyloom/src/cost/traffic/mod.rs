@@ -43,6 +43,11 @@ pub struct Effort {
 }
 
 impl Effort {
+    /// Of so many reads and writes of elements, in no time.
+    fn moving(reads: f64, writes: f64, element_bytes: f64) -> Effort {
+        Effort { reads, writes, bytes: (reads + writes) * element_bytes, ..Effort::default() }
+    }
+
     fn add(&mut self, other: Effort, times: f64) {
         self.reads += other.reads * times;
         self.writes += other.writes * times;
@@ -89,8 +94,8 @@ pub fn traffic(
     };
     let samples = (SAMPLED_ACCESSES / accesses.max(1)).max(SAMPLES_PER_LOOP);
     let root = Branch::new(&plan.root, &mut 0, 0);
-    let run = walk.run(&root, &Position { counters: Vec::new(), samples, threaded: false })?;
-    Ok((run.effort, run.demand.misses))
+    let one = walk.execute(&root, &Position { counters: Vec::new(), samples, threaded: false })?;
+    Ok((one.effort, one.demand.misses))
 }
 
 /// A leaf, in numbers.
@@ -134,7 +139,7 @@ struct Position {
 
 /// One execution of a node.
 #[derive(Default)]
-struct Run {
+struct Execution {
     effort: Effort,
     demand: Demand,
     /// Per leaf under the node.
@@ -157,24 +162,24 @@ impl Walk<'_> {
         Caches { stores: &self.stores, capacities: &self.capacities[usize::from(threaded)] }
     }
 
-    fn run(&self, branch: &Branch, at: &Position) -> Result<Run> {
+    fn execute(&self, branch: &Branch, at: &Position) -> Result<Execution> {
         match branch.node {
             Node::Leaf(_) => Ok(self.leaf(branch, at)),
             Node::Loop(kind, _) => self.repeat(branch, kind, at),
-            Node::Scope(..) => self.run(&branch.children[0], at),
+            Node::Scope(..) => self.execute(&branch.children[0], at),
             Node::Promotion(promotion, _) => self.promotion(branch, promotion, at),
             Node::Sequence(_) => {
-                let runs: Vec<Run> =
-                    branch.children.iter().map(|child| self.run(child, at)).try_collect()?;
-                let demands = runs.iter().map(|run| &run.demand).collect_vec();
-                let mut all = Run {
+                let parts: Vec<Execution> =
+                    branch.children.iter().map(|child| self.execute(child, at)).try_collect()?;
+                let demands = parts.iter().map(|one| &one.demand).collect_vec();
+                let mut all = Execution {
                     demand: self.caches(at.threaded).in_sequence(&demands),
-                    ..Run::default()
+                    ..Execution::default()
                 };
-                for run in runs {
-                    all.effort.add(run.effort, 1.0);
-                    all.instances.extend(run.instances);
-                    all.has_long_loop |= run.has_long_loop;
+                for one in parts {
+                    all.effort.add(one.effort, 1.0);
+                    all.instances.extend(one.instances);
+                    all.has_long_loop |= one.has_long_loop;
                 }
                 Ok(all)
             }
@@ -209,36 +214,35 @@ impl Walk<'_> {
         Footprint::new(&self.stores, touches.into_iter(), most)
     }
 
-    fn leaf(&self, branch: &Branch, at: &Position) -> Run {
+    fn leaf(&self, branch: &Branch, at: &Position) -> Execution {
         let Sampled { shadows, touches } = &self.leaves[branch.leaves.start];
         let count = shadows.instances(&at.counters).map_or(0.0, |_| shadows.density);
         let mut each = Effort::default().taking(pace::instance_cycles(touches));
         for touch in touches.iter().filter(|touch| touch.nearest_store().is_some()) {
-            let (reads, writes) = (f64::from(touch.reads), f64::from(touch.writes));
             each.add(
-                Effort {
-                    reads,
-                    writes,
-                    bytes: (reads + writes) * touch.element_bytes,
-                    ..Effort::default()
-                },
+                Effort::moving(touch.reads.into(), touch.writes.into(), touch.element_bytes),
                 1.0,
             );
         }
         let footprint =
             self.footprint(branch, at, &[count], |touch| targets(branch, touch), |_| None);
-        let mut run = Run {
+        let mut one = Execution {
             demand: self.caches(at.threaded).once(footprint),
             instances: vec![count],
-            ..Run::default()
+            ..Execution::default()
         };
-        run.effort.add(each, count);
-        run
+        one.effort.add(each, count);
+        one
     }
 
     /// The body, between the copies in and out.
-    fn promotion(&self, branch: &Branch, promotion: &Promotion, at: &Position) -> Result<Run> {
-        let mut run = self.run(&branch.children[0], at)?;
+    fn promotion(
+        &self,
+        branch: &Branch,
+        promotion: &Promotion,
+        at: &Position,
+    ) -> Result<Execution> {
+        let mut one = self.execute(&branch.children[0], at)?;
         let is_own =
             |touch: &Touch| touch.detour.as_ref().is_some_and(|detour| detour.node == branch.id);
         let copy = |is_made: bool, writes: bool| {
@@ -249,31 +253,25 @@ impl Walk<'_> {
                 ];
                 if is_made && is_own(touch) { ends } else { [None; 2] }
             };
-            self.caches(at.threaded).once(self.footprint(
-                branch,
-                at,
-                &run.instances,
-                targets,
-                |_| None,
-            ))
+            let footprint = self.footprint(branch, at, &one.instances, targets, |_| None);
+            self.caches(at.threaded).once(footprint)
         };
         let (load, store) = (copy(promotion.load, false), copy(promotion.store, true));
-        run.demand = self.caches(at.threaded).in_sequence(&[&load, &run.demand, &store]);
+        one.demand = self.caches(at.threaded).in_sequence(&[&load, &one.demand, &store]);
         let mut touches = self.leaves[branch.leaves.clone()].iter().flat_map(|leaf| &leaf.touches);
         let element_bytes =
             touches.find(|touch| is_own(touch)).map_or(1.0, |touch| touch.element_bytes);
-        let cells = self.values.product(&promotion.extents)?.min(run.instances.iter().sum());
+        let cells = self.values.product(&promotion.extents)?.min(one.instances.iter().sum());
         let (loads, stores) = (f64::from(promotion.load), f64::from(promotion.store));
         let both = loads + stores;
         let (reads, writes) =
             if promotion.is_in_registers() { (loads, stores) } else { (both, both) };
-        let bytes = (reads + writes) * element_bytes;
-        let each = Effort { reads, writes, bytes, ..Effort::default() };
-        run.effort.add(each.taking(bytes / self.vector_bytes.max(element_bytes)), cells);
-        Ok(run)
+        let each = Effort::moving(reads, writes, element_bytes);
+        one.effort.add(each.taking(each.bytes / self.vector_bytes.max(element_bytes)), cells);
+        Ok(one)
     }
 
-    fn repeat(&self, branch: &Branch, kind: &LoopKind, at: &Position) -> Result<Run> {
+    fn repeat(&self, branch: &Branch, kind: &LoopKind, at: &Position) -> Result<Execution> {
         let (body, leaves) = (&branch.children[0], &self.leaves[branch.leaves.clone()]);
         let samples = self.samples(branch, kind, at);
         let is_parallel = match kind {
@@ -288,21 +286,21 @@ impl Walk<'_> {
             samples: at.samples / samples.len(),
             threaded,
         };
-        let runs: Vec<Run> =
-            samples.iter().map(|&(value, _)| self.run(body, &inside(value))).try_collect()?;
-        let mut all = Run { instances: vec![0.0; leaves.len()], ..Run::default() };
-        for (run, &(_, weight)) in runs.iter().zip(&samples) {
-            all.effort.add(run.effort, weight);
+        let parts: Vec<Execution> =
+            samples.iter().map(|&(value, _)| self.execute(body, &inside(value))).try_collect()?;
+        let mut all = Execution { instances: vec![0.0; leaves.len()], ..Execution::default() };
+        for (one, &(_, weight)) in parts.iter().zip(&samples) {
+            all.effort.add(one.effort, weight);
             all.instances
                 .iter_mut()
-                .zip(&run.instances)
+                .zip(&one.instances)
                 .for_each(|(sum, each)| *sum += each * weight);
-            all.has_long_loop |= run.has_long_loop;
+            all.has_long_loop |= one.has_long_loop;
         }
-        let demands = runs
+        let demands = parts
             .iter()
             .zip(&samples)
-            .map(|(run, &(_, weight))| (&run.demand, weight))
+            .map(|(one, &(_, weight))| (&one.demand, weight))
             .collect_vec();
         // The box around a skewed loop may hold far more than its iterations touch.
         let most = |store: usize| {

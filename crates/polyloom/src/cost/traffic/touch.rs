@@ -2,11 +2,10 @@
 
 use super::footprint::{Layout, Patch, Store};
 use super::shadow::Interval;
-use crate::cost::sizes::TYPICAL_SIZE;
-use crate::cost::storage::element_bytes;
+use crate::cost::storage::{Holder, element_bytes, holders};
 use crate::cost::values::Values;
 use crate::model::scop::{Access, Array, ArrayId, Home, Stride, Subscript};
-use crate::plan::Node;
+use crate::target::thresholds::TYPICAL_SIZE;
 use crate::timeline::Site;
 use itertools::Itertools;
 use polyloom_isl::{Aff, PwAff, Result, Set};
@@ -171,23 +170,14 @@ impl<'a> Stores<'a> {
 
     pub fn touch(&mut self, site: &Site, index: usize) -> Result<Touch> {
         let access = &site.statement().accesses[index];
-        let promoted = site.leaf.promoted.iter().find(|promoted| promoted.access == index);
         let (mut holder, mut detour) = (None, None);
-        for ancestor in &site.path {
-            match ancestor.node {
-                Node::Scope(buffers, _) => {
-                    let own = buffers.iter().find(|buffer| buffer.array == access.array);
-                    holder = own.map(|buffer| (ancestor.id, &buffer.extents[..])).or(holder);
-                }
-                Node::Promotion(promotion, _)
-                    if promoted.is_some_and(|promoted| promoted.promotion == promotion.id) =>
-                {
-                    let extents =
-                        if promotion.is_in_registers() { &[] } else { &promotion.extents[..] };
-                    let store = self.store(site, access, Some((ancestor.id, extents)))?;
-                    detour = Some(Detour { node: ancestor.id, store });
-                }
-                _ => {}
+        for Holder { height, extents, is_promotion } in holders(site, index) {
+            let node = site.path[height].id;
+            if is_promotion {
+                detour =
+                    Some(Detour { node, store: self.store(site, access, Some((node, extents)))? });
+            } else {
+                holder = Some((node, extents));
             }
         }
         let array = site.scop.array(access.array);

@@ -2,6 +2,7 @@
 //!
 //! | Question | Rules |
 //! |---|---|
+//! | Does a revision of the text pay? | [`achieves`] |
 //! | Which variants of a region are tried, and which wins? | [`first_variants`] to [`is_better`] |
 //! | Is a variant worth modelling and planning? | [`screening`] |
 //! | Are its parts better planned one by one? | [`hidden_nests`] |
@@ -26,6 +27,7 @@ use super::{OptimizedRegion, Outcome, budget};
 use crate::codegen::folding::loses_folded_calls;
 use crate::cost::sizes::{self, Extent};
 use crate::diag::Gain;
+use crate::front::revision::{self, Revision};
 use crate::front::{Opened, Unit};
 use crate::ir::region::Region;
 use crate::model::scop::{Array, Scop};
@@ -36,6 +38,20 @@ use crate::transform::recipes::product::has_product;
 use polyloom_isl::Budget;
 use std::collections::VecDeque;
 use std::rc::Rc;
+
+/// Whether a region of the revised `unit` achieves what the revision was made for.
+pub fn achieves(revision: &Revision, unit: &Unit, optimized: &OptimizedRegion) -> bool {
+    let (region, candidate) = (&optimized.analysed.scop.region, &optimized.candidate);
+    match revision.purpose {
+        revision::Purpose::Contraction => {
+            let span = unit.as_saved(region.span);
+            revision.vacated.iter().any(|&it| span.contains(it)) && !candidate.replaced().is_empty()
+        }
+        revision::Purpose::TimeTiling(line) => {
+            region.line == line && candidate.is_taken() && candidate.gains(Gain::TimeTiled)
+        }
+    }
+}
 
 /// The region with its callees inlined, and then as written. A user's schedule names the statements
 /// as they are written.
