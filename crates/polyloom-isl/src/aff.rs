@@ -65,6 +65,13 @@ pub struct Coefficients {
     pub denominator: i64,
 }
 
+impl Coefficients {
+    /// Whether some integer division enters the sum.
+    pub fn divides(&self) -> bool {
+        self.divisions.iter().any(|&factor| factor != 0)
+    }
+}
+
 impl Aff {
     pub fn add_constant(&self, value: i64) -> Aff {
         self.add_constant_val(&Val::from(value))
@@ -99,5 +106,9 @@ impl Aff {
 impl MultiAff {
     pub fn outputs(&self) -> Result<Vec<Aff>> {
         Ok((0..self.dim(Dim::Out)?).map(|position| self.at(position)).collect())
+    }
+
+    pub fn coefficients(&self) -> Result<Vec<Coefficients>> {
+        self.outputs()?.iter().map(Aff::coefficients).collect()
     }
 }

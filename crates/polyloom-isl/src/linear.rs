@@ -11,26 +11,12 @@ operations!(Mat {
 });
 
 operations!(BasicSet {
-    keep equalities_matrix(first: Columns, second: Columns, third: Columns, fourth: Columns) -> Mat = isl_basic_set_equalities_matrix;
-    keep inequalities_matrix(first: Columns, second: Columns, third: Columns, fourth: Columns) -> Mat = isl_basic_set_inequalities_matrix;
+    keep equalities_matrix(first: i32, second: Dim, third: Dim, fourth: Dim) -> Mat = isl_basic_set_equalities_matrix;
+    keep inequalities_matrix(first: i32, second: Dim, third: Dim, fourth: Dim) -> Mat = isl_basic_set_inequalities_matrix;
 });
 
-/// A group of columns in a matrix of constraints.
-#[derive(Clone, Copy, Debug)]
-pub enum Columns {
-    Constant,
-    Of(Dim),
-}
-
-impl crate::binding::Argument for Columns {
-    type Raw = std::ffi::c_int;
-    fn keep(self) -> Self::Raw {
-        match self {
-            Columns::Constant => 0,
-            Columns::Of(kind) => kind.keep(),
-        }
-    }
-}
+/// isl's kind of dimension for the column of constants.
+const CONSTANT: i32 = 0;
 
 /// Affine forms, each a constant followed by the coefficients of the parameters and of the
 /// coordinates.
@@ -47,12 +33,8 @@ impl BasicSet {
     /// constraint with a number that does not fit in 64 bits.
     pub fn relaxation(&self) -> Result<Relaxation> {
         let plain = self.remove_divs();
-        let [parameters, coordinates, divisions] =
-            [Dim::Param, Dim::Set, Dim::Div].map(Columns::Of);
-        let equalities =
-            plain.equalities_matrix(Columns::Constant, parameters, coordinates, divisions);
-        let inequalities =
-            plain.inequalities_matrix(Columns::Constant, parameters, coordinates, divisions);
+        let equalities = plain.equalities_matrix(CONSTANT, Dim::Param, Dim::Set, Dim::Div);
+        let inequalities = plain.inequalities_matrix(CONSTANT, Dim::Param, Dim::Set, Dim::Div);
         Ok(Relaxation {
             equalities: equalities.rows_that_fit()?,
             inequalities: inequalities.rows_that_fit()?,

@@ -21,7 +21,12 @@ pub fn unit(length: usize, at: usize, value: i64) -> Vector {
     (0..length).map(|position| if position == at { value } else { 0 }).collect()
 }
 
-pub fn wide_dot(a: &[i64], b: &[i64]) -> i128 {
+/// The value in 64 bits, if its negation fits too.
+pub fn narrow(value: i128) -> Option<i64> {
+    i64::try_from(value).ok().filter(|&value| value != i64::MIN)
+}
+
+fn wide_dot(a: &[i64], b: &[i64]) -> i128 {
     a.iter().zip(b).fold(0, |sum, (&a, &b)| sum.saturating_add(i128::from(a) * i128::from(b)))
 }
 
@@ -46,7 +51,6 @@ pub fn content<'a>(entries: impl IntoIterator<Item = &'a i64>) -> i64 {
 /// The shortest vector along `vector` plus a multiple of `line` on which `form` is zero, unless a
 /// number overflows. `form` is positive on `line`.
 pub fn slide(vector: &[i64], line: &[i64], form: &[i64]) -> Option<Vector> {
-    let narrow = |value: i128| i64::try_from(value).ok().filter(|&value| value != i64::MIN);
     let excess = narrow(wide_dot(form, vector))?;
     if excess == 0 {
         return Some(vector.to_vec());
@@ -57,11 +61,7 @@ pub fn slide(vector: &[i64], line: &[i64], form: &[i64]) -> Option<Vector> {
     sums.map(|sum| narrow(sum / divisor)).collect()
 }
 
-fn pivot(vector: &[i64]) -> Option<usize> {
-    vector.iter().position(|&entry| entry != 0)
-}
-
-fn divide(vector: &mut [i64], divisor: i64) {
+pub fn divide(vector: &mut [i64], divisor: i64) {
     vector.iter_mut().for_each(|entry| *entry /= divisor);
 }
 
@@ -103,7 +103,7 @@ impl Subspace {
     /// Whether the space grew.
     pub fn insert(&mut self, vector: &[i64]) -> bool {
         let (mut new, _) = self.residue(vector);
-        let Some(at) = pivot(&new) else { return false };
+        let Some(at) = new.iter().position(|&entry| entry != 0) else { return false };
         let common = content(&new) * new[at].signum();
         divide(&mut new, common);
         for (_, row) in self.basis.iter_mut().filter(|(_, row)| row[at] != 0) {
@@ -144,8 +144,8 @@ impl Kernel {
 
     /// Of the first `length` entries of the `forms`, or a larger one where a number overflows.
     pub fn of<F: AsRef<[i64]>>(length: usize, forms: impl IntoIterator<Item = F>) -> Kernel {
-        let narrow = |kernel: Kernel, form: F| kernel.narrowed(form.as_ref()).unwrap_or(kernel);
-        forms.into_iter().fold(Kernel::whole(length), narrow)
+        let narrowed = |kernel: Kernel, form: F| kernel.narrowed(form.as_ref()).unwrap_or(kernel);
+        forms.into_iter().fold(Kernel::whole(length), narrowed)
     }
 
     pub fn basis(&self) -> &[Vector] {

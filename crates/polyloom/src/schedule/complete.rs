@@ -84,11 +84,8 @@ impl Level {
         let earlier = group.scop.space.tuple(1).lex_lt().reverse();
         for edge in &group.edges {
             let [source, target] = [edge.source, edge.target].map(|id| self.rows[id.0].to_map());
-            if !source
-                .apply_range(&earlier)
-                .apply_range(&target.reverse())
-                .is_disjoint(&edge.relation)?
-            {
+            let backwards = source.apply_range(&earlier).apply_range(&target.reverse());
+            if !backwards.is_disjoint(&edge.relation)? {
                 return Ok(Some(edge));
             }
         }

@@ -1,6 +1,6 @@
 //! Formulas, domains and schedules as text, with the user's names.
 
-use super::tree::Schedule;
+use super::tree::{Schedule, Step};
 use crate::model::scop::{Scop, Statement, StatementId, Work};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result, Set};
@@ -81,17 +81,21 @@ pub fn union<'a>(scop: &Scop, parts: impl IntoIterator<Item = &'a String>) -> St
 /// Per statement in the schedule's order, `S1[i] -> [0, i]`. All times have one length, and
 /// a part of a statement of the region's `own` model has its name, and a condition.
 pub fn times(own: &Scop, scop: &Scop, schedule: &Schedule) -> Result<Vec<(StatementId, String)>> {
-    let mut found = Vec::new();
-    collect_times(scop, schedule, &[], &mut found)?;
-    let length = found.iter().map(|(_, time)| time.len()).max().unwrap_or(0);
+    let paths = schedule.paths();
+    let length = paths.iter().map(Vec::len).max().unwrap_or(0);
     let is_source = |statement: &Statement| matches!(statement.work, Work::Source(_));
     let parts = scop.statements.iter().filter(|it| is_source(it)).counts_by(|it| it.origin);
-    let texts = found.into_iter().map(|(id, time)| {
+    let texts = schedule.leaves().into_iter().zip(paths).map(|((id, time), path)| {
         let statement = scop.statement(id);
         let is_part = is_source(statement) && parts[&statement.origin] > 1;
         let whole = if is_part { own.statement(statement.origin) } else { statement };
         let names = iterators(scop, statement);
-        let time = time.into_iter().pad_using(length, |_| "0".into()).join(", ");
+        let mut counters = time.outputs()?.into_iter();
+        let time = path.into_iter().filter_map(|step| match step {
+            Step::Child(place) => Some(Ok(place.to_string())),
+            Step::Loop => Some(formula(scop, &counters.next()?, &names)),
+        });
+        let time = time.process_results(|all| all.pad_using(length, |_| "0".into()).join(", "))?;
         let mut text = format!("{}[{}] -> [{time}]", whole.name, names.join(", "));
         if is_part {
             text +=
@@ -114,34 +118,4 @@ fn condition(scop: &Scop, set: &Set, names: &[String]) -> Result<String> {
         cases.push(if tests.is_empty() { "0 = 0".into() } else { tests.join(" and ") });
     }
     Ok(if cases.is_empty() { "0 = 1".into() } else { cases.join(" or ") })
-}
-
-/// `above` has a place for each sequence around the schedule, and `None` for each loop.
-fn collect_times(
-    scop: &Scop,
-    schedule: &Schedule,
-    above: &[Option<usize>],
-    found: &mut Vec<(StatementId, Vec<String>)>,
-) -> Result<()> {
-    match schedule {
-        Schedule::Band { width, body } => {
-            collect_times(scop, body, &[above, &vec![None; *width]].concat(), found)?;
-        }
-        Schedule::Sequence(children) => {
-            for (place, child) in children.iter().enumerate() {
-                let own = Vec::from_iter((children.len() > 1).then_some(Some(place)));
-                collect_times(scop, child, &[above, &own].concat(), found)?;
-            }
-        }
-        Schedule::Leaf { statement, time } => {
-            let names = iterators(scop, scop.statement(*statement));
-            let mut counters = time.outputs()?.into_iter();
-            let coordinates = above.iter().filter_map(|place| match place {
-                Some(place) => Some(Ok(place.to_string())),
-                None => Some(formula(scop, &counters.next()?, &names)),
-            });
-            found.push((*statement, coordinates.try_collect()?));
-        }
-    }
-    Ok(())
 }

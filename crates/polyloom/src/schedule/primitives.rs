@@ -1,7 +1,7 @@
 //! Names the loop transformations that a schedule is made of.
 
 use super::notation::sum_text;
-use super::tree::Schedule;
+use super::tree::{Schedule, Step};
 use crate::model::scop::{Scop, Statement, Work};
 use itertools::Itertools;
 use polyloom_isl::{Coefficients, Result};
@@ -9,14 +9,14 @@ use polyloom_isl::{Coefficients, Result};
 /// A statement as the schedule has it.
 struct Placed<'a> {
     statement: &'a Statement,
-    /// A number for each band around it, outermost first, repeated for each loop of the band.
-    loops: Vec<usize>,
+    path: Vec<Step>,
     rows: Vec<Coefficients>,
 }
 
 impl Placed<'_> {
     fn shared_loops(&self, other: &Placed) -> usize {
-        self.loops.iter().zip(&other.loops).take_while(|(a, b)| a == b).count()
+        let shared = self.path.iter().zip(&other.path).take_while(|(a, b)| a == b);
+        shared.filter(|(step, _)| **step == Step::Loop).count()
     }
 
     /// The shared loops in which both move from point to point.
@@ -28,18 +28,19 @@ impl Placed<'_> {
 
 /// A loop over tiles may have factors too: isl writes `floor(3i/5)` as `i + floor(-2i/5)`.
 fn moves(row: &Coefficients) -> bool {
-    !divides(row) && row.inputs.iter().any(|&factor| factor != 0)
-}
-
-fn divides(row: &Coefficients) -> bool {
-    row.divisions.iter().any(|&factor| factor != 0)
+    !row.divides() && row.inputs.iter().any(|&factor| factor != 0)
 }
 
 /// One line for each loop nest of the text, such as "nest 2 reversed, shifted by 1, fused with
 /// nest 1". A change to only some of a nest's statements names them.
 pub fn describe(scop: &Scop, schedule: &Schedule) -> Result<Vec<String>> {
     let mut placed = Vec::new();
-    collect(scop, schedule, &[], &mut 0, &mut placed)?;
+    for ((id, time), path) in schedule.leaves().into_iter().zip(schedule.paths()) {
+        let statement = scop.statement(id);
+        if statement.depth() > 0 && matches!(statement.work, Work::Source(_)) {
+            placed.push(Placed { statement, path, rows: time.coefficients()? });
+        }
+    }
     let nests = placed.iter().enumerate().into_group_map_by(|(_, one)| one.statement.position[0]);
     let nests = nests.into_iter().sorted_by_key(|nest| nest.0).map(|nest| nest.1).collect_vec();
     let line = |(at, nest): (usize, &Vec<(usize, &Placed)>)| {
@@ -61,33 +62,6 @@ pub fn describe(scop: &Scop, schedule: &Schedule) -> Result<Vec<String>> {
         format!("nest {} {changes}", at + 1)
     };
     Ok(nests.iter().enumerate().map(line).collect())
-}
-
-/// Adds the user's statements that lie in loops, in the schedule's order.
-fn collect<'a>(
-    scop: &'a Scop,
-    schedule: &Schedule,
-    loops: &[usize],
-    bands: &mut usize,
-    placed: &mut Vec<Placed<'a>>,
-) -> Result<()> {
-    match schedule {
-        Schedule::Band { width, body } => {
-            *bands += 1;
-            collect(scop, body, &[loops, &vec![*bands; *width]].concat(), bands, placed)
-        }
-        Schedule::Sequence(parts) => {
-            parts.iter().try_for_each(|part| collect(scop, part, loops, bands, placed))
-        }
-        Schedule::Leaf { statement, time } => {
-            let statement = scop.statement(*statement);
-            if statement.depth() > 0 && matches!(statement.work, Work::Source(_)) {
-                let rows = time.outputs()?.iter().map(|row| row.coefficients()).try_collect()?;
-                placed.push(Placed { statement, loops: loops.to_vec(), rows });
-            }
-            Ok(())
-        }
-    }
 }
 
 /// What happens to the statements' own loops. Each change is told once.
@@ -141,7 +115,7 @@ fn changes(scop: &Scop, placed: &Placed, has_one_loop: bool) -> Vec<String> {
         let mut names = order.iter().map(|&k| &loops[k].iterator);
         phrases.insert(0, format!("permuted to ({})", names.join(", ")));
     }
-    phrases.extend(placed.rows.iter().any(divides).then(|| "tiled".into()));
+    phrases.extend(placed.rows.iter().any(Coefficients::divides).then(|| "tiled".into()));
     phrases
 }
 

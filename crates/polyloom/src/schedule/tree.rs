@@ -21,6 +21,13 @@ pub enum Schedule {
     },
 }
 
+/// Leads into a loop, or to the part of a sequence that has this place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Step {
+    Loop,
+    Child(usize),
+}
+
 impl Schedule {
     /// `body` inside `width` permutable loops, which may be none.
     pub fn band(width: usize, body: Schedule) -> Schedule {
@@ -54,6 +61,22 @@ impl Schedule {
             Schedule::Band { body, .. } => body.leaves(),
             Schedule::Sequence(children) => children.iter().flat_map(Schedule::leaves).collect(),
             Schedule::Leaf { statement, time } => vec![(*statement, time)],
+        }
+    }
+
+    /// The way from the root to each of the [leaves](Schedule::leaves).
+    pub fn paths(&self) -> Vec<Vec<Step>> {
+        let after = |steps: Vec<Step>, inner: &Schedule| {
+            inner.paths().into_iter().map(move |path| [&steps[..], &path].concat())
+        };
+        match self {
+            Schedule::Band { width, body } => after(vec![Step::Loop; *width], body).collect(),
+            Schedule::Sequence(children) if children.len() == 1 => children[0].paths(),
+            Schedule::Sequence(children) => {
+                let places = children.iter().enumerate();
+                places.flat_map(|(place, child)| after(vec![Step::Child(place)], child)).collect()
+            }
+            Schedule::Leaf { .. } => vec![Vec::new()],
         }
     }
 }

@@ -5,11 +5,9 @@ use super::group::{Group, Member};
 use super::ilp::{Form, Program};
 use super::row::Hyperplane;
 use super::unknowns::{Ceiling, Unknowns};
+use crate::schedule::algebra::LARGEST_COEFFICIENT;
 use itertools::Itertools;
 use polyloom_isl::Result;
-
-/// Scaled by a parameter, a larger coefficient could overflow the generated bounds.
-const LARGEST_COEFFICIENT: u32 = 1 << 10;
 
 /// The legal hyperplanes of a group, with the shortest distances as the objective.
 #[derive(Clone)]
@@ -33,7 +31,8 @@ impl<'a> Search<'a> {
         let mut program = Program::default();
         let ceiling = Ceiling::new(&mut program, group.parameters());
         let unknowns = Unknowns::new(&mut program, group);
-        unknowns.limit(&mut program, coefficient_bound.clamp(1, LARGEST_COEFFICIENT).into());
+        // Scaled by a parameter, a larger coefficient could overflow the generated bounds.
+        unknowns.limit(&mut program, i64::from(coefficient_bound).clamp(1, LARGEST_COEFFICIENT));
         for edge in &group.edges {
             for pair in &edge.generators.all {
                 program.require(unknowns.distance(edge, pair));

@@ -58,13 +58,8 @@ impl Member {
 
     /// How many of the missing rows can do without the short loops.
     pub fn missing_long(&self) -> usize {
-        let without_short = |vector: &Vector| -> Vector {
-            vector
-                .iter()
-                .enumerate()
-                .map(|(at, &x)| if self.is_short(at) { 0 } else { x })
-                .collect()
-        };
+        let long = |(at, &entry): (usize, &i64)| if self.is_short(at) { 0 } else { entry };
+        let without_short = |vector: &Vector| vector.iter().enumerate().map(long).collect_vec();
         let (depth, projected) = (self.extents.len(), self.free.basis().iter().map(without_short));
         depth - Kernel::of(depth, projected).basis().len()
     }
@@ -128,18 +123,9 @@ impl<'a> Group<'a> {
             let joins = |edge: &&Rc<Edge>| ids.contains(&edge.source) && ids.contains(&edge.target);
             edges.iter().filter(joins).cloned().collect()
         };
-        Group {
-            scop: self.scop,
-            sizes: Rc::clone(&self.sizes),
-            members: self
-                .members
-                .iter()
-                .filter(|member| ids.contains(&member.id))
-                .cloned()
-                .collect(),
-            edges: inside(&self.edges),
-            shared_reads: inside(&self.shared_reads),
-        }
+        let members = self.members.iter().filter(|it| ids.contains(&it.id)).cloned().collect();
+        let (edges, shared_reads) = (inside(&self.edges), inside(&self.shared_reads));
+        Group { scop: self.scop, sizes: Rc::clone(&self.sizes), members, edges, shared_reads }
     }
 
     /// The strongly connected components, in the legal order that is closest to the text.
@@ -200,7 +186,7 @@ impl<'a> Group<'a> {
         for member in &mut members {
             for counter in &counters[&member.id] {
                 let terms = counter.coefficients()?;
-                if terms.divisions.iter().all(|&factor| factor == 0) {
+                if !terms.divides() {
                     member.free = member.free.narrowed(&terms.inputs).ok_or(Error::Overflow)?;
                 }
                 member.time.push(counter.clone());

@@ -9,7 +9,7 @@ use crate::deps::{Dependences, Kind};
 use crate::model::scop::{Access, ArrayId, Scop, Statement, StatementId};
 use crate::schedule::algebra::{Kernel, Subspace, Vector, combine, is_modest, is_zero, rank, unit};
 use itertools::Itertools;
-use polyloom_isl::{Map, Result, Set};
+use polyloom_isl::{Result, Set};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -57,7 +57,7 @@ impl<'a> Graph<'a> {
         let mut graph = Graph { scop, vertices, edges: Vec::new(), incident: Vec::new() };
         for dependence in &deps.ordering {
             let ends = (dependence.source.statement.0, dependence.target.statement.0);
-            let edge = graph.edge(ends, dependence.kind, dependence.array, &dependence.relation)?;
+            let edge = graph.edge(ends, dependence.kind, dependence.array, dependence.relation.pairs())?;
             graph.edges.push(edge);
         }
         graph.link_readers(deps)?;
@@ -125,7 +125,7 @@ impl<'a> Graph<'a> {
             if let Some((earlier, other)) = last.insert(access.array, (reader, access)) {
                 let relation = other.relation.apply_range(&access.relation.reverse());
                 let relation = relation.intersect_params(&self.scop.context);
-                let edge = self.edge((earlier, reader), Kind::Input, access.array, &relation)?;
+                let edge = self.edge((earlier, reader), Kind::Input, access.array, relation.pairs())?;
                 if edge.optimum == 0 && edge.directions.dimension() == outer {
                     self.edges.push(edge);
                 }
@@ -134,16 +134,9 @@ impl<'a> Graph<'a> {
         Ok(())
     }
 
-    fn edge(
-        &self,
-        ends: (usize, usize),
-        kind: Kind,
-        array: ArrayId,
-        relation: &Map,
-    ) -> Result<Edge> {
+    fn edge(&self, ends: (usize, usize), kind: Kind, array: ArrayId, pairs: Set) -> Result<Edge> {
         let (source, target) = (&self.vertices[ends.0], &self.vertices[ends.1]);
         let (split, width) = (source.depth(), source.depth() + target.depth());
-        let pairs = relation.pairs();
         let pieces = hull::pieces(&pairs)?;
         let exact = match pieces.as_slice() {
             [only] => only.equalities.clone(),

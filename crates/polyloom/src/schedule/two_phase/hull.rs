@@ -3,9 +3,9 @@
 //! A constraint is a vector: the coefficients of the coordinates, then of the parameters, then the
 //! constant.
 
-use crate::schedule::algebra::{Subspace, Vector, content, is_modest, is_zero, scaled};
+use crate::schedule::algebra::{Subspace, Vector, content, divide, is_modest, is_zero, scaled};
 use itertools::Itertools;
-use polyloom_isl::{BasicSet, Result, Set};
+use polyloom_isl::{BasicSet, Dim, Relaxation, Result, Set};
 
 /// The most values that a window, a filter or a channel loop spans.
 pub const WINDOW: i64 = 64;
@@ -14,7 +14,6 @@ pub const WINDOW: i64 = 64;
 const LARGEST_CONSTANT: i64 = 1 << 32;
 
 /// Some of the constraints of one convex part of a set.
-#[derive(Default)]
 pub struct Piece {
     pub equalities: Subspace,
     inequalities: Vec<Vector>,
@@ -31,29 +30,22 @@ pub fn pieces(set: &Set) -> Result<Vec<Piece>> {
 }
 
 pub fn equalities(set: &Set) -> Result<Subspace> {
-    Ok(Piece::of(&set.affine_hull().remove_divs())?.equalities)
+    Ok(Piece::of(&set.affine_hull())?.equalities)
 }
 
 impl Piece {
     fn of(set: &BasicSet) -> Result<Piece> {
-        let mut piece = Piece::default();
-        for constraint in set.constraints()? {
-            let terms = match constraint.expression().coefficients() {
-                Err(polyloom_isl::Error::Overflow) => continue,
-                other => other?,
-            };
-            let mut form = [terms.inputs, terms.parameters].concat();
-            if !is_modest(&form) || terms.constant.abs() > LARGEST_CONSTANT {
-                continue;
-            }
-            form.push(terms.constant);
-            if constraint.is_equality()? {
-                piece.equalities.insert(&form);
-            } else {
-                piece.inequalities.push(form);
-            }
-        }
-        Ok(piece)
+        let parameters = set.dim(Dim::Param)?;
+        let reordered = |form: &Vector| {
+            let (fixed, coordinates) = form.split_at(1 + parameters);
+            let is_small = is_modest(&form[1..]) && form[0].abs() <= LARGEST_CONSTANT;
+            is_small.then(|| [coordinates, &fixed[1..], &fixed[..1]].concat())
+        };
+        let Relaxation { equalities, inequalities } = set.relaxation()?;
+        Ok(Piece {
+            equalities: equalities.iter().filter_map(reordered).collect(),
+            inequalities: inequalities.iter().filter_map(reordered).collect(),
+        })
     }
 
     /// The pairs of inequalities that face each other at a constant distance where `known` holds.
@@ -62,7 +54,7 @@ impl Piece {
             let (mut form, _) = known.residue(inequality);
             let constant = form.pop()?;
             let common = content(&form);
-            form.iter_mut().for_each(|entry| *entry /= common);
+            divide(&mut form, common);
             (!is_zero(&form[..coordinates])).then_some((form, constant.div_euclid(common)))
         });
         let normalized = normalized.collect_vec();

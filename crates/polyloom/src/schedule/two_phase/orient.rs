@@ -126,11 +126,8 @@ pub fn subscript_slopes(access: &Access, outer: usize) -> Result<Vec<Vector>> {
         let mut slope = vec![0; outer];
         for (_, piece) in value.pieces()? {
             let terms = piece.coefficients()?.inputs;
-            slope
-                .iter_mut()
-                .zip(terms)
-                .filter(|(known, _)| **known == 0)
-                .for_each(|(it, term)| *it = term);
+            let unknown = slope.iter_mut().zip(terms).filter(|(known, _)| **known == 0);
+            unknown.for_each(|(it, term)| *it = term);
         }
         if !is_zero(&slope) {
             slopes.push(slope);

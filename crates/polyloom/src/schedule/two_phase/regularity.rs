@@ -41,15 +41,16 @@ pub fn regularity_of<'a>(
     schedule: &Schedule,
 ) -> Result<Vec<DependenceRegularity>> {
     let written = original::schedule(scop);
-    let (before, after) = (times(&written)?, times(schedule)?);
+    let [before, after] = [&written, schedule].map(|it| BTreeMap::from_iter(it.leaves()));
     let measure = |flow: &Dependence| {
         let (source, target) = (flow.source.statement, flow.target.statement);
         let split = scop.statement(source).depth();
         let equalities = hull::equalities(&flow.relation.pairs())?;
         let kernel = Kernel::of(split + scop.statement(target).depth(), equalities.basis());
         let directions = kernel.basis();
-        let under =
-            |times: &Times| dimension(flow, directions, split, &times[&source], &times[&target]);
+        let under = |times: &BTreeMap<_, &MultiAff>| {
+            dimension(flow, directions, split, [times[&source], times[&target]])
+        };
         Ok(DependenceRegularity {
             source,
             target,
@@ -62,34 +63,18 @@ pub fn regularity_of<'a>(
     dependences.into_iter().map(measure).collect()
 }
 
-struct Time<'a> {
-    function: &'a MultiAff,
-    counters: Vec<Coefficients>,
-}
-
-type Times<'a> = BTreeMap<StatementId, Time<'a>>;
-
-fn times(schedule: &Schedule) -> Result<Times<'_>> {
-    let leaves = schedule.leaves().into_iter().map(|(statement, function)| {
-        let counters = function.outputs()?.iter().map(|it| it.coefficients()).try_collect()?;
-        Ok((statement, Time { function, counters }))
-    });
-    leaves.collect()
-}
-
 /// `directions` span the affine hull of the dependence, whose source has `split` coordinates.
 fn dimension(
     flow: &Dependence,
     directions: &[Vector],
     split: usize,
-    source: &Time,
-    target: &Time,
+    times: [&MultiAff; 2],
 ) -> Result<usize> {
-    let length = source.counters.len().max(target.counters.len());
-    let mut counters = source.counters.iter().chain(&target.counters);
-    if counters.all(|it| it.denominator == 1 && it.divisions.iter().all(|&factor| factor == 0)) {
-        let image = |time: &Time, direction: &[i64]| {
-            let counters = time.counters.iter().map(|counter| dot(&counter.inputs, direction));
+    let (source, target) = (&times[0].coefficients()?, &times[1].coefficients()?);
+    let length = source.len().max(target.len());
+    if source.iter().chain(target).all(|it| it.denominator == 1 && !it.divides()) {
+        let image = |counters: &[Coefficients], direction: &[i64]| {
+            let counters = counters.iter().map(|counter| dot(&counter.inputs, direction));
             counters.pad_using(length, |_| 0).collect_vec()
         };
         let halves = directions.iter().map(|direction| direction.split_at(split));
@@ -97,12 +82,10 @@ fn dimension(
             halves.map(|(from, to)| combine(1, &image(target, to), -1, &image(source, from))),
         ));
     }
-    let padded = |time: &Time| {
-        let (given, map) = (time.counters.len(), time.function.to_map());
-        (given..length)
-            .fold(map.add_dims(Dim::Out, length - given), |map, at| map.fix(Dim::Out, at, 0))
-    };
-    let distances =
-        flow.relation.apply_domain(&padded(source)).apply_range(&padded(target)).deltas();
+    let [from, to] = [(times[0], source.len()), (times[1], target.len())].map(|(time, given)| {
+        let longer = time.to_map().add_dims(Dim::Out, length - given);
+        (given..length).fold(longer, |map, at| map.fix(Dim::Out, at, 0))
+    });
+    let distances = flow.relation.apply_domain(&from).apply_range(&to).deltas();
     Ok(hull::equalities(&distances)?.free(length).count())
 }

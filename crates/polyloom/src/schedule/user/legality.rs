@@ -141,19 +141,15 @@ impl Witness<'_> {
                 Some("add a coordinate that puts the two in order"),
             ),
         };
-        let label = |statement: &Statement, words| Label {
-            text: Text::Source,
-            span: statement.span,
-            words,
-        };
+        let label = |span, words| Label { text: Text::Source, span, words };
         let (from, to) = (&source.name, &target.name);
         let message = format!(
             "the schedule {effect} {kind} dependence from {from} to {to} through `{array}`"
         );
         Ok(Fault {
             labels: vec![
-                label(source, format!("{first} {earlier} `{array}`")),
-                label(target, format!("then {second} {later}")),
+                label(source.span, format!("{first} {earlier} `{array}`")),
+                label(target.span, format!("then {second} {later}")),
             ],
             note: Some(format!("{}{second} {outcome} {first}", self.sizes(scop)?)),
             help: help.map(String::from),

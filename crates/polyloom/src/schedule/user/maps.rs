@@ -92,11 +92,8 @@ fn time(scop: &Scop, statement: &Statement, tokens: &mut Tokens) -> Parsed<(Vec<
         return Err(tokens.fault(tokens.since(first), message, help));
     }
     if let Some(again) = iterators.iter().duplicates_by(|iterator| iterator.text).next() {
-        return Err(tokens.fault(
-            again.span,
-            format!("{} is named twice", quoted(again.text)),
-            None,
-        ));
+        let message = format!("{} is named twice", quoted(again.text));
+        return Err(tokens.fault(again.span, message, None));
     }
     let scope = Scope::new(scop, &iterators.iter().map(|iterator| iterator.text).collect_vec());
     tokens.expect("->")?;

@@ -38,7 +38,7 @@ struct Step {
     causes: Vec<Label>,
 }
 
-pub struct Steered {
+pub struct UserSchedule {
     pub schedule: Schedule,
     /// The loops that are to run on threads, by a statement's counter in them.
     pub parallel: Vec<(StatementId, Aff)>,
@@ -91,7 +91,7 @@ impl Request {
     }
 
     /// The schedule for a model that has been [split](Request::split), unless it breaks a dependence.
-    pub fn schedule(&self, scop: &Scop, deps: &Dependences) -> Result<Steered, Failure> {
+    pub fn schedule(&self, scop: &Scop, deps: &Dependences) -> Result<UserSchedule, Failure> {
         let owner = |statement: &Statement| {
             let first = self.pieces.statements.partition_point(|it| it.origin < statement.origin);
             Ok::<_, Failure>(self.pieces_of(scop, statement)?.pop().unwrap_or(StatementId(first)))
@@ -114,7 +114,7 @@ impl Request {
             let marked = path.loops.iter().filter(|one| one.parallel);
             parallel.extend(marked.map(|one| (id, one.counter.clone())));
         }
-        Ok(Steered { schedule: complete(scop, deps, &rows)?, parallel })
+        Ok(UserSchedule { schedule: complete(scop, deps, &rows)?, parallel })
     }
 
     fn nests(&self) -> &Nests {

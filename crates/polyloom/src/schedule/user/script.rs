@@ -12,36 +12,19 @@ use polyloom_isl::Aff;
 
 const MOST_COMMANDS: usize = 256;
 
-/// What can stand at the start of a line.
-struct Command {
-    /// The usual one first.
-    names: &'static [&'static str],
-    operands: &'static str,
-    read: fn(&mut Script) -> Parsed<()>,
-}
+/// A command's names with the usual one first, its operands, and what reads and applies it.
+type Command = (&'static [&'static str], &'static str, fn(&mut Script) -> Parsed<()>);
 
 const COMMANDS: [Command; 9] = [
-    Command { names: &["fuse", "fusion"], operands: "S1 S2 ... [LOOP]", read: |it| it.fuse() },
-    Command {
-        names: &["fission", "distribute"],
-        operands: "S1 ... [LOOP]",
-        read: |it| it.fission(),
-    },
-    Command {
-        names: &["shift", "reindex"],
-        operands: "S1 ... LOOP by AMOUNT",
-        read: |it| it.shift(),
-    },
-    Command { names: &["scale"], operands: "S1 ... LOOP by N", read: |it| it.scale() },
-    Command { names: &["reverse"], operands: "S1 LOOP", read: |it| it.reverse() },
-    Command {
-        names: &["permute", "interchange"],
-        operands: "S1 LOOP LOOP ...",
-        read: |it| it.permute(),
-    },
-    Command { names: &["skew"], operands: "S1 LOOP OTHER [by N]", read: |it| it.skew() },
-    Command { names: &["tile"], operands: "S1 LOOP ... by N ...", read: |it| it.tile() },
-    Command { names: &["parallel"], operands: "S1 LOOP", read: |it| it.parallel() },
+    (&["fuse", "fusion"], "S1 S2 ... [LOOP]", |it| it.fuse()),
+    (&["fission", "distribute"], "S1 ... [LOOP]", |it| it.fission()),
+    (&["shift", "reindex"], "S1 ... LOOP by AMOUNT", |it| it.shift()),
+    (&["scale"], "S1 ... LOOP by N", |it| it.scale()),
+    (&["reverse"], "S1 LOOP", |it| it.reverse()),
+    (&["permute", "interchange"], "S1 LOOP LOOP ...", |it| it.permute()),
+    (&["skew"], "S1 LOOP OTHER [by N]", |it| it.skew()),
+    (&["tile"], "S1 LOOP ... by N ...", |it| it.tile()),
+    (&["parallel"], "S1 LOOP", |it| it.parallel()),
 ];
 
 /// The state after each command, starting from `nests`.
@@ -56,9 +39,8 @@ pub fn run(scop: &Scop, text: &str, nests: Nests) -> Parsed<Vec<Step>> {
         }
         script.command()?;
         if steps.len() == MOST_COMMANDS {
-            return Err(
-                script.fault(format!("a script has at most {MOST_COMMANDS} commands"), None)
-            );
+            let message = format!("a script has at most {MOST_COMMANDS} commands");
+            return Err(script.fault(message, None));
         }
         let cause = script.tokens.label(script.tokens.since(script.verb));
         steps.push(Step { nests: script.nests.clone(), causes: vec![cause] });
@@ -77,17 +59,17 @@ impl Script<'_> {
     fn command(&mut self) -> Parsed<()> {
         let verb = self.tokens.name("a command")?;
         self.verb = verb.span;
-        let Some(command) = COMMANDS.iter().find(|it| it.names.contains(&verb.text)) else {
+        let Some((_, operands, read)) = COMMANDS.iter().find(|it| it.0.contains(&verb.text)) else {
             let help =
-                format!("the commands are {}", COMMANDS.iter().map(|it| it.names[0]).join(", "));
+                format!("the commands are {}", COMMANDS.iter().map(|it| it.0[0]).join(", "));
             return Err(self.fault(format!("unknown command {}", quoted(verb.text)), Some(help)));
         };
-        let mut outcome = (command.read)(self);
+        let mut outcome = read(self);
         if outcome.is_ok() && !self.is_at_end() {
             outcome = Err(self.tokens.expected("`;` or the end of the line"));
         }
         if let Err(Failure::Request(fault)) = &mut outcome {
-            fault.note = Some(format!("the form is `{} {}`", verb.text, command.operands));
+            fault.note = Some(format!("the form is `{} {operands}`", verb.text));
         }
         outcome
     }

@@ -5,6 +5,7 @@
 //! the rational optimum. A pivot moves it along one edge, onto a constraint that it broke.
 
 use super::{Form, Variable};
+use crate::schedule::algebra::narrow;
 use itertools::{EitherOrBoth, Itertools};
 use num_integer::Integer;
 use polyloom_isl::{Result, checkpoint};
@@ -140,11 +141,6 @@ impl Vertex {
 
 fn product(a: i64, b: i64) -> i128 {
     i128::from(a) * i128::from(b)
-}
-
-/// The value in 64 bits, if its negation fits too.
-fn narrow(value: i128) -> Option<i64> {
-    i64::try_from(value).ok().filter(|&value| value != i64::MIN)
 }
 
 fn weighted_sum(weights: &[(Variable, i64)], values: &[i64]) -> i128 {

@@ -74,10 +74,9 @@ impl Search<'_> {
             if let Outcome::Solved = outcome {
                 return Ok(true);
             }
-            order
-                .iter()
-                .zip(previous)
-                .for_each(|(&vertex, matrix)| self.placed[vertex] = Some(matrix));
+            for (&vertex, matrix) in order.iter().zip(previous) {
+                self.placed[vertex] = Some(matrix);
+            }
             if let Outcome::Impossible = outcome {
                 break;
             }
@@ -95,15 +94,11 @@ impl Search<'_> {
         while let Some((_, _, vertex)) = frontier.pop() {
             if unordered.remove(&vertex) {
                 order.push(vertex);
-                for &arc in
-                    self.incident[vertex].iter().filter(|it| problem.limits.contains_key(it))
-                {
+                let arcs = self.incident[vertex].iter();
+                for &arc in arcs.filter(|it| problem.limits.contains_key(it)) {
                     let next = self.arcs[arc].other_end(vertex);
-                    frontier.push((
-                        problem.dead_ends.get(&next).copied().unwrap_or(0),
-                        Reverse(arc),
-                        next,
-                    ));
+                    let trouble = problem.dead_ends.get(&next).copied().unwrap_or(0);
+                    frontier.push((trouble, Reverse(arc), next));
                 }
             }
         }

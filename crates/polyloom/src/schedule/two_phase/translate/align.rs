@@ -1,7 +1,7 @@
 //! The offsets, symbolic in the sizes, that bring statements within a constant of each other along
 //! one dimension.
 
-use super::link::{Link, Range};
+use super::link::Link;
 use super::shift::{self, Gap};
 use crate::schedule::algebra::{Vector, combine};
 use crate::schedule::components::labels;
@@ -11,31 +11,15 @@ use polyloom_isl::Result;
 /// The largest spread of distances, and the largest extra delay, that fusion accepts.
 pub const REACH: i64 = 2 * WINDOW;
 
-pub struct Alignment {
-    /// Per vertex: the coefficients of the parameters, then the constant.
-    pub offsets: Vec<Vector>,
-    /// Per link, its distances under the offsets; unbounded if nothing aligns its ends.
-    pub ranges: Vec<Range>,
-}
-
 /// Aligns vertices along their regular links, earlier links first, and those of one `cycle` (a
-/// strong component) before all others. `None` if some cycle admits no legal offsets.
+/// strong component) before all others. Returns each vertex's offset, and sets the range of each
+/// link whose ends are aligned. `None` if some cycle admits no legal offsets.
 pub fn align(
     cycles: &[Vec<usize>],
-    links: &[Link],
-    slopes: &[Vector],
+    links: &mut [Link],
     parameters: usize,
-) -> Result<Option<Alignment>> {
+) -> Result<Option<Vec<Vector>>> {
     let count = cycles.iter().map(Vec::len).sum();
-    let mut state = Aligner {
-        links,
-        slopes,
-        parameters,
-        offsets: vec![vec![0; parameters + 1]; count],
-        ranges: vec![Range::default(); links.len()],
-        cluster: (0..count).collect(),
-        members: (0..count).map(|vertex| vec![vertex]).collect(),
-    };
     let cycle_of = labels(count, cycles);
     let (mut inside, mut between) = (vec![Vec::new(); cycles.len()], Vec::new());
     for (at, link) in links.iter().enumerate() {
@@ -43,6 +27,9 @@ pub fn align(
         let internal = cycle == cycle_of[link.target] && link.orders();
         if internal { &mut inside[cycle] } else { &mut between }.push(at);
     }
+    let offsets = vec![vec![0; parameters + 1]; count];
+    let (cluster, members) = (0..count).map(|vertex| (vertex, vec![vertex])).unzip();
+    let mut state = Aligner { links, parameters, offsets, cluster, members };
     for (cycle, inside) in cycles.iter().zip(&inside).filter(|(_, inside)| !inside.is_empty()) {
         let irregular = state.join_along(inside)?;
         cycle.iter().for_each(|&vertex| state.merge(cycle[0], vertex, &vec![0; parameters + 1]));
@@ -58,20 +45,19 @@ pub fn align(
     }
     let irregular = state.join_along(&between)?;
     state.measure(&irregular)?;
-    Ok(Some(Alignment { offsets: state.offsets, ranges: state.ranges }))
+    Ok(Some(state.offsets))
 }
 
-struct Aligner<'a> {
-    links: &'a [Link<'a>],
-    slopes: &'a [Vector],
+struct Aligner<'a, 'b> {
+    links: &'a mut [Link<'b>],
     parameters: usize,
     offsets: Vec<Vector>,
-    ranges: Vec<Range>,
+    /// Per vertex, the number of the set of vertices that it is aligned with.
     cluster: Vec<usize>,
     members: Vec<Vec<usize>>,
 }
 
-impl Aligner<'_> {
+impl Aligner<'_, '_> {
     /// Joins the clusters at the ends of each regular link. Returns the links that joined none.
     fn join_along(&mut self, links: &[usize]) -> Result<Vec<usize>> {
         let mut rest = Vec::new();
@@ -88,14 +74,12 @@ impl Aligner<'_> {
         if self.cluster[link.source] == self.cluster[link.target] {
             return Ok(false);
         }
-        let Some(mut wanted) = link.cancelling(&self.slopes[at], self.parameters) else {
-            return Ok(false);
-        };
-        let range = link.range(&self.slopes[at], &wanted)?;
+        let Some(mut wanted) = link.cancelling(self.parameters) else { return Ok(false) };
+        let range = link.range_under(&wanted)?;
         let (Some(least), Some(..=REACH)) = (range.least, range.width()) else { return Ok(false) };
         wanted[self.parameters] -= least;
-        self.ranges[at] = range.shifted(-least);
         self.merge(link.source, link.target, &combine(1, &wanted, -1, &self.offset(link)));
+        self.links[at].range = range.shifted(-least);
         Ok(true)
     }
 
@@ -122,7 +106,7 @@ impl Aligner<'_> {
         for &at in links {
             let link = &self.links[at];
             if self.cluster[link.source] == self.cluster[link.target] {
-                self.ranges[at] = link.range(&self.slopes[at], &self.offset(link))?;
+                self.links[at].range = link.range_under(&self.offset(link))?;
             }
         }
         Ok(())
@@ -131,8 +115,8 @@ impl Aligner<'_> {
     fn is_legal(&self, cycle: &[usize], links: &[usize]) -> bool {
         let place = |vertex: usize| cycle.partition_point(|&other| other < vertex);
         let gaps = links.iter().map(|&at| {
-            let (source, target) = (place(self.links[at].source), place(self.links[at].target));
-            Some(Gap { source, target, least: self.ranges[at].least?, binding: true })
+            let gap = self.links[at].gap()?;
+            Some(Gap { source: place(gap.source), target: place(gap.target), ..gap })
         });
         let gaps: Option<Vec<Gap>> = gaps.collect();
         gaps.is_some_and(|gaps| shift::legal(cycle.len(), &gaps).is_some())

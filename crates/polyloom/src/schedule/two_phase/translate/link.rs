@@ -1,12 +1,12 @@
 //! What is left of a dependence at one level: its pairs that the loops above run at the same time.
 
+use super::shift::Gap;
 use crate::deps::Kind;
 use crate::schedule::algebra::{Subspace, Vector, is_zero};
 use crate::schedule::two_phase::graph::Edge;
 use polyloom_isl::{Aff, Dim, Result, Set};
 use std::borrow::Cow;
 
-#[derive(Clone)]
 pub struct Link<'a> {
     pub edge: &'a Edge,
     /// Places in the list of vertices that is being placed.
@@ -14,6 +14,10 @@ pub struct Link<'a> {
     pub target: usize,
     /// Whether, in the loop just above, its two statements exchange values across iterations.
     pub stencil: bool,
+    /// The coefficients of a pair's coordinates in its distance at this level.
+    pub slope: Vector,
+    /// The bounds of that distance, once the ends are aligned.
+    pub range: Range,
     pairs: Set,
     exact: Cow<'a, Subspace>,
     loose: Cow<'a, Subspace>,
@@ -41,12 +45,12 @@ impl Range {
     }
 }
 
-/// A distance is given by `slope`, the coefficients of a pair's coordinates, and `offset`, those
-/// of the parameters followed by the constant.
+/// An `offset` is the rest of a distance: the coefficients of the parameters, then the constant.
 impl<'a> Link<'a> {
     pub fn new(edge: &'a Edge, source: usize, target: usize) -> Link<'a> {
         let (exact, loose) = (Cow::Borrowed(&edge.exact), Cow::Borrowed(&edge.loose));
-        Link { edge, source, target, stencil: false, pairs: edge.pairs.clone(), exact, loose }
+        let (slope, range, pairs) = (Vec::new(), Range::default(), edge.pairs.clone());
+        Link { edge, source, target, stencil: false, slope, range, pairs, exact, loose }
     }
 
     /// Whether the source must run first.
@@ -54,23 +58,33 @@ impl<'a> Link<'a> {
         self.edge.kind != Kind::Input
     }
 
+    fn form(&self, offset: &[i64]) -> Vector {
+        [&self.slope, offset].concat()
+    }
+
+    /// The gap between its ends, if its distance has a lower bound.
+    pub fn gap(&self) -> Option<Gap> {
+        let (source, target) = (self.source, self.target);
+        Some(Gap { source, target, least: self.range.least?, binding: self.orders() })
+    }
+
     /// The offset that keeps the distance near zero on the bulk of the pairs, if there is one.
-    pub fn cancelling(&self, slope: &[i64], parameters: usize) -> Option<Vector> {
-        let (rest, denominator) = self.loose.residue(&[slope, &vec![0; parameters + 1]].concat());
-        let (varying, fixed) = rest.split_at(slope.len());
+    pub fn cancelling(&self, parameters: usize) -> Option<Vector> {
+        let (rest, denominator) = self.loose.residue(&self.form(&vec![0; parameters + 1]));
+        let (varying, fixed) = rest.split_at(self.slope.len());
         let whole = fixed[..parameters].iter().all(|entry| entry % denominator == 0);
         (is_zero(varying) && whole).then(|| fixed.iter().map(|it| -it / denominator).collect())
     }
 
-    pub fn range(&self, slope: &[i64], offset: &[i64]) -> Result<Range> {
+    pub fn range_under(&self, offset: &[i64]) -> Result<Range> {
         let near = |bound: Option<i64>| bound.filter(|bound| bound.abs() <= FARTHEST);
-        let (rest, denominator) = self.exact.residue(&[slope, offset].concat());
+        let (rest, denominator) = self.exact.residue(&self.form(offset));
         if let ([varying @ .., constant], 1) = (rest.as_slice(), denominator)
             && is_zero(varying)
         {
             return Ok(Range { least: near(Some(*constant)), most: near(Some(*constant)) });
         }
-        let distance = affine(&self.pairs, slope, offset)?;
+        let distance = affine(&self.pairs, &self.slope, offset)?;
         let bound = |value: polyloom_isl::Val| match value.integer() {
             Err(polyloom_isl::Error::Overflow) => Ok(None),
             other => other.map(near),
@@ -82,12 +96,12 @@ impl<'a> Link<'a> {
     }
 
     /// Keeps the pairs at distance zero.
-    pub fn tighten(&mut self, slope: &[i64], offset: &[i64]) -> Result<()> {
-        let distance = affine(&self.pairs, slope, offset)?;
+    pub fn tighten(&mut self, offset: &[i64]) -> Result<()> {
+        let distance = affine(&self.pairs, &self.slope, offset)?;
         self.pairs = self.pairs.intersect(&distance.eq_set(&self.pairs.space().constant(0)));
-        let form = [slope, offset].concat();
+        let form = self.form(offset);
         self.exact.to_mut().insert(&form);
-        if !is_zero(&self.loose.residue(&form).0[..slope.len()]) {
+        if !is_zero(&self.loose.residue(&form).0[..self.slope.len()]) {
             self.loose.to_mut().insert(&form);
         }
         Ok(())

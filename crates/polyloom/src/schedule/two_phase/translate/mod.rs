@@ -23,7 +23,6 @@ use align::{REACH, align};
 use itertools::Itertools;
 use link::{Link, Range, affine};
 use polyloom_isl::{MultiAff, Result, Set};
-use shift::Gap;
 use std::collections::BTreeSet;
 
 /// The iterations that a loop is taken to have when live values are compared.
@@ -94,14 +93,6 @@ struct Member {
     time: Vec<(Vector, Vector)>,
 }
 
-/// A nest with its members aligned at one level, and per link its slope and distances there.
-#[derive(Default)]
-struct Level<'a> {
-    nest: Nest<'a>,
-    slopes: Vec<Vector>,
-    ranges: Vec<Range>,
-}
-
 struct Translator<'a> {
     graph: &'a Graph<'a>,
     goal: Goal,
@@ -137,19 +128,18 @@ impl<'a> Translator<'a> {
             member.rows.get(level).cloned().unwrap_or_else(|| vec![0; depth])
         };
         let rows = nest.members.iter().map(row).collect_vec();
-        let slope =
-            |link: &Link| [scaled(-1, &rows[link.source]), rows[link.target].clone()].concat();
-        let slopes = nest.links.iter().map(slope).collect_vec();
-        let parameters = self.graph.scop.parameters.len();
-        let Some(aligned) = align(&nest.cycles(), &nest.links, &slopes, parameters)? else {
-            return Ok(None);
-        };
-        for (member, time) in nest.members.iter_mut().zip(rows.into_iter().zip(aligned.offsets)) {
+        for link in &mut nest.links {
+            link.slope = [scaled(-1, &rows[link.source]), rows[link.target].clone()].concat();
+            link.range = Range::default();
+        }
+        let (cycles, parameters) = (nest.cycles(), self.graph.scop.parameters.len());
+        let Some(offsets) = align(&cycles, &mut nest.links, parameters)? else { return Ok(None) };
+        for (member, time) in nest.members.iter_mut().zip(rows.into_iter().zip(offsets)) {
             member.time.push(time);
         }
         let mut loops = Vec::new();
-        for fused in self.divide_far(Level { nest, slopes, ranges: aligned.ranges }, level) {
-            let innermost = fused.nest.is_flat(level + 1..self.height);
+        for fused in self.divide_far(nest, level) {
+            let innermost = fused.is_flat(level + 1..self.height);
             if level >= self.height || (innermost && self.goal == Goal::Speed) {
                 loops.extend(self.divide_stages(fused)?);
             } else {
@@ -181,14 +171,14 @@ impl<'a> Translator<'a> {
 
     /// Divides a nest where fusion would delay a statement by more than a constant. For speed, a
     /// link that wraps around divides it too, as it would only cost the loop its parallelism.
-    fn divide_far(&mut self, whole: Level<'a>, level: usize) -> Vec<Level<'a>> {
-        let fusable = whole.nest.links.iter().zip(&whole.ranges).map(|(link, range)| {
+    fn divide_far(&mut self, whole: Nest<'a>, level: usize) -> Vec<Nest<'a>> {
+        let fusable = whole.links.iter().map(|link @ Link { range, .. }| {
             let wraps = range.most.is_none() && link.edge.optimum == 0 && self.goal == Goal::Speed;
             range.least.is_some_and(|least| least >= -REACH) && !wraps
         });
         let fusable = fusable.collect_vec();
         // For speed, stages are not meant to share the innermost of several loops.
-        let innermost = level > 0 && whole.nest.is_flat(level + 1..self.height);
+        let innermost = level > 0 && whole.is_flat(level + 1..self.height);
         let wanted = level < self.height && !(innermost && self.goal == Goal::Speed);
         let (parts, cut) = divide(whole, &fusable);
         for (edge, fusable) in cut {
@@ -201,8 +191,8 @@ impl<'a> Translator<'a> {
     }
 
     /// Divides an innermost loop so that only pointwise statements with equal bounds share one.
-    fn divide_stages(&self, whole: Level<'a>) -> Result<Vec<Level<'a>>> {
-        let members = &whole.nest.members;
+    fn divide_stages(&self, whole: Nest<'a>) -> Result<Vec<Nest<'a>>> {
+        let members = &whole.members;
         let mut known: Vec<Option<Set>> = vec![None; members.len()];
         let mut times = |at: usize| -> Result<Set> {
             let domain = &self.graph.statement(members[at].vertex).domain;
@@ -215,32 +205,26 @@ impl<'a> Translator<'a> {
             Ok(known[at].insert(times).clone())
         };
         let mut fusable = Vec::new();
-        for (link, range) in whole.nest.links.iter().zip(&whole.ranges) {
-            let pointwise = link.source != link.target && !link.stencil && *range == Range::ZERO;
+        for link in &whole.links {
+            let pointwise = link.source != link.target && !link.stencil && link.range == Range::ZERO;
             fusable.push(pointwise && times(link.source)?.is_equal(&times(link.target)?)?);
         }
         Ok(divide(whole, &fusable).0)
     }
 
     /// One loop around all the members, each shifted as close to its producers as is legal.
-    fn fuse(&mut self, fused: Level<'a>, level: usize) -> Result<Option<Schedule>> {
-        let Level { mut nest, slopes, ranges } = fused;
+    fn fuse(&mut self, mut nest: Nest<'a>, level: usize) -> Result<Option<Schedule>> {
         if nest.is_flat(level..usize::MAX) {
             nest.members.iter_mut().for_each(|member| drop(member.time.pop()));
             return self.leaves(&nest);
         }
-        let gaps = nest.links.iter().zip(&ranges).filter_map(|(link, range)| {
-            let (source, target) = (link.source, link.target);
-            Some(Gap { source, target, least: range.least?, binding: link.orders() })
-        });
-        let Some(shifts) = shift::fuse(nest.members.len(), &gaps.collect_vec()) else {
-            return Ok(None);
-        };
+        let gaps = nest.links.iter().filter_map(Link::gap).collect_vec();
+        let Some(shifts) = shift::fuse(nest.members.len(), &gaps) else { return Ok(None) };
         let offsets = shift_members(&mut nest.members, &shifts);
         let mut stencils = BTreeSet::new();
         let mut tied = Vec::new();
-        for ((mut link, slope), range) in nest.links.into_iter().zip(slopes).zip(ranges) {
-            let range = range.shifted(shifts[link.target] - shifts[link.source]);
+        for mut link in nest.links {
+            let range = link.range.shifted(shifts[link.target] - shifts[link.source]);
             let remains = range.least == Some(0) || !link.orders();
             if range != Range::ZERO && link.orders() {
                 stencils.insert((link.source, link.target));
@@ -248,7 +232,7 @@ impl<'a> Translator<'a> {
                 self.count_live(link.edge, below, range.most.unwrap_or(1));
                 if remains {
                     let offset = combine(1, &offsets[link.target], -1, &offsets[link.source]);
-                    link.tighten(&slope, &offset)?;
+                    link.tighten(&offset)?;
                 }
             }
             if remains {
@@ -289,26 +273,23 @@ fn shift_members(members: &mut [Member], shifts: &[i64]) -> Vec<Vector> {
 }
 
 /// The consecutive loops of a level, and the edges between them with whether each was fusable.
-fn divide<'a>(whole: Level<'a>, fusable: &[bool]) -> (Vec<Level<'a>>, Vec<(&'a Edge, bool)>) {
-    let groups = nests::divide(&whole.nest.cycles(), &whole.nest.links, fusable);
-    let group_of = labels(whole.nest.members.len(), &groups);
-    let mut parts = groups.iter().map(|_| Level::default()).collect_vec();
+fn divide<'a>(whole: Nest<'a>, fusable: &[bool]) -> (Vec<Nest<'a>>, Vec<(&'a Edge, bool)>) {
+    let groups = nests::divide(&whole.cycles(), &whole.links, fusable);
+    let group_of = labels(whole.members.len(), &groups);
+    let mut parts = groups.iter().map(|_| Nest::default()).collect_vec();
     let mut place = Vec::new();
-    for (member, &group) in whole.nest.members.into_iter().zip(&group_of) {
-        place.push(parts[group].nest.members.len());
-        parts[group].nest.members.push(member);
+    for (member, &group) in whole.members.into_iter().zip(&group_of) {
+        place.push(parts[group].members.len());
+        parts[group].members.push(member);
     }
     let mut cut = Vec::new();
-    let links = itertools::izip!(whole.nest.links, whole.slopes, whole.ranges, fusable);
-    for (mut link, slope, range, &fusable) in links {
+    for (mut link, &fusable) in whole.links.into_iter().zip(fusable) {
         if group_of[link.source] != group_of[link.target] {
             cut.push((link.edge, fusable));
         } else if fusable || link.orders() {
             let part = &mut parts[group_of[link.source]];
             (link.source, link.target) = (place[link.source], place[link.target]);
-            part.nest.links.push(link);
-            part.slopes.push(slope);
-            part.ranges.push(range);
+            part.links.push(link);
         }
     }
     (parts, cut)
