@@ -4,15 +4,15 @@
 //! command runs as it was given and then again, silently, on the rewritten text, unless a quick
 //! check shows that the compiler has nothing to say of either.
 
-use super::dry_run::DryRun;
+use super::compiler::dry_run::DryRun;
+use super::compiler::flags::{self, Role};
+use super::compiler::substitution::{Substitution, Texts};
+use super::compiler::{self, response_files};
 use super::error::{Attempt, Error, Result, WRITE_TEMPORARY};
-use super::flags::{self, Role};
 use super::input::{self, Input};
-use super::process::{self, Run};
-use super::response_files;
+use super::output;
+use super::process::{self, Execution};
 use super::settings::Settings;
-use super::substitution::{Substitution, Texts};
-use super::{compiler, output};
 use crate::files::LISTING_VARIABLES;
 use crate::files::scratch::Scratch;
 use crate::front::may_have_loops;
@@ -68,8 +68,9 @@ struct Rewritten {
 
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let call = Call::new(arguments)?;
+    let not_started = |cause| compiler::not_started(&call.compiler[0], &cause);
     if !call.may_be_optimized() {
-        return Err(compiler::not_started(&call.compiler, &call.as_given().exec()));
+        return Err(not_started(call.as_given().exec()));
     }
     let environment = Environment::parse_from(compiler::words_of("POLYLOOM_FLAGS")?);
     let rewritten = call.rewrite_all(&environment);
@@ -77,7 +78,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         rewritten.tell();
         return Ok(ExitCode::SUCCESS);
     }
-    let status = call.as_given().status().map_err(|e| compiler::not_started(&call.compiler, &e))?;
+    let status = call.as_given().status().map_err(not_started)?;
     if !status.success() {
         let status = status.code().or(status.signal().map(|signal| 128 + signal));
         return Ok(ExitCode::from(status.unwrap_or(1) as u8));
@@ -209,41 +210,36 @@ impl Call {
     /// Tries to save compiling the original: a check of its syntax writes the dependency files, and
     /// the rewritten text makes the product. That will do only if neither prints anything.
     fn compiles_without_messages(&self, Substitution { words, input, .. }: &Substitution) -> bool {
-        let is_mute = |run: Result<Run>| {
+        let is_mute = |run: Result<Execution>| {
             run.is_ok_and(|run| run.succeeded() && run.stdout.is_empty() && run.stderr.is_empty())
         };
-        let check = || {
-            let mut command = self.command();
-            command
-                .args(["-fsyntax-only", "-Wno-unused-command-line-argument"])
-                .args(&self.arguments);
-            process::run(&mut command, None).or_cannot("run the compiler")
-        };
+        let mode = ["-fsyntax-only", "-Wno-unused-command-line-argument"];
         flags::can_be_checked_apart(&self.words)
             && listing_variables().next().is_none()
-            && is_mute(check())
+            && is_mute(compiler::run(self.command().args(mode).args(&self.arguments), None))
             && is_mute(self.captured(&[], words, input.as_deref()))
     }
 
     /// Makes the product again, with no messages.
     fn silently(&self, words: &[OsString], input: Option<&Path>) -> Result<()> {
         let run = self.captured(&["-w"], words, input)?;
-        if run.succeeded() {
-            return Ok(());
-        }
-        let messages = String::from_utf8_lossy(&run.stderr);
-        Err(Error::with_note("the compiler failed on its second run", messages.trim_end()))
+        run.or_fail("the compiler failed on its second run").map(drop)
     }
 
-    fn captured(&self, mode: &[&str], words: &[OsString], input: Option<&Path>) -> Result<Run> {
+    fn captured(
+        &self,
+        mode: &[&str],
+        words: &[OsString],
+        input: Option<&Path>,
+    ) -> Result<Execution> {
         let mut command = self.command();
         command.args(mode);
         // A response file may be there because the words do not fit on a command line.
         let has_file = self.arguments.iter().any(|word| word.as_bytes().starts_with(b"@"));
         let scratch = has_file.then(Scratch::new).transpose().or_cannot(WRITE_TEMPORARY)?;
         if let Some(scratch) = &scratch {
-            let file = scratch.path().join("arguments");
-            std::fs::write(&file, response_files::contents(words)).or_cannot(WRITE_TEMPORARY)?;
+            let contents = response_files::contents(words);
+            let file = scratch.write("arguments", contents).or_cannot(WRITE_TEMPORARY)?;
             command.arg(OsString::from_iter(["@".as_ref(), file.as_os_str()]));
         } else {
             command.args(words);

@@ -1,12 +1,11 @@
 //! `polyloom check`: builds the original and the optimized program, runs both and compares them.
 
 use super::error::{Error, Result};
+use super::harness::program::Program;
+use super::harness::reference::Reference;
+use super::harness::{Arguments, GIVE_SIZES, Runs, TIME_IS_LEFT_OUT, difference};
 use super::output;
-use super::process::Run;
-use super::program::{Invocation, Program};
-use super::reference::Reference;
-use super::runs::{Arguments, GIVE_SIZES, Runs, TIME_IS_LEFT_OUT, allowing, context, difference};
-use super::tolerance::Tolerance;
+use super::process::Execution;
 use crate::report::document::Status;
 use std::time::Duration;
 
@@ -27,7 +26,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for invocation in &runs.invocations {
         let Some(mut reference) = Reference::new(&runs, &original, invocation)? else { continue };
         let after = alike(&runs, &mut reference, &optimized)?;
-        output::print(table(invocation, &reference.first, &after, runs.tolerance))?;
+        let table = table(&reference.first, &after);
+        output::print(format!("same results{}{}\n{table}", runs.allowing(), invocation.context()))?;
         references.push(reference);
     }
     if references.iter().any(|reference| runs.has_own_time(&reference.first)) {
@@ -52,30 +52,25 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 /// Runs the optimized program, and fails unless it behaves as the original did.
-fn alike(runs: &Runs, reference: &mut Reference, optimized: &Program) -> Result<Run> {
+fn alike(runs: &Runs, reference: &mut Reference, optimized: &Program) -> Result<Execution> {
     let limit = runs.limit(reference.first.usage.elapsed);
     let after = optimized.run(&reference.invocation.words, Some(limit))?;
-    let context = allowing(runs.tolerance) + &context(reference.invocation);
+    let context = runs.allowing() + &reference.invocation.context();
     reference.difference(&after)?.map_or(Ok(after), |how| Err(difference(&context, &how)))
 }
 
-fn table(
-    invocation: &Invocation,
-    before: &Run,
-    after: &Run,
-    tolerance: Option<Tolerance>,
-) -> String {
+/// The times and the memory of two runs, unless they are too short to time.
+fn table(before: &Execution, after: &Execution) -> String {
     let row = |name: &str, unit: &str, digits: usize, [old, new]: [f64; 2], better, worse| {
         let (ratio, word) = if old >= new { (old / new, better) } else { (new / old, worse) };
         let change = if ratio.is_finite() { format!("{ratio:.2}x {word}") } else { String::new() };
         format!("  {name:<12}{old:>10.digits$} {unit:<3}{new:>10.digits$} {unit:<3}  {change}\n")
     };
-    let mut text = format!("same results{}{}\n", allowing(tolerance), context(invocation));
     let is_instant = before.kernel_seconds().is_some_and(|it| it < SHORTEST_KERNEL_SECONDS);
     if is_instant || before.usage.elapsed.max(after.usage.elapsed) < TOO_SHORT_TO_TIME {
-        return text;
+        return String::new();
     }
-    text += &format!("{:>26}{:>14}\n", "original", "optimized");
+    let mut text = format!("{:>26}{:>14}\n", "original", "optimized");
     if let Some(seconds) = before.kernel_seconds().zip(after.kernel_seconds()) {
         text += &row("kernel", "s", 4, seconds.into(), "faster", "slower");
     }

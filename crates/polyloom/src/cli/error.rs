@@ -1,6 +1,7 @@
 //! What stops a command.
 
 use super::output;
+use super::process::Execution;
 use crate::report::diagnostic::Diagnostic;
 use annotate_snippets::Level;
 use std::fmt::Display;
@@ -61,14 +62,23 @@ impl<T, E: Display> Attempt<T> for std::result::Result<T, E> {
     }
 }
 
+impl Execution {
+    /// Fails with `title` and the program's own messages, unless the program succeeded.
+    pub(super) fn or_fail(self, title: &str) -> Result<Execution> {
+        if self.succeeded() {
+            return Ok(self);
+        }
+        Err(Error::with_note(title, String::from_utf8_lossy(&self.stderr).trim_end()))
+    }
+}
+
 pub fn warn(title: &str) {
-    output::tell(&Diagnostic::new(Level::WARNING, title).render());
+    warn_with_note(title, "");
 }
 
 pub fn warn_with_note(title: &str, note: &str) {
-    output::tell(
-        &Diagnostic { note: Some(note), ..Diagnostic::new(Level::WARNING, title) }.render(),
-    );
+    let warning = Diagnostic { note: Some(note), ..Diagnostic::new(Level::WARNING, title) };
+    output::tell(&warning.render());
 }
 
 pub fn note(title: &str) {

@@ -37,13 +37,9 @@ pub fn parse(text: &str) -> Result<Hierarchy, String> {
         format!("line {}: {}", before.matches('\n').count() + 1, error.message())
     };
     // The version comes first, since another version may have other keys.
-    match toml::from_str::<toml::Table>(text).map_err(located)?.get("version") {
-        Some(toml::Value::Integer(VERSION)) => {}
-        _ => {
-            return Err(format!(
-                "it must start with `version = {VERSION}`, the only version known"
-            ));
-        }
+    let table: toml::Table = toml::from_str(text).map_err(located)?;
+    if table.get("version") != Some(&VERSION.into()) {
+        return Err(format!("it must start with `version = {VERSION}`, the only version known"));
     }
     let file: File = toml::from_str(text).map_err(located)?;
     let count = file.level.len();
@@ -67,10 +63,9 @@ fn level(given: Level, is_last: bool) -> Result<MemoryLevel, String> {
         toml::Value::String(text) => values::bytes(&text),
         other => values::bytes(&other.to_string()),
     });
+    let located = |cause| format!("level `{}`: `size`: {cause}", given.name);
     Ok(MemoryLevel {
-        bytes: bytes
-            .transpose()
-            .map_err(|cause| format!("level `{}`: `size`: {cause}", given.name))?,
+        bytes: bytes.transpose().map_err(located)?,
         name: given.name,
         shared: given.shared.unwrap_or(is_last),
         gigabytes_per_second: given.gigabytes_per_second,

@@ -6,43 +6,33 @@
 
 mod cc;
 mod check;
-mod clocks;
-mod comparison;
 mod compiler;
-mod database;
 mod draft;
-mod driver;
-mod dry_run;
 mod error;
 mod explain;
-mod flags;
+mod harness;
 mod hierarchy_file;
 mod input;
 mod manual;
-mod measure;
 mod opt;
 mod output;
 mod paths;
 mod plan_file;
 mod preprocessor_flags;
 pub mod process;
-mod program;
-mod reference;
-mod response_files;
-mod runs;
 mod schedules;
 mod settings;
-mod spellings;
-mod steering;
-mod substitution;
-mod tolerance;
 mod tradeoffs;
 mod tune;
+mod user_schedule;
 mod values;
 
 use clap::{Parser, Subcommand};
+use compiler::{database, flags};
+use harness::measure;
 use std::ffi::OsString;
 use std::process::ExitCode;
+use user_schedule as steering;
 
 /// Rewrites the loop nests of a C file to run faster and in less memory, with the same results.
 #[derive(Parser)]
@@ -62,7 +52,7 @@ enum Command {
     /// Tell what `opt` does to each region and why, and what other plans would cost
     Explain(explain::Arguments),
     /// Build the original and the optimized program, run both, compare and time them
-    Check(runs::Arguments),
+    Check(harness::Arguments),
     /// Search for the fastest options of each region by timing them, and save them for --plan
     Tune(tune::Arguments),
     /// Print, count or list the legal one-dimensional schedules of a region, or emit one

@@ -38,14 +38,18 @@ pub struct Usage {
     pub peak_bytes: u64,
 }
 
+/// One run of a program that has ended.
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct Execution {
     pub usage: Usage,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
 }
 
-impl Run {
+/// The benchmark's name for it.
+pub use Execution as Run;
+
+impl Execution {
     pub fn succeeded(&self) -> bool {
         self.usage.ending == Ending::Exit(0)
     }
@@ -58,7 +62,7 @@ impl Run {
 }
 
 /// Runs `command` with no input, keeping what it prints, and kills it after `limit`.
-pub fn run(command: &mut Command, limit: Option<Duration>) -> io::Result<Run> {
+pub fn run(command: &mut Command, limit: Option<Duration>) -> io::Result<Execution> {
     run_reading(command, Stdio::null(), limit)
 }
 
@@ -67,11 +71,11 @@ pub fn run_reading(
     command: &mut Command,
     input: Stdio,
     limit: Option<Duration>,
-) -> io::Result<Run> {
+) -> io::Result<Execution> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
     command.stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     let usage = supervise(command, limit)?;
-    Ok(Run { usage, stdout: contents(stdout)?, stderr: contents(stderr)? })
+    Ok(Execution { usage, stdout: contents(stdout)?, stderr: contents(stderr)? })
 }
 
 /// Runs `command` with the streams that it has, and kills it after `limit`.

@@ -40,11 +40,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut input = arguments.input.load()?;
     if input.options.transform.is_some() && arguments.emit.is_none() {
-        let help = "with --emit, it is applied after the schedule";
-        return Err(Error::with_help(
-            "--transform does not change which schedules are legal",
-            help,
-        ));
+        let title = "--transform does not change which schedules are legal";
+        return Err(Error::with_help(title, "with --emit, it is applied after the schedule"));
     }
     if input.options.schedule.is_some() {
         let help = "`polyloom opt --schedule` applies a schedule of your own";
@@ -52,7 +49,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let (Some(bound), Some(number)) = (arguments.bound, arguments.emit) else {
         let Arguments { bound, count, list, .. } = *arguments;
-        return output::print(ask(&input, move |set| Question { bound, count, list }.answer(set))?);
+        return output::print(ask(&input, move |set| describe(set, bound, count, list))?);
     };
     require_distinct(&arguments.input.files(), &[&arguments.output])?;
     input.options.schedule = Some(ask(&input, move |set| {
@@ -79,30 +76,19 @@ fn ask(
         .map_err(|fault| input.error(&fault))
 }
 
-struct Question {
-    bound: Option<u32>,
-    count: bool,
-    list: bool,
-}
-
-impl Question {
-    fn answer(&self, set: &LegalSet) -> Answer {
-        let Some(bound) = self.bound else { return constraints(set) };
-        let points = set.within(bound)?;
-        Ok(if self.count {
-            format!("{}\n", points.count())
-        } else if self.list {
-            let line = |(number, point): (usize, Vec<i64>)| {
-                format!("{number}: {}\n", set.describe(&point))
-            };
-            (1..).zip(points.list(MOST_LISTED)?).map(line).collect()
-        } else {
-            let (constraints, count) = (constraints(set)?, points.count());
-            format!(
-                "{constraints}legal schedules with coefficients in [-{bound}, {bound}]: {count}\n"
-            )
-        })
-    }
+/// What is printed where no schedule is to be emitted.
+fn describe(set: &LegalSet, bound: Option<u32>, count: bool, list: bool) -> Answer {
+    let Some(bound) = bound else { return constraints(set) };
+    let points = set.within(bound)?;
+    Ok(if count {
+        format!("{}\n", points.count())
+    } else if list {
+        let numbered = (1..).zip(points.list(MOST_LISTED)?);
+        numbered.map(|(number, point)| format!("{number}: {}\n", set.describe(&point))).collect()
+    } else {
+        let (constraints, count) = (constraints(set)?, points.count());
+        format!("{constraints}legal schedules with coefficients in [-{bound}, {bound}]: {count}\n")
+    })
 }
 
 fn constraints(set: &LegalSet) -> Answer {

@@ -5,7 +5,7 @@ use super::write_dated;
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
-use std::{env, fs, io, path};
+use std::{env, io, path};
 
 pub struct Overlay {
     pub path: PathBuf,
@@ -26,9 +26,8 @@ impl Overlay {
                 roots.push(json!({"type": "file", "name": name, "external-contents": copy}));
             }
         }
-        let path = scratch.path().join("overlay.yaml");
         let description = json!({"version": 0, "use-external-names": false, "roots": roots});
-        fs::write(&path, description.to_string())?;
+        let path = scratch.write("overlay.yaml", description.to_string())?;
         Ok(Overlay { path, _scratch: scratch })
     }
 }

@@ -44,6 +44,12 @@ impl Scratch {
     pub fn path(&self) -> &Path {
         &self.directory
     }
+
+    /// Makes a file in the directory, and gives its path.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> io::Result<PathBuf> {
+        let path = self.directory.join(name);
+        fs::write(&path, contents).map(|()| path)
+    }
 }
 
 impl Drop for Scratch {

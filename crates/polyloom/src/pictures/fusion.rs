@@ -1,7 +1,7 @@
 //! Which loops of the source have become one.
 
-use super::runs::source_sites;
-use super::{Subject, tiles};
+use super::instances::source_sites;
+use super::{Region, tiles};
 use crate::diag::Span;
 use crate::model::scop::{Statement, StatementId};
 use itertools::Itertools;
@@ -17,8 +17,8 @@ pub struct FusedGroup {
 
 /// Statements are fused if they share a loop and shared none, or share more loops than they did,
 /// not counting those over tiles.
-pub fn groups(subject: &Subject) -> Result<Vec<FusedGroup>> {
-    let (scop, sites) = (subject.scop, source_sites(subject.versions.after.plan));
+pub fn groups(region: &Region) -> Result<Vec<FusedGroup>> {
+    let (scop, sites) = (region.scop, source_sites(region.versions.after.plan));
     let mut joined = UnionFind::new(scop.statements.len());
     for (at, site) in sites.iter().enumerate() {
         let tile_levels = tiles::levels(site)?;

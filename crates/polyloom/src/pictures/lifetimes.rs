@@ -1,8 +1,8 @@
 //! How much data is live as a region runs: the values that it has computed and will still read.
 
-use super::runs::{self, Instance, Link, Run, Selection};
+use super::instances::{self, Instance, Link, Selection, Visit};
 use super::sizes::{self, Sizes};
-use super::{Both, Subject};
+use super::{Both, Region};
 use crate::cost::storage::element_bytes;
 use crate::deps::Kind;
 use itertools::Itertools;
@@ -23,36 +23,38 @@ pub struct LiveData {
     pub curves: Both<Vec<u64>>,
 }
 
-pub fn measure(subject: &Subject) -> Result<Option<LiveData>> {
-    let statements = subject.scop.statement_ids().collect_vec();
+pub fn measure(region: &Region) -> Result<Option<LiveData>> {
+    let statements = region.scop.statement_ids().collect_vec();
     for width in WIDTHS {
-        let setting = sizes::small(subject, &statements, width)?;
-        let whole = |&id| (id, subject.domain(id).intersect_params(&setting.parameters));
-        if let Some(curves) = curves(subject, &statements.iter().map(whole).collect())? {
+        let setting = sizes::small(region, &statements, width)?;
+        let whole = |&id| (id, region.domain(id).intersect_params(&setting.parameters));
+        if let Some(curves) = curves(region, &statements.iter().map(whole).collect())? {
             return Ok(Some(LiveData { sizes: setting.sizes, curves }));
         }
     }
     Ok(None)
 }
 
-fn curves(subject: &Subject, selection: &Selection) -> Result<Option<Both<Vec<u64>>>> {
-    let Both { before, after } = &subject.versions;
-    let Some(before) = runs::in_order(before.plan, selection, MOST_RUNS)? else { return Ok(None) };
-    let Some(after) = runs::in_order(after.plan, selection, 2 * MOST_RUNS)? else {
+fn curves(region: &Region, selection: &Selection) -> Result<Option<Both<Vec<u64>>>> {
+    let Both { before, after } = &region.versions;
+    let Some(before) = instances::in_order(before.plan, selection, MOST_RUNS)? else {
         return Ok(None);
     };
-    let Some(flows) = runs::links(subject, selection, &[Kind::Flow], MOST_LINKS)? else {
+    let Some(after) = instances::in_order(after.plan, selection, 2 * MOST_RUNS)? else {
+        return Ok(None);
+    };
+    let Some(flows) = instances::links(region, selection, &[Kind::Flow], MOST_LINKS)? else {
         return Ok(None);
     };
     let needs = flows.iter().into_group_map_by(|flow| &flow.to);
-    Both { before, after }.try_map(|runs| Ok(curve(subject, runs, &needs))).map(Some)
+    Both { before, after }.try_map(|runs| Ok(curve(region, runs, &needs))).map(Some)
 }
 
-fn curve(subject: &Subject, runs: &[Run], needs: &HashMap<&Instance, Vec<&Link>>) -> Vec<u64> {
+fn curve(region: &Region, runs: &[Visit], needs: &HashMap<&Instance, Vec<&Link>>) -> Vec<u64> {
     // An instance that is computed again starts a new value.
     let mut latest_runs = HashMap::new();
     let mut last_reads = HashMap::new();
-    for (now, Run { instance, .. }) in runs.iter().enumerate() {
+    for (now, Visit { instance, .. }) in runs.iter().enumerate() {
         for flow in needs.get(instance).into_iter().flatten() {
             if let Some(&written) = latest_runs.get(&flow.from) {
                 last_reads.insert((written, flow.access), now);
@@ -62,7 +64,7 @@ fn curve(subject: &Subject, runs: &[Run], needs: &HashMap<&Instance, Vec<&Link>>
     }
     let (mut born, mut dead) = (vec![0; runs.len()], vec![0; runs.len()]);
     for ((written, access), last_read) in last_reads {
-        let bytes = element_bytes(subject.scop.array(access.of(subject.scop).array)) as u64;
+        let bytes = element_bytes(region.scop.array(access.of(region.scop).array)) as u64;
         born[written] += bytes;
         dead[last_read] += bytes;
     }

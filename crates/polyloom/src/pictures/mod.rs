@@ -2,8 +2,8 @@
 //! model and its plan at small sizes, and from sampling them at the real ones.
 
 mod fusion;
+mod instances;
 mod lifetimes;
-mod runs;
 mod sizes;
 mod spaces;
 #[cfg(test)]
@@ -72,13 +72,13 @@ struct Version<'a> {
 }
 
 /// A region's own model, and the two versions of it.
-struct Subject<'a> {
+struct Region<'a> {
     scop: &'a Scop,
     dependences: &'a Dependences,
     versions: Both<Version<'a>>,
 }
 
-impl Subject<'_> {
+impl Region<'_> {
     /// The plan's parameters, which start with the model's, and where the plan holds.
     fn context(&self) -> &Set {
         &self.versions.after.plan.scop.context
@@ -100,11 +100,11 @@ pub fn draw(
     let plan = Plan { scop: scop.clone(), root: Node::from_schedule(scop, &schedule) };
     let before = Version { plan: &plan, schedule: &schedule };
     let after = planned.map_or(before, |(plan, schedule)| Version { plan, schedule });
-    let subject = Subject { scop, dependences, versions: Both { before, after } };
+    let region = Region { scop, dependences, versions: Both { before, after } };
     Ok(Pictures {
-        fused: fusion::groups(&subject)?,
-        spaces: spaces::draw(&subject)?,
-        tiles: tiles::draw(&subject, real)?,
-        live: lifetimes::measure(&subject)?,
+        fused: fusion::groups(&region)?,
+        spaces: spaces::draw(&region)?,
+        tiles: tiles::draw(&region, real)?,
+        live: lifetimes::measure(&region)?,
     })
 }

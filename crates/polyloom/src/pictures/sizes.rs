@@ -1,6 +1,6 @@
 //! The values of the parameters at which a picture is drawn.
 
-use super::Subject;
+use super::Region;
 use crate::model::scop::StatementId;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result, Set};
@@ -17,9 +17,9 @@ pub struct Setting {
 }
 
 /// The smallest sizes at which each loop of the `statements` spans `width` values, if it ever does.
-pub fn small(subject: &Subject, statements: &[StatementId], width: i64) -> Result<Setting> {
+pub fn small(region: &Region, statements: &[StatementId], width: i64) -> Result<Setting> {
     let mut wishes = Vec::new();
-    for domain in distinct_domains(subject, statements) {
+    for domain in distinct_domains(region, statements) {
         wishes.push(domain.params());
         for at in 0..domain.dim(Dim::Set)? {
             let values = domain.apply(&domain.space().coordinate(at).to_map()).remove_divs();
@@ -27,27 +27,27 @@ pub fn small(subject: &Subject, statements: &[StatementId], width: i64) -> Resul
             wishes.push(spare.non_negative_set());
         }
     }
-    let parameters = subject.scop.parameters.iter();
+    let parameters = region.scop.parameters.iter();
     let wanted = parameters.map(|one| one.known_value.filter(|&own| own <= width).unwrap_or(0));
-    settle(subject, statements, &wishes, wanted)
+    settle(region, statements, &wishes, wanted)
 }
 
 /// The sizes nearest to `wanted` at which the `statements` run. Each takes the least value allowed
 /// from its wanted one upwards, and failing that the greatest.
 pub fn settle(
-    subject: &Subject,
+    region: &Region,
     statements: &[StatementId],
     wishes: &[Set],
     wanted: impl Iterator<Item = i64>,
 ) -> Result<Setting> {
-    let mut allowed = subject.context().clone();
+    let mut allowed = region.context().clone();
     for wish in wishes {
         let narrowed = allowed.intersect(wish).coalesce();
         allowed = if narrowed.is_empty()? { allowed } else { narrowed };
     }
-    let domains = distinct_domains(subject, statements);
+    let domains = distinct_domains(region, statements);
     let (mut parameters, mut sizes) = (allowed.space().universe(), Vec::new());
-    for ((at, parameter), wanted) in subject.scop.parameters.iter().enumerate().zip(wanted) {
+    for ((at, parameter), wanted) in region.scop.parameters.iter().enumerate().zip(wanted) {
         let set = allowed.from_params();
         let itself = set.space().parameter(at);
         let above = set.lower_bound(Dim::Param, at, wanted).min_value(&itself).integer()?;
@@ -61,8 +61,8 @@ pub fn settle(
     Ok(Setting { parameters, sizes })
 }
 
-fn distinct_domains<'a>(subject: &'a Subject, statements: &[StatementId]) -> Vec<&'a Set> {
-    let domains = statements.iter().map(|&statement| subject.domain(statement));
+fn distinct_domains<'a>(region: &'a Region, statements: &[StatementId]) -> Vec<&'a Set> {
+    let domains = statements.iter().map(|&statement| region.domain(statement));
     domains.dedup_by(|a, b| a.plain_is_equal(b) == Ok(true)).collect()
 }
 

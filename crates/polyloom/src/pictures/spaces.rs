@@ -1,8 +1,8 @@
 //! Iteration spaces of a few statements at a time, with every instance as a dot.
 
-use super::runs::{self, Instance, Link, Selection};
+use super::instances::{self, Instance, Link, Selection};
 use super::sizes::{self, Sizes};
-use super::{Both, Subject, Version};
+use super::{Both, Region, Version};
 use crate::deps::Kind;
 use crate::model::scop::{StatementId, Work};
 use crate::schedule::notation;
@@ -46,11 +46,11 @@ pub struct Dot {
     pub column: Option<i64>,
 }
 
-pub fn draw(subject: &Subject) -> Result<Vec<Space>> {
+pub fn draw(region: &Region) -> Result<Vec<Space>> {
     let mut spaces = Vec::new();
-    for statements in chains(subject) {
+    for statements in chains(region) {
         for (width, most) in WIDTHS {
-            if let Some(space) = space(subject, &statements, width, most)? {
+            if let Some(space) = space(region, &statements, width, most)? {
                 spaces.push(space);
                 break;
             }
@@ -60,12 +60,12 @@ pub fn draw(subject: &Subject) -> Result<Vec<Space>> {
 }
 
 /// Small groups that cover the statements in loops, each grown along the flow of values.
-fn chains(subject: &Subject) -> Vec<Vec<StatementId>> {
-    let has_loops = |id: &StatementId| subject.scop.statement(*id).depth() > 0;
-    let flows = subject.dependences.flow().map(|one| (one.source.statement, one.target.statement));
+fn chains(region: &Region) -> Vec<Vec<StatementId>> {
+    let has_loops = |id: &StatementId| region.scop.statement(*id).depth() > 0;
+    let flows = region.dependences.flow().map(|one| (one.source.statement, one.target.statement));
     let flows: BTreeSet<_> = flows.filter(|(from, to)| has_loops(from) && has_loops(to)).collect();
     let mut chains: Vec<Vec<StatementId>> = Vec::new();
-    for first in subject.scop.statement_ids().filter(has_loops) {
+    for first in region.scop.statement_ids().filter(has_loops) {
         let is_shown = |id: &StatementId| chains.iter().any(|chain| chain.contains(id));
         if is_shown(&first) || chains.len() == MOST_SPACES {
             continue;
@@ -86,24 +86,24 @@ fn chains(subject: &Subject) -> Vec<Vec<StatementId>> {
 }
 
 fn space(
-    subject: &Subject,
+    region: &Region,
     statements: &[StatementId],
     width: i64,
     most: i64,
 ) -> Result<Option<Space>> {
-    let setting = sizes::small(subject, statements, width)?;
+    let setting = sizes::small(region, statements, width)?;
     let (mut selection, mut clipped) = (Selection::new(), false);
     for &statement in statements {
-        let whole = subject.domain(statement).intersect_params(&setting.parameters);
+        let whole = region.domain(statement).intersect_params(&setting.parameters);
         let corner = corner(&whole, most)?;
         clipped |= !whole.is_subset(&corner)?;
         selection.insert(statement, corner);
     }
     let kinds = [Kind::Flow, Kind::Anti, Kind::Output];
-    let Some(links) = runs::links(subject, &selection, &kinds, 8 * MOST_RUNS)? else {
+    let Some(links) = instances::links(region, &selection, &kinds, 8 * MOST_RUNS)? else {
         return Ok(None);
     };
-    let placed = subject.versions.try_map(|version| place(version, &selection, &links))?;
+    let placed = region.versions.try_map(|version| place(version, &selection, &links))?;
     let (statements, sizes) = (statements.to_vec(), setting.sizes);
     Ok(placed.transpose().map(|placed| Space { statements, sizes, clipped, placed }))
 }
@@ -117,7 +117,9 @@ fn corner(set: &Set, most: i64) -> Result<Set> {
 }
 
 fn place(version: &Version, selection: &Selection, links: &[Link]) -> Result<Option<Placed>> {
-    let Some(runs) = runs::in_order(version.plan, selection, MOST_RUNS)? else { return Ok(None) };
+    let Some(runs) = instances::in_order(version.plan, selection, MOST_RUNS)? else {
+        return Ok(None);
+    };
     let (mut places, mut axes) = (HashMap::new(), BTreeMap::new());
     for (id, time) in version.schedule.leaves() {
         let part = version.plan.scop.statement(id);

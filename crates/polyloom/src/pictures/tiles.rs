@@ -1,12 +1,12 @@
 //! Tiles at their real size: a grid of samples over two loops of a statement, each with its tile
 //! and its turn.
 
-use super::runs::{in_strips, moment, source_sites};
+use super::instances::{in_strips, moment, source_sites};
 use super::sizes::{self, Sizes, length};
-use super::{Both, Subject};
-use crate::cost::sizes::TYPICAL_SIZE;
+use super::{Both, Region};
 use crate::model::scop::StatementId;
 use crate::plan::{LoopKind, Plan};
+use crate::target::thresholds::TYPICAL_SIZE;
 use crate::timeline::Site;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, Result, Set};
@@ -66,8 +66,8 @@ pub fn levels(site: &Site) -> Result<Vec<usize>> {
 }
 
 /// One map for the deepest statement of each of the first few tiled nests.
-pub fn draw(subject: &Subject, real: &[(String, i64)]) -> Result<Vec<TileMap>> {
-    let sites = source_sites(subject.versions.after.plan);
+pub fn draw(region: &Region, real: &[(String, i64)]) -> Result<Vec<TileMap>> {
+    let sites = source_sites(region.versions.after.plan);
     let mut tiled = Vec::new();
     for site in &sites {
         tiled.extend(levels(site)?.first().map(|&level| (site.loops[level].0, site)));
@@ -76,24 +76,24 @@ pub fn draw(subject: &Subject, real: &[(String, i64)]) -> Result<Vec<TileMap>> {
         tiled.iter().rev().sorted_by_key(|(_, site)| Reverse(site.statement().depth()));
     let chosen =
         deepest_first.unique_by(|(nest, _)| *nest).map(|(_, site)| site.statement().origin);
-    let maps = chosen.unique().take(MOST_MAPS).sorted().map(|id| map(subject, &sites, id, real));
+    let maps = chosen.unique().take(MOST_MAPS).sorted().map(|id| map(region, &sites, id, real));
     maps.filter_map(Result::transpose).collect()
 }
 
 fn map(
-    subject: &Subject,
+    region: &Region,
     sites: &[Site],
     statement: StatementId,
     real: &[(String, i64)],
 ) -> Result<Option<TileMap>> {
-    let wanted = subject.scop.parameters.iter().map(|parameter| {
+    let wanted = region.scop.parameters.iter().map(|parameter| {
         let given = real.iter().find(|(name, _)| *name == parameter.name).map(|(_, value)| *value);
         given.or(parameter.known_value).unwrap_or(TYPICAL_SIZE)
     });
-    let domain = subject.domain(statement);
-    let setting = sizes::settle(subject, &[statement], &[domain.params()], wanted)?;
+    let domain = region.domain(statement);
+    let setting = sizes::settle(region, &[statement], &[domain.params()], wanted)?;
     let instances = domain.intersect_params(&setting.parameters);
-    let loops = &subject.scop.statement(statement).loops;
+    let loops = &region.scop.statement(statement).loops;
     let mut long = Vec::new();
     for at in 0..loops.len() {
         let span = instances.coordinate_range(at)?.filter(|span| length(span) >= LEAST_LENGTH);
@@ -104,7 +104,7 @@ fn map(
     let strip_height = length(&down.1).div_euclid(THREADS) + 1;
     let mut grid = Grid { statement, instances, axes: [down, across], strip_height };
     grid.zoom(&own)?;
-    let orders = subject.versions.try_map(|version| grid.order(version.plan))?;
+    let orders = region.versions.try_map(|version| grid.order(version.plan))?;
     let others = (0..loops.len()).filter(|at| grid.axes.iter().all(|axis| axis.0 != *at));
     Ok(Some(TileMap {
         statement,

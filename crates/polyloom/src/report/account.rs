@@ -9,6 +9,7 @@ use crate::cost::values::SizeSource;
 use crate::diag::Gain;
 use crate::options::Hierarchy;
 use itertools::Itertools;
+use std::fmt::Display;
 
 /// Beyond this many rows, only the dependences that are or were irregular are listed.
 const MOST_DEPENDENCE_ROWS: usize = 24;
@@ -18,31 +19,23 @@ pub fn account(report: &Report, file: SourceFile, detail: Detail) -> String {
     let mut parts = Vec::new();
     for region in &report.regions {
         parts.push(region.headline(file.path) + &facts(region));
-        let sections = [
-            ("Statements", statements(region)),
-            ("Schedule, before tiling", schedule(region)),
-            ("Transformations", region.primitives.iter().map(|it| format!("  {it}\n")).collect()),
-            (
-                "Dependences (r: the dimension of the distances; R: the least possible)",
-                dependences(region, detail),
-            ),
-            ("Arrays that are written (elements and bytes, for one thread)", arrays(region)),
-            ("Not fused", lines(&region.unfused)),
-            ("Around the region", lines(&region.enclosing)),
-            ("Not parallel", lines(&region.sequential)),
-            ("Remarks", remarks(region)),
-            (
-                "The output tests that",
-                region.assumptions.iter().map(|it| format!("  {it}\n")).collect(),
-            ),
-            (
-                "Estimated costs (numbered: the Pareto front, for --pick; *: the plan above)",
-                plans(region),
-            ),
-            ("Estimated reads / writes that reach each level", levels(region, detail)),
-        ];
-        let filled = sections.into_iter().filter(|(_, body)| !body.is_empty());
-        parts.extend(filled.map(|(title, body)| format!("{title}\n{body}")));
+        let mut section = |title: &str, body: String| {
+            parts.extend((!body.is_empty()).then(|| format!("{title}\n{body}")));
+        };
+        section("Statements", statements(region));
+        section("Schedule, before tiling", schedule(region));
+        section("Transformations", indented(&region.primitives));
+        let title = "Dependences (r: the dimension of the distances; R: the least possible)";
+        section(title, dependences(region, detail));
+        section("Arrays that are written (elements and bytes, for one thread)", arrays(region));
+        section("Not fused", lines(&region.unfused));
+        section("Around the region", lines(&region.enclosing));
+        section("Not parallel", lines(&region.sequential));
+        section("Remarks", remarks(region));
+        section("The output tests that", indented(&region.assumptions));
+        let title = "Estimated costs (numbered: the Pareto front, for --pick; *: the plan above)";
+        section(title, plans(region));
+        section("Estimated reads / writes that reach each level", levels(region, detail));
     }
     if report.regions.is_empty() {
         parts.push(format!("{path}: no loops to optimize\n"));
@@ -63,43 +56,33 @@ fn facts(region: &RegionReport) -> String {
     });
     let sizes = sizes.collect_vec();
     let scheduler = region.scheduler.as_ref().and_then(clap::ValueEnum::to_possible_value);
+    let sums = region.regularity.filter(|sums| sums.before + sums.after > 0);
+    let regularity =
+        sums.map(|it| format!("{} before, {} after, {} at least", it.before, it.after, it.bound));
+    let parallelism = region.parallelism.map(|it| {
+        format!("{} without communication, {} pipelined", it.communication_free, it.pipelined)
+    });
     let facts = [
         ("at", region.place.map(|place| format!("line {}", place.line))),
         ("help", region.help.clone()),
         ("scheduler", scheduler.map(|value| value.get_name().to_string())),
         ("sizes", (!sizes.is_empty()).then(|| sizes.join(", "))),
-        (
-            "regularity",
-            region.regularity.filter(|sums| sums.before + sums.after > 0).map(|sums| {
-                format!("{} before, {} after, {} at least", sums.before, sums.after, sums.bound)
-            }),
-        ),
-        (
-            "parallelism",
-            region.parallelism.map(|degrees| {
-                format!(
-                    "{} without communication, {} pipelined",
-                    degrees.communication_free, degrees.pipelined
-                )
-            }),
-        ),
+        ("regularity", regularity),
+        ("parallelism", parallelism),
         ("latency", region.latency.clone()),
         ("per step", region.parallel_loops.map(|count| format!("{count} parallel loops"))),
         ("incomplete", region.incomplete.clone()),
     ];
-    facts
-        .into_iter()
-        .filter_map(|(name, text)| Some(format!("  {name:<11}  {}\n", text?)))
-        .collect()
+    indented(facts.into_iter().filter_map(|(name, text)| Some(format!("{name:<11}  {}", text?))))
+}
+
+fn indented(lines: impl IntoIterator<Item = impl Display>) -> String {
+    lines.into_iter().map(|line| format!("  {line}\n")).collect()
 }
 
 /// What stands between the braces of a set or map.
 fn inside_braces(text: &str) -> &str {
     text.split_once('{').map_or(text, |(_, rest)| rest.trim_end_matches('}').trim())
-}
-
-fn unless_empty(headings: &[&str], rows: Vec<Vec<String>>) -> String {
-    if rows.is_empty() { String::new() } else { table(headings, rows) }
 }
 
 fn statements(region: &RegionReport) -> String {
@@ -112,7 +95,7 @@ fn statements(region: &RegionReport) -> String {
             inside_braces(&statement.domain).to_string(),
         ]
     });
-    unless_empty(&[">line", "bytes", ">nest", "domain"], rows.collect())
+    table(&[">line", "bytes", ">nest", "domain"], rows)
 }
 
 fn schedule(region: &RegionReport) -> String {
@@ -141,7 +124,7 @@ fn dependences(region: &RegionReport, detail: Detail) -> String {
         ]
     });
     let headings = ["kind", "array", "from", "to", ">r before", ">r after", ">R", ">count"];
-    let mut text = unless_empty(&headings, rows.collect());
+    let mut text = table(&headings, rows);
     if hidden > 0 {
         text += &format!("  {hidden} uniform dependences are not listed; --verbose lists them\n");
     }
@@ -158,7 +141,7 @@ fn arrays(region: &RegionReport) -> String {
         [vec![array.name.clone()], cells(&array.before), cells(&array.after), vec![blocked]]
             .concat()
     });
-    unless_empty(&["array", "before", ">", "after", ">", "not contracted because"], rows.collect())
+    table(&["array", "before", ">", "after", ">", "not contracted because"], rows)
 }
 
 /// Those that no other section gives.
@@ -195,8 +178,7 @@ fn plans(region: &RegionReport) -> String {
     });
     let headings =
         [">", ">storage", ">peak live", ">traffic", ">time", ">energy", ">parallelism", "plan"];
-    let untried = region.untried_note().map(|text| format!("  {text}\n"));
-    unless_empty(&headings, rows.collect()) + &untried.unwrap_or_default()
+    table(&headings, rows) + &indented(region.untried_note())
 }
 
 fn levels(region: &RegionReport, detail: Detail) -> String {
@@ -208,11 +190,7 @@ fn levels(region: &RegionReport, detail: Detail) -> String {
     });
     let rows = shown.map(|plan| {
         let cells = plan.estimate.levels.iter().map(|level| {
-            format!(
-                "{} / {}",
-                tables::count(level.reads as f64),
-                tables::count(level.writes as f64)
-            )
+            [level.reads, level.writes].map(|count| tables::count(count as f64)).join(" / ")
         });
         [mark(plan)].into_iter().chain(cells).chain([plan.name.clone()]).collect()
     });

@@ -1,11 +1,17 @@
 //! Aligned columns, and numbers with units.
 
+pub use crate::diag::bytes;
+use crate::diag::scaled;
 use itertools::Itertools;
 
-/// Rows under headings, indented. A heading that starts with `>` aligns its column to the right.
+/// Rows under headings, indented, or nothing where there are no rows. A heading that starts with
+/// `>` aligns its column to the right.
 pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let titles = headings.iter().map(|heading| heading.trim_start_matches('>').to_string());
     let rows = std::iter::once(titles.collect()).chain(rows).collect_vec();
+    if rows.len() == 1 {
+        return String::new();
+    }
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
     let widths = (0..headings.len()).map(|column| width(column).unwrap_or(0)).collect_vec();
     let line = |row: &Vec<String>| {
@@ -19,10 +25,6 @@ pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> 
         format!("  {}\n", cells.join("  ").trim_end())
     };
     rows.iter().map(line).collect()
-}
-
-pub fn bytes(count: u64) -> String {
-    scaled(count as f64, 1024.0, &[" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"])
 }
 
 pub fn count(count: f64) -> String {
@@ -40,14 +42,4 @@ pub fn seconds(seconds: f64) -> String {
 
 pub fn joules(joules: f64) -> String {
     scaled(joules * 1e9, 1000.0, &[" nJ", " uJ", " mJ", " J", " kJ"])
-}
-
-/// About three digits, in the largest of the `units` that leaves at least 1.
-fn scaled(mut value: f64, step: f64, units: &[&str]) -> String {
-    let mut unit = 0;
-    while value >= step && unit + 1 < units.len() {
-        (value, unit) = (value / step, unit + 1);
-    }
-    let decimals = usize::from(value < 99.95 && value.fract() != 0.0);
-    format!("{value:.decimals$}{}", units[unit])
 }

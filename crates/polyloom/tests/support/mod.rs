@@ -4,7 +4,7 @@
 pub mod pipeline;
 pub mod toolchain;
 
-use polyloom::cli::process::{self, Run};
+use polyloom::cli::process::{self, Execution};
 use polyloom::{Report, Status};
 use std::fs;
 use std::ops::Range;
@@ -65,17 +65,17 @@ pub fn polyloom() -> Command {
     command
 }
 
-pub fn run(command: &mut Command) -> Outcome<Run> {
+pub fn run(command: &mut Command) -> Outcome<Execution> {
     process::run(command, Some(PATIENCE))
         .map_err(|cause| format!("cannot run {command:?}: {cause}"))
 }
 
 /// Runs a command that must succeed.
-pub fn succeed(what: &str, command: &mut Command) -> Outcome<Run> {
+pub fn succeed(what: &str, command: &mut Command) -> Outcome<Execution> {
     successful(what, run(command)?)
 }
 
-fn successful(what: &str, run: Run) -> Outcome<Run> {
+fn successful(what: &str, run: Execution) -> Outcome<Execution> {
     if run.succeeded() {
         return Ok(run);
     }

@@ -51,10 +51,8 @@ struct Entry {
 
 impl Entry {
     fn key(&self) -> RegionKey {
-        RegionKey {
-            function: self.function.clone(),
-            fingerprint: self.fingerprint.get_ref().clone(),
-        }
+        let fingerprint = self.fingerprint.get_ref().clone();
+        RegionKey { function: self.function.clone(), fingerprint }
     }
 }
 
@@ -166,16 +164,10 @@ impl Saved {
             .map_err(|cause| malformed(cause.span().unwrap_or_default(), cause.message()))
     }
 
-    fn error(
-        &self,
-        Range { start, end }: Range<usize>,
-        title: &str,
-        note: &str,
-        help: &str,
-    ) -> Error {
+    fn error(&self, at: Range<usize>, title: &str, note: &str, help: &str) -> Error {
         let file = SourceFile { path: &self.path, bytes: &self.bytes };
         Error::from(Diagnostic {
-            place: Some((file, Span { start, end })),
+            place: Some((file, Span { start: at.start, end: at.end })),
             note: Some(note),
             help: Some(help),
             ..Diagnostic::new(Level::ERROR, title)

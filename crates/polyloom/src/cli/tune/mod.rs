@@ -15,7 +15,7 @@ use super::input::Input;
 use super::paths::require_distinct;
 use super::plan_file::{self, PlanFile};
 use super::values::seconds;
-use super::{output, runs};
+use super::{harness, output};
 use crate::options::choices::{Choices, RegionKey};
 use crate::report::document::{RegionReport, Status};
 use crate::report::source::printable;
@@ -38,7 +38,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE.plan")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    program: runs::Arguments,
+    program: harness::Arguments,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
@@ -97,10 +97,8 @@ fn tunable<'a>(input: &Input, regions: &'a [RegionReport]) -> Result<Vec<&'a Reg
         modelled.sorted_by_key(|region| region.status != Status::Optimized).collect_vec();
     if modelled.is_empty() {
         let title = format!("`{}` has no region to tune", input.path.display());
-        return Err(Error::with_help(
-            &title,
-            "`polyloom opt --verbose` tells why loops are left alone",
-        ));
+        let help = "`polyloom opt --verbose` tells why loops are left alone";
+        return Err(Error::with_help(&title, help));
     }
     Ok(modelled)
 }

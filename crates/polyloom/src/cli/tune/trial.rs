@@ -1,10 +1,10 @@
 //! The runs that a candidate must get right, and the time that it takes for them.
 
-use crate::cli::error::{Error, Result, note, warn};
-use crate::cli::process::{Ending, Run};
-use crate::cli::program::Program;
-use crate::cli::reference::Reference;
-use crate::cli::runs::{self, Runs};
+use crate::cli::error::{self, Error, note, warn};
+use crate::cli::harness::program::Program;
+use crate::cli::harness::reference::Reference;
+use crate::cli::harness::{self, Runs};
+use crate::cli::process::{Ending, Execution};
 use std::time::Duration;
 
 /// The resolution of the programs' clocks.
@@ -38,14 +38,14 @@ impl From<Failure> for Error {
     fn from(failure: Failure) -> Error {
         match failure {
             Failure::Hung => Error::new("the optimized program ran out of time"),
-            Failure::Wrong { context, how } => runs::difference(&context, &how),
+            Failure::Wrong { context, how } => harness::difference(&context, &how),
             Failure::NotRun(error) => error,
         }
     }
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(original: &'a Program, runs: &'a Runs) -> Result<Trial<'a>> {
+    pub fn new(original: &'a Program, runs: &'a Runs) -> error::Result<Trial<'a>> {
         let (mut timed, mut untimed, mut original_seconds) = (Vec::new(), Vec::new(), 0.0);
         for invocation in &runs.invocations {
             let Some(mut reference) = Reference::new(runs, original, invocation)? else { continue };
@@ -61,7 +61,7 @@ impl<'a> Trial<'a> {
             timed.push(case);
         }
         if timed.is_empty() {
-            return Err(Error::with_help("no run could be timed", runs::GIVE_SIZES));
+            return Err(Error::with_help("no run could be timed", harness::GIVE_SIZES));
         }
         Ok(Trial { runs, timed, untimed, original_seconds })
     }
@@ -72,20 +72,12 @@ impl<'a> Trial<'a> {
     }
 
     /// Compares the results of the runs that are not timed, each killed after `limit`.
-    pub fn check(
-        &mut self,
-        program: &Program,
-        limit: Duration,
-    ) -> std::result::Result<(), Failure> {
+    pub fn check(&mut self, program: &Program, limit: Duration) -> Result<(), Failure> {
         self.untimed.iter_mut().try_for_each(|case| case.run(program, limit).map(drop))
     }
 
     /// The seconds of the timed runs together. Their results are compared every time.
-    pub fn time(
-        &mut self,
-        program: &Program,
-        limit: Duration,
-    ) -> std::result::Result<f64, Failure> {
+    pub fn time(&mut self, program: &Program, limit: Duration) -> Result<f64, Failure> {
         self.timed.iter_mut().map(|case| case.run(program, limit)).sum()
     }
 
@@ -94,28 +86,28 @@ impl<'a> Trial<'a> {
         let mut references = self.untimed.iter().chain(&self.timed).map(|case| &case.reference);
         references.clone().for_each(Reference::warn_if_weak);
         if references.any(|reference| self.runs.has_own_time(&reference.first)) {
-            note(runs::TIME_IS_LEFT_OUT);
+            note(harness::TIME_IS_LEFT_OUT);
         }
         if self.runs.tolerance.is_some() {
-            note(&format!("numbers were compared{}", runs::allowing(self.runs.tolerance)));
+            note(&format!("numbers were compared{}", self.runs.allowing()));
         }
     }
 }
 
 impl Case<'_> {
     /// Gives the seconds of a run that has the right results.
-    fn run(&mut self, program: &Program, limit: Duration) -> std::result::Result<f64, Failure> {
+    fn run(&mut self, program: &Program, limit: Duration) -> Result<f64, Failure> {
         let invocation = self.reference.invocation;
         let run = program.run(&invocation.words, Some(limit)).map_err(Failure::NotRun)?;
         match self.reference.difference(&run).map_err(Failure::NotRun)? {
             None => Ok(self.seconds(&run)),
             Some(_) if run.usage.ending == Ending::TimedOut => Err(Failure::Hung),
-            Some(how) => Err(Failure::Wrong { context: runs::context(invocation), how }),
+            Some(how) => Err(Failure::Wrong { context: invocation.context(), how }),
         }
     }
 
     /// The program's own measurement if it has one, which leaves out making the input.
-    fn seconds(&self, run: &Run) -> f64 {
+    fn seconds(&self, run: &Execution) -> f64 {
         let printed = || printed_seconds(run).filter(|_| self.prints_its_time);
         let own = run.kernel_seconds().or_else(printed);
         own.filter(|own| own.is_finite())
@@ -125,7 +117,7 @@ impl Case<'_> {
 }
 
 /// Standard output, if that is one number which could be the seconds of a part of the run.
-fn printed_seconds(run: &Run) -> Option<f64> {
+fn printed_seconds(run: &Execution) -> Option<f64> {
     let number = std::str::from_utf8(&run.stdout).ok()?.trim().parse().ok()?;
     (0.0..=run.usage.elapsed.as_secs_f64()).contains(&number).then_some(number)
 }

@@ -115,10 +115,8 @@ fn notes(region: &Region) -> BTreeMap<usize, Vec<Markup>> {
         each.filter(|lines| lines.contains(&line)).map(|lines| lines.end - 1).max().unwrap_or(line)
     };
     let mut add = |line, kind: &str, label: &str, text: &str| {
-        notes
-            .entry(after_statement(line))
-            .or_default()
-            .push(html! { p.note.(kind) { b { (label) } " " (prose(text)) } });
+        let note = html! { p.note.(kind) { b { (label) } " " (prose(text)) } };
+        notes.entry(after_statement(line)).or_default().push(note);
     };
     if let Some(place) = report.place {
         add(place.line, "refusal", "Refused:", &report.reason);
@@ -127,21 +125,16 @@ fn notes(region: &Region) -> BTreeMap<usize, Vec<Markup>> {
     for assumption in &report.assumptions {
         add(line_of_assumption(region, assumption), "assumption", "Assumes", assumption);
     }
-    for remark in &report.unfused {
-        add(remark.line, "warning", "Left apart:", &remark.text);
-    }
-    for remark in &report.enclosing {
-        add(remark.line, "warning", "Left alone:", &remark.text);
-    }
-    for remark in &report.sequential {
-        add(remark.line, "warning", "Not parallel:", &remark.text);
+    for (label, remarks) in [
+        ("Left apart:", &report.unfused),
+        ("Left alone:", &report.enclosing),
+        ("Not parallel:", &report.sequential),
+    ] {
+        remarks.iter().for_each(|remark| add(remark.line, "warning", label, &remark.text));
     }
     // Remarks on declarations say what the table of arrays does.
     let lines = own_lines(region);
-    let done = report
-        .remarks
-        .iter()
-        .filter(|remark| remark.gain.is_some() && lines.contains(&remark.line));
+    let done = report.remarks.iter().filter(|it| it.gain.is_some() && lines.contains(&it.line));
     for remark in done.filter(|_| region.is_rewritten()) {
         add(remark.line, "done", "Done:", &remark.text);
     }

@@ -57,7 +57,8 @@ impl<'a> Graph<'a> {
         let mut graph = Graph { scop, vertices, edges: Vec::new(), incident: Vec::new() };
         for dependence in &deps.ordering {
             let ends = (dependence.source.statement.0, dependence.target.statement.0);
-            let edge = graph.edge(ends, dependence.kind, dependence.array, dependence.relation.pairs())?;
+            let edge =
+                graph.edge(ends, dependence.kind, dependence.array, dependence.relation.pairs())?;
             graph.edges.push(edge);
         }
         graph.link_readers(deps)?;
@@ -125,7 +126,8 @@ impl<'a> Graph<'a> {
             if let Some((earlier, other)) = last.insert(access.array, (reader, access)) {
                 let relation = other.relation.apply_range(&access.relation.reverse());
                 let relation = relation.intersect_params(&self.scop.context);
-                let edge = self.edge((earlier, reader), Kind::Input, access.array, relation.pairs())?;
+                let edge =
+                    self.edge((earlier, reader), Kind::Input, access.array, relation.pairs())?;
                 if edge.optimum == 0 && edge.directions.dimension() == outer {
                     self.edges.push(edge);
                 }

@@ -60,8 +60,7 @@ impl Script<'_> {
         let verb = self.tokens.name("a command")?;
         self.verb = verb.span;
         let Some((_, operands, read)) = COMMANDS.iter().find(|it| it.0.contains(&verb.text)) else {
-            let help =
-                format!("the commands are {}", COMMANDS.iter().map(|it| it.0[0]).join(", "));
+            let help = format!("the commands are {}", COMMANDS.iter().map(|it| it.0[0]).join(", "));
             return Err(self.fault(format!("unknown command {}", quoted(verb.text)), Some(help)));
         };
         let mut outcome = read(self);

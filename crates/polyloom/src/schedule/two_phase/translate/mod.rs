@@ -206,7 +206,8 @@ impl<'a> Translator<'a> {
         };
         let mut fusable = Vec::new();
         for link in &whole.links {
-            let pointwise = link.source != link.target && !link.stencil && link.range == Range::ZERO;
+            let pointwise =
+                link.source != link.target && !link.stencil && link.range == Range::ZERO;
             fusable.push(pointwise && times(link.source)?.is_equal(&times(link.target)?)?);
         }
         Ok(divide(whole, &fusable).0)

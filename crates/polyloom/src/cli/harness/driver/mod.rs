@@ -5,11 +5,11 @@
 mod call;
 mod dead;
 
-use super::error::{Error, Result, note};
-use super::flags::{self, Role};
-use super::input::Input;
 use super::program::{Builder, Invocation};
-use super::values::binding;
+use crate::cli::compiler::flags::{self, Role};
+use crate::cli::error::{Error, Result, note};
+use crate::cli::input::Input;
+use crate::cli::values::binding;
 use crate::front::interface::Interface;
 use crate::pipeline::budget::supervised;
 use crate::report::document::RegionReport;
@@ -88,12 +88,8 @@ impl Arguments {
         if !self.functions.is_empty() {
             return self.functions.iter().collect();
         }
-        regions
-            .iter()
-            .map(|region| &region.function)
-            .filter(|name| *name != "main")
-            .unique()
-            .collect()
+        let functions = regions.iter().map(|region| &region.function);
+        functions.filter(|name| *name != "main").unique().collect()
     }
 
     /// The integers of each run. Made-up ones stay within the arrays of fixed length.

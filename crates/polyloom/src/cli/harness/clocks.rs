@@ -1,6 +1,6 @@
 //! A library that makes a program's clocks jump ahead.
 
-use super::{compiler, process};
+use crate::cli::compiler;
 use crate::files::scratch::Scratch;
 use std::env;
 use std::ffi::OsString;
@@ -15,12 +15,11 @@ impl Clocks {
     /// Absent if the compiler cannot build it. Only what varies by itself is then excused.
     pub fn build(compiler: &[OsString]) -> Option<Clocks> {
         let scratch = Scratch::new().ok()?;
-        let source = scratch.path().join("clocks.c");
+        let source = scratch.write("clocks.c", include_str!("clocks.c")).ok()?;
         let library = path::absolute(source.with_extension("so")).ok()?;
-        std::fs::write(&source, include_str!("clocks.c")).ok()?;
         let mut command = compiler::command(compiler);
         command.args(["-w", "-shared", "-fPIC", "-fno-sanitize=all", "-o"]).arg(&library);
-        let run = process::run(command.arg(&source).arg("-ldl"), None).ok()?;
+        let run = compiler::run(command.arg(&source).arg("-ldl"), None).ok()?;
         run.succeeded().then_some(Clocks { library, _scratch: scratch })
     }
 

@@ -3,19 +3,12 @@
 //! A word or number may differ only where further runs of the original show that it varies by
 //! itself. The rest of its line is still compared, and the caller learns of each such line.
 
-use super::process::Run;
 use super::tolerance::{Tolerance, tokens};
+use crate::cli::process::Execution;
 use itertools::Itertools;
 
 const SHOWN_CHARACTERS: usize = 100;
 const STREAMS: [&str; 2] = ["standard output", "standard error"];
-
-pub enum Verdict {
-    /// With the lines that differed only in what varies by itself.
-    Same(Vec<Line>),
-    /// With the first difference.
-    Different(String),
-}
 
 /// A line of the original's.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,18 +25,17 @@ impl std::fmt::Display for Line {
 }
 
 /// Compares `other` with `original`, of which `repeats` are further runs. With a `tolerance`,
-/// printed numbers may differ by that much.
+/// printed numbers may differ by that much. Gives the lines that differ only in what varies by
+/// itself, or else the first difference.
 pub fn compare(
-    original: &Run,
-    repeats: &[Run],
-    other: &Run,
+    original: &Execution,
+    repeats: &[Execution],
+    other: &Execution,
     tolerance: Option<Tolerance>,
-) -> Verdict {
+) -> Result<Vec<Line>, String> {
     let (expected, found) = (original.usage.ending, other.usage.ending);
     if expected != found {
-        return Verdict::Different(format!(
-            "the original {expected}, the optimized program {found}"
-        ));
+        return Err(format!("the original {expected}, the optimized program {found}"));
     }
     let is_close = |a: &[u8], b: &[u8]| a == b || tolerance.is_some_and(|it| it.admits(a, b));
     let mut excused = Vec::new();
@@ -59,25 +51,25 @@ pub fn compare(
                 Some((a, b)) if agree_where_steady(a, again, b, is_close) => {
                     excused.push(Line { stream, index, text: excerpt(a, 0) });
                 }
-                _ => return Verdict::Different(difference(stream, index, a, b)),
+                _ => return Err(difference(stream, index, a, b)),
             }
         }
     }
-    Verdict::Same(excused)
+    Ok(excused)
 }
 
 /// Whether the runs end alike and have as many lines, so that their lines correspond.
-pub fn correspond(a: &Run, b: &Run) -> bool {
+pub fn correspond(a: &Execution, b: &Execution) -> bool {
     a.usage.ending == b.usage.ending
         && (0..STREAMS.len()).all(|stream| lines(a, stream).len() == lines(b, stream).len())
 }
 
 /// The number of lines on both streams, without those that give the kernel's time.
-pub fn count_results(run: &Run) -> usize {
+pub fn count_results(run: &Execution) -> usize {
     lines(run, 0).len() + lines(run, 1).into_iter().filter(|line| !is_kernel_time(line)).count()
 }
 
-fn lines(run: &Run, stream: usize) -> Vec<&[u8]> {
+fn lines(run: &Execution, stream: usize) -> Vec<&[u8]> {
     [&run.stdout, &run.stderr][stream].split_inclusive(|&byte| byte == b'\n').collect()
 }
 

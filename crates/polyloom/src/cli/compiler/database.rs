@@ -1,8 +1,9 @@
 //! A file's flags from `compile_commands.json`.
 
-use super::error::{Attempt, Error, Result};
 use super::flags::{self, Flag};
-use super::{compiler, paths, spellings};
+use super::spellings;
+use crate::cli::error::{Attempt, Error, Result};
+use crate::cli::{compiler, paths};
 use crate::files::directory_of;
 use serde::Deserialize;
 use std::ffi::{OsStr, OsString};

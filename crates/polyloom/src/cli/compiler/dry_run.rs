@@ -1,7 +1,7 @@
 //! What the compiler would do with some flags, by its own account under `-###`. This shows what
 //! its name and arguments cannot: what a wrapper, a specs file or a configuration file adds.
 
-use super::{compiler, process};
+use crate::cli::compiler;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
@@ -25,7 +25,7 @@ impl DryRun {
     pub fn new(compiler: &[OsString], flags: &[OsString]) -> DryRun {
         let mut command = compiler::command(compiler);
         command.args(flags).args(["-###", "-fsyntax-only", "-x", "c", "/dev/null"]);
-        let text = process::run(&mut command, None).map(|run| run.stderr).unwrap_or_default();
+        let text = compiler::run(&mut command, None).map(|run| run.stderr).unwrap_or_default();
         let commands = text.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b" "));
         DryRun(commands.filter_map(compiler::split).flatten().collect())
     }

@@ -3,11 +3,12 @@
 //! A difference is checked against more runs of the original. A coarse time can come out the same in
 //! each, so the last ones have clocks that jump: what changes then is a measurement, not a result.
 
-use super::comparison::{self, Line, Verdict};
-use super::error::{Result, warn, warn_with_note};
-use super::process::Run;
+use super::Runs;
+use super::comparison::{self, Line};
+use super::measure::measured;
 use super::program::{Invocation, Program};
-use super::runs::{Runs, context};
+use crate::cli::error::{Result, warn, warn_with_note};
+use crate::cli::process::Execution;
 use itertools::Itertools;
 use std::collections::BTreeSet;
 
@@ -17,10 +18,10 @@ const MOST_LINES_LISTED: usize = 10;
 
 pub struct Reference<'a> {
     pub invocation: &'a Invocation,
-    pub first: Run,
+    pub first: Execution,
     runs: &'a Runs,
     original: &'a Program,
-    repeats: Vec<Run>,
+    repeats: Vec<Execution>,
     /// How many of the `CLOCK_STEPS` have been tried.
     tried: usize,
     excused: BTreeSet<Line>,
@@ -33,21 +34,13 @@ impl<'a> Reference<'a> {
         original: &'a Program,
         invocation: &'a Invocation,
     ) -> Result<Option<Reference<'a>>> {
-        let (repeats, excused) = Default::default();
-        let first = runs.of_original(original, invocation)?;
-        Ok(first.map(|first| Reference {
-            invocation,
-            first,
-            runs,
-            original,
-            repeats,
-            tried: 0,
-            excused,
-        }))
+        let Some(first) = runs.of_original(original, invocation)? else { return Ok(None) };
+        let (repeats, tried, excused) = Default::default();
+        Ok(Some(Reference { invocation, first, runs, original, repeats, tried, excused }))
     }
 
     /// A second run with true clocks.
-    pub fn second(&mut self) -> Result<&Run> {
+    pub fn second(&mut self) -> Result<&Execution> {
         if self.tried == 0 {
             self.repeat()?;
         }
@@ -60,7 +53,8 @@ impl<'a> Reference<'a> {
             self.repeats.push(self.original.run(words, self.runs.timeout)?);
         } else if let Some(clocks) = self.runs.clocks() {
             let limit = self.runs.limit(self.first.usage.elapsed);
-            let run = self.original.run_with_clocks(words, limit, clocks, step)?;
+            let run =
+                measured(&self.original.executable, words, &clocks.variables(step), Some(limit))?;
             self.repeats.extend(comparison::correspond(&self.first, &run).then_some(run));
         }
         self.tried += 1;
@@ -68,27 +62,24 @@ impl<'a> Reference<'a> {
     }
 
     /// The first difference of another version's `run`, if it has any.
-    pub fn difference(&mut self, run: &Run) -> Result<Option<String>> {
+    pub fn difference(&mut self, run: &Execution) -> Result<Option<String>> {
         loop {
+            let may_excuse =
+                self.tried < CLOCK_STEPS.len() && comparison::correspond(&self.first, run);
             match comparison::compare(&self.first, &self.repeats, run, self.runs.tolerance) {
-                Verdict::Same(excused) => {
+                Ok(excused) => {
                     self.excused.extend(excused);
                     return Ok(None);
                 }
-                Verdict::Different(how)
-                    if self.tried == CLOCK_STEPS.len()
-                        || !comparison::correspond(&self.first, run) =>
-                {
-                    return Ok(Some(how));
-                }
-                Verdict::Different(_) => self.repeat()?,
+                Err(_) if may_excuse => self.repeat()?,
+                Err(how) => return Ok(Some(how)),
             }
         }
     }
 
     /// Warns where being the same as the original has said less than it seems to.
     pub fn warn_if_weak(&self) {
-        let (context, count) = (context(self.invocation), self.excused.len());
+        let (context, count) = (self.invocation.context(), self.excused.len());
         if count > 0 {
             let title = format!(
                 "what changes with the clock, or from run to run of the original, could not be \

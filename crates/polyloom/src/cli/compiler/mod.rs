@@ -1,13 +1,21 @@
 //! Finding and starting the user's C compiler.
 
-use super::dry_run::DryRun;
+pub mod database;
+pub mod dry_run;
+pub mod flags;
+pub mod response_files;
+mod spellings;
+pub mod substitution;
+
 use super::error::{Error, Result};
-use super::{flags, spellings};
+use super::process::{self, Execution};
 use crate::files::LISTING_VARIABLES;
-use std::ffi::OsString;
+use dry_run::DryRun;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 use std::{env, io};
 
 /// The words of `$POLYLOOM_CC`, else of `$CC`, else `cc`. In a build that runs `polyloom cc`, `$CC`
@@ -74,7 +82,12 @@ pub fn command(compiler: &[OsString]) -> Command {
     command
 }
 
-pub fn not_started(compiler: &[OsString], cause: &io::Error) -> Error {
-    let title = format!("cannot run the C compiler `{}`: {cause}", compiler[0].display());
+/// Runs a [`command`] to its end, or kills it after `limit`.
+pub fn run(command: &mut Command, limit: Option<Duration>) -> Result<Execution> {
+    process::run(command, limit).map_err(|cause| not_started(command.get_program(), &cause))
+}
+
+pub fn not_started(program: &OsStr, cause: &io::Error) -> Error {
+    let title = format!("cannot run the C compiler `{}`: {cause}", program.display());
     Error::with_help(&title, "install gcc or clang, or set $CC to a C compiler")
 }

@@ -1,9 +1,9 @@
 //! Measures a program from a fresh process. Linux counts the starter's memory in a program's peak,
 //! and a process that has just optimized a file is large.
 
-use super::error::{Attempt, Error, Result};
-use super::process::{self, Run};
-use super::values::seconds;
+use crate::cli::error::{Attempt, Result};
+use crate::cli::process::{self, Execution};
+use crate::cli::values::seconds;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
@@ -30,18 +30,18 @@ pub fn measured(
     arguments: &[OsString],
     variables: &[OsString],
     limit: Option<Duration>,
-) -> Result<Run> {
+) -> Result<Execution> {
     let mut command = Command::new(env::current_exe().or_cannot("find polyloom itself")?);
     command.arg("measure").args(limit.map(|limit| format!("--limit={}", limit.as_secs_f64())));
     command.args(variables.iter().flat_map(|variable| ["--variable".as_ref(), &**variable]));
     command.arg(program).arg("--").args(arguments);
     let run = process::run(&mut command, None).or_cannot("run the program")?;
-    if !run.succeeded() {
-        let cause = String::from_utf8_lossy(&run.stderr);
-        return Err(Error::with_note("cannot run the program", cause.trim_end()));
-    }
+    let run = run.or_fail("cannot run the program")?;
     let usage = fs::read(usage_file(program)).or_cannot("read the measurement")?;
-    Ok(Run { usage: serde_json::from_slice(&usage).or_cannot("read the measurement")?, ..run })
+    Ok(Execution {
+        usage: serde_json::from_slice(&usage).or_cannot("read the measurement")?,
+        ..run
+    })
 }
 
 pub fn run(Arguments { limit, variable, program, arguments }: &Arguments) -> Result<()> {

@@ -1,6 +1,6 @@
 //! The instances of a plan, listed in the order of one thread.
 
-use super::Subject;
+use super::Region;
 use crate::deps::{AccessId, Kind};
 use crate::model::scop::{StatementId, Work};
 use crate::plan::{Node, Plan};
@@ -21,7 +21,8 @@ pub struct Instance {
     pub iterators: Vec<i64>,
 }
 
-pub struct Run {
+/// One time that a plan runs an instance. Overlapping strips run some instances twice.
+pub struct Visit {
     pub instance: Instance,
     /// The number of the outermost loop around it, or of its leaf if it is in none.
     pub nest: usize,
@@ -65,7 +66,7 @@ pub fn moment(site: &Site, time: &[i64]) -> Vec<i64> {
 }
 
 /// `None` if there are more than `limit`.
-pub fn in_order(plan: &Plan, selection: &Selection, limit: usize) -> Result<Option<Vec<Run>>> {
+pub fn in_order(plan: &Plan, selection: &Selection, limit: usize) -> Result<Option<Vec<Visit>>> {
     let mut found = Vec::new();
     for site in source_sites(plan) {
         let statement = site.statement().origin;
@@ -78,7 +79,7 @@ pub fn in_order(plan: &Plan, selection: &Selection, limit: usize) -> Result<Opti
         for mut iterators in points {
             let time = iterators.split_off(iterators.len() - site.depth());
             let instance = Instance { statement, iterators };
-            found.push((moment(&site, &time), Run { instance, nest }));
+            found.push((moment(&site, &time), Visit { instance, nest }));
         }
     }
     found.sort_by(|a, b| a.0.cmp(&b.0));
@@ -87,20 +88,20 @@ pub fn in_order(plan: &Plan, selection: &Selection, limit: usize) -> Result<Opti
 
 /// The dependences of these `kinds` within the selection. `None` if there are more than `limit`.
 pub fn links(
-    subject: &Subject,
+    region: &Region,
     selection: &Selection,
     kinds: &[Kind],
     limit: usize,
 ) -> Result<Option<Vec<Link>>> {
     let mut found = Vec::new();
-    for dependence in subject.dependences.ordering.iter().filter(|one| kinds.contains(&one.kind)) {
+    for dependence in region.dependences.ordering.iter().filter(|one| kinds.contains(&one.kind)) {
         let (source, target) = (dependence.source.statement, dependence.target.statement);
         let ends = [source, target].into_iter().filter_map(|end| selection.get(&end));
         let Some((sources, targets)) = ends.collect_tuple() else { continue };
         let pairs = dependence.relation.intersect_domain(sources).intersect_range(targets).pairs();
         let Some(points) = pairs.points(limit - found.len())? else { return Ok(None) };
         for mut from in points {
-            let to = from.split_off(subject.scop.statement(source).depth());
+            let to = from.split_off(region.scop.statement(source).depth());
             found.push(Link {
                 kind: dependence.kind,
                 access: dependence.source,

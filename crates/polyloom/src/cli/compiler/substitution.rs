@@ -6,9 +6,9 @@
 //! that text are put right.
 
 use super::dry_run::DryRun;
-use super::error::{Attempt, Error, Result, WRITE_TEMPORARY};
 use super::flags::{self, Role};
-use super::process::Run;
+use crate::cli::error::{Attempt, Error, Result, WRITE_TEMPORARY};
+use crate::cli::process::Execution;
 use crate::files::overlay::Overlay;
 use crate::files::stand_in::StandIn;
 use std::collections::BTreeMap;
@@ -35,7 +35,7 @@ impl Substitution {
         words: &[OsString],
         texts: &Texts,
         dry_run: &DryRun,
-        compile: impl Fn(&[OsString]) -> Result<Run>,
+        compile: impl Fn(&[OsString]) -> Result<Execution>,
     ) -> Result<Substitution> {
         if dry_run.is_clang() {
             return Substitution::by_overlay(words, texts, dry_run);
@@ -82,16 +82,12 @@ fn preprocess(
     stand_in: &StandIn,
     words: &[OsString],
     dry_run: &DryRun,
-    compile: impl Fn(&[OsString]) -> Result<Run>,
+    compile: impl Fn(&[OsString]) -> Result<Execution>,
 ) -> Result<()> {
     let mut arguments = flags::for_reading(words);
     arguments.extend(stand_in.renamings(words));
     arguments.extend(["-w".into(), "-E".into(), "-xc".into(), stand_in.path.clone().into()]);
-    let run = compile(&arguments)?;
-    if !run.succeeded() {
-        let messages = String::from_utf8_lossy(&run.stderr);
-        return Err(Error::with_note("the rewritten text does not compile", messages.trim_end()));
-    }
+    let run = compile(&arguments)?.or_fail("the rewritten text does not compile")?;
     if dry_run.converts_charset() && !run.stdout.is_ascii() {
         return Err(Error::new("-finput-charset would convert the preprocessed text again"));
     }

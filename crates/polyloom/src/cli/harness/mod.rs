@@ -1,18 +1,24 @@
 //! How `check` and `tune` run the user's program, and what they say of a run.
 
-use super::clocks::Clocks;
+mod clocks;
+mod comparison;
+mod driver;
+pub mod measure;
+pub mod program;
+pub mod reference;
+mod tolerance;
+
 use super::error::{Error, Result, warn};
-use super::input::Input;
-use super::process::{Ending, Run};
-use super::program::{Builder, Invocation, Program};
-use super::tolerance::Tolerance;
+use super::input::{self, Input};
+use super::process::{Ending, Execution};
 use super::values::seconds;
-use super::{driver, input};
 use crate::report::document::RegionReport;
-use crate::report::source::printable;
+use clocks::Clocks;
+use program::{Builder, Invocation, Program};
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::time::Duration;
+use tolerance::Tolerance;
 
 /// The optimized program is taken to hang after this much, plus a multiple of the original's time.
 const GRACE: Duration = Duration::from_secs(30);
@@ -42,8 +48,8 @@ pub struct Arguments {
 pub struct Runs {
     pub invocations: Vec<Invocation>,
     /// Whether they are those of a driver.
-    pub are_made_up: bool,
-    pub timeout: Option<Duration>,
+    are_made_up: bool,
+    timeout: Option<Duration>,
     /// Absent where the results must be the same to the last bit.
     pub tolerance: Option<Tolerance>,
     compiler: Vec<OsString>,
@@ -95,19 +101,23 @@ impl Arguments {
 }
 
 impl Runs {
-    pub fn clocks(&self) -> Option<&Clocks> {
+    fn clocks(&self) -> Option<&Clocks> {
         self.clocks.get_or_init(|| Clocks::build(&self.compiler)).as_ref()
     }
 
     /// Whether the user's own program gives its kernel's time in the `run`.
-    pub fn has_own_time(&self, run: &Run) -> bool {
+    pub fn has_own_time(&self, run: &Execution) -> bool {
         !self.are_made_up && run.kernel_seconds().is_some()
     }
 
     /// Runs the original program. There is nothing to compare if it fails at made-up sizes.
-    pub fn of_original(&self, original: &Program, invocation: &Invocation) -> Result<Option<Run>> {
+    fn of_original(
+        &self,
+        original: &Program,
+        invocation: &Invocation,
+    ) -> Result<Option<Execution>> {
         let run = original.run(&invocation.words, self.timeout)?;
-        let ended = format!("the original program {}{}", run.usage.ending, context(invocation));
+        let ended = format!("the original program {}{}", run.usage.ending, invocation.context());
         match run.usage.ending {
             // A function need not be defined at the sizes that were made up for it.
             _ if self.are_made_up && !run.succeeded() => {
@@ -123,16 +133,13 @@ impl Runs {
     pub fn limit(&self, original: Duration) -> Duration {
         self.timeout.unwrap_or(GRACE + original * SLOWDOWN_ALLOWED)
     }
-}
 
-pub fn context(Invocation { text, words, .. }: &Invocation) -> String {
-    if words.is_empty() { String::new() } else { format!(" with `{}`", printable(text)) }
+    /// The end of a message that names the tolerance, if there is one.
+    pub fn allowing(&self) -> String {
+        self.tolerance.map_or(String::new(), |most| format!(" at a tolerance of {most}"))
+    }
 }
 
 pub fn difference(context: &str, how: &str) -> Error {
     Error::with_note(&format!("the results differ{context}"), how)
-}
-
-pub fn allowing(tolerance: Option<Tolerance>) -> String {
-    tolerance.map_or(String::new(), |most| format!(" at a tolerance of {most}"))
 }

@@ -41,17 +41,12 @@ type Result<T> = std::result::Result<T, String>;
 impl Call {
     pub fn new(function: &Function, interface: &Interface, dead: &Dead) -> Result<Call> {
         let mut call = Call { function: function.name.clone(), ..Call::default() };
-        let arguments = function
-            .parameters
-            .iter()
-            .map(|it| call.argument(it, dead.parameters.contains(&*it.name)));
-        let arguments = arguments.collect::<Result<Vec<_>>>()?.join(", ");
+        let argument = |it: &Variable| call.argument(it, dead.parameters.contains(&*it.name));
+        let arguments =
+            function.parameters.iter().map(argument).collect::<Result<Vec<_>>>()?.join(", ");
         for global in &interface.globals {
-            call.global(
-                &global.variable,
-                global.is_initialized,
-                dead.globals.contains(&*global.variable.name),
-            );
+            let is_dead = dead.globals.contains(&*global.variable.name);
+            call.global(&global.variable, global.is_initialized, is_dead);
         }
         let mut statement = format!("{}({arguments})", function.name);
         if data_kind(&function.result).is_some() {
@@ -117,12 +112,8 @@ impl Call {
     fn show(&mut self, name: &str, place: &str, shape: &Shape, has_data: bool) {
         if let Shape::Record { members, .. } = shape {
             for Variable { name: member, shape } in members {
-                self.show(
-                    &format!("{name}.{member}"),
-                    &format!("{place}.{member}"),
-                    shape,
-                    has_data,
-                );
+                let [name, place] = [name, place].map(|whole| format!("{whole}.{member}"));
+                self.show(&name, &place, shape, has_data);
             }
         } else if let Some(kind) = data_kind(shape) {
             let arguments = format!("\"{name}\", &{place}, sizeof {place}, {kind}");
