@@ -1,4 +1,19 @@
 //! What a plan's tree means: when each leaf runs, and how two runs are ordered.
+//!
+//! A *time* of a leaf is one value for each loop around it, outermost first, and a *run* is the leaf
+//! at one of its times. A [`Site`] is a leaf together with the nodes above it.
+//!
+//! Two runs are ordered by the outermost shared loop in which their times differ, or by the order of
+//! their leaves if there is none. If that loop is concurrent, they may also overlap.
+//!
+//! ```c
+//! for (t = ...) {
+//!   for (i = ...) A;    // A at (t, i) precedes B at (t', j) exactly if t <= t'
+//!   for (j = ...) B;
+//! }
+//! ```
+//!
+//! The verifier and the transforms both take the meaning of a plan from here.
 
 use crate::deps::{AccessId, Dependence, possible_elements};
 use crate::model::scop::{Access, Scop, Statement};

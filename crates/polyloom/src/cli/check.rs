@@ -1,4 +1,7 @@
 //! `polyloom check`: builds the original and the optimized program, runs both and compares them.
+//!
+//! A short run may never reach the optimized loops, which start only above some size. So it is
+//! repeated with a version that takes them at any size.
 
 use super::error::{Error, Result};
 use super::harness::program::Program;

@@ -1,4 +1,5 @@
-//! Replacing a file whole or not at all.
+//! Replacing a file whole or not at all. The new contents are written to another file in the same
+//! directory, which then takes the old one's name.
 
 use crate::files::directory_of;
 use std::fs::{self, File, Metadata, Permissions};

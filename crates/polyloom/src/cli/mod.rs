@@ -1,8 +1,9 @@
 //! The command line: arguments, files, running programs and the exit status.
 //!
-//! A subcommand is one file with an `Arguments` and a `run`. `input` loads and optimizes the user's
-//! file, `program` builds versions of it, `runs` says how to run them, `reference` judges them, and
-//! `output` writes.
+//! A subcommand is one module with an `Arguments` and a `run`. It loads and optimizes the user's
+//! file through `input`, and writes through `output`, which replaces a file whole or not at all.
+//! `compiler` understands the C compiler's arguments, and `harness` builds, runs and compares
+//! programs for `check` and `tune`. A failure is an `Error`, which is printed once, by `main`.
 
 mod cc;
 mod check;

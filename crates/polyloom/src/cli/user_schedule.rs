@@ -1,4 +1,4 @@
-//! The options with which the user orders one region.
+//! The options with which the user orders one region. Each takes a text or the name of a file.
 
 use super::error::Result;
 use super::input::read_source;

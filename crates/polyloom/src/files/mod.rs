@@ -1,4 +1,8 @@
 //! Temporary files for the C compiler to work on.
+//!
+//! The compiler has to take rewritten text for the user's file: it must find the same headers, and
+//! put the same names and dates in what it makes. gcc gets a `stand_in` for that, and clang an
+//! `overlay`. Both lie in a `scratch` directory, which goes away even if polyloom is killed.
 
 mod includes;
 pub mod overlay;

@@ -1,5 +1,9 @@
-//! What the page draws of a region, as plain numbers. They come from running the region's own
-//! model and its plan at small sizes, and from sampling them at the real ones.
+//! What the page draws of a region, as plain numbers.
+//!
+//! Nothing here is made up for show. Each picture lists or samples the instances of the region's
+//! own model, once in the order of the text and once in that of the plan. `spaces` and `lifetimes`
+//! list all instances at the small sizes that `sizes` picks, and `tiles` samples them at the real
+//! ones. Every listing has a limit, and a picture that exceeds it is made smaller or left out.
 
 mod fusion;
 mod instances;

@@ -1,4 +1,8 @@
 //! What was done to each region, as data and as text.
+//!
+//! `document` and `explanation` define the data, which is also the JSON format. The rest only shows
+//! that data and decides nothing: `summary` in a few lines, `account` as the text of `explain`, and
+//! `page` as HTML. The user's text is shown through `source`, so that it cannot drive a terminal.
 
 pub mod account;
 pub mod diagnostic;

@@ -1,4 +1,8 @@
 //! Turns rows that were chosen elsewhere into a whole schedule.
+//!
+//! The rows are taken outermost first. One that is constant for every statement divides the
+//! statements into a sequence. Any other joins the present band, unless it reverses a dependence
+//! that the band leaves open, and then it starts the next band.
 
 use super::Failure;
 use super::affine::edge::Edge;

@@ -1,4 +1,22 @@
-//! The schedulers: one module per method, over shared Farkas, ILP and graph code.
+//! The schedulers. Each takes a region's model and its dependences, and returns a
+//! [`Schedule`](tree::Schedule) that runs every instance once and every source before its target.
+//!
+//! A scheduler only orders instances. It does not tile, thread or change storage, and it does not
+//! judge whether its order is worth taking.
+//!
+//! | Module | What it looks for |
+//! |---|---|
+//! | `original` | the order of the text |
+//! | `pluto` | permutable bands with the shortest dependences |
+//! | `feautrier` | the fewest sequential steps |
+//! | `partition` | parallelism with the least synchronization |
+//! | `two_phase` | regular dependences, and then offsets that fuse |
+//! | `user` | the order that the user wrote, if it is legal |
+//! | `legal` | the set of all legal one-dimensional schedules |
+//!
+//! `affine` holds the Farkas and integer-programming code that most of them share, and is the place
+//! to start reading. `periodic` cuts statements before they are scheduled, and `notation` and
+//! `primitives` describe a schedule to the user.
 
 mod affine;
 mod algebra;

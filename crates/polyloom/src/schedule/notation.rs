@@ -1,4 +1,5 @@
-//! Formulas, domains and schedules as text, with the user's names.
+//! Formulas, domains and schedules as text, with the user's names. A schedule is printed in the
+//! notation that `--schedule` reads.
 
 use super::tree::{Schedule, Step};
 use crate::model::scop::{Scop, Statement, StatementId, Work};

@@ -1,4 +1,5 @@
-//! The order of the text, as a schedule.
+//! The order of the text, as a schedule. Each loop becomes a band of its own, so nothing is
+//! claimed to be permutable.
 
 use super::tree::Schedule;
 use crate::deps;

@@ -1,4 +1,8 @@
 //! Names the loop transformations that a schedule is made of.
+//!
+//! The names are read off each statement's rows, whichever scheduler found them. The rows
+//! `(j, n - i)` for the loops `i` and `j` read as "permuted to (j, i), i reversed, i shifted by n".
+//! Fusion and fission show in how many loops two statements share before and after.
 
 use super::notation::sum_text;
 use super::tree::{Schedule, Step};

@@ -1,4 +1,9 @@
-//! Finding and starting the user's C compiler.
+//! Finding and starting the user's C compiler, and understanding its arguments.
+//!
+//! Arguments come from the command line or from a `database` of them. `spellings` brings them to
+//! one form, and `flags` then gives each a role, by which it is kept or dropped for each kind of
+//! run. An option that is not known is taken to change the meaning of the source, and so is kept.
+//! `dry_run` asks the compiler for what the arguments do not show.
 
 pub mod database;
 pub mod dry_run;

@@ -1,4 +1,9 @@
-//! How `check` and `tune` run the user's program, and what they say of a run.
+//! How `check` and `tune` build, run and compare versions of the user's program.
+//!
+//! Every version is built with the same flags (`program`) and is run from a fresh process
+//! (`measure`). A file without a `main` gets one from `driver`. What the original does is the
+//! `reference`, and another version must end alike and print the same, apart from what also varies
+//! between runs of the original. Whatever could not be compared is told to the user.
 
 mod clocks;
 mod comparison;

@@ -1,5 +1,8 @@
-//! The file in which `tune` saves each region's choices, and which `--plan` replays. See
-//! `docs/tuning.md`.
+//! The file in which `tune` saves each region's choices, and which `--plan` replays.
+//!
+//! It holds options and no code. An entry names its region by the function and a fingerprint of the
+//! region's tokens, so it survives changes of layout. One that no longer fits is an error, and is
+//! never dropped in silence. See `docs/tuning.md`.
 
 #[cfg(test)]
 mod tests;

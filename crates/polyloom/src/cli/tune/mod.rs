@@ -1,7 +1,10 @@
 //! `polyloom tune`: searches each region's options by building and timing. See `docs/tuning.md`.
 //!
-//! `space` says what to try and `search` in which order and who wins; `workshop` builds the
-//! candidates, and `trial` runs them against the original.
+//! A candidate is only a set of options, so it is verified like any other output and can be replayed
+//! from a plan file. It is saved only if it gave the original's results and beat the default.
+//!
+//! `space` lists the options to try, and `search` decides their order and the winner. `workshop`
+//! builds the candidates, and `trial` runs them against the original.
 
 mod search;
 mod space;

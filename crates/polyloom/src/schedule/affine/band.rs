@@ -1,4 +1,13 @@
 //! The search for a band: independent hyperplanes that no open dependence crosses backwards.
+//!
+//! Each hyperplane is the lexicographic minimum of `(Σu, w)` such that, on every open edge,
+//!
+//! ```text
+//! 0 ≤ θ_T(t) - θ_S(s) ≤ u·p + w.
+//! ```
+//!
+//! The left side makes the loop legal, and the right side keeps its dependences short. All
+//! hyperplanes of a band meet the same edges, so their loops can be permuted and tiled.
 
 use super::edge::Edge;
 use super::group::{Group, Member};

@@ -1,4 +1,8 @@
-//! The generators of a polyhedral cone by double description.
+//! The generators of a polyhedral cone, by the double description method.
+//!
+//! The cone starts as a linear space and is cut by one inequality at a time. A cut through one of
+//! its lines turns that line into a ray. Any other cut drops the rays on its wrong side, and adds a
+//! ray on its boundary between each of those and each adjacent ray that stays.
 
 use crate::schedule::algebra::{Kernel, Vector, dot, scaled, slide};
 

@@ -1,4 +1,5 @@
-//! Convex pieces of the dependences, with their generators.
+//! The dependences, cut into convex pieces so that Farkas' lemma applies to each. Together the
+//! edges hold every pair of instances that must stay in order.
 
 use super::farkas::Generators;
 use super::row::Hyperplane;

@@ -1,7 +1,28 @@
 //! Farkas' lemma with its multipliers eliminated.
 //!
-//! An affine form is non-negative on a polyhedron exactly if it is so on each vertex and along
-//! each ray. Every such generator is thus one linear constraint on the form's coefficients.
+//! The lemma says that an affine form f is non-negative on a non-empty polyhedron
+//! `P = { z : Az + b ≥ 0 }` exactly if
+//!
+//! ```text
+//! f(z) = λ₀ + λ·(Az + b)    for some λ₀ ≥ 0 and λ ≥ 0.
+//! ```
+//!
+//! We use its dual form, which has no multipliers λ to solve for. Every point of P is a convex
+//! combination of its vertices v plus a non-negative combination of its rays r. So with
+//! `f(z) = f₀ + a·z`,
+//!
+//! ```text
+//! f ≥ 0 on P    ⇔    f₀ + a·v ≥ 0 for every v,  and  a·r ≥ 0 for every r.
+//! ```
+//!
+//! A vertex with denominator q is stored as the *generator* `g = (q, qv)`, and a ray as `g = (0, r)`.
+//! Both conditions then read `(f₀, a)·g ≥ 0`, which is one linear constraint on f's coefficients.
+//!
+//! For example, `0 ≤ i < n` has the vertex (n, i) = (1, 0) and the rays (1, 0) and (1, 1). So
+//! `e + dn + ci` is never negative there exactly if `e + d ≥ 0`, `d ≥ 0` and `d + c ≥ 0`.
+//!
+//! Where the polyhedron is too complex, the generators are those of a larger one. That can rule out
+//! a legal row, and never admits an illegal one.
 
 use super::cone::Cone;
 use super::sizes::Sizes;

@@ -1,4 +1,7 @@
 //! Statements that share the loops found so far, and the dependences that those leave open.
+//!
+//! A scheduler recurses on groups. It divides one into components that run in sequence, or finds a
+//! band for it and goes on with the group below that band. It ends at one statement with no edge.
 
 use super::edge::{self, Edge};
 use super::row::{Hyperplane, Row};

@@ -1,4 +1,8 @@
 //! The coefficients of one hyperplane as variables of an integer program.
+//!
+//! The program minimizes its variables in the order in which they are made, and none may be
+//! negative. So an objective is made before the coefficients, and each coefficient is a difference
+//! of two variables.
 
 use super::edge::Edge;
 use super::group::{Group, Member};
@@ -119,7 +123,8 @@ impl Unknowns {
         Form::new(terms.flat_map(|(unknown, &factor)| unknown.times(factor)), 0)
     }
 
-    /// The edge's distance at one of its generators.
+    /// The edge's distance `θ_T(t) - θ_S(s)` at one of its generators `(q, p, s, t)`. By Farkas'
+    /// lemma, the distance is never negative on the edge if this form is not at any generator.
     pub fn distance(&self, edge: &Edge, pair: &[i64]) -> Form {
         let terms = self.row(edge.target).distance_from(self.row(edge.source), pair);
         Form::new(terms.flat_map(|(unknown, factor)| unknown.times(factor)), 0)

@@ -1,6 +1,15 @@
 //! Feautrier's schedules: as few sequential steps as possible, with everything in a step parallel.
 //!
-//! See `docs/farkas-schedules.md`.
+//! Each loop of time is the lexicographic minimum of `(Σo, Σu, w)`, with o either 0 or 1 per edge,
+//! such that
+//!
+//! ```text
+//! θ_T(t) - θ_S(s) ≥ 1 - o    on every edge, and
+//! 0 ≤ θ_S(x) ≤ u·p + w       on every statement's domain.
+//! ```
+//!
+//! So it satisfies as many edges as it can, and then ends as early as it can. The edges that it
+//! leaves open are scheduled inside it. See `docs/farkas-schedules.md`.
 
 #[cfg(test)]
 mod tests;

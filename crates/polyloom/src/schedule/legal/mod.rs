@@ -1,5 +1,8 @@
 //! The convex set of the legal one-dimensional schedules.
 //!
+//! A schedule is legal if `θ_T(t) - θ_S(s) - 1 ≥ 0` on every dependence. By Farkas' lemma each
+//! generator of a dependence turns that into one linear constraint on the coefficients.
+//!
 //! A point of the set gives, statement by statement, the coefficients of the iterators, those of
 //! the parameters, and the constant. See `docs/farkas-schedules.md`.
 

@@ -1,6 +1,9 @@
 //! Lim and Lam's affine partitioning: parallelism with the least synchronization.
 //!
-//! See `docs/partitioning.md`.
+//! A *space partition* has `θ_T(t) = θ_S(s)` on every dependence, so its iterations never
+//! communicate. Where there is none, the strongly connected components run in sequence with a
+//! barrier between them. Within one component a *time partition* has `θ_T(t) ≥ θ_S(s)`, and k
+//! independent ones give k - 1 degrees of pipelined parallelism. See `docs/partitioning.md`.
 
 #[cfg(test)]
 mod tests;

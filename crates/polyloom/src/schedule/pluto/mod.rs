@@ -1,6 +1,10 @@
 //! Pluto with negative coefficients: tilable bands with the shortest dependences.
 //!
-//! After Bondhugula and Cohen, "Handling Negative Coefficients in Automatic Transformation
+//! Each strongly connected component gets the widest band that `affine::band` finds, and `fusion`
+//! decides which components share one. What a band leaves open is scheduled inside it in the same
+//! way. A component with no band takes its next loop from the text, so there is always a schedule.
+//!
+//! This follows Bondhugula and Cohen, "Handling Negative Coefficients in Automatic Transformation
 //! Schedules". See `docs/pluto.md`.
 
 mod fusion;

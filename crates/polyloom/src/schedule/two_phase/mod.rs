@@ -1,5 +1,21 @@
-//! The two-phase scheduler, after Verdoolaege, Bruynooghe, Catthoor and Janssens, "Two-Phase Global
-//! Loop Transformations": linear parts that make the dependences regular, then offsets that fuse.
+//! The two-phase scheduler, which places all statements in one common space, at `Ax + b`.
+//!
+//! A dependence is *regular* if its distance in that space is constant, so that each value is used
+//! a fixed time after it is made. The `linear` phase chooses each statement's matrix A so that the
+//! distances vary in as few dimensions as possible, and `orient` turns the whole space for unit
+//! stride. The `translate` phase then chooses the offsets b that are legal and bring each consumer
+//! closest to its producer.
+//!
+//! ```c
+//! for (i = 0; i < n; i++) t[i] = f(a[i]);            // A =  1, b = 0
+//! for (j = 0; j < n; j++) c[j] = g(t[n - 1 - j]);    // A = -1, b = n - 1
+//! ```
+//!
+//! Here the distance becomes 0, and the two loops fuse. `translate` fails where it finds no legal
+//! offsets, so a poor choice of matrices can cost fusion but not correctness.
+//!
+//! This follows Verdoolaege, Bruynooghe, Catthoor and Janssens, "Two-Phase Global Loop
+//! Transformations". See `docs/two-phase.md`.
 
 mod graph;
 mod hull;

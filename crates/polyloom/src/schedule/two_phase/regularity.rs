@@ -1,4 +1,8 @@
-//! The regularity of a schedule: the dimensions of its dependence polytopes.
+//! The regularity of a schedule, for the report and for comparing schedules.
+//!
+//! The *dependence polytope* is the set of a dependence's distances. Its dimension is 0 where the
+//! distance is constant. Under affine times it is the rank of the differences between target and
+//! source, over the directions in which the dependence extends.
 
 use super::hull;
 use crate::deps::{Dependence, Dependences};

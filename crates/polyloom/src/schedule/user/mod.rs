@@ -1,6 +1,9 @@
 //! The order that the user asks for, as affine maps or as a script of transformations.
 //!
-//! See `docs/steering.md`.
+//! Both notations are read into `Nests`, which list the loops around each statement. `legality`
+//! checks the last such state against the dependences, and an illegal one is refused with the
+//! smallest pair of instances that shows it. A legal one is completed to a schedule, and is never
+//! changed for a better one. See `docs/steering.md`.
 
 mod expression;
 mod legality;

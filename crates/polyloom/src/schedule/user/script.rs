@@ -1,4 +1,7 @@
 //! A script of loop transformations: `reverse S1 i; shift S1 i by n; fuse S1 S2`.
+//!
+//! Each command edits the nests as soon as it is read, with no regard to dependences. The state
+//! after every command is kept, so that an illegal result can be blamed on one of them.
 
 use super::expression::{Scope, divisor, require_modest};
 use super::nests::{DEEPEST, Loop, Nests};

@@ -1,5 +1,9 @@
 //! The offsets, symbolic in the sizes, that bring statements within a constant of each other along
 //! one dimension.
+//!
+//! Every statement starts as a cluster of its own. A link whose distance some offset makes nearly
+//! constant joins the clusters at its ends, and they move together from then on. The other links
+//! are only measured.
 
 use super::link::Link;
 use super::shift::{self, Gap};

@@ -1,4 +1,7 @@
 //! Divides statements among consecutive loops so that no link that forbids fusion lies inside one.
+//!
+//! A statement's stage is the most such links on any path that leads to it. Statements of one stage
+//! share a loop if fusable links connect them.
 
 use super::link::Link;
 use crate::schedule::components::{connected, labels, strong};

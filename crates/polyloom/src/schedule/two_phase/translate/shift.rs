@@ -1,4 +1,8 @@
-//! Constant shifts along one dimension: first any legal ones, then incremental fusion.
+//! Constant shifts along one dimension.
+//!
+//! Legality is a system of difference constraints, `least + shift[target] - shift[source] ≥ 0`,
+//! which Bellman and Ford's method solves. Fusion then closes one gap at a time, and keeps the
+//! shifts legal after each.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
