@@ -7,8 +7,8 @@ use crate::model::scop::Scop;
 use crate::options::Goal;
 use crate::schedule::original;
 use crate::schedule::periodic::{self, Cut};
-use crate::transform::group::Group;
-use crate::transform::recipes::{product, stencil};
+use crate::transform::Group;
+use crate::transform::recipes::product;
 use crate::transform::storage::{self, Expansion};
 use std::borrow::Cow;
 
@@ -48,7 +48,7 @@ impl<'a> Analysed<'a> {
     /// Whether an outermost loop of the text steps a stencil through time.
     pub fn has_stencil(&self) -> Result<bool, Stop> {
         let written = original::schedule(&self.scop);
-        Ok(stencil::occurs(&Group::new(&self.scop, &self.dependences, &written)?)?)
+        Ok(lowering::has_stencil(&Group::new(&self.scop, &self.dependences, &written)?)?)
     }
 
     /// Whether most of the work, in the order of the text, is filters with short windows.

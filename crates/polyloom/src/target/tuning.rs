@@ -142,3 +142,18 @@ pub mod pipeline {
     /// The most rows that a strip computes again.
     pub const LARGEST_HALO: i64 = 512;
 }
+
+pub mod storage {
+    /// A loop of at most this many iterations is a filter's taps or a pixel's channels, and does
+    /// not decide a buffer's layout.
+    pub const MOST_TAPS: i64 = 16;
+    /// The values of the parameters up to which extents are compared: a large image, and a thread's
+    /// share of it.
+    pub const LARGE_SIZE: i64 = 4096;
+    pub const LARGE_STRIP_HEIGHT: i64 = 256;
+    /// An extent that never exceeds this is a constant, even where the parameters allow less, so
+    /// that its strides are.
+    pub const CONSTANT_EXTENT: i64 = 2048;
+    /// The greatest size that is left to the original loops: enough to mirror a filter's window at a border.
+    pub const TINY: i64 = 16;
+}

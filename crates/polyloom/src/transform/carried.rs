@@ -1,6 +1,6 @@
 //! What a finished loop carries, which decides whether it may be vectorized or threaded.
 
-use super::fallible::Fallible;
+use super::Fallible;
 use crate::deps::{Dependence, Kind};
 use crate::ir::region::SymbolId;
 use crate::model::scop::{Scop, Statement, StatementId, Work};

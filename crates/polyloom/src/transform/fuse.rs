@@ -5,8 +5,7 @@
 //! for (i) { for (j) t[i][j] = f(i, j);  for (j) s[i] += t[i][j]; }      /* after */
 //! ```
 
-use super::group::Group;
-use super::order::Row;
+use super::{Group, Row};
 use crate::model::scop::StatementId;
 use itertools::Itertools;
 use polyloom_isl::Result;

@@ -5,9 +5,7 @@
 //! back along it ([`Group::allows`]), and its iterations are independent if none goes forward
 //! either ([`Group::carries`]).
 
-use super::fallible::Fallible;
-use super::order::{Band, Order, Row};
-use super::retime;
+use super::{Band, Fallible, Order, Row, retime};
 use crate::deps::{Dependence, Dependences, Kind};
 use crate::model::scop::{Access, Scop, Statement, StatementId};
 use crate::plan::{Leaf, LoopKind, Node};

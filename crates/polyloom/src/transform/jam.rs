@@ -5,10 +5,7 @@
 //! for (i += 2) for (j) { S(i, j); S(i + 1, j); }       /* after, where both run */
 //! ```
 
-use super::group::Group;
-use super::order::Band;
-use super::promote::Promoter;
-use super::{registers, retime, split};
+use super::{Band, Group, Promoter, registers, retime, split};
 use crate::plan::{LoopKind, Node};
 use polyloom_isl::{Dim, Result, Set};
 

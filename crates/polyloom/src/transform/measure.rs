@@ -1,9 +1,7 @@
 //! What a group's loops look like: how long they are, how accesses move along them, and which
 //! statements recur in them.
 
-use super::fallible::Fallible;
-use super::group::{Group, Member};
-use super::order::Row;
+use super::{Fallible, Group, Member, Row};
 use crate::cost::sizes::{self, Extent};
 use crate::cost::strides::{self, Motion};
 use crate::model::scop::{Access, StatementId};

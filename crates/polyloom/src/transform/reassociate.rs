@@ -4,8 +4,7 @@
 //! keep the order. A *total* is an element that a nest does nothing to but update. It moves into a
 //! promotion around the nest, whose loops are then free to be interchanged, threaded and vectorized.
 
-use super::group::{Group, Member};
-use super::promote::Promoter;
+use super::{Group, Member, Promoter};
 use crate::deps::{AccessId, Kind, accesses_by_array, certain_elements};
 use crate::model::reduction::Update;
 use crate::model::scop::{Scop, StatementId};

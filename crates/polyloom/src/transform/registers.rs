@@ -8,8 +8,8 @@
 //! A compiler cannot do this where it has to assume that other pointers reach the element, and gcc
 //! forgets `restrict` inside a parallel region. This module finds for itself where it is legal.
 
-use super::fallible::Fallible;
-use super::promote::{Promoter, Reference, is_plain, is_promotable};
+use super::promote::{Reference, is_plain, is_promotable};
+use super::{Fallible, Promoter};
 use crate::model::scop::{ArrayId, Scop};
 use crate::plan::{Node, Promotion, Residence};
 use crate::timeline;

@@ -4,9 +4,7 @@
 //! `slope * s + shift(target) - shift(source) >= d`. For one slope these are difference
 //! constraints, whose least solution is given by longest paths.
 
-use super::group::Group;
-use super::order::Row;
-use super::paths;
+use super::{Group, Row, paths};
 use crate::model::scop::StatementId;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};

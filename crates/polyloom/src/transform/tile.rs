@@ -5,9 +5,7 @@
 //! for (I) for (J) for (i : i / 32 == I) for (j : j / 256 == J) S(i, j);      /* after */
 //! ```
 
-use super::group::{Group, Member};
-use super::order::Row;
-use super::retime;
+use super::{Group, Member, Row, retime};
 use crate::plan::{LoopKind, Node, Threads};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Error, Result, Space};

@@ -6,8 +6,7 @@
 use super::{Lowering, tiles};
 use crate::model::scop::StatementId;
 use crate::plan::{Node, Threads};
-use crate::transform::group::Group;
-use crate::transform::order::Order;
+use crate::transform::{Group, Order};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result};
 

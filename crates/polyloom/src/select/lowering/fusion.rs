@@ -12,11 +12,8 @@ use crate::model::neighbours::ride_along;
 use crate::model::scop::StatementId;
 use crate::plan::{Node, Threads};
 use crate::target::machine::tuning::slab::{COLUMNS, PRODUCT_ROWS, ROWS};
-use crate::transform::fallible::Fallible;
-use crate::transform::fuse;
-use crate::transform::group::{Group, Member};
-use crate::transform::order::{Order, Row};
 use crate::transform::recipes::{is_short, product};
+use crate::transform::{Fallible, Group, Member, Order, Row, fuse};
 use itertools::Itertools;
 use polyloom_isl::{Result, Set};
 

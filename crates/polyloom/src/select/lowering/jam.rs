@@ -9,11 +9,9 @@ use crate::diag::Gain;
 use crate::model::scop::{Access, StatementId};
 use crate::plan::Node;
 use crate::target::machine::tuning::jam::{CHAINS, MOST_ACCESSES};
-use crate::transform::fallible::Fallible;
-use crate::transform::group::Group;
 use crate::transform::jam::unroll_and_jam;
-use crate::transform::order::Row;
 use crate::transform::recipes::is_short;
+use crate::transform::{Fallible, Group, Row};
 use itertools::Itertools;
 use polyloom_isl::Result;
 

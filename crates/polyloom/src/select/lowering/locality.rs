@@ -6,10 +6,8 @@ use crate::diag::Gain;
 use crate::model::scop::StatementId;
 use crate::plan::Node;
 use crate::target::machine::tuning::{SHORT_LOOP, innermost as price};
-use crate::transform::fallible::Fallible;
-use crate::transform::group::{Group, Member};
-use crate::transform::order::{Band, Order, Row};
 use crate::transform::recipes::is_short;
+use crate::transform::{Band, Fallible, Group, Member, Order, Row};
 use itertools::Itertools;
 use polyloom_isl::Result;
 

@@ -18,8 +18,10 @@ mod reductions;
 mod stencils;
 mod threads;
 mod tiles;
+mod variables;
 
 pub use pixels::is_mostly_filters;
+pub use stencils::has_stencil;
 
 use crate::deps::{self, Dependences};
 use crate::diag::{Gain, Note, Remark};
@@ -28,12 +30,7 @@ use crate::options::{Fuse, Goal, Options, Tiling};
 use crate::plan::{Node, Plan};
 use crate::schedule::tree::Schedule;
 use crate::target::machine::Machine;
-use crate::transform::fallible::Fallible;
-use crate::transform::group::Group;
-use crate::transform::order::Order;
-use crate::transform::promote::Promoter;
-use crate::transform::recipes::variables;
-use crate::transform::storage;
+use crate::transform::{Fallible, Group, Order, Promoter, storage};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Result};
 use std::cell::RefCell;

@@ -1,19 +1,15 @@
 //! Which innermost loops are made clean for the vectorizer, and the loops over rows around them.
 //! See `docs/inner-loops.md`.
 
-use super::{Lowering, locality};
+use super::{Lowering, locality, threads, variables};
 use crate::deps::Dependences;
 use crate::diag::Gain;
 use crate::plan::{LoopKind, Node, Threads};
 use crate::transform::carried::{Carried, Carries};
-use crate::transform::fallible::Fallible;
-use crate::transform::group::Group;
-use crate::transform::order::{Order, Row};
 use crate::transform::recipes::pixels::borders::{self, Stretch};
 use crate::transform::recipes::pixels::phases::Periods;
 use crate::transform::recipes::pixels::{self, channels, has_loop, planes};
-use crate::transform::recipes::variables;
-use crate::transform::{retime, split};
+use crate::transform::{Fallible, Group, Order, Row, retime, split};
 use itertools::Itertools;
 use polyloom_isl::Result;
 
@@ -90,7 +86,7 @@ fn carried<'a>(group: &Group<'a>) -> Carried<'a> {
 
 /// The threads for independent rows of equal work.
 fn even_threads(at: Lowering, group: &Group, row: &Row) -> Result<Option<Threads>> {
-    if !at.may_thread || !super::threads::has_iterations(group, row, 1)? {
+    if !at.may_thread || !threads::has_iterations(group, row, 1)? {
         return Ok(None);
     }
     Ok(at.worthwhile(group, row)?.map(|threads| Threads { uneven: false, ..threads }))

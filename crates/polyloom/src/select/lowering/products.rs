@@ -9,7 +9,7 @@ use crate::target::machine::tuning::product::{
     BLOCKS_ACROSS, FEWEST_ROWS, LARGE_BLOCK, MEDIUM_BLOCK, NARROW_TILE, SERIAL_TILE, SMALL_BLOCK,
     TERMS, THREADED_TILE,
 };
-use crate::transform::group::Group;
+use crate::transform::Group;
 use crate::transform::recipes::product::{Blocking, Product, Products};
 use itertools::Itertools;
 use polyloom_isl::{Result, Set};

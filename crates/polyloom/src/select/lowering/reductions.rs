@@ -11,11 +11,10 @@ use crate::options::Options;
 use crate::plan::Node;
 use crate::target::machine::tuning::table::SIDE;
 use crate::target::machine::tuning::total::{SHORTEST_LOOP, STRETCH};
-use crate::transform::fallible::Fallible;
-use crate::transform::group::Group;
 use crate::transform::reassociate::{self, Totals};
 use crate::transform::recipes::product;
 use crate::transform::recipes::table::{self, Table};
+use crate::transform::{Fallible, Group};
 use itertools::Itertools;
 use polyloom_isl::Result;
 

@@ -1,23 +1,47 @@
-//! The sizes of time tiles, and the grids that are large enough for them.
+//! Which stencils gain from time tiles, how large those are, and the grids that are large enough for them.
 
 use super::Lowering;
 use crate::diag::Gain;
+use crate::ir::types::TypeKind;
 use crate::plan::Node;
 use crate::target::machine::tuning::stencil::{
     FEWEST_STEPS, LONG_ROW, PLANE_WIDTH, SKEWED_LINE_STEPS, SKEWED_STEPS, SPILL, VOLUME_WIDTH,
     WAVEFRONT_ROWS,
 };
-use crate::transform::group::Group;
 use crate::transform::recipes::stencil::{Sheared, Stencil};
-use crate::transform::tile::Tiles;
+use crate::transform::{Fallible, Group, Order, Tiles};
 use itertools::Itertools;
 use polyloom_isl::Result;
 
+/// Whether one of the group's outermost loops steps a stencil through time.
+pub fn has_stencil(group: &Group) -> Result<bool> {
+    match group.order {
+        Order::Sequence(_) => group.parts().iter().try_any(has_stencil),
+        _ => Ok(promising(group)?.is_some()),
+    }
+}
+
+fn promising(group: &Group) -> Result<Option<Stencil>> {
+    let Some(stencil) = Stencil::find(group)? else { return Ok(None) };
+    // Integer recurrences are too quick for anything to be gained by overlapping them.
+    let is_slow = group.accesses().filter(|access| access.writes).any(|write| {
+        matches!(
+            group.scop.array(write.array).element.kind,
+            TypeKind::Float(_) | TypeKind::Complex(_)
+        )
+    });
+    // Points that exchange nothing along the first axis are better shared out whole.
+    Ok(((is_slow || !stencil.is_recurrent) && group.carries(&stencil.axes[0])?).then_some(stencil))
+}
+
 /// The group in time tiles, if it is a stencil. Grids too small for them run step by step.
 pub fn time_tiled(at: Lowering, group: &Group) -> Result<Option<Node>> {
-    let Some(stencil) = Stencil::find(group)? else { return Ok(None) };
+    let Some(stencil) = promising(group)? else { return Ok(None) };
     let sheared = Sheared::find(group, &stencil)?.filter(|_| at.machine.vector_bytes > 0);
-    let tiles = sheared.as_ref().map_or_else(|| tiles(at, group, &stencil), Sheared::tiles);
+    let (kind, tiles) = match &sheared {
+        Some(sheared) => ("skewed", sheared.tiles()),
+        None => tiles(at, group, &stencil)?,
+    };
     // A recurrence gains inside a single tile.
     let shortest = match (&sheared, tiles[1].1) {
         (Some(_), width) => width,
@@ -33,8 +57,6 @@ pub fn time_tiled(at: Lowering, group: &Group) -> Result<Option<Node>> {
         versions.push(stencil.steps(&small, &|nest| alone.lower(nest))?);
     }
     if !large.members.is_empty() {
-        let kind =
-            if stencil.diamond.is_some() && sheared.is_none() { "diamond" } else { "skewed" };
         let sides = tiles.iter().map(|(_, size)| size).join(" x ");
         at.note(group, Gain::TimeTiled, format!("{kind} tiles of {sides} across time steps"));
         versions.push(at.tile(&large, tiles, |at, tile| match &sheared {
@@ -54,11 +76,12 @@ pub fn time_tiled(at: Lowering, group: &Group) -> Result<Option<Node>> {
     Ok(Some(Node::sequence(versions)))
 }
 
-/// Time or the diamond's face, and then each axis.
-fn tiles(Lowering { machine, options, .. }: Lowering, group: &Group, stencil: &Stencil) -> Tiles {
+/// What the tiles are called, and their rows: time or the diamond's face, and then each axis.
+fn tiles(at: Lowering, group: &Group, stencil: &Stencil) -> Result<(&'static str, Tiles)> {
+    let (Lowering { machine, options, .. }, diamond) = (at, stencil.diamond(group)?);
     let (bytes, axes) = (stencil.point_bytes(group), stencil.grid.positions.len());
     let [first_cache, second_cache, _] = machine.cache_bytes.map(|size| (size / bytes) as i64);
-    let slope = stencil.diamond.as_ref().map_or(1, |diamond| diamond.slope);
+    let slope = diamond.as_ref().map_or(1, |diamond| diamond.slope);
     let width = |usual: i64| options.scaled(usual, false).max(FEWEST_STEPS * slope) / slope * slope;
     let mut sizes = match (axes, width(PLANE_WIDTH)) {
         (1, _) => vec![width(first_cache); 2],
@@ -68,9 +91,12 @@ fn tiles(Lowering { machine, options, .. }: Lowering, group: &Group, stencil: &S
         // Rows stay whole: they are short, and cutting them would make their bounds dear.
         _ => vec![width(VOLUME_WIDTH); axes],
     };
-    if stencil.diamond.is_none() {
-        sizes[0] = if axes == 1 { SKEWED_LINE_STEPS } else { SKEWED_STEPS };
-    }
-    let first = stencil.diamond.as_ref().map_or(&stencil.time, |face| &face.row);
-    [first].into_iter().chain(&stencil.axes).cloned().zip(sizes).collect()
+    let (kind, first) = match diamond {
+        Some(face) => ("diamond", face.row),
+        None => {
+            sizes[0] = if axes == 1 { SKEWED_LINE_STEPS } else { SKEWED_STEPS };
+            ("skewed", stencil.time.clone())
+        }
+    };
+    Ok((kind, [first].into_iter().chain(stencil.axes.iter().cloned()).zip(sizes).collect()))
 }

@@ -9,10 +9,8 @@ use crate::plan::{LoopKind, Node, Threads};
 use crate::target::thresholds::{
     FEWEST_ITERATIONS, PRODUCT_WORK_TO_START, WORK_TO_START, WORK_TO_WAKE,
 };
-use crate::transform::fallible::Fallible;
-use crate::transform::group::{Group, Member};
-use crate::transform::order::Row;
 use crate::transform::recipes::product;
+use crate::transform::{Fallible, Group, Member, Row};
 use itertools::Itertools;
 use polyloom_isl::Result;
 

@@ -9,11 +9,9 @@ use crate::target::machine::tuning::tile::{
     CROSSING_SIDE, PLANE, PLANE_IN_WAVEFRONTS, ROW, SIDE, SUNK_STRIP,
 };
 use crate::target::machine::tuning::transposition::{MOST_SOURCES, ROW_BYTES, ROW_SHARE, SIDES};
-use crate::transform::fallible::Fallible;
-use crate::transform::group::Group;
-use crate::transform::order::Order;
 use crate::transform::recipes::transposition::{self, Transposition};
-use crate::transform::tile::{self, Sharing, Tiles};
+use crate::transform::tile::{self, Sharing};
+use crate::transform::{Fallible, Group, Order, Tiles};
 use itertools::Itertools;
 use polyloom_isl::Result;
 

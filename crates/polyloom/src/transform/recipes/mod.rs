@@ -10,13 +10,10 @@ pub mod product;
 pub mod stencil;
 pub mod table;
 pub mod transposition;
-pub mod variables;
 
-use super::fallible::Fallible;
-use super::group::{Group, Member};
-use super::order::Row;
 use crate::plan::Node;
 use crate::target::machine::tuning::SHORT_LOOP;
+use crate::transform::{Fallible, Group, Member, Row};
 use polyloom_isl::{Aff, Dim, PwAff, Result};
 
 /// Places the loops that a recipe leaves open.

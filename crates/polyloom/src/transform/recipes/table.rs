@@ -13,10 +13,7 @@ use crate::model::reduction::Update;
 use crate::model::scop::{Access, ArrayId, Scop, Statement, StatementId};
 use crate::plan::{LoopKind, Node};
 use crate::target::machine::tuning::table::{SIDE, STRETCH, TERMS};
-use crate::transform::fallible::Fallible;
-use crate::transform::group::{Edge, Group, Member};
-use crate::transform::order::{Order, Row};
-use crate::transform::tile::Tiles;
+use crate::transform::{Edge, Fallible, Group, Member, Order, Row, Tiles};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result, Space};
 

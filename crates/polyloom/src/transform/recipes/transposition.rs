@@ -9,12 +9,8 @@ use crate::deps::AccessId;
 use crate::model::scop::Access;
 use crate::plan::Node;
 use crate::target::machine::tuning::CACHE_LINE_BYTES;
-use crate::transform::fallible::Fallible;
-use crate::transform::group::Group;
-use crate::transform::order::{Band, Row};
-use crate::transform::promote::{Promoter, is_plain};
-use crate::transform::retime;
-use crate::transform::tile::{self, Tiles};
+use crate::transform::promote::is_plain;
+use crate::transform::{Band, Fallible, Group, Promoter, Row, Tiles, retime, tile};
 use polyloom_isl::Result;
 
 pub struct Transposition {

@@ -2,13 +2,11 @@
 
 use crate::cost::strides::unit_step;
 use crate::plan::LoopKind;
+use crate::target::machine::tuning::storage::MOST_TAPS;
 use crate::timeline::{Use, agreeing};
 use itertools::Itertools;
 use num_integer::Integer;
 use polyloom_isl::{Dim, Result, Set};
-
-/// A loop of at most this many iterations is a filter's taps or a pixel's channels, not a scan.
-const SHORT_LOOP: i64 = 16;
 
 /// The rows of a unimodular matrix: each new coordinate in terms of the old, outermost first.
 pub type Basis = Vec<Vec<i64>>;
@@ -115,7 +113,7 @@ fn motions(one: &Use, depth: usize, rank: usize) -> Result<Vec<Motion>> {
         let long = match site.loops[level].1 {
             LoopKind::Unrolled => false,
             LoopKind::Lanes(_) => true,
-            _ => !steps.lower_bound(Dim::Set, level, SHORT_LOOP).is_empty()?,
+            _ => !steps.lower_bound(Dim::Set, level, MOST_TAPS).is_empty()?,
         };
         found.push(Motion { direction: step.iter().map(|entry| entry / divisor).collect(), long });
     }

@@ -2,15 +2,10 @@
 
 use crate::model::scop::Scop;
 use crate::plan::outer_counters;
+use crate::target::machine::tuning::storage::{CONSTANT_EXTENT, LARGE_SIZE, LARGE_STRIP_HEIGHT};
 use crate::timeline::{Site, positive};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Error, PwAff, Result, Set};
-
-/// The values of the parameters up to which extents are compared.
-const LARGE_SIZE: i64 = 4096;
-const LARGE_STRIP_HEIGHT: i64 = 256;
-/// An extent that never exceeds this is a constant, even where the parameters allow less.
-const CONSTANT_EXTENT: i64 = 2048;
 
 /// What is known of the parameters, and typical values at which to compare sizes.
 pub struct Estimate {

@@ -5,6 +5,7 @@ use super::webs::{self, Web};
 use crate::deps::{AccessId, Dependences, accesses_by_array, writes_last};
 use crate::model::scop::{Access, ArrayId, Scop, Statement, Subscript};
 use crate::plan::outer_counters;
+use crate::transform::Fallible;
 use polyloom_isl::{Dim, Map, Result};
 
 pub fn accumulators(scop: &Scop, dependences: &Dependences) -> Result<Option<Scop>> {
@@ -50,14 +51,12 @@ fn final_store(scop: &Scop, web: &Web) -> Result<Option<AccessId>> {
     let updated_inside =
         |id: &AccessId| id.of(scop).writes && scop.statement(id.statement).depth() > depth;
     let store = statement.accesses.iter().position(|access| access.writes && !access.reads);
-    let mut fits = web.live_in.is_empty()
+    let fits = web.live_in.is_empty()
         && web.live_out.is_empty()
         && statement.depth() == depth
         && web.accesses.iter().any(updated_inside)
-        && web.statements(scop).all(writes_last);
-    for level in 0..depth {
-        fits = fits && web.stays_in_iteration(level)?;
-    }
+        && web.statements(scop).all(writes_last)
+        && (0..depth).try_all(|level| web.stays_in_iteration(level))?;
     let Some(index) = store.filter(|_| fits) else { return Ok(None) };
     let store = AccessId { statement: last.statement, index };
     let touched = web.accesses.iter().map(|&id| per_iteration(scop, id, depth));

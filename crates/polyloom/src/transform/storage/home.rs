@@ -6,6 +6,7 @@ use crate::deps::{self, AccessId, Kind, accesses_by_array};
 use crate::model::scop::{ArrayId, Scop, Work};
 use crate::plan::{Buffer, Node, Plan, Promotion};
 use crate::timeline::{self, Site};
+use crate::transform::Fallible;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
 use std::collections::BTreeMap;
@@ -63,10 +64,9 @@ fn home_of(original: &Scop, scop: &Scop, accesses: &[AccessId]) -> Result<Option
 
 /// Whether the buffers' rows are the array's. A transposed one pays for itself in unit strides.
 fn keep_rows(buffers: &[&Buffer]) -> Result<bool> {
-    let mut innermost = buffers.iter().filter_map(|buffer| buffer.layout.last());
-    innermost.try_fold(true, |all, index| {
-        Ok(all && index.involves_dims(Dim::In, index.dim(Dim::In)?.saturating_sub(1), 1)?)
-    })
+    let innermost = buffers.iter().filter_map(|buffer| buffer.layout.last());
+    innermost
+        .try_all(|index| index.involves_dims(Dim::In, index.dim(Dim::In)?.saturating_sub(1), 1))
 }
 
 /// Whether the `leaves`, by statement, run `accesses` in an order that lets them all use `home`.
@@ -79,25 +79,21 @@ fn can_share(
     let pairs = |a: AccessId, b: AccessId| {
         leaves[a.statement.0].iter().cartesian_product(&leaves[b.statement.0])
     };
-    for &write in accesses.iter().filter(|id| id.of(scop).writes) {
-        for (a, b) in pairs(write, write) {
-            if !a.preceding(&a.runs.apply_range(&b.runs.reverse()), b, 0)?.is_empty()? {
-                return Ok(false);
-            }
-        }
+    let writes = accesses.iter().filter(|id| id.of(scop).writes).flat_map(|&id| pairs(id, id));
+    let runs_once = |(a, b): (&&Site, &&Site)| {
+        a.preceding(&a.runs.apply_range(&b.runs.reverse()), b, 0)?.is_empty()
+    };
+    if !writes.try_all(runs_once)? {
+        return Ok(false);
     }
     let dependences = deps::analyse_array(scop, home, accesses)?;
-    for reuse in dependences.ordering.iter().filter(|one| one.kind != Kind::Flow) {
-        for (source, target) in pairs(reuse.source, reuse.target) {
+    dependences.ordering.iter().filter(|one| one.kind != Kind::Flow).try_all(|reuse| {
+        pairs(reuse.source, reuse.target).try_all(|(source, target)| {
             let times = source.pairs(&reuse.relation, target);
-            if !target.preceding(&times.reverse(), source, 0)?.is_empty()?
-                || !source.concurrent(&times, target, 0)?.is_empty()?
-            {
-                return Ok(false);
-            }
-        }
-    }
-    Ok(true)
+            Ok(target.preceding(&times.reverse(), source, 0)?.is_empty()?
+                && source.concurrent(&times, target, 0)?.is_empty()?)
+        })
+    })
 }
 
 fn without_buffers(node: &Node, homes: &BTreeMap<ArrayId, ArrayId>) -> Node {

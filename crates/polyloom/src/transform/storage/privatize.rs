@@ -5,6 +5,7 @@ use super::webs::{self, Web, differ};
 use crate::deps::{AccessId, Dependences, Kind, accesses_by_array};
 use crate::model::scop::{Access, Afterwards, Array, ArrayId, Scop, Statement, Subscript, Work};
 use crate::timeline::together;
+use crate::transform::Fallible;
 use itertools::Itertools;
 use polyloom_isl::{Result, Set};
 use std::collections::BTreeMap;
@@ -108,29 +109,19 @@ impl Rewrite<'_> {
         let pairs = writes.iter().cartesian_product(&writes);
         let rewrites = pairs.map(|(a, b)| a.touched(scop).apply_range(&b.touched(scop).reverse()));
         let rewrites = rewrites.collect_vec();
-        let mut loops = Vec::new();
-        for level in 0..web.shared_loops(scop) {
-            let mut reused = false;
-            for pairs in &rewrites {
-                reused = reused || differ(&together(pairs, level), level)?;
-            }
-            if reused
+        (0..web.shared_loops(scop)).try_filter(|&level| {
+            Ok(rewrites.iter().try_any(|pairs| differ(&together(pairs, level), level))?
                 && web.stays_in_iteration(level)?
-                && !(is_array && self.carries_flow(web, level)?)
-            {
-                loops.push(level);
-            }
-        }
-        Ok(loops)
+                && !(is_array && self.carries_flow(web, level)?))
+        })
     }
 
     /// Whether the loop at `level` around `web` carries the flow of any array.
     fn carries_flow(&self, web: &Web, level: usize) -> Result<bool> {
         let member = self.scop.statement(web.accesses[0].statement);
         let inside = |id: AccessId| self.scop.statement(id.statement).shared_loops(member) > level;
-        let mut flow =
-            self.dependences.flow().filter(|one| inside(one.source) && inside(one.target));
-        flow.try_fold(false, |any, one| Ok(any || differ(&together(&one.relation, level), level)?))
+        let flow = self.dependences.flow().filter(|one| inside(one.source) && inside(one.target));
+        flow.try_any(|one| differ(&together(&one.relation, level), level))
     }
 
     /// Splits statements so that each read of `web` is live-in throughout a part or nowhere in it.

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Where a scope goes.
-pub struct Place {
+pub struct Subtree {
     /// A node's number in preorder.
     pub node: usize,
     /// The children of that sequence to wrap, if not the node itself.
@@ -17,7 +17,7 @@ pub struct Place {
     pub depth: usize,
 }
 
-type Groups<'u, 'a> = Vec<(Place, &'u [Use<'a>])>;
+type Groups<'u, 'a> = Vec<(Subtree, &'u [Use<'a>])>;
 
 /// Divides the `uses` of one array into groups, each of which reads only what it writes during
 /// one execution of its place.
@@ -30,7 +30,7 @@ pub fn find<'u, 'a>(uses: &'u [Use<'a>], dependences: &Dependences) -> Result<Gr
     while let Some((uses, height)) = pending.pop() {
         let Some(first) = uses.first() else { continue };
         let here = first.site.path[height];
-        let place = |children| Place { node: here.id, children, depth: here.depth };
+        let place = |children| Subtree { node: here.id, children, depth: here.depth };
         let descend = match here.node {
             Node::Leaf(_) => false,
             Node::Scope(..) => true,
@@ -65,17 +65,17 @@ pub fn find<'u, 'a>(uses: &'u [Use<'a>], dependences: &Dependences) -> Result<Gr
 }
 
 /// Puts a scope for each buffer at its place.
-pub fn insert(root: Node, buffers: Vec<(Place, Buffer)>) -> Node {
+pub fn insert(root: Node, buffers: Vec<(Subtree, Buffer)>) -> Node {
     let mut by_node: BTreeMap<usize, Vec<_>> = BTreeMap::new();
     for (place, buffer) in buffers {
         by_node.entry(place.node).or_default().push((place.children, buffer));
     }
-    rebuild(root, &mut 0, &mut by_node)
+    rebuild(&root, &mut 0, &mut by_node)
 }
 
 type Wanted = BTreeMap<usize, Vec<(Option<Range<usize>>, Buffer)>>;
 
-fn rebuild(node: Node, next_id: &mut usize, wanted: &mut Wanted) -> Node {
+fn rebuild(node: &Node, next_id: &mut usize, wanted: &mut Wanted) -> Node {
     let here = wanted.remove(next_id).unwrap_or_default();
     *next_id += 1;
     let (around, runs): (Vec<_>, Vec<_>) =
@@ -83,16 +83,8 @@ fn rebuild(node: Node, next_id: &mut usize, wanted: &mut Wanted) -> Node {
             None => itertools::Either::Left(buffer),
             Some(children) => itertools::Either::Right((children, buffer)),
         });
-    let mut inner = |node: Node| rebuild(node, next_id, wanted);
-    let node = match node {
-        Node::Loop(kind, body) => inner(*body).in_loop(kind),
-        Node::Scope(buffers, body) => Node::Scope(buffers, Box::new(inner(*body))),
-        Node::Promotion(promotion, body) => Node::Promotion(promotion, Box::new(inner(*body))),
-        Node::Sequence(children) => {
-            Node::sequence(nest(children.into_iter().map(inner).collect(), 0, runs))
-        }
-        Node::Leaf(_) => node,
-    };
+    let children = node.children().iter().map(|child| rebuild(child, next_id, wanted));
+    let node = node.with_children(nest(children.collect(), 0, runs));
     if around.is_empty() { node } else { Node::Scope(around, Box::new(node)) }
 }
 

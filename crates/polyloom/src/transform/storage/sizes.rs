@@ -6,11 +6,9 @@
 use crate::deps::Dependences;
 use crate::model::assumptions::{Assumption, Test};
 use crate::model::scop::{Afterwards, Scop};
+use crate::target::machine::tuning::storage::TINY;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result, Set};
-
-/// The greatest lower bound that is put on a parameter: enough to mirror a filter's window at a border.
-const TINY: i64 = 16;
 
 /// `scop` with a run-time test that rules out such sizes, if there are any.
 pub fn without_tiny(scop: &Scop, dependences: &Dependences) -> Result<Option<Scop>> {

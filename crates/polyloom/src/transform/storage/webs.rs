@@ -2,6 +2,7 @@
 
 use crate::deps::{AccessId, Dependence, Dependences};
 use crate::model::scop::{ArrayId, Scop, Statement, Subscript};
+use crate::transform::Fallible;
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use polyloom_isl::{Dim, Map, Result, Set};
@@ -88,6 +89,6 @@ impl Web<'_> {
 
     /// Whether every value is read in the iteration of the shared loop at `level` that wrote it.
     pub fn stays_in_iteration(&self, level: usize) -> Result<bool> {
-        self.flow.iter().try_fold(true, |all, flow| Ok(all && !differ(&flow.relation, level)?))
+        Ok(!self.flow.iter().try_any(|flow| differ(&flow.relation, level))?)
     }
 }

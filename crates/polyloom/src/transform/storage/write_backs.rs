@@ -3,11 +3,12 @@
 //! A copy at the end of the region keeps one iteration's values alive past all the others, so
 //! their array could not be private to an iteration.
 
-use super::scopes::{self, Place};
+use super::scopes::{self, Subtree};
 use crate::deps::{Dependence, Dependences};
 use crate::model::scop::{Scop, StatementId, Work};
 use crate::plan::{Leaf, LoopKind, Node};
 use crate::timeline::{self, Use};
+use crate::transform::{Fallible, retime};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, Result};
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,7 +45,7 @@ pub fn sink(scop: &Scop, dependences: &Dependences, root: Node) -> Result<Node> 
             additions.entry(place.node).or_default().push((after, nest));
         }
     }
-    Ok(rebuild(root, &mut 0, &moved, &mut additions).unwrap_or(Node::Sequence(Vec::new())))
+    Ok(rebuild(&root, &mut 0, &moved, &mut additions).unwrap_or(Node::Sequence(Vec::new())))
 }
 
 /// The loops of `copy` at the end of each scope that the other `uses` of its array would get.
@@ -54,8 +55,8 @@ fn nests(
     supplies: &[&Dependence],
     uses: &[Use],
     dependences: &Dependences,
-) -> Result<Vec<(Place, Node)>> {
-    let mut found: Vec<(Place, Map)> = Vec::new();
+) -> Result<Vec<(Subtree, Node)>> {
+    let mut found: Vec<(Subtree, Map)> = Vec::new();
     for (place, uses) in scopes::find(uses, dependences)? {
         let place = outside_vector_loops(place, &uses[0]);
         let supplied =
@@ -64,12 +65,10 @@ fn nests(
             one.site.per_execution(&one.site.runs.apply_range(&flow.relation), place.depth)
         });
         let Some(supplied) = supplied.reduce(|all, next| all.union(&next)) else { continue };
-        let mut once =
-            supplied.is_injective()? && uses.iter().all(|one| one.site.strips().count() == 0);
-        for (_, other) in &found {
-            once = once && other.range().is_disjoint(&supplied.range())?;
-        }
-        if !once {
+        let is_once = supplied.is_injective()?
+            && uses.iter().all(|one| one.site.strips().count() == 0)
+            && found.iter().try_all(|(_, other)| other.range().is_disjoint(&supplied.range()))?;
+        if !is_once {
             return Ok(Vec::new());
         }
         if !supplied.is_empty()? {
@@ -79,52 +78,40 @@ fn nests(
     if found.iter().all(|(place, _)| place.depth == 0) {
         return Ok(Vec::new());
     }
-    let nest = |(place, supplied): (Place, Map)| {
+    let nest = |(place, supplied): (Subtree, Map)| {
         let runs = supplied.pairs().identity().project_out(Dim::Out, 0, place.depth);
         let leaf = Node::Leaf(Leaf { statement: copy, runs, promoted: Vec::new() });
-        Ok((
-            place,
-            (0..supplied.dim(Dim::Out)?).fold(leaf, |body, _| body.in_loop(LoopKind::Sequential)),
-        ))
+        Ok((place, retime::in_sequential_loops(leaf, supplied.dim(Dim::Out)?)))
     };
     found.into_iter().map(nest).collect()
 }
 
 /// `place`, or the outermost loop around it that a guarded copy would keep from being vector code.
-fn outside_vector_loops(place: Place, inside: &Use) -> Place {
+fn outside_vector_loops(place: Subtree, inside: &Use) -> Subtree {
     let vector = inside.site.path.iter().find(|ancestor| {
         use LoopKind::{Independent, Lanes, Unrolled};
         ancestor.depth < place.depth
             && matches!(ancestor.node, Node::Loop(Independent | Lanes(_) | Unrolled, _))
     });
-    vector.map_or(place, |vector| Place { node: vector.id, children: None, depth: vector.depth })
+    vector.map_or(place, |vector| Subtree { node: vector.id, children: None, depth: vector.depth })
 }
 
 /// `node` with the `additions`, and without the old leaves of the `moved` statements.
 fn rebuild(
-    node: Node,
+    node: &Node,
     next_id: &mut usize,
     moved: &BTreeSet<StatementId>,
     additions: &mut Additions,
 ) -> Option<Node> {
     let mut here = additions.remove(next_id).unwrap_or_default().into_iter().into_group_map();
     *next_id += 1;
-    let mut inner = |node: Node| rebuild(node, next_id, moved, additions);
-    let node = match node {
-        Node::Loop(kind, body) => inner(*body)?.in_loop(kind),
-        Node::Scope(buffers, body) => Node::Scope(buffers, Box::new(inner(*body)?)),
-        Node::Promotion(promotion, body) => Node::Promotion(promotion, Box::new(inner(*body)?)),
-        Node::Sequence(children) => {
-            let with_additions = |(at, child)| {
-                inner(child).into_iter().chain(here.remove(&Some(at)).unwrap_or_default())
-            };
-            let children = children.into_iter().enumerate().flat_map(with_additions).collect_vec();
-            Node::Sequence((!children.is_empty()).then_some(children)?)
-        }
-        Node::Leaf(leaf) => Node::Leaf((!moved.contains(&leaf.statement)).then_some(leaf)?),
-    };
-    Some(match here.remove(&None) {
-        Some(after) => Node::Sequence([node].into_iter().chain(after).collect()),
-        None => node,
-    })
+    let mut children = Vec::new();
+    for (at, child) in node.children().iter().enumerate() {
+        children.extend(rebuild(child, next_id, moved, additions));
+        children.extend(here.remove(&Some(at)).unwrap_or_default());
+    }
+    let stays =
+        !children.is_empty() || matches!(node, Node::Leaf(it) if !moved.contains(&it.statement));
+    let node = stays.then(|| node.with_children(children))?;
+    Some(Node::sequence([node].into_iter().chain(here.remove(&None).unwrap_or_default()).collect()))
 }

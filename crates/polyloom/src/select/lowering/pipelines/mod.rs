@@ -12,7 +12,7 @@ use crate::options::{Goal, Options};
 use crate::plan::{LoopKind, Node, Plan, Threads};
 use crate::schedule::two_phase::{self, Placement};
 use crate::target::thresholds::{FEWEST_ROWS, STAGE_WORK_TO_START};
-use crate::transform::group::Group;
+use crate::transform::Group;
 use crate::transform::recipes::pipeline::{Nest, Pipeline, Worthwhile};
 use polyloom_isl::Result;
 

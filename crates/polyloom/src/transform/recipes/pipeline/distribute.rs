@@ -4,7 +4,7 @@ use super::nest::{Nest, Reach, parts};
 use crate::model::scop::StatementId;
 use crate::schedule::tree::Schedule;
 use crate::schedule::two_phase::subscript_slopes;
-use crate::transform::fallible::Fallible;
+use crate::transform::Fallible;
 use itertools::Itertools;
 use polyloom_isl::{MultiAff, Result};
 use std::collections::BTreeSet;

@@ -3,7 +3,7 @@
 use crate::model::scop::Scop;
 use crate::plan::{Leaf, Node};
 use crate::target::machine::tuning::pixels::WIDEST_BORDER;
-use crate::transform::fallible::Fallible;
+use crate::transform::Fallible;
 use crate::transform::split::{self, Parts};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result, Set};

@@ -3,8 +3,7 @@
 use crate::cost::strides;
 use crate::model::scop::{Access, Scop, Statement};
 use crate::plan::{Leaf, Node};
-use crate::transform::fallible::Fallible;
-use crate::transform::{retime, split};
+use crate::transform::{Fallible, retime, split};
 use polyloom_isl::{Dim, PwAff, PwMultiAff, Result, Set};
 
 /// The body of the loop that counts the channels of all pixels, if the loop at `depth` holds only a

@@ -7,9 +7,9 @@
 use crate::model::scop::Scop;
 use crate::plan::{Node, Promotion, Residence, outer_counters};
 use crate::target::machine::tuning::pixels::{LONGEST_PERIOD, PLANE_BYTES};
-use crate::transform::promote::{Promoter, Reference, is_plain};
+use crate::transform::promote::{Reference, is_plain};
 use crate::transform::recipes::linear;
-use crate::transform::{retime, split};
+use crate::transform::{Promoter, retime, split};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Map, PwAff, Result};
 

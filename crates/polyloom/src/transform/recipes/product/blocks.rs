@@ -10,11 +10,8 @@
 use super::{Blocking, Product};
 use crate::cost::strides;
 use crate::plan::{Holds, LoopKind, Node, Promotion, Residence};
-use crate::transform::group::Group;
-use crate::transform::order::Row as Loop;
-use crate::transform::promote::Promoter;
 use crate::transform::split::{self, Parts};
-use crate::transform::{retime, tile};
+use crate::transform::{Group, Promoter, Row as Loop, retime, tile};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result, Set};
 

@@ -6,10 +6,8 @@ use crate::model::scop::{Access, Scop, Statement, StatementId, Work};
 use crate::plan::fits_lanes;
 use crate::target::machine::Machine;
 use crate::target::machine::tuning::product::SHORTEST_LOOP;
-use crate::transform::fallible::Fallible;
-use crate::transform::group::{Group, Member};
-use crate::transform::order::Row;
 use crate::transform::promote::is_plain;
+use crate::transform::{Fallible, Group, Member, Row};
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Result};
 

@@ -15,10 +15,7 @@ use super::Lower;
 use crate::model::scop::StatementId;
 use crate::plan::Node;
 use crate::target::machine::Machine;
-use crate::transform::group::Group;
-use crate::transform::order::Row;
-use crate::transform::promote::Promoter;
-use crate::transform::tile::Tiles;
+use crate::transform::{Group, Promoter, Row, Tiles};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result, Set};
 

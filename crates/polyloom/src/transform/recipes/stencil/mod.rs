@@ -12,12 +12,9 @@ pub use sheared::Sheared;
 use super::{is_short, short_length};
 use crate::cost::strides;
 use crate::deps::Kind;
-use crate::ir::types::TypeKind;
-use crate::model::scop::{Access, Array, Scop, Statement};
-use crate::transform::fallible::Fallible;
-use crate::transform::group::Group;
-use crate::transform::order::{Order, Row};
+use crate::model::scop::{Array, Scop, Statement};
 use crate::transform::skew::{self, Face};
+use crate::transform::{Fallible, Group, Order, Row};
 use grid::Grid;
 use itertools::Itertools;
 use polyloom_isl::Result;
@@ -29,21 +26,9 @@ pub struct Stencil {
     pub time: Row,
     /// The skewed positions along the grid's outer axes, as many as are permutable with time.
     pub axes: Vec<Row>,
-    /// A row that leans against the first axis's, so that the two sum to a multiple of time. Their
-    /// tiles are diamonds, which start together across the grid. After Bandishti, Pananilath and
-    /// Bondhugula, "Tiling Stencil Computations to Maximize Parallelism".
-    pub diamond: Option<Face>,
     pub grid: Grid,
     /// Whether each point of the last axis waits for the one before, as in a Gauss-Seidel sweep.
     pub is_recurrent: bool,
-}
-
-/// Whether one of the group's outermost loops steps a stencil through time.
-pub fn occurs(group: &Group) -> Result<bool> {
-    match group.order {
-        Order::Sequence(_) => group.parts().iter().try_any(occurs),
-        _ => Ok(Stencil::find(group)?.is_some()),
-    }
 }
 
 impl Stencil {
@@ -53,19 +38,21 @@ impl Stencil {
         let Some(grid) = Grid::find(group, level)? else { return Ok(None) };
         let axes = skewed_axes(group, &time, &grid)?;
         let Some((last, outer)) = axes.split_last() else { return Ok(None) };
-        // Points that exchange nothing along the first axis are better shared out whole.
-        if !group.carries(&axes[0])? {
-            return Ok(None);
-        }
         let line = group.enter(&time)?.enter_all(outer)?;
         let is_recurrent =
             axes.len() == grid.positions.len() && !line.recurrences(last)?.is_empty();
-        if is_recurrent && !(has_slow_results(group) && is_chain(&line, last)?) {
+        if is_recurrent && !is_chain(&line, last)? {
             return Ok(None);
         }
-        let diamond = skew::face(group, &time, &axes[0].scaled(-1), grid.depth)?;
-        let diamond = diamond.filter(|face| face.slope > 0);
-        Ok(Some(Stencil { time, axes, diamond, grid, is_recurrent }))
+        Ok(Some(Stencil { time, axes, grid, is_recurrent }))
+    }
+
+    /// A row that leans against the first axis's, so that the two sum to a multiple of time. Their
+    /// tiles are diamonds, which start together across the grid. After Bandishti, Pananilath and
+    /// Bondhugula, "Tiling Stencil Computations to Maximize Parallelism".
+    pub fn diamond(&self, group: &Group) -> Result<Option<Face>> {
+        let face = skew::face(group, &self.time, &self.axes[0].scaled(-1), self.grid.depth)?;
+        Ok(face.filter(|face| face.slope > 0))
     }
 
     /// What all arrays hold for one point of the grid.
@@ -139,13 +126,6 @@ fn is_chain(line: &Group, row: &Row) -> Result<bool> {
         let points = edge.relation.apply_range(&row.of(edge.ends().1).to_map());
         Ok(edge.goes_forward(row)? && points.is_single_valued()?)
     })
-}
-
-/// Integer recurrences are too quick for anything to be gained by overlapping them.
-fn has_slow_results(group: &Group) -> bool {
-    let kind = |access: &Access| &group.scop.array(access.array).element.kind;
-    let mut writes = group.accesses().filter(|access| access.writes);
-    writes.any(|write| matches!(kind(write), TypeKind::Float(_) | TypeKind::Complex(_)))
 }
 
 /// The bytes at one point of the grids that the `statements` use, where each array has so many

@@ -3,9 +3,8 @@
 use super::Stencil;
 use crate::model::scop::StatementId;
 use crate::plan::{LoopKind, Node};
-use crate::transform::fallible::Fallible;
-use crate::transform::group::Group;
 use crate::transform::recipes::Lower;
+use crate::transform::{Fallible, Group};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
 

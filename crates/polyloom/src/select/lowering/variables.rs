@@ -4,7 +4,7 @@ use crate::model::scop::{ArrayId, Scop};
 use crate::model::syntax;
 use crate::plan::{LoopKind, Node};
 use crate::target::machine::tuning::pixels::MOST_COEFFICIENTS;
-use crate::transform::promote::Promoter;
+use crate::transform::Promoter;
 use crate::transform::registers::{Held, hold};
 use itertools::Itertools;
 use polyloom_isl::Result;
