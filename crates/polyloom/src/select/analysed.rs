@@ -47,14 +47,16 @@ impl<'a> Analysed<'a> {
 
     /// Whether an outermost loop of the text steps a stencil through time.
     pub fn has_stencil(&self) -> Result<bool, Stop> {
-        let written = original::schedule(&self.scop);
-        Ok(lowering::has_stencil(&Group::new(&self.scop, &self.dependences, &written)?)?)
+        Ok(lowering::has_stencil(&self.as_written())?)
     }
 
     /// Whether most of the work, in the order of the text, is filters with short windows.
     pub fn is_filters(&self) -> Result<bool, Stop> {
-        let written = original::schedule(&self.scop);
-        Ok(lowering::is_mostly_filters(&Group::new(&self.scop, &self.dependences, &written)?)?)
+        Ok(lowering::is_mostly_filters(&self.as_written())?)
+    }
+
+    fn as_written(&self) -> Group<'_> {
+        Group::new(&self.scop, &self.dependences, &original::schedule(&self.scop))
     }
 
     /// The model with its periodic stencils cut in halves, if they can then be tiled in time.

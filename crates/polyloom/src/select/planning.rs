@@ -9,13 +9,12 @@ use super::stop::Stop;
 use crate::deps::Dependences;
 use crate::diag::{Gain, Note, Parallelism, Remark};
 use crate::model::scop::{Scop, StatementId};
-use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
+use crate::options::{Fuse, Options, Scheduler, Tiling};
 use crate::schedule::periodic::Cut;
 use crate::schedule::tree::Schedule;
 use crate::schedule::{feautrier, original, partition, pluto, two_phase};
-use crate::transform::recipes::product;
 use crate::transform::storage;
-use lowering::{Lowered, pipelines};
+use lowering::Lowered;
 use polyloom_isl::Aff;
 
 pub fn plan(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {
@@ -78,7 +77,7 @@ pub fn plan_as_given(
 fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop> {
     let (scop, dependences) = (&*model.scop, &*model.dependences);
     let (mut remarks, mut parallelism, mut latency) = (Vec::new(), None, None);
-    let (mut shaped, mut parallel_loops) = (None, None);
+    let (mut pipeline, mut parallel_loops) = (None, None);
     let schedule = match options.scheduler {
         Scheduler::Auto | Scheduler::Original | Scheduler::User => original::schedule(scop),
         Scheduler::Pluto => {
@@ -86,9 +85,7 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
         }
         Scheduler::TwoPhase => {
             let placement = two_phase::schedule(scop, dependences, options.goal)?;
-            if options.goal == Goal::Speed && !product::has_product(scop)? {
-                shaped = pipelines::shape(scop, dependences, &placement, options)?;
-            }
+            pipeline = lowering::lower_pipeline(scop, dependences, &placement, options)?;
             remarks = placement.blocked;
             placement.schedule
         }
@@ -105,7 +102,8 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
             timed.schedule
         }
     };
-    let Lowered { plan, notes } = lowering::lower(scop, dependences, &schedule, shaped, options)?;
+    let Lowered { plan, notes } =
+        pipeline.map_or_else(|| lowering::lower(scop, dependences, &schedule, options), Ok)?;
     Ok(Candidate {
         notes,
         remarks,

@@ -12,7 +12,7 @@ use crate::plan::{Leaf, LoopKind, Node};
 use crate::schedule::original;
 use crate::schedule::tree::Schedule;
 use itertools::Itertools;
-use petgraph::graph::DiGraph;
+use petgraph::graph::{DiGraph, NodeIndex};
 use polyloom_isl::{Aff, Dim, Map, MultiAff, Result, Set};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -63,11 +63,7 @@ pub struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub fn new(
-        scop: &'a Scop,
-        dependences: &'a Dependences,
-        schedule: &Schedule,
-    ) -> Result<Group<'a>> {
+    pub fn new(scop: &'a Scop, dependences: &'a Dependences, schedule: &Schedule) -> Group<'a> {
         let order = Order::of(schedule, 0);
         let member = |id: StatementId| Member {
             statement: id,
@@ -87,14 +83,14 @@ impl<'a> Group<'a> {
             }
         }
         let members = order.statements().into_iter().map(member).collect();
-        Ok(Group { scop, members, edges: by_ends.into_values().flatten().collect(), order })
+        Group { scop, members, edges: by_ends.into_values().flatten().collect(), order }
     }
 
     pub fn statement(&self, member: &Member) -> &'a Statement {
         self.scop.statement(member.statement)
     }
 
-    pub fn statements(&self) -> impl Iterator<Item = &'a Statement> + Clone {
+    pub fn statements(&self) -> impl Iterator<Item = &'a Statement> {
         self.members.iter().map(|member| self.statement(member))
     }
 
@@ -164,14 +160,10 @@ impl<'a> Group<'a> {
         let kept: BTreeSet<_> = statements.iter().copied().collect();
         let is_inside =
             |edge: &&Edge| kept.contains(&edge.ends().0) && kept.contains(&edge.ends().1);
+        let members = self.members.iter().filter(|member| kept.contains(&member.statement));
         Group {
             scop: self.scop,
-            members: self
-                .members
-                .iter()
-                .filter(|member| kept.contains(&member.statement))
-                .cloned()
-                .collect(),
+            members: members.cloned().collect(),
             edges: self.edges.iter().filter(is_inside).cloned().collect(),
             order: self.order.only(&kept).unwrap_or(Order::Sequence(Vec::new())),
         }
@@ -249,12 +241,10 @@ impl<'a> Group<'a> {
         let arcs = self.edges.iter().map(|edge| (place[&edge.ends().1], place[&edge.ends().0]));
         predecessors.extend_with_edges(arcs.sorted().rev());
         // Tarjan's algorithm finishes a component only after all that it waits for.
-        let components = petgraph::algo::tarjan_scc(&predecessors).into_iter();
-        components
-            .map(|nodes| {
-                nodes.into_iter().sorted().map(|at| self.members[at.index()].statement).collect()
-            })
-            .collect()
+        let statements = |nodes: Vec<NodeIndex<usize>>| {
+            nodes.into_iter().sorted().map(|at| self.members[at.index()].statement).collect()
+        };
+        petgraph::algo::tarjan_scc(&predecessors).into_iter().map(statements).collect()
     }
 
     /// The loops that remain, as they are.
@@ -268,13 +258,10 @@ impl<'a> Group<'a> {
                 Order::Sequence(children) => {
                     Node::Sequence(children.iter().map(|child| node(child, members)).collect())
                 }
-                Order::Leaf(id) => Node::sequence(
-                    members
-                        .iter()
-                        .filter(|member| member.statement == *id)
-                        .map(|member| Node::Leaf(member.leaf()))
-                        .collect(),
-                ),
+                Order::Leaf(id) => {
+                    let own = members.iter().filter(|member| member.statement == *id);
+                    Node::sequence(own.map(|member| Node::Leaf(member.leaf())).collect())
+                }
             }
         }
         node(&self.order, &self.members)

@@ -74,7 +74,7 @@ fn a_column_is_promoted_to_a_row() {
 fn jammed_sums_are_held_in_registers() {
     let (sketch, _) = plane("y[i] += A[i][j] * x[j];");
     let group = Group::new(&sketch.scop, &sketch.dependences, &original::schedule(&sketch.scop));
-    let (group, promoter) = (group.unwrap(), Promoter::new(&sketch.scop));
+    let promoter = Promoter::new(&sketch.scop);
     let body = jam::unroll_and_jam(&promoter, &group, &group.band().unwrap(), 4, true).unwrap();
     let holds_sums =
         |part: &Node| matches!(part, Node::Promotion(it, _) if it.array == sketch.array("y"));

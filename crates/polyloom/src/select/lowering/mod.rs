@@ -11,7 +11,7 @@ mod as_given;
 mod fusion;
 mod jam;
 mod locality;
-pub mod pipelines;
+mod pipelines;
 mod pixels;
 mod products;
 mod reductions;
@@ -20,6 +20,7 @@ mod threads;
 mod tiles;
 mod variables;
 
+pub use pipelines::lower_pipeline;
 pub use pixels::is_mostly_filters;
 pub use stencils::has_stencil;
 
@@ -61,33 +62,26 @@ pub struct Lowered {
     pub notes: Vec<Note>,
 }
 
-/// The `schedule`'s loops, rewritten for speed. If it places a `pipeline`, that has its loops already.
+/// The `schedule`'s loops, rewritten by the rules.
 pub fn lower(
     scop: &Scop,
     dependences: &Dependences,
     schedule: &Schedule,
-    pipeline: Option<Plan>,
     options: &Options,
 ) -> Result<Lowered> {
     if options.goal == Goal::Memory && scop.arrays.iter().any(|array| array.home.is_none()) {
         // Tiles, threads and distribution would each multiply what is live at once.
         let root = Node::from_schedule(scop, schedule);
-        let root = storage::assign(scop, &*deps::relaxed(scop, dependences)?, root, options.goal)?;
+        let root = storage::assign(scop, dependences, root, options.goal)?;
         return Ok(Lowered { plan: Plan { scop: scop.clone(), root }, notes: Vec::new() });
     }
     // The schedule keeps the order of all updates. Only the rules give some of that up.
-    let unordered = match pipeline {
-        Some(_) => None,
-        None => reductions::unordered(scop, dependences, options)?,
-    };
+    let unordered = reductions::unordered(scop, dependences, options)?;
     let scop = unordered.as_ref().unwrap_or(scop);
     let dependences = &*deps::relaxed(scop, dependences)?;
-    let group = Group::new(scop, dependences, schedule)?;
-    let (scop, rows) = pipeline.map_or_else(|| (scop.clone(), None), |it| (it.scop, Some(it.root)));
-    Lowering::run(scop, options, |at| {
-        let root =
-            rows.map_or_else(|| at.lower(&group), |it| Ok(pipelines::noted(at, &group, it)))?;
-        variables::buffered_sums(at.promoter, &at.finish(&root, dependences)?, 0, &[])
+    Lowering::run(scop.clone(), options, |at| {
+        let root = at.lower(&Group::new(scop, dependences, schedule))?;
+        variables::buffered_sums(at.promoter, &at.finish(&root, dependences)?)
     })
 }
 
@@ -99,7 +93,7 @@ pub fn lower_as_given(
     parallel: &[(StatementId, Aff)],
     options: &Options,
 ) -> Result<Lowered> {
-    let group = Group::new(scop, dependences, schedule)?;
+    let group = Group::new(scop, dependences, schedule);
     Lowering::run(scop.clone(), options, |at| {
         at.note(&group, Gain::OrderedAsAsked, "the loops are in the order that was asked for");
         at.finish(&as_given::lower(at, &group, parallel)?, dependences)

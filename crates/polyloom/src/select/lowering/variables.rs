@@ -31,15 +31,14 @@ pub fn around_windows(promoter: &Promoter, body: Node, depth: usize) -> Result<N
     hold(promoter, body.in_loop(LoopKind::Independent), depth, Some(depth + 1), are_coefficients)
 }
 
-/// `node`, which lies in `depth` loops and has its buffers, with each sum that an innermost loop
-/// keeps in one of them held in a variable, as it was before it was expanded. `arrays` are the
-/// buffers in scope that are no variables.
-pub fn buffered_sums(
-    promoter: &Promoter,
-    node: &Node,
-    depth: usize,
-    arrays: &[ArrayId],
-) -> Result<Node> {
+/// `root`, which has its buffers, with each sum that an innermost loop keeps in one of them held in
+/// a variable, as it was before it was expanded.
+pub fn buffered_sums(promoter: &Promoter, root: &Node) -> Result<Node> {
+    sums(promoter, root, 0, &[])
+}
+
+/// `node` lies in `depth` loops. `arrays` are the buffers in scope that are no variables.
+fn sums(promoter: &Promoter, node: &Node, depth: usize, arrays: &[ArrayId]) -> Result<Node> {
     let mut arrays = arrays.to_vec();
     match node {
         Node::Scope(buffers, _) => {
@@ -60,7 +59,7 @@ pub fn buffered_sums(
         }
         _ => {}
     }
-    let inner = |child| buffered_sums(promoter, child, node.depth_inside(depth), &arrays);
+    let inner = |child| sums(promoter, child, node.depth_inside(depth), &arrays);
     Ok(node.with_children(node.children().iter().map(inner).try_collect()?))
 }
 

@@ -3,22 +3,46 @@
 #[cfg(test)]
 mod tests;
 
-use super::Lowering;
+use super::{Lowered, Lowering, variables};
 use crate::cost::sizes::extent;
 use crate::deps::Dependences;
 use crate::diag::Gain;
 use crate::model::scop::{Scop, StatementId};
 use crate::options::{Goal, Options};
-use crate::plan::{LoopKind, Node, Plan, Threads};
+use crate::plan::{LoopKind, Plan, Threads};
 use crate::schedule::two_phase::{self, Placement};
 use crate::target::thresholds::{FEWEST_ROWS, STAGE_WORK_TO_START};
-use crate::transform::Group;
 use crate::transform::recipes::pipeline::{Nest, Pipeline, Worthwhile};
+use crate::transform::recipes::product;
 use polyloom_isl::Result;
 
-/// The loops of a placement that was made for speed, with no scopes yet. `None` unless the region
-/// is a pipeline of images or of signals.
-pub fn shape(
+/// The loops of a placement, if speed is the goal and the region is a pipeline of images or of signals.
+pub fn lower_pipeline(
+    scop: &Scop,
+    deps: &Dependences,
+    placement: &Placement,
+    options: &Options,
+) -> Result<Option<Lowered>> {
+    if options.goal != Goal::Speed || product::has_product(scop)? {
+        return Ok(None);
+    }
+    let Some(Plan { scop: shaped, root }) = shape(scop, deps, placement, options)? else {
+        return Ok(None);
+    };
+    let deepest = placement.schedule.leaves().into_iter().map(|(id, _)| id).rev();
+    let deepest = deepest.max_by_key(|&id| scop.statement(id).depth());
+    let finished = |at: Lowering| {
+        at.note_at(deepest, Gain::Fused, "stages fused by rows");
+        if root.has_threads() {
+            at.note_at(deepest, Gain::Threaded, "each thread takes a strip of rows");
+        }
+        variables::buffered_sums(at.promoter, &at.finish(&root, deps)?)
+    };
+    Lowering::run(shaped, options, finished).map(Some)
+}
+
+/// The plan with no scopes yet.
+fn shape(
     scop: &Scop,
     deps: &Dependences,
     placement: &Placement,
@@ -44,15 +68,6 @@ pub fn shape(
         return Ok(Some(plan));
     }
     pipeline.by_rows((!options.serial).then_some(threads)).map(Some)
-}
-
-/// The `root` of such a plan, with its gains recorded.
-pub(super) fn noted(at: Lowering, group: &Group, root: Node) -> Node {
-    at.note(group, Gain::Fused, "stages fused by rows");
-    if root.has_threads() {
-        at.note(group, Gain::Threaded, "each thread takes a strip of rows");
-    }
-    root
 }
 
 /// The condition for starting threads, unless the loop is too short for them.
