@@ -31,6 +31,7 @@ mod diag;
 mod files;
 mod front;
 mod ir;
+mod loops;
 mod model;
 mod normalize;
 mod options;

@@ -1,22 +1,32 @@
-//! A plan made ready to print: its copies as loops, and every subscript a function of time.
+//! A plan with its copies as loops, and every subscript as a function of time. Nothing in it has
+//! bounds or names yet.
 
 use crate::ir::tree::ExprId;
-use crate::model::scop::{ArrayId, Body, Scop, Statement};
+use crate::loops::Store;
+use crate::model::scop::{ArrayId, Body, Statement, StatementId};
 use crate::plan::{Buffer, LoopKind, Promotion};
 use polyloom_isl::{Dim, PwAff, PwMultiAff, Result, Set};
 
-pub enum Item<'p> {
-    Loop(LoopKind, Box<Item<'p>>),
-    Sequence(Vec<Item<'p>>),
-    Scope(&'p [Buffer], Box<Item<'p>>),
-    /// The body includes the copies. `lanes` is the length of the vectors that hold the slots.
-    Promotion {
-        promotion: &'p Promotion,
-        lanes: Option<usize>,
-        body: Box<Item<'p>>,
+pub struct Item<'p> {
+    pub kind: ItemKind<'p>,
+    /// The node of the plan that it comes from, by its number in preorder.
+    pub node: Option<usize>,
+    /// Only a sequence has several.
+    pub children: Vec<Item<'p>>,
+}
+
+pub enum ItemKind<'p> {
+    Loop(LoopKind),
+    Sequence,
+    Scope(&'p [Buffer]),
+    /// The body includes the copies. The number is the length of the vectors that hold the slots.
+    Promotion(&'p Promotion, Option<usize>),
+    Copy {
+        load: bool,
+        slots: Set,
     },
     /// The body runs only at these times of the loops around it.
-    When(Set, Box<Item<'p>>),
+    When(Set),
     Action(Action<'p>),
 }
 
@@ -28,24 +38,26 @@ pub struct Action<'p> {
 }
 
 pub enum Job<'p> {
-    Run(Run<'p>),
+    Run(Execution<'p>),
     Copy {
-        from: Place,
-        to: Place,
+        from: Location,
+        to: Location,
     },
     /// Sets `to` to the value of `node`, a part of the run's statement.
     Fill {
-        run: Run<'p>,
+        run: Execution<'p>,
         node: ExprId,
-        to: Place,
+        to: Location,
     },
 }
 
-pub struct Run<'p> {
+/// A statement at one leaf.
+pub struct Execution<'p> {
+    pub id: StatementId,
     pub statement: &'p Statement,
     pub body: &'p Body,
     pub instance: PwMultiAff,
-    pub places: Vec<(ExprId, Place)>,
+    pub locations: Vec<(ExprId, Location)>,
     pub values: Vec<(ExprId, PwAff)>,
     /// Whether its stores, and all that differs between the iterations of its innermost loop, lie
     /// in padded promotions.
@@ -53,20 +65,11 @@ pub struct Run<'p> {
 }
 
 #[derive(Clone)]
-pub struct Place {
+pub struct Location {
     pub array: ArrayId,
     pub store: Store,
     pub coordinates: Vec<Coordinate>,
     pub suffix: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Store {
-    Home,
-    Buffer(ArrayId),
-    Promotion(usize),
-    /// The value that this promotion was loaded with, where it is stored only if that changed.
-    Loaded(usize),
 }
 
 #[derive(Clone)]
@@ -76,67 +79,73 @@ pub enum Coordinate {
 }
 
 impl<'p> Job<'p> {
-    pub fn as_run(&self) -> Option<&Run<'p>> {
+    pub fn as_run(&self) -> Option<&Execution<'p>> {
         if let Job::Run(run) = self { Some(run) } else { None }
     }
 }
 
-impl Run<'_> {
-    /// Whether the node is printed from the model.
-    pub fn replaces(&self, node: ExprId) -> bool {
-        self.place(node).is_some() || self.values.iter().any(|(id, _)| *id == node)
+impl Execution<'_> {
+    pub fn value(&self, node: ExprId) -> Option<&PwAff> {
+        self.values.iter().find(|(id, _)| *id == node).map(|(_, value)| value)
     }
 
-    /// Whether `target` may get its own value again where the original skips the store.
-    pub fn may_store_anyway(&self, scop: &Scop, target: ExprId) -> bool {
-        let mut writes = self.statement.accesses.iter().filter(|it| it.node == Some(target));
-        self.place(target).is_some_and(|place| place.store != Store::Home)
-            || writes.all(|write| scop.may_store_anyway(self.statement, write))
+    pub fn location(&self, node: ExprId) -> Option<&Location> {
+        self.locations.iter().find(|(id, _)| *id == node).map(|(_, location)| location)
     }
+}
 
-    pub fn place(&self, node: ExprId) -> Option<&Place> {
-        self.places.iter().find(|(id, _)| *id == node).map(|(_, place)| place)
+impl Location {
+    /// Whether the two plainly have the same coordinates.
+    pub fn has_coordinates_of(&self, other: &Location) -> bool {
+        self.coordinates.iter().zip(&other.coordinates).all(|pair| match pair {
+            (Coordinate::Affine(a), Coordinate::Affine(b)) => a.is_equal(b) == Ok(true),
+            _ => false,
+        })
+    }
+}
+
+impl<'p> ItemKind<'p> {
+    pub fn around(self, node: Option<usize>, children: impl Into<Vec<Item<'p>>>) -> Item<'p> {
+        Item { kind: self, node, children: children.into() }
     }
 }
 
 impl<'p> Item<'p> {
-    /// The item in a loop at `depth`, but for a test that does not depend on that loop.
-    pub fn in_loop(self, kind: LoopKind, depth: usize) -> Item<'p> {
-        match self {
-            Item::When(times, body) if times.dim(Dim::Set).is_ok_and(|count| count <= depth) => {
-                Item::When(times, Box::new(Item::Loop(kind, body)))
-            }
-            body => Item::Loop(kind, Box::new(body)),
-        }
+    pub fn sequence(children: impl Into<Vec<Item<'p>>>) -> Item<'p> {
+        ItemKind::Sequence.around(None, children)
     }
 
-    pub fn children(&self) -> &[Item<'p>] {
-        match self {
-            Item::Loop(_, body)
-            | Item::Scope(_, body)
-            | Item::When(_, body)
-            | Item::Promotion { body, .. } => std::slice::from_ref(body),
-            Item::Sequence(children) => children,
-            Item::Action(_) => &[],
+    /// The item in a loop at `depth`, but for a test that does not depend on that loop.
+    pub fn in_loop(self, kind: LoopKind, node: Option<usize>, depth: usize) -> Item<'p> {
+        match &self.kind {
+            ItemKind::When(times) if times.dim(Dim::Set).is_ok_and(|count| count <= depth) => {
+                self.kind.around(None, [ItemKind::Loop(kind).around(node, self.children)])
+            }
+            _ => ItemKind::Loop(kind).around(node, [self]),
         }
     }
 
     /// Whether it is, or holds, a loop that is not written out.
     pub fn has_loop(&self) -> bool {
-        matches!(self, Item::Loop(kind, _) if !matches!(kind, LoopKind::Unrolled))
-            || self.children().iter().any(Item::has_loop)
+        matches!(&self.kind, ItemKind::Loop(kind) if !matches!(kind, LoopKind::Unrolled))
+            || self.children.iter().any(Item::has_loop)
     }
 
     pub fn actions(&self) -> Vec<&Action<'p>> {
-        match self {
-            Item::Action(action) => vec![action],
-            _ => self.children().iter().flat_map(Item::actions).collect(),
+        match &self.kind {
+            ItemKind::Action(action) => vec![action],
+            _ => self.children.iter().flat_map(Item::actions).collect(),
         }
+    }
+
+    /// The statements in it.
+    pub fn executions(&self) -> impl Iterator<Item = &Execution<'p>> {
+        self.actions().into_iter().filter_map(|action| action.job.as_run())
     }
 }
 
 /// The job at these times.
-pub fn action(time: Set, job: Job<'_>) -> Result<Item<'_>> {
+pub fn action(node: Option<usize>, time: Set, job: Job<'_>) -> Result<Item<'_>> {
     let mut times = vec![time.detect_equalities()];
     for depth in (0..time.dim(Dim::Set)?).rev() {
         let inner = &times[times.len() - 1];
@@ -156,9 +165,10 @@ pub fn action(time: Set, job: Job<'_>) -> Result<Item<'_>> {
                     *shadow =
                         hull.remove_dims(Dim::Set, inner, depth - inner).remove_unknown_divs();
                 }
-                return Ok(Item::When(tested, Box::new(Item::Action(Action { times, job }))));
+                let action = ItemKind::Action(Action { times, job }).around(node, []);
+                return Ok(ItemKind::When(tested).around(None, [action]));
             }
         }
     }
-    Ok(Item::Action(Action { times, job }))
+    Ok(ItemKind::Action(Action { times, job }).around(node, []))
 }

@@ -1,10 +1,9 @@
 //! The range of one loop, from the sets of times at which things inside it run.
 //!
-//! The range covers every set, and `inside` holds nothing that the printed tests and bounds do not
+//! The range covers every set, and `inside` holds nothing that the tests and bounds do not
 //! enforce. Each leaf tests what `inside` leaves open, so a loose range costs time but never results.
 
-use super::printer::Printer;
-use super::sum::Sum;
+use crate::loops::{Index, Indexer, Test};
 use itertools::Itertools;
 use polyloom_isl::{BasicSet, Dim, Error, Result, Set};
 
@@ -13,9 +12,9 @@ const FEW_SETS: usize = 8;
 
 pub struct Range {
     /// Tests on the outer counters, without which nothing inside runs.
-    pub guards: Vec<String>,
-    pub first: Sum,
-    pub last: Sum,
+    pub guards: Vec<Test>,
+    pub first: Index,
+    pub last: Index,
     pub step: i64,
     /// What is known in the body.
     pub inside: Set,
@@ -39,27 +38,27 @@ pub fn live_union(sets: &[&Set], context: &Set) -> Result<Option<Set>> {
 }
 
 /// The range of the last coordinate of `times`, where `context` holds for the others.
-pub fn range(printer: &Printer, times: &Set, context: &Set) -> Result<Range> {
+pub fn range(indexer: &Indexer, times: &Set, context: &Set) -> Result<Range> {
     let counter = context.dim(Dim::Set)?;
     let context = context.add_dims(Dim::Set, 1);
     let shape = times.remove_unknown_divs().remove_divs_involving_dims(Dim::Set, counter, 1);
-    let hull = Bounds::of(printer, &shape.simple_hull(), &context, counter)?;
+    let hull = Bounds::of(indexer, &shape.simple_hull(), &context, counter)?;
     let (mut lower, mut upper, mut inside) = (hull.lower, hull.upper, hull.enforced);
 
     let parts = shape.basic_sets()?;
     if parts.len() > 1 && (parts.len() <= FEW_SETS / 2 || lower.is_empty() || upper.is_empty()) {
         let own: Vec<_> =
-            parts.iter().map(|part| Bounds::of(printer, part, &inside, counter)).try_collect()?;
-        let outermost = |side: fn(&Bounds) -> &Vec<Sum>, is_lower: bool| {
-            let tightest = own.iter().map(|bounds| printer.extreme(side(bounds).clone(), is_lower));
-            printer.extreme(tightest.collect::<Option<_>>()?, !is_lower)
+            parts.iter().map(|part| Bounds::of(indexer, part, &inside, counter)).try_collect()?;
+        let outermost = |side: fn(&Bounds) -> &Vec<Index>, is_lower: bool| {
+            let tightest = own.iter().map(|bounds| Index::extreme(side(bounds).clone(), is_lower));
+            Index::extreme(tightest.collect::<Option<_>>()?, !is_lower)
         };
         lower.extend(outermost(|bounds| &bounds.lower, true));
         upper.extend(outermost(|bounds| &bounds.upper, false));
     }
     let unbounded = || Error::Failed(format!("a loop over {times} has no bound"));
-    let mut first = printer.extreme(lower, true).ok_or_else(unbounded)?;
-    let last = printer.extreme(upper, false).ok_or_else(unbounded)?;
+    let mut first = Index::extreme(lower, true).ok_or_else(unbounded)?;
+    let last = Index::extreme(upper, false).ok_or_else(unbounded)?;
 
     let mut step = 1;
     if first != last
@@ -71,8 +70,8 @@ pub fn range(printer: &Printer, times: &Set, context: &Set) -> Result<Range> {
             // A fraction is whole only at the times. Knowing it to be whole would claim a stride
             // of an outer counter that no loop need enforce.
             let offset = stride.offset().floor();
-            let gap = printer.affine(&offset)?.plus(-1, &first);
-            first = first.plus(1, &printer.remainder(&gap, step.into()));
+            let gap = indexer.affine(&offset)?.plus(-1, &first);
+            first = first.plus(1, &gap.remainder(step.into()));
             let space = inside.space();
             inside = inside.intersect(
                 &space.coordinate(counter).sub(&offset).modulo(step).eq_set(&space.constant(0)),
@@ -83,15 +82,15 @@ pub fn range(printer: &Printer, times: &Set, context: &Set) -> Result<Range> {
 }
 
 struct Bounds {
-    lower: Vec<Sum>,
-    upper: Vec<Sum>,
-    guards: Vec<String>,
+    lower: Vec<Index>,
+    upper: Vec<Index>,
+    guards: Vec<Test>,
     enforced: Set,
 }
 
 impl Bounds {
     /// The constraints of `set` that `context` does not imply.
-    fn of(printer: &Printer, set: &BasicSet, context: &Set, counter: usize) -> Result<Bounds> {
+    fn of(indexer: &Indexer, set: &BasicSet, context: &Set, counter: usize) -> Result<Bounds> {
         let mut bounds = Bounds {
             lower: Vec::new(),
             upper: Vec::new(),
@@ -113,17 +112,17 @@ impl Bounds {
             }
             bounds.enforced = bounds.enforced.intersect(&this);
             // factor * counter + rest >= 0 bounds the counter by -rest / factor.
-            let (rest, size) = (printer.affine(&rest)?, i128::from(factor.abs()));
-            let bound = if factor > 0 { rest.negated() } else { rest };
+            let (rest, size) = (indexer.affine(&rest)?, i128::from(factor.abs()));
+            let bound = if factor > 0 { rest.scaled(-1) } else { rest };
             let equality = constraint.is_equality()?;
             if factor > 0 || equality {
-                bounds.lower.push(printer.floor(&bound.clone().offset(size - 1), size));
+                bounds.lower.push(bound.clone().offset(size - 1).floor(size));
             }
             if factor < 0 || equality {
-                bounds.upper.push(printer.floor(&bound, size));
+                bounds.upper.push(bound.floor(size));
             }
         }
-        bounds.guards = printer.conditions(&outer)?;
+        bounds.guards = indexer.tests(&outer)?;
         bounds.enforced = bounds.enforced.intersect(&outer);
         Ok(bounds)
     }

@@ -1,11 +1,11 @@
 //! The loops that fill a promotion's slots, and that copy them back.
 
-use super::actions::{Coordinate, Item, Job, Place, Run, Store, action};
+use super::actions::{Coordinate, Execution, Item, ItemKind, Job, Location, action};
 use super::preparation::Preparation;
 use crate::ir::tree::ExprId;
-use crate::model::scop::{Body, Statement, Work};
-use crate::plan::Residence;
-use crate::plan::{Holds, LoopKind, Node, Promotion, outer_counters};
+use crate::loops::Store;
+use crate::model::scop::{Body, StatementId, Work};
+use crate::plan::{Holds, LoopKind, Node, Promotion, Residence, outer_counters};
 use crate::timeline::together;
 use polyloom_isl::{Dim, Map, Result, Set};
 
@@ -29,10 +29,11 @@ impl<'p> Preparation<'p, '_> {
         };
         let time = slots.intersect_params(self.context).coalesce();
         if time.is_empty()? {
-            return Ok(Item::Sequence(Vec::new()));
+            return Ok(Item::sequence([]));
         }
         let mut copies = Vec::new();
         for time in whole_rows_apart(promotion, time)? {
+            // A row that an edge cuts is no whole vector, whether it is loaded or stored.
             let padding = if promotion.padded { padding(promotion, &time)? } else { Vec::new() };
             let lanes = lanes.filter(|_| padding.is_empty());
             copies.push(self.copy_at(promotion, &promotion.slots, body, lanes, time, load)?);
@@ -41,7 +42,7 @@ impl<'p> Preparation<'p, '_> {
                 copies.push(self.copy_at(promotion, slots, body, None, time, load)?);
             }
         }
-        Ok(if copies.len() == 1 { copies.remove(0) } else { Item::Sequence(copies) })
+        Ok(Item::sequence(copies))
     }
 
     /// `time` is the promotion's, followed by each slot to copy. `slots` takes that to an element.
@@ -59,23 +60,24 @@ impl<'p> Preparation<'p, '_> {
         let element_of_slot = slots.to_function();
         let element = (0..element_of_slot.dim(Dim::Out)?)
             .map(|at| Coordinate::Affine(element_of_slot.at(at)));
-        let array = self.place(promotion.array, element.collect(), &time)?;
+        let array = self.location(promotion.array, element.collect(), &time)?;
         let coordinates =
             (0..rank).map(|at| Coordinate::Affine(space.coordinate(depth + at).to_piecewise()));
-        let slot = Place {
+        let slot = Location {
             array: promotion.array,
             store: Store::Promotion(promotion.id),
             coordinates: coordinates.collect(),
             suffix: String::new(),
         };
         let job = if let Holds::Computed(node) = promotion.holds
-            && let Some((statement, body, read)) = self.reader(promotion, body)
+            && let Some((id, body, read)) = self.reader(promotion, body)
         {
-            let run = Run {
-                statement,
+            let run = Execution {
+                id,
+                statement: self.scop.statement(id),
                 body,
                 instance: element_of_slot,
-                places: vec![(read, array)],
+                locations: vec![(read, array)],
                 values: Vec::new(),
                 is_padded: false,
             };
@@ -96,7 +98,9 @@ impl<'p> Preparation<'p, '_> {
             (false, ..) => LoopKind::Sequential,
         });
         let loops = kinds.zip((depth..depth + rank).rev());
-        Ok(loops.fold(action(time, job)?, |body, (kind, depth)| body.in_loop(kind, depth)))
+        let one = action(None, time.clone(), job)?;
+        let loops = loops.fold(one, |body, (kind, depth)| body.in_loop(kind, None, depth));
+        Ok(ItemKind::Copy { load, slots: time }.around(None, [loops]))
     }
 
     /// The promotion's times, each followed by a slot that `body` then writes.
@@ -122,13 +126,13 @@ impl<'p> Preparation<'p, '_> {
         &self,
         promotion: &Promotion,
         body: &Node,
-    ) -> Option<(&'p Statement, &'p Body, ExprId)> {
+    ) -> Option<(StatementId, &'p Body, ExprId)> {
         body.leaves().into_iter().find_map(|leaf| {
             let promoted =
                 leaf.promoted.iter().find(|promoted| promoted.promotion == promotion.id)?;
             let statement = self.scop.statement(leaf.statement);
             let Work::Source(body) = &statement.work else { return None };
-            Some((statement, &**body, statement.accesses[promoted.access].node?))
+            Some((leaf.statement, &**body, statement.accesses[promoted.access].node?))
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::ir::region::Region;
 use crate::ir::tree::{Callee, Expr, ExprKind, Stmt};
+use crate::loops::{Op, Value};
 use std::collections::BTreeSet;
 
 /// Their results are exact or correctly rounded, so a compiler that folds one gets the same bits.
@@ -38,7 +39,9 @@ impl Calls {
                 ExprKind::Call(Callee::Helper(id), _) if seen.insert(*id) => {
                     pending.extend(&region.helpers[id.0].body);
                 }
-                ExprKind::Call(Callee::Pure(name) | Callee::Storing(name), _) => calls.add(name),
+                ExprKind::Call(Callee::Pure(name) | Callee::Storing(name), _) => {
+                    calls = calls.with(name)
+                }
                 _ => {}
             });
         }
@@ -47,15 +50,21 @@ impl Calls {
 
     /// Of the function that `node` calls, without those in its arguments.
     pub fn of_node(region: &Region, node: &Expr) -> Calls {
-        let mut calls = Calls::default();
         match &node.kind {
-            ExprKind::Call(Callee::Helper(id), _) => {
-                calls = Calls::of(region, &region.helpers[id.0].body);
+            ExprKind::Call(Callee::Helper(id), _) => Calls::of(region, &region.helpers[id.0].body),
+            ExprKind::Call(Callee::Pure(name) | Callee::Storing(name), _) => {
+                Calls::default().with(name)
             }
-            ExprKind::Call(Callee::Pure(name) | Callee::Storing(name), _) => calls.add(name),
-            _ => {}
+            _ => Calls::default(),
         }
-        calls
+    }
+
+    pub fn of_value(region: &Region, value: &Value) -> Calls {
+        match &value.op {
+            Op::Helper(id) => Calls::of(region, &region.helpers[id.0].body),
+            Op::Library { name, .. } => Calls::default().with(name),
+            _ => Calls::default(),
+        }
     }
 
     pub fn sets_errno(self) -> bool {
@@ -67,17 +76,17 @@ impl Calls {
         self.sets_edom && self.sets_erange
     }
 
-    fn add(&mut self, spelled: &str) {
+    fn with(mut self, spelled: &str) -> Calls {
         let name = spelled.trim_matches(['(', ')']).trim_start_matches("__builtin_");
         let stem = name.strip_suffix(['f', 'l']).unwrap_or(name);
         let is_in = |list: &str| list.split_ascii_whitespace().any(|it| it == name || it == stem);
-        // The emitter's own functions stand for operators.
-        if is_in(PLAIN) || name.starts_with("pl_") {
-            return;
+        if is_in(PLAIN) {
+            return self;
         }
         self.sets_edom |= !is_in(ONLY_RANGE_ERRORS);
         self.sets_erange |= !is_in(ONLY_DOMAIN_ERRORS);
         self.is_inexact |= !is_in(EXACT);
         self.is_rough |= !is_in(EXACT) && !is_in(ACCURATE);
+        self
     }
 }

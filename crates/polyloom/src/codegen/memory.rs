@@ -1,214 +1,138 @@
-//! Storage for buffers and promotions: variables, small arrays, and the heap for the rest.
+//! Where buffers and promotions are declared: in variables, in small arrays, or else on the heap.
 
-use super::actions::Store;
-use super::c::Stmt;
-use super::heap::{Heap, Reservation};
-use super::printer::Printer;
-use super::sum::Sum;
 use crate::ir::types::Type;
+use crate::loops::{Index, Indexer, Name, Placement, Storage, StorageId, Store, VectorType};
+use crate::plan::fits_lanes;
 use itertools::Itertools;
 use polyloom_isl::{Error, PwAff, Result};
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::rc::Rc;
 
 /// The most that one array, and that all of a region's arrays together, may take of the stack.
 const STACK_BYTES_EACH: i128 = 4 << 10;
 const STACK_BYTES_IN_ALL: i128 = 32 << 10;
-/// Arrays this small are cleared, which costs nothing and spares a warning about unset elements.
-const CLEARED_BYTES: i128 = 128;
+/// An array this small goes on the stack whatever is there already.
+const STACK_BYTES_ANYWAY: i128 = 1 << 10;
 
 /// What is to be declared.
 pub struct Request<'r> {
     pub store: Store,
     pub hint: &'r str,
-    /// The element type's specifier, and its size where that is known.
-    pub element: String,
-    pub bytes: Option<u64>,
+    pub element: &'r Type,
     pub extents: &'r [PwAff],
-    /// The vector type that holds the last coordinate, for registers.
-    pub vector: Option<String>,
-    /// Whether several threads run the declaration at once.
-    pub threaded: bool,
-    /// The type of the cells, where it is wider than that of the array's elements.
-    pub widened: Option<Type>,
-    /// Whether the first coordinate has unit stride, and not the last.
-    pub planar: bool,
+    /// The length of the vectors that are to hold the rows.
+    pub lanes: Option<usize>,
+    pub is_column_major: bool,
 }
 
 impl<'r> Request<'r> {
-    /// For a variable of an arithmetic type.
-    pub fn scalar(store: Store, hint: &'r str, element: &str) -> Request<'r> {
-        Request {
-            store,
-            hint,
-            element: element.into(),
-            bytes: None,
-            extents: &[],
-            vector: None,
-            widened: None,
-            planar: false,
-            threaded: false,
-        }
+    pub fn new(store: Store, hint: &'r str, element: &'r Type, extents: &'r [PwAff]) -> Self {
+        Request { store, hint, element, extents, lanes: None, is_column_major: false }
     }
-}
-
-struct Declared {
-    store: Store,
-    name: String,
-    /// Of each coordinate but a vector's lane; none for a scalar.
-    strides: Vec<Sum>,
-    is_vector: bool,
-    widened: Option<Type>,
 }
 
 pub struct Memory<'a> {
-    printer: &'a Printer<'a>,
-    in_scope: Vec<Declared>,
-    names: Vec<(Store, String)>,
+    indexer: &'a Indexer<'a>,
+    storages: Vec<Storage>,
+    in_scope: Vec<StorageId>,
+    vector_types: RefCell<Vec<Rc<VectorType>>>,
     stack_bytes: i128,
-    pub heap: Heap<'a>,
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(printer: &'a Printer<'a>) -> Memory<'a> {
-        Memory {
-            printer,
-            in_scope: Vec::new(),
-            names: Vec::new(),
-            stack_bytes: 0,
-            heap: Heap::new(printer),
-        }
+    pub fn new(indexer: &'a Indexer<'a>) -> Memory<'a> {
+        let (storages, in_scope, vector_types) = Default::default();
+        Memory { indexer, storages, in_scope, vector_types, stack_bytes: 0 }
     }
 
-    /// Declares storage, which is in scope until [`Memory::leave`].
-    pub fn enter(&mut self, request: &Request) -> Result<Stmt> {
-        let Request { store, element, vector, .. } = request;
-        let extents = request.extents.iter().map(|extent| self.printer.value(extent));
-        let mut extents: Vec<Sum> = extents.try_collect()?;
-        let cells =
-            extents.iter().try_fold(1i128, |cells, extent| cells.checked_mul(extent.as_number()?));
+    pub fn into_declarations(self) -> (Vec<Storage>, Vec<Rc<VectorType>>) {
+        (self.storages, self.vector_types.take())
+    }
+
+    /// Declares storage, which is in scope until [`Memory::leave`]. Several threads run the
+    /// declaration at once if it `is_threaded`.
+    pub fn enter(&mut self, request: &Request, is_threaded: bool) -> Result<StorageId> {
+        let &Request { store, element, is_column_major, .. } = request;
+        let extents = request.extents.iter().map(|extent| self.indexer.value(extent));
+        let extents: Vec<Index> = extents.try_collect()?;
+        let cells = extents.iter().try_fold(1i128, |all, it| all.checked_mul(it.as_number()?));
         let bytes =
-            cells.zip(request.bytes).map(|(cells, bytes)| cells.saturating_mul(bytes.into()));
+            cells.zip(element.bytes()).map(|(cells, each)| cells.saturating_mul(each.into()));
         let on_stack = bytes.filter(|&bytes| {
             bytes <= STACK_BYTES_EACH
-                && (bytes <= 8 * CLEARED_BYTES || self.stack_bytes + bytes <= STACK_BYTES_IN_ALL)
+                && (bytes <= STACK_BYTES_ANYWAY || self.stack_bytes + bytes <= STACK_BYTES_IN_ALL)
         });
-        if vector.is_some() {
-            extents.pop();
+        let vector = request.lanes.and_then(|lanes| self.vector_type(element, lanes));
+        let (name, element) = (self.name(request), element.clone());
+        let placement = vector.map_or(Placement::Stack, Placement::Vectors);
+        let mut storage = Storage { store, name, element, extents, is_column_major, placement };
+        match (on_stack, &storage.placement) {
+            _ if storage.extents.is_empty() => {}
+            (Some(bytes), _) => self.stack_bytes += bytes,
+            (None, Placement::Stack) => storage = self.on_heap(storage, is_threaded),
+            (None, _) => return Err(Error::Failed("too many registers".into())),
         }
-        if request.planar {
-            extents.reverse();
-        }
-        let (name, mut strides, declaration) = if request.extents.is_empty() {
-            let name = self.name(request);
-            let zero = if request.bytes.is_some() { "0" } else { "{0}" };
-            (name.clone(), Vec::new(), format!("{element} {name} = {zero};"))
-        } else if let Some(bytes) = on_stack {
-            self.stack_bytes += bytes;
-            let (name, strides) = (self.name(request), strides(&extents));
-            let cells = extents.iter().fold(Sum::number(1), |cells, extent| cells.times(extent));
-            let declaration = match vector {
-                Some(vector) => format!("{vector} {name}[{cells}] = {{{{0}}}};"),
-                None if bytes <= CLEARED_BYTES => format!("{element} {name}[{cells}] = {{0}};"),
-                None => format!("{element} {name}[{cells}];"),
-            };
-            (name, strides, declaration)
-        } else if vector.is_some() {
-            return Err(Error::Failed("too many registers".into()));
-        } else {
-            let name = self.name(request);
-            let reserved = self.heap.reserve(request, extents, name);
-            (reserved.name.clone(), strides(&reserved.extents), reserved.declaration.clone())
-        };
-        if request.planar {
-            strides.reverse();
-        }
-        self.in_scope.push(Declared {
-            store: *store,
-            name,
-            strides,
-            is_vector: vector.is_some(),
-            widened: request.widened.clone(),
-        });
-        Ok(Stmt::Declare(declaration))
+        self.in_scope.push(StorageId(self.storages.len()));
+        self.storages.push(storage);
+        Ok(StorageId(self.storages.len() - 1))
     }
 
-    /// Ends the scope of the latest declaration, and gives its name.
-    pub fn leave(&mut self) -> String {
-        self.in_scope.pop().map(|declared| declared.name).unwrap_or_default()
+    /// Ends the scope of the latest `count` declarations.
+    pub fn leave(&mut self, count: usize) {
+        self.in_scope.truncate(self.in_scope.len() - count);
+    }
+
+    /// The innermost declaration in scope for a store.
+    pub fn find(&self, store: Store) -> Option<(StorageId, &Storage)> {
+        let declared = self.in_scope.iter().map(|&id| (id, &self.storages[id.0]));
+        declared.rev().find(|(_, storage)| storage.store == store)
+    }
+
+    /// The vector of this element type, if its arithmetic is that of the scalars.
+    pub fn vector_type(&self, element: &Type, lanes: usize) -> Option<Rc<VectorType>> {
+        let specifier =
+            element.specifier().filter(|_| fits_lanes(element) && lanes.is_power_of_two())?;
+        let mut types = self.vector_types.borrow_mut();
+        let is_it = |it: &&Rc<VectorType>| {
+            it.lanes == lanes && it.element.specifier().as_ref() == Some(&specifier)
+        };
+        if let Some(known) = types.iter().find(is_it) {
+            return Some(Rc::clone(known));
+        }
+        let name = self.indexer.names.fresh(&format!("{specifier}_x{lanes}"));
+        types.push(Rc::new(VectorType { name, element: element.clone(), lanes }));
+        types.last().cloned()
     }
 
     /// The same store gets the same name each time, unless one of that name is in scope.
-    fn name(&mut self, request: &Request) -> String {
-        let is_free = |name: &String| self.in_scope.iter().all(|declared| declared.name != *name);
-        let known = self.names.iter().find(|(store, name)| {
-            *store == request.store && name.starts_with(request.hint) && is_free(name)
+    fn name(&self, request: &Request) -> Name {
+        let is_free = |name| self.in_scope.iter().all(|id| self.storages[id.0].name != name);
+        let known = self.storages.iter().find(|it| {
+            it.store == request.store
+                && it.name.starts_with(request.hint)
+                && is_free(it.name.clone())
         });
-        known.map(|(_, name)| name.clone()).unwrap_or_else(|| {
-            let name = self.printer.fresh(request.hint);
-            self.names.push((request.store, name.clone()));
-            name
-        })
+        known.map_or_else(|| self.indexer.names.fresh(request.hint), |it| it.name.clone())
     }
 
-    /// The lvalue of a cell.
-    pub fn cell(&self, store: Store, coordinates: &[Sum]) -> Result<String> {
-        let declared = self.declared(store)?;
-        let Declared { name, strides, is_vector, .. } = declared;
-        Ok(match coordinates.last() {
-            None => name.clone(),
-            Some(lane) if *is_vector => format!("{name}[{}][{lane}]", index(strides, coordinates)),
-            Some(_) => format!("{name}[{}]", index(strides, coordinates)),
-        })
-    }
-
-    /// The distance between rows along the last coordinate, if it is constant and they are dense.
-    pub fn row_length(&self, store: Store) -> Option<i128> {
-        let declared = self.declared(store).ok().filter(|declared| !declared.is_vector)?;
-        let [.., row, cell] = &declared.strides[..] else { return None };
-        row.as_number().filter(|_| cell.as_number() == Some(1))
-    }
-
-    /// The constants that address the heap: its strides so far, and the pointers in scope.
-    pub fn constants(&self) -> BTreeSet<String> {
-        let mut constants = BTreeSet::new();
-        for Reservation { name, extents, .. } in &self.heap.reservations {
-            for stride in strides(extents) {
-                constants.extend(crate::codegen::c::words(&stride.to_string()).map(String::from));
-            }
-            if self.in_scope.iter().any(|declared| declared.name == *name) {
-                constants.insert(name.clone());
-            }
+    /// Declarations that agree in everything share their part of the block.
+    fn on_heap(&self, storage: Storage, per_thread: bool) -> Storage {
+        let is_alike = |it: &&Storage| {
+            matches!(it.placement, Placement::Heap { per_thread: own, .. } if own == per_thread)
+                && (it.store, &it.extents) == (storage.store, &storage.extents)
+        };
+        if let Some(known) = self.storages.iter().find(is_alike) {
+            return known.clone();
         }
-        constants
+        let fresh = |role: &str| self.indexer.names.fresh(&format!("{}{role}", storage.name));
+        let length = |(at, extent): (usize, &Index)| match extent.as_number() {
+            Some(_) => extent.clone(),
+            None => Index::variable(&fresh(if storage.is_row(at) { "pitch" } else { "extent" })),
+        };
+        let lengths = storage.extents.iter().enumerate().map(length).collect();
+        Storage {
+            placement: Placement::Heap { part: fresh("part"), lengths, per_thread },
+            ..storage
+        }
     }
-
-    /// The vector variable whose first lane is this cell, if there is one.
-    pub fn register(&self, store: Store, coordinates: &[Sum]) -> Option<String> {
-        let declared = self.declared(store).ok().filter(|declared| declared.is_vector)?;
-        (coordinates.last()?.as_number() == Some(0))
-            .then(|| format!("{}[{}]", declared.name, index(&declared.strides, coordinates)))
-    }
-
-    pub fn widened(&self, store: Store) -> Option<&Type> {
-        self.declared(store).ok()?.widened.as_ref()
-    }
-
-    fn declared(&self, store: Store) -> Result<&Declared> {
-        let found = self.in_scope.iter().rev().find(|declared| declared.store == store);
-        found.ok_or_else(|| Error::Failed(format!("{store:?} is not in scope")))
-    }
-}
-
-fn strides(extents: &[Sum]) -> Vec<Sum> {
-    let from = |at: usize| {
-        extents[at + 1..].iter().fold(Sum::number(1), |stride, extent| stride.times(extent))
-    };
-    (0..extents.len()).map(from).collect()
-}
-
-fn index(strides: &[Sum], coordinates: &[Sum]) -> Sum {
-    let terms = coordinates.iter().zip(strides);
-    terms.fold(Sum::default(), |index, (coordinate, stride)| {
-        index.plus(1, &coordinate.times(stride))
-    })
 }

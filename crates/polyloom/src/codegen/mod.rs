@@ -1,46 +1,63 @@
-//! Verified plans to C: a small tree first, then text, then splicing into the file.
+//! From a verified plan to loops with bounds, addresses and names.
+//!
+//! `preparation` makes every subscript a function of time, and adds the loops that copy promoted
+//! elements. `nest` then scans the times from the outside in. It keeps what the enclosing bounds
+//! and tests ensure, and tests at each leaf whatever they leave open. Nothing here is trusted:
+//! `verify::check_loops` rebuilds the times and addresses from the result.
 
 mod actions;
-mod annotation;
 mod bounds;
-mod branchless;
-pub mod build_checks;
-mod byte_sums;
-pub mod c;
-mod captures;
 mod copies;
 mod counters;
 mod errors;
-pub mod folding;
-mod guards;
-mod harmless;
-mod header;
-mod heap;
-pub mod hygiene;
+mod hoisting;
+mod if_conversion;
 mod inlining;
-mod interleaving;
 mod libm;
-mod loops;
 mod memory;
-pub mod mentions;
-mod pairs;
-mod partials;
+mod nest;
 mod preparation;
-mod printer;
-pub mod quiet;
 pub mod region;
-mod scopes;
-mod source;
-mod speculation;
 mod statement;
 mod strips;
-mod sum;
-mod team;
-pub mod temporaries;
-mod threads;
-mod trees;
-mod unjammed;
 mod updates;
-mod vectorized;
 mod vectors;
-mod written_out;
+mod workarounds;
+
+pub use crate::target::splice::temporaries;
+pub use workarounds::folding;
+
+use crate::loops::{self, Indexer, Loops, Names};
+use crate::model::scop::Scop;
+use crate::verify::Verified;
+use errors::Errors;
+use nest::Nest;
+use polyloom_isl::Result;
+use workarounds::pairs::{self, Remedy};
+
+/// `original` is the region's own model. `is_taken` tells the names that the file already has.
+pub fn generate<'a>(
+    original: &Scop,
+    verified: &'a Verified,
+    is_taken: &'a dyn Fn(&str) -> bool,
+) -> Result<Loops<'a>> {
+    let plan = verified.plan();
+    let (indexer, context) = (Indexer::new(&plan.scop, Names::new(is_taken)), loops::context(plan));
+    let root = preparation::prepare(&plan.scop, &context, &plan.root)?;
+    let strips = strips::rows(&indexer, &root, 0)?;
+    let (errors, remedy) =
+        (Errors::new(original, plan.root.has_threads()), pairs::remedy(original)?);
+    let mut nest = Nest::new(&indexer, errors, remedy == Remedy::Barriers);
+    let body = nest.item(&root, &context.from_params())?;
+    let (storages, vector_types) = nest.into_declarations();
+    Ok(Loops {
+        plan,
+        indexer,
+        storages,
+        vector_types,
+        strips,
+        notes_errors: errors.is_some(),
+        compiler_test: (remedy == Remedy::Fallback).then_some(&pairs::KEEPS_PAIRS),
+        body,
+    })
+}

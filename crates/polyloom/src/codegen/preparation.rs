@@ -1,8 +1,9 @@
 //! From a plan's nodes to items: where each access of each leaf goes, as a function of time.
 
-use super::actions::{Coordinate, Item, Job, Place, Run, Store, action};
+use super::actions::{Coordinate, Execution, Item, ItemKind, Job, Location, action};
 use super::copies;
 use crate::ir::tree::{Expr, ExprId, ExprKind, StmtKind};
+use crate::loops::Store;
 use crate::model::scop::{Access, ArrayId, Scop, Subscript, Work};
 use crate::plan::{Buffer, Holds, Leaf, Node, Promotion, outer_counters};
 use itertools::Itertools;
@@ -10,7 +11,8 @@ use polyloom_isl::{Dim, PwAff, Result, Set};
 
 /// `context` is a set of parameters that holds wherever the code runs.
 pub fn prepare<'p>(scop: &'p Scop, context: &Set, root: &'p Node) -> Result<Item<'p>> {
-    Preparation { scop, context, buffers: Vec::new(), promotions: Vec::new() }.item(root, 0)
+    Preparation { scop, context, buffers: Vec::new(), promotions: Vec::new(), visited: 0 }
+        .item(root, 0)
 }
 
 pub(super) struct Preparation<'p, 'c> {
@@ -19,21 +21,25 @@ pub(super) struct Preparation<'p, 'c> {
     /// Those in scope, each with its scope's depth.
     buffers: Vec<(&'p Buffer, usize)>,
     promotions: Vec<&'p Promotion>,
+    visited: usize,
 }
 
 impl<'p> Preparation<'p, '_> {
     fn item(&mut self, node: &'p Node, depth: usize) -> Result<Item<'p>> {
+        let id = Some(self.visited);
+        self.visited += 1;
         Ok(match node {
-            Node::Loop(kind, body) => self.item(body, depth + 1)?.in_loop(kind.clone(), depth),
+            Node::Loop(kind, body) => self.item(body, depth + 1)?.in_loop(kind.clone(), id, depth),
             Node::Sequence(children) => {
-                Item::Sequence(children.iter().map(|child| self.item(child, depth)).try_collect()?)
+                let items = children.iter().map(|child| self.item(child, depth));
+                Item::sequence(items.collect::<Result<Vec<_>>>()?)
             }
             Node::Scope(buffers, body) => {
                 let outer = self.buffers.len();
                 self.buffers.extend(buffers.iter().map(|buffer| (buffer, depth)));
                 let body = self.item(body, depth)?;
                 self.buffers.truncate(outer);
-                Item::Scope(buffers, Box::new(body))
+                ItemKind::Scope(buffers).around(id, [body])
             }
             Node::Promotion(promotion, body) => {
                 let lanes = copies::vector_length(promotion, body)?;
@@ -46,21 +52,21 @@ impl<'p> Preparation<'p, '_> {
                 if promotion.store {
                     parts.push(self.copy(promotion, body, lanes, depth, false)?);
                 }
-                Item::Promotion { promotion, lanes, body: Box::new(Item::Sequence(parts)) }
+                ItemKind::Promotion(promotion, lanes).around(id, [Item::sequence(parts)])
             }
-            Node::Leaf(leaf) => self.leaf(leaf)?,
+            Node::Leaf(leaf) => self.leaf(leaf, id)?,
         })
     }
 
-    fn leaf(&self, leaf: &'p Leaf) -> Result<Item<'p>> {
+    fn leaf(&self, leaf: &'p Leaf, node: Option<usize>) -> Result<Item<'p>> {
         let statement = self.scop.statement(leaf.statement);
         let time = leaf.runs.domain().intersect_params(self.context).coalesce();
         if time.is_empty()? {
-            return Ok(Item::Sequence(Vec::new()));
+            return Ok(Item::sequence([]));
         }
         let instance = leaf.runs.to_function().gist(&time).coalesce();
         let of_time = |function: &PwAff| function.pullback_piecewise(&instance);
-        let place = |(index, access): (usize, &Access)| -> Result<Option<Place>> {
+        let location = |(index, access): (usize, &Access)| -> Result<Option<Location>> {
             if let Some(promoted) = leaf.promoted.iter().find(|promoted| promoted.access == index) {
                 let slot = promoted
                     .slot
@@ -69,11 +75,11 @@ impl<'p> Preparation<'p, '_> {
                     .map(|at| Coordinate::Affine(at.to_piecewise()))
                     .collect();
                 let store = Store::Promotion(promoted.promotion);
-                return Ok(Some(Place {
+                return Ok(Some(Location {
                     array: access.array,
                     store,
                     coordinates: slot,
-                    suffix: access.suffix.clone(),
+                    suffix: access.suffix.to_string(),
                 }));
             }
             let element = access.subscripts.iter().map(|subscript| match subscript {
@@ -82,53 +88,63 @@ impl<'p> Preparation<'p, '_> {
                 Subscript::Opaque => None,
             });
             let Some(element) = element.collect() else { return Ok(None) };
-            Ok(Some(Place {
-                suffix: access.suffix.clone(),
-                ..self.place(access.array, element, &time)?
+            Ok(Some(Location {
+                suffix: access.suffix.to_string(),
+                ..self.location(access.array, element, &time)?
             }))
         };
-        let places: Vec<_> = statement.accesses.iter().enumerate().map(place).try_collect()?;
+        let locations: Vec<_> =
+            statement.accesses.iter().enumerate().map(location).try_collect()?;
         let job = match &statement.work {
             Work::Source(body) => {
-                let nodes = statement.accesses.iter().zip(places);
-                let places = nodes.filter_map(|(access, place)| access.node.zip(place));
-                let places = places
-                    .map(|(node, place)| (self.computed(&place).unwrap_or(node), place))
+                let nodes = statement.accesses.iter().zip(locations);
+                let locations = nodes.filter_map(|(access, location)| access.node.zip(location));
+                let locations = locations
+                    .map(|(node, location)| (self.computed(&location).unwrap_or(node), location))
                     .collect();
                 let values = body
                     .values
                     .iter()
                     .map(|(node, value)| (*node, simplified(&of_time(value), &time)));
                 let values = values.collect();
-                let mut run = Run { statement, body, places, values, instance, is_padded: false };
+                let mut run = Execution {
+                    id: leaf.statement,
+                    statement,
+                    body,
+                    locations,
+                    values,
+                    instance,
+                    is_padded: false,
+                };
                 run.is_padded = self.is_padded(&run, leaf)?;
                 Job::Run(run)
             }
-            Work::WriteBack(_) => match places.into_iter().flatten().collect_tuple() {
+            Work::WriteBack(_) => match locations.into_iter().flatten().collect_tuple() {
                 Some((from, to)) => Job::Copy { from, to },
                 None => {
                     return Err(polyloom_isl::Error::Failed("a write-back lacks an access".into()));
                 }
             },
         };
-        if changes_nothing(&job)? { Ok(Item::Sequence(Vec::new())) } else { action(time, job) }
+        if changes_nothing(&job) { Ok(Item::sequence([])) } else { action(node, time, job) }
     }
 
-    fn is_padded(&self, run: &Run, leaf: &Leaf) -> Result<bool> {
-        let is_held = |place: &Place| {
-            self.promotions
-                .iter()
-                .any(|promotion| promotion.padded && place.store == Store::Promotion(promotion.id))
+    fn is_padded(&self, run: &Execution, leaf: &Leaf) -> Result<bool> {
+        let is_held = |location: &Location| {
+            self.promotions.iter().any(|promotion| {
+                promotion.padded && location.store == Store::Promotion(promotion.id)
+            })
         };
         let mut writes = run.statement.accesses.iter().filter(|access| access.writes).peekable();
         let stores_are_held = writes.peek().is_some()
-            && writes.all(|write| write.node.and_then(|node| run.place(node)).is_some_and(is_held));
+            && writes
+                .all(|write| write.node.and_then(|node| run.location(node)).is_some_and(is_held));
         let (Some(last), true) = (leaf.runs.dim(Dim::In)?.checked_sub(1), stores_are_held) else {
             return Ok(false);
         };
-        let others = run.places.iter().filter(|(_, place)| !is_held(place));
-        let mut is_same = run.places.len() == run.statement.accesses.len();
-        for coordinate in others.flat_map(|(_, place)| &place.coordinates) {
+        let others = run.locations.iter().filter(|(_, location)| !is_held(location));
+        let mut is_same = run.locations.len() == run.statement.accesses.len();
+        for coordinate in others.flat_map(|(_, location)| &location.coordinates) {
             is_same &= matches!(coordinate, Coordinate::Affine(it) if !it.involves_dims(Dim::In, last, 1)?);
         }
         for value in run.statement.values_outside_subscripts() {
@@ -137,12 +153,12 @@ impl<'p> Preparation<'p, '_> {
         Ok(is_same)
     }
 
-    /// The node that stands for what the place holds, if that is not the access's own.
-    fn computed(&self, place: &Place) -> Option<ExprId> {
+    /// The node that stands for what the location holds, if that is not the access's own.
+    fn computed(&self, location: &Location) -> Option<ExprId> {
         match self
             .promotions
             .iter()
-            .find(|promotion| place.store == Store::Promotion(promotion.id))?
+            .find(|promotion| location.store == Store::Promotion(promotion.id))?
             .holds
         {
             Holds::Computed(node) => Some(node),
@@ -151,7 +167,12 @@ impl<'p> Preparation<'p, '_> {
     }
 
     /// Where an element, given as functions of time, is kept.
-    pub fn place(&self, array: ArrayId, element: Vec<Coordinate>, time: &Set) -> Result<Place> {
+    pub fn location(
+        &self,
+        array: ArrayId,
+        element: Vec<Coordinate>,
+        time: &Set,
+    ) -> Result<Location> {
         let buffer = self.buffers.iter().rev().find(|(buffer, _)| buffer.array == array);
         let (store, coordinates) = match buffer {
             Some(&(buffer, depth)) => (Store::Buffer(array), cell(buffer, depth, &element, time)?),
@@ -161,7 +182,7 @@ impl<'p> Preparation<'p, '_> {
             Coordinate::Affine(function) => Coordinate::Affine(simplified(&function, time)),
             dynamic => dynamic,
         });
-        Ok(Place { array, store, coordinates: coordinates.collect(), suffix: String::new() })
+        Ok(Location { array, store, coordinates: coordinates.collect(), suffix: String::new() })
     }
 }
 
@@ -207,18 +228,15 @@ fn simplified(function: &PwAff, time: &Set) -> PwAff {
 }
 
 /// Whether the job assigns an element to itself, as is left where an accumulator moved into it.
-fn changes_nothing(job: &Job) -> Result<bool> {
-    let Job::Run(run) = job else { return Ok(false) };
+fn changes_nothing(job: &Job) -> bool {
+    let Job::Run(run) = job else { return false };
     let StmtKind::Expr(Expr { kind: ExprKind::Assign(None, target, value), .. }) =
         &run.body.code.kind
     else {
-        return Ok(false);
+        return false;
     };
-    let Some((to, from)) = run.place(target.id).zip(run.place(value.id)) else { return Ok(false) };
-    let mut same = (to.array, to.store, &to.suffix) == (from.array, from.store, &from.suffix);
-    for pair in to.coordinates.iter().zip(&from.coordinates) {
-        same = same
-            && matches!(pair, (Coordinate::Affine(a), Coordinate::Affine(b)) if a.is_equal(b)?);
-    }
-    Ok(same)
+    run.location(target.id).zip(run.location(value.id)).is_some_and(|(to, from)| {
+        (to.array, to.store, &to.suffix) == (from.array, from.store, &from.suffix)
+            && to.has_coordinates_of(from)
+    })
 }

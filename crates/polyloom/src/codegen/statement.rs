@@ -1,185 +1,226 @@
-//! One action as scalar C.
+//! One action as scalar code: the user's statement with addresses for its accesses, or a copy.
 
-use super::actions::{Coordinate, Job, Place, Run, Store};
-use super::branchless::Branchless;
-use super::c::Stmt;
+use super::actions::{Coordinate, Execution, Job, Location};
+use super::if_conversion::{self, Vectorized};
 use super::memory::Memory;
-use super::printer::Printer;
-use super::source::{Binding, Replacements, Source};
-use super::sum::Sum;
-use super::vectorized::Vectorized;
-use super::{folding, pairs, updates};
-use crate::ir::tree::{self, Expr, ExprId};
-use crate::ir::types::Type;
-use crate::model::reduction::Update;
-use crate::model::scop::{Step, Stride};
-use crate::model::syntax;
+use super::updates;
+use super::workarounds::{folding, pairs};
+use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
+use crate::loops::{Address, Atom, Code, Index, Indexer, Op, Store, Value};
+use crate::model::scop::{Home, Stride};
 use itertools::Itertools;
 use polyloom_isl::{Error, PwAff, Result, Set};
 
-/// Prints at one point of the loop nest.
+/// One point of the loop nest.
 #[derive(Clone, Copy)]
 pub struct Site<'s> {
-    pub printer: &'s Printer<'s>,
+    pub indexer: &'s Indexer<'s>,
     pub memory: &'s Memory<'s>,
     /// What is known of the counters.
     pub context: &'s Set,
-    pub vectorized: Option<&'s Vectorized>,
-    /// The name of the zero that hides arguments from the compiler.
-    pub zero: &'s str,
+    /// Present in an innermost loop that the compiler is to vectorize.
+    pub vectorized: Option<Vectorized>,
     /// Whether each product gets a barrier.
     pub rounds_products: bool,
 }
 
-impl<'s> Site<'s> {
-    pub fn job(self, job: &Job) -> Result<Vec<Stmt>> {
-        match job {
-            Job::Run(run) => {
-                let inside = self.vectorized.filter(|_| !updates::has_own_form(self.printer, run));
-                let Some(inside) = inside else {
-                    return self.with_source(run, |source| source.statement(&run.body.code));
-                };
-                let mut branchless = Branchless::new(self.printer, run, inside, self.zero);
-                let better = branchless.statement(&run.body.code);
-                Ok(branchless
-                    .with_masks(self.with_source(run, |source| source.statement(&better))?))
-            }
+impl Site<'_> {
+    pub fn job(self, job: &Job) -> Result<Vec<Code>> {
+        let mut code = match job {
+            Job::Run(run) => match self.vectorized {
+                Some(inside) if !updates::has_own_form(self.indexer.scop, run) => {
+                    let code = self.statement(run, &run.body.code, false)?;
+                    if_conversion::convert(self.indexer, run, inside, code)
+                }
+                _ => self.statement(run, &run.body.code, true)?,
+            },
             Job::Fill { run, node, to } => {
-                let node =
-                    find(run, *node).ok_or_else(|| Error::Failed("a value is lost".into()))?;
-                let value =
-                    self.with_source(run, |source| source.expression(node, Binding::Assignment))?;
-                Ok(vec![Stmt::Line(format!("{} = {value};", self.lvalue(to, None)?))])
+                let value = self.value(run, find(run, *node)?)?;
+                vec![Code::Evaluate(self.element(to, None)?.assigned(None, value))]
             }
-            Job::Copy { from, to } => self.copy(from, to),
+            Job::Copy { from, to } => vec![self.copy(from, to)?],
+        };
+        code.iter_mut().for_each(|code| code.rewrite(&mut |value| self.shield(value)));
+        Ok(code)
+    }
+
+    /// Keeps the compiler from changing the bits of a product or a call.
+    pub fn shield(self, value: &mut Value) {
+        folding::shield(&self.indexer.scop.region, value);
+        if self.rounds_products {
+            pairs::shield(value);
         }
     }
 
-    fn copy(self, from: &Place, to: &Place) -> Result<Vec<Stmt>> {
-        let loaded = |place: &Place| match place.store {
-            Store::Promotion(id) => self.memory.cell(Store::Loaded(id), &[]).ok(),
-            _ => None,
+    /// A total that the original might not store is stored only if it has changed.
+    fn copy(self, from: &Location, to: &Location) -> Result<Code> {
+        let loaded = |slot: &Location| {
+            let Store::Promotion(id) = slot.store else { return None };
+            self.element(&Location { store: Store::Loaded(id), ..slot.clone() }, None).ok()
         };
-        let (target, value) = (self.lvalue(to, None)?, self.lvalue(from, None)?);
-        let changed = Vec::from_iter(loaded(from).map(|loaded| format!("{value} != {loaded}")));
-        let targets = loaded(to).into_iter().chain([target]).join(" = ");
-        Ok(Stmt::guarded(&changed, vec![Stmt::Line(format!("{targets} = {value};"))]))
-    }
-
-    pub fn with_source<T>(self, run: &Run, print: impl FnOnce(&Source) -> T) -> T {
-        let replacements = Rewritten { site: self, run };
-        print(&Source {
-            region: &self.printer.scop.region,
-            replacements: &replacements,
-            spelled: true,
+        let value = self.element(from, None)?;
+        let copy = self.element(to, None)?.assigned(None, value.clone());
+        Ok(match (loaded(to), loaded(from)) {
+            (Some(before), _) => Code::Evaluate(before.assigned(None, copy)),
+            (_, Some(before)) => {
+                let has_changed = Op::Binary(BinaryOp::Ne).of([value, before], &Value::int());
+                Code::If(has_changed, vec![Code::Evaluate(copy)], Vec::new())
+            }
+            _ => Code::Evaluate(copy),
         })
     }
 
-    /// `inside` is the statement that holds any subscript that depends on data.
-    pub fn lvalue(self, place: &Place, inside: Option<(&Source, &Run)>) -> Result<String> {
-        let merged = self.with_channels_merged(place)?;
-        let mut coordinates = self.coordinates(merged.as_ref().unwrap_or(place), inside)?;
-        let element = match place.store {
-            Store::Home if merged.is_some() && !self.ends_flat(place) => {
-                let index = coordinates.last_mut().map(std::mem::take).unwrap_or_default();
-                format!("(&{})[{index}]", self.printer.home_element(place.array, &coordinates)?)
+    /// With `reforms`, updates that run in another order take the forms that allow it.
+    fn statement(self, run: &Execution, stmt: &Stmt, reforms: bool) -> Result<Vec<Code>> {
+        if reforms && let Some(update) = updates::reformed(self, run, stmt)? {
+            return Ok(vec![Code::Evaluate(update)]);
+        }
+        let one = |stmt| self.statement(run, stmt, reforms);
+        let all = |body| self.statements(run, body, reforms);
+        let value = |expr| self.value(run, expr);
+        Ok(match &stmt.kind {
+            StmtKind::Expr(expr) => vec![Code::Evaluate(value(expr)?)],
+            StmtKind::Declare(symbol, assignments) => {
+                let assignments = assignments.iter().map(|it| value(it).map(Code::Evaluate));
+                [Ok(Code::Declare(*symbol))].into_iter().chain(assignments).try_collect()?
             }
-            Store::Home => self.printer.home_element(place.array, &coordinates)?,
-            store => self.memory.cell(store, &coordinates)?,
-        };
-        Ok(element + &place.suffix)
+            StmtKind::Block(body) => Code::scoped(all(body)?),
+            StmtKind::If(test, yes, no) => {
+                vec![Code::If(value(test)?, one(yes)?, no.as_deref().map_or(Ok(Vec::new()), one)?)]
+            }
+            StmtKind::For { init, condition, step, body } => {
+                let [test, step] = [condition, step].map(|it| it.as_ref().map(value).transpose());
+                let repeated = Code::While { test: test?, step: step?, body: one(body)? };
+                Code::scoped([all(init)?, vec![repeated]].concat())
+            }
+            StmtKind::DoWhile(body, test) => vec![Code::DoWhile(one(body)?, value(test)?)],
+            // The model has proved it, or it is among the run-time tests.
+            StmtKind::Require(_) => Vec::new(),
+            StmtKind::Break => vec![Code::Break],
+            StmtKind::Continue => vec![Code::Continue],
+            _ => return Err(Error::Failed("a statement is not normalized".into())),
+        })
     }
 
-    /// The place as an offset from the first channel of its row, if that saves dividing a counter
-    /// into a pixel and a channel.
-    fn with_channels_merged(self, place: &Place) -> Result<Option<Place>> {
+    fn statements(self, run: &Execution, body: &[Stmt], reforms: bool) -> Result<Vec<Code>> {
+        body.iter().map(|stmt| self.statement(run, stmt, reforms)).flatten_ok().collect()
+    }
+
+    /// The expression in terms of the plan's storage and counters.
+    pub fn value(self, run: &Execution, expr: &Expr) -> Result<Value> {
+        Value::of(expr, &|node| {
+            let origin = Some(node.id);
+            if let Some(function) = run.value(node.id) {
+                return Ok(Some(Value {
+                    origin,
+                    ..Op::Index(self.index(function)?).of([], &node.ty)
+                }));
+            }
+            let Some(location) = run.location(node.id) else { return Ok(None) };
+            let element = Value { origin, ..self.element(location, Some(run))? };
+            Ok(Some(match self.is_widened(location) {
+                true => Op::Convert.of([element], &node.ty),
+                false => Value { ty: node.ty.clone(), ..element },
+            }))
+        })
+    }
+
+    /// Whether it is kept in a wider type than that of its array.
+    pub fn is_widened(self, location: &Location) -> bool {
+        let own = &self.indexer.scop.array(location.array).element;
+        self.memory.find(location.store).is_some_and(|(_, storage)| storage.element.widens(own))
+    }
+
+    /// `run` is the statement that holds any subscript that depends on data.
+    pub fn element(self, location: &Location, run: Option<&Execution>) -> Result<Value> {
+        let storage = self.memory.find(location.store);
+        if storage.is_none() && location.store != Store::Home {
+            return Err(Error::Failed(format!("{:?} is not in scope", location.store)));
+        }
+        let merged = self.with_channels_merged(location)?;
+        let is_alone = storage.is_none() && self.has_plain_brackets(location);
+        let mut operands = Vec::new();
+        let coordinates = merged.as_ref().unwrap_or(&location.coordinates).iter();
+        let coordinates = coordinates.map(|coordinate| match (coordinate, run) {
+            (Coordinate::Affine(function), _) => self.index(function),
+            (Coordinate::Dynamic(id), Some(run)) => {
+                self.dynamic(run, find(run, *id)?, is_alone, &mut operands)
+            }
+            (Coordinate::Dynamic(_), None) => Err(Error::Failed("a subscript is lost".into())),
+        });
+        let address = Address {
+            array: location.array,
+            storage: storage.map(|(id, _)| id),
+            coordinates: coordinates.try_collect()?,
+            spans_rows: merged.is_some(),
+            suffix: location.suffix.clone(),
+        };
+        let array = self.indexer.scop.array(location.array);
+        Ok(Op::Element(address).of(operands, storage.map_or(&array.element, |(_, it)| &it.element)))
+    }
+
+    /// The coordinates as an offset from the first channel of their row, if that saves dividing a
+    /// counter into a pixel and a channel.
+    fn with_channels_merged(self, location: &Location) -> Result<Option<Vec<Coordinate>>> {
         let [outer @ .., Coordinate::Affine(pixel), Coordinate::Affine(channel)] =
-            place.coordinates.as_slice()
+            location.coordinates.as_slice()
         else {
             return Ok(None);
         };
-        let array = self.printer.scop.array(place.array);
         if self.vectorized.is_none() || !has_division(channel)? {
             return Ok(None);
         }
-        let channels = match place.store {
-            Store::Home if array.home.as_ref().is_some_and(|home| home.contiguous) => {
-                array.stride(outer.len())
-            }
-            store => self.memory.row_length(store).and_then(|length| length.try_into().ok()),
+        let array = self.indexer.scop.array(location.array);
+        let is_contiguous = array.home.as_ref().is_some_and(|home| home.contiguous);
+        let channels = match self.memory.find(location.store) {
+            Some((_, storage)) => storage.row_length(),
+            None => array.stride(outer.len()).filter(|_| is_contiguous),
         };
         let Some(channels) = channels else { return Ok(None) };
         let offset = pixel.scale(channels).add(channel).gist(self.context).coalesce();
         let last = [pixel.scale(0), offset.clone()].map(Coordinate::Affine);
-        let coordinates = [outer, &last].concat();
-        Ok((!has_division(&offset)?).then(|| Place { coordinates, ..place.clone() }))
-    }
-
-    pub fn coordinates(self, place: &Place, inside: Option<(&Source, &Run)>) -> Result<Vec<Sum>> {
-        let is_plain = place.store == Store::Home && self.has_plain_brackets(place);
-        let print = |coordinate: &Coordinate| match coordinate {
-            Coordinate::Affine(function) => {
-                self.value(function).map(|value| match self.vectorized {
-                    Some(inside) => inside.hoisted(self.printer, value),
-                    None => value,
-                })
-            }
-            Coordinate::Dynamic(id) => {
-                let node = inside.and_then(|(source, run)| Some((source, run, find(run, *id)?)));
-                let (source, run, node) =
-                    node.ok_or_else(|| Error::Failed("a subscript is lost".into()))?;
-                self.dynamic(source, run, node, is_plain)
-            }
-        };
-        place.coordinates.iter().map(print).try_collect()
+        Ok((!has_division(&offset)?).then(|| [outer, &last].concat()))
     }
 
     /// A subscript that depends on data. A counter that is added to it keeps its 64 bits: behind a
     /// cast, compilers do not see that it steps, and gather the elements one by one.
-    fn dynamic(self, source: &Source, run: &Run, node: &Expr, is_plain: bool) -> Result<Sum> {
+    fn dynamic(
+        self,
+        run: &Execution,
+        node: &Expr,
+        is_alone: bool,
+        operands: &mut Vec<Value>,
+    ) -> Result<Index> {
         let is_exact = |expr: &Expr| {
             let is_wide = expr.ty.as_integer().is_some_and(|ty| ty.signed && ty.bits >= 32);
-            is_wide && !source.region.dialect.signed_wraps
+            is_wide && !self.indexer.scop.region.dialect.signed_wraps
         };
-        if let tree::ExprKind::Binary(tree::BinaryOp::Add, left, right) = &node.kind {
+        if let ExprKind::Binary(BinaryOp::Add, left, right) = &node.kind {
             for (counter, rest) in [(right, left), (left, right)] {
-                let value = run.values.iter().find(|(id, _)| *id == counter.id);
-                if let Some((_, value)) = value.filter(|_| is_exact(node) && is_exact(counter)) {
+                let value = run.value(counter.id).filter(|_| is_exact(node) && is_exact(counter));
+                if let Some(value) = value {
                     return Ok(self
-                        .dynamic(source, run, rest, false)?
-                        .plus(1, &self.value(value)?));
+                        .dynamic(run, rest, false, operands)?
+                        .plus(1, &self.index(value)?));
                 }
             }
         }
-        Ok(Sum::term(match is_plain {
-            true => source.expression(node, Binding::Assignment)?,
-            false => {
-                format!("({}){}", self.printer.int(), source.expression(node, Binding::Prefix)?)
-            }
-        }))
-    }
-
-    /// Whether the last two subscripts share their brackets.
-    fn ends_flat(self, place: &Place) -> bool {
-        let last =
-            self.printer.scop.array(place.array).home.as_ref().and_then(|it| it.steps.last());
-        matches!(last, Some(Step::Brackets(strides)) if strides.len() > 1)
+        operands.push(self.value(run, node)?);
+        Ok(Atom::Data { operand: operands.len() - 1, is_alone }.into())
     }
 
     /// Whether each subscript stands alone in its brackets, where its own type will do.
-    fn has_plain_brackets(self, place: &Place) -> bool {
-        let home = self.printer.scop.array(place.array).home.iter();
-        home.flat_map(|home| &home.steps).all(|step| match step {
-            Step::Brackets(strides) => matches!(strides.as_slice(), [Stride { constant: 1, parameters }] if parameters.is_empty()),
-            Step::Text(_) => true,
-        })
+    fn has_plain_brackets(self, location: &Location) -> bool {
+        let is_unit = |stride: &Stride| stride.constant == 1 && stride.parameters.is_empty();
+        let home = self.indexer.scop.array(location.array).home.iter();
+        home.flat_map(Home::brackets).all(|strides| matches!(strides, [only] if is_unit(only)))
     }
 
-    pub fn value(self, function: &PwAff) -> Result<Sum> {
+    pub fn index(self, function: &PwAff) -> Result<Index> {
         if function.piece_count()? > 1 {
-            return self.printer.value(&function.gist(self.context).coalesce());
+            return self.indexer.value(&function.gist(self.context).coalesce());
         }
-        self.printer.value(function)
+        self.indexer.value(function)
     }
 }
 
@@ -188,85 +229,8 @@ fn has_division(function: &PwAff) -> Result<bool> {
     pieces.process_results(|mut all| all.any(|it| it.divisions.iter().any(|&factor| factor != 0)))
 }
 
-fn find<'r>(run: &Run<'r>, id: ExprId) -> Option<&'r Expr> {
+fn find<'r>(run: &Execution<'r>, id: ExprId) -> Result<&'r Expr> {
     let mut found = None;
     run.body.code.walk(&mut |expr| found = found.or((expr.id == id).then_some(expr)));
-    found
-}
-
-/// A statement's accesses and iterators, in terms of the plan's storage and counters.
-struct Rewritten<'r> {
-    site: Site<'r>,
-    run: &'r Run<'r>,
-}
-
-impl Rewritten<'_> {
-    fn is_rounded(&self, node: &Expr) -> bool {
-        let has_effects = |target: &Expr| syntax::has_side_effects(target);
-        self.site.rounds_products
-            && pairs::is_product(node)
-            && !syntax::target(node).is_some_and(has_effects)
-    }
-
-    /// A product or a call, in the form that keeps the compiler from changing its bits.
-    fn shielded(&self, source: &Source, node: &Expr) -> Result<(String, Binding)> {
-        let Site { printer, zero, vectorized, .. } = self.site;
-        let rounded = || printer.require(&pairs::ROUNDED);
-        Ok(match &node.kind {
-            tree::ExprKind::Call(callee, arguments) => {
-                let hidden = |it: &Expr| folding::argument(printer, (source, self.run), it, zero);
-                let mut call = source.call(callee, arguments, hidden)?;
-                let is_movable = folding::is_movable(self.run.statement, self.run.body, node);
-                if let Some(inside) = vectorized.filter(|_| is_movable) {
-                    let ty = source.declaration(&Type::plain(node.ty.kind.clone()), "")?;
-                    call = inside.hoisted_call(printer, ty, call);
-                }
-                (call, Binding::Postfix)
-            }
-            tree::ExprKind::Assign(_, target, factor) => {
-                let target = source.expression(target, Binding::Prefix)?;
-                let factor = source.expression(factor, Binding::Prefix)?;
-                (format!("{target} = {}({target} * {factor})", rounded()), Binding::Assignment)
-            }
-            _ => (format!("{}({})", rounded(), source.node(node)?), Binding::Postfix),
-        })
-    }
-}
-
-impl Replacements for Rewritten<'_> {
-    fn replaces(&self, node: &Expr) -> bool {
-        self.run.replaces(node.id)
-            || self.is_rounded(node)
-            || folding::applies(&self.site.printer.scop.region, self.run, node)
-    }
-
-    fn line(&self, source: &Source, stmt: &tree::Stmt) -> Result<Option<String>> {
-        let updates = self.run.statement.unordered_updates(self.site.printer.scop);
-        let update = updates.iter().find(|update| std::ptr::eq(update.code, stmt));
-        let may_store = |update: &&Update| {
-            !matches!(update.code.kind, tree::StmtKind::If(..))
-                || self.run.may_store_anyway(self.site.printer.scop, update.target.id)
-        };
-        update.filter(may_store).map_or(Ok(None), |update| updates::update(source, update))
-    }
-
-    fn text(&self, source: &Source, node: &Expr) -> Result<(String, Binding)> {
-        if let Some((_, function)) = self.run.values.iter().find(|(id, _)| *id == node.id) {
-            let value = self.site.value(function)?;
-            return Ok((
-                format!("({}){}", source.declaration(&node.ty, "")?, value.operand()),
-                Binding::Prefix,
-            ));
-        }
-        let Some(place) = self.run.place(node.id) else { return self.shielded(source, node) };
-        let lvalue = self.site.lvalue(place, Some((source, self.run)))?;
-        if self.site.memory.widened(place.store).is_some() {
-            return Ok((
-                format!("({}){lvalue}", source.declaration(&node.ty, "")?),
-                Binding::Prefix,
-            ));
-        }
-        let binding = if lvalue.starts_with('*') { Binding::Prefix } else { Binding::Postfix };
-        Ok((lvalue, binding))
-    }
+    found.ok_or_else(|| Error::Failed("a node of a statement is lost".into()))
 }

@@ -1,21 +1,20 @@
-//! The forms of updates that run in another order.
+//! The forms of updates that run in another order: they cannot overflow, and have no branch.
+//!
+//! ```c
+//! if (x[i] > top) top = x[i];   /* becomes */   top = x[i] > top ? x[i] : top;
+//! sum += x[i];                  /* becomes */   sum = (int)((unsigned)sum + (unsigned)x[i]);
+//! ```
 
-use super::actions::Run;
-use super::printer::Printer;
-use super::source::{Binding, Source, binary_token};
-use crate::ir::tree::{ExprKind, StmtKind};
-use crate::ir::types::{Integer, Rank, Type, TypeKind};
-use crate::model::reduction::{Operator, Update};
+use super::actions::Execution;
+use super::statement::Site;
+use crate::ir::tree::{ExprKind, Stmt, StmtKind};
+use crate::ir::types::Rank;
+use crate::loops::speculation::Speculatable;
+use crate::loops::{Op, Value, wrapping};
+use crate::model::reduction::Update;
+use crate::model::scop::Scop;
 use crate::model::syntax::alone;
 use polyloom_isl::Result;
-
-/// The unsigned type in which a total is computed, if its own could overflow in another order.
-pub fn wrapping(operator: Operator, total: &Type) -> Option<String> {
-    let own =
-        total.as_integer().filter(|_| matches!(operator, Operator::Sum | Operator::Product))?;
-    let unsigned = Integer { rank: own.rank.max(Rank::Int), signed: false, ..own };
-    Type::plain(TypeKind::Integer(unsigned)).specifier()
-}
 
 /// Whether the update as written could overflow in another order.
 fn may_overflow(update: &Update) -> bool {
@@ -27,40 +26,48 @@ fn may_overflow(update: &Update) -> bool {
     !wraps && wrapping(update.operator, total).is_some()
 }
 
-/// Whether the statement must print as [`update`] has it, and not be reshaped for vectors.
-pub fn has_own_form(printer: &Printer, run: &Run) -> bool {
-    let updates = run.statement.unordered_updates(printer.scop);
+/// Whether the statement must be as [`reformed`] has it, and not be reshaped for vectors.
+pub fn has_own_form(scop: &Scop, run: &Execution) -> bool {
+    let updates = run.statement.unordered_updates(scop);
     updates.iter().any(|one| may_overflow(one) || one.is_exact() && one.operator.is_extreme())
 }
 
-/// The update in a form that cannot overflow and has no branch, unless it is written in one.
-pub fn update(source: &Source, update: &Update) -> Result<Option<String>> {
-    let target = || source.expression(update.target, Binding::Prefix);
-    // Compilers see a minimum or maximum only where both copies of the term are the same text.
-    if let [(comparison, Some(term))] = update.terms[..]
+/// The assignment that replaces `stmt`, if it is such an update and is not written in such a form.
+pub fn reformed(site: Site, run: &Execution, stmt: &Stmt) -> Result<Option<Value>> {
+    let (scop, lower) = (site.indexer.scop, |expr| site.value(run, expr));
+    let updates = run.statement.unordered_updates(scop);
+    let Some(update) = updates.iter().find(|update| std::ptr::eq(update.code, stmt)) else {
+        return Ok(None);
+    };
+    let (target, total) = (lower(update.target)?, &update.target.ty);
+    let is_branch = matches!(stmt.kind, StmtKind::If(..));
+    if is_branch && !Speculatable::new(scop, run.statement).may_store_anyway(&target) {
+        return Ok(None);
+    }
+    let keeping = |test, value| Op::Conditional.of([test, value, target.clone()], total);
+    let value = if let [(comparison, Some(term))] = update.terms[..]
         && update.operator.is_extreme()
         && update.is_exact()
     {
-        let (term, comparison) = (source.expression(term, Binding::Sum)?, binary_token(comparison));
-        return Ok(Some(format!("{0} = {term} {comparison} {0} ? {term} : {0};", target()?)));
-    }
-    if let StmtKind::If(test, yes, _) = &update.code.kind
+        // Compilers see a minimum or maximum only where both copies of the term are the same text.
+        let term = lower(term)?;
+        keeping(Op::Binary(comparison).of([term.clone(), target.clone()], &Value::int()), term)
+    } else if let StmtKind::If(test, yes, _) = &stmt.kind
         && let StmtKind::Expr(assignment) = &alone(yes).kind
         && let ExprKind::Assign(_, _, value) = &assignment.kind
     {
-        let (test, value) =
-            (source.expression(test, Binding::Or)?, source.expression(value, Binding::Or)?);
-        return Ok(Some(format!("{0} = {test} ? {value} : {0};", target()?)));
-    }
-    let total = &update.target.ty;
-    let Some(unsigned) = wrapping(update.operator, total).filter(|_| may_overflow(update)) else {
+        keeping(lower(test)?, lower(value)?)
+    } else if let Some(unsigned) = wrapping(update.operator, total).filter(|_| may_overflow(update))
+    {
+        let widened = |value| Op::Convert.of([value], &unsigned);
+        let mut value = widened(target.clone());
+        for (operator, term) in &update.terms {
+            let term = term.map(lower).transpose()?.map_or(Value::number(1), widened);
+            value = Op::Binary(*operator).of([value, term], &unsigned);
+        }
+        Op::Convert.of([value], total)
+    } else {
         return Ok(None);
     };
-    let mut value = format!("({unsigned}){}", target()?);
-    for (operator, term) in &update.terms {
-        let term = term.map(|term| source.expression(term, Binding::Prefix)).transpose()?;
-        let term = term.map_or("1".into(), |term| format!("({unsigned}){term}"));
-        value += &format!(" {} {term}", binary_token(*operator));
-    }
-    Ok(Some(format!("{} = ({})({value});", target()?, source.declaration(total, "")?)))
+    Ok(Some(target.assigned(None, value)))
 }

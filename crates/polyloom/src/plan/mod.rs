@@ -78,7 +78,8 @@ pub struct Buffer {
 }
 
 /// A working copy of some elements of an array, packed or in registers, during one execution of
-/// the body. Accesses reach it through [`Leaf::promoted`].
+/// the body. Accesses reach it through [`Leaf::promoted`]. One without extents that serves updates
+/// which commute is a *total*: each `Parallel` or `Independent` loop inside it works on partial results.
 #[derive(Clone, Debug)]
 pub struct Promotion {
     /// Differs from that of any promotion around it.
@@ -180,16 +181,6 @@ impl Promotion {
 
     pub fn is_in_registers(&self) -> bool {
         self.residence == Residence::Registers
-    }
-
-    /// The promotion of the one `element` at each time, as a variable. If it serves updates that
-    /// commute, each `Parallel` or `Independent` loop inside it works on partial results.
-    pub fn total(id: usize, array: ArrayId, element: Map) -> Promotion {
-        Promotion {
-            store: true,
-            residence: Residence::Registers,
-            ..Promotion::new(id, array, &[], element)
-        }
     }
 }
 

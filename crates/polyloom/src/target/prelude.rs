@@ -1,17 +1,9 @@
 //! The definitions that generated code uses, written once per file under names that are free.
 
-use crate::codegen::c::is_word_character;
+use crate::loops::{Definition, Names, is_word_character, words};
 use itertools::Itertools;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-
-/// File-scope C. Each word in it that starts with `pl_` or `PL_` is renamed if the user has it.
-pub struct Definition {
-    /// What it defines.
-    pub name: &'static str,
-    pub needs: &'static [&'static Definition],
-    pub text: &'static str,
-}
 
 /// The type of all generated arithmetic: wide enough that no bound overflows.
 pub static INT: Definition =
@@ -93,7 +85,7 @@ pub static RELEASE: Definition = Definition { name: "pl_release", needs: &[&ALLO
 
 /// The definitions that a file's rewrites have asked for.
 pub struct Prelude<'a> {
-    is_taken: &'a dyn Fn(&str) -> bool,
+    pub is_taken: &'a dyn Fn(&str) -> bool,
     used: RefCell<Vec<&'static Definition>>,
 }
 
@@ -103,11 +95,9 @@ impl<'a> Prelude<'a> {
         Prelude { is_taken, used: RefCell::default() }
     }
 
-    /// `wish`, or the nearest name to it that neither the user nor `also_taken` has.
-    pub fn free_name(&self, wish: &str, also_taken: &dyn Fn(&str) -> bool) -> String {
-        let numbered = (2u64..).map(|number| format!("{wish}{number}"));
-        let mut names = std::iter::once(wish.to_string()).chain(numbered);
-        names.find(|name| !(self.is_taken)(name) && !also_taken(name)).unwrap_or_default()
+    /// `wish`, or the nearest name to it that the user does not have.
+    pub fn free_name(&self, wish: &str) -> String {
+        Names::new(self.is_taken).nearest(wish, &|_| false)
     }
 
     /// The name by which to use `definition`, which the file will now hold.
@@ -118,16 +108,16 @@ impl<'a> Prelude<'a> {
             }
             self.used.borrow_mut().push(definition);
         }
-        self.free_name(definition.name, &|_| false)
+        self.free_name(definition.name)
     }
 
     /// The names of the definitions that `code` uses, also by way of others.
     pub fn needed(&self, code: &str) -> BTreeSet<&'static str> {
-        let words: BTreeSet<&str> = crate::codegen::c::words(code).collect();
+        let named: BTreeSet<&str> = words(code).collect();
         let mut needed = BTreeSet::new();
         for definition in self.used.borrow().iter().rev() {
-            let name = self.free_name(definition.name, &|_| false);
-            if needed.contains(definition.name) || words.contains(name.as_str()) {
+            let name = self.free_name(definition.name);
+            if needed.contains(definition.name) || named.contains(name.as_str()) {
                 needed.insert(definition.name);
                 needed.extend(definition.needs.iter().map(|need| need.name));
             }
@@ -146,7 +136,7 @@ impl<'a> Prelude<'a> {
         let runs = line.chars().chunk_by(|&c| is_word_character(c));
         let rename = |run: String| {
             let ours = run.starts_with("pl_") || run.starts_with("PL_");
-            if ours { self.free_name(&run, &|_| false) } else { run }
+            if ours { self.free_name(&run) } else { run }
         };
         runs.into_iter().map(|(_, run)| rename(run.collect())).collect()
     }

@@ -12,6 +12,7 @@
 
 mod buffers;
 mod computed;
+mod loops;
 mod order;
 mod promotions;
 mod reductions;
@@ -22,6 +23,8 @@ mod shape;
 pub mod sketch;
 #[cfg(test)]
 mod tests;
+
+pub use loops::{CheckedLoops, check_loops};
 
 use crate::deps::{self, Dependences};
 use crate::model::scop::Scop;

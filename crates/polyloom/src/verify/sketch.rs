@@ -1,7 +1,9 @@
 //! Plans written out by hand, for tests.
 
-use super::{Rejection, verify};
+use super::{Rejection, check_loops, verify};
+use crate::codegen;
 use crate::deps::{self, Dependences};
+use crate::loops::Loops;
 use crate::model::scop::{ArrayId, Parameter, Scop, StatementId};
 use crate::options::Goal;
 use crate::plan::{Leaf, LoopKind, Node, Plan, Threads};
@@ -95,27 +97,31 @@ impl Sketch {
         storage::assign(&self.scop, &deps::analyse(&self.scop).unwrap(), root, goal).unwrap()
     }
 
-    fn verdict(&self, root: Node) -> Result<(), Rejection> {
-        verify(
-            &self.original,
-            &self.dependences,
-            Plan { scop: self.scop.clone(), root },
-            self.reassociate,
-        )
-        .map(drop)
+    /// What the verifier says of the plan, and then of its loops once `change` has had its way.
+    pub fn verdict(&self, root: Node, change: impl FnOnce(&mut Loops)) -> Result<(), Rejection> {
+        let plan = Plan { scop: self.scop.clone(), root };
+        let verified = verify(&self.original, &self.dependences, plan, self.reassociate)?;
+        let mut loops = codegen::generate(&self.original, &verified, &|_| false)?;
+        change(&mut loops);
+        check_loops(loops).map(drop)
     }
 
     #[track_caller]
     pub fn accepts(&self, root: Node) {
-        self.verdict(root).unwrap();
+        self.verdict(root, |_| {}).unwrap();
     }
 
     #[track_caller]
     pub fn rejects(&self, root: Node, words: &str) {
-        match self.verdict(root) {
-            Err(Rejection::Wrong(reason)) => assert!(reason.contains(words), "{reason}"),
-            other => panic!("expected a rejection with \"{words}\", got {other:?}"),
-        }
+        assert_rejected(self.verdict(root, |_| {}), words);
+    }
+}
+
+#[track_caller]
+pub fn assert_rejected(verdict: Result<(), Rejection>, words: &str) {
+    match verdict {
+        Err(Rejection::Wrong(reason)) => assert!(reason.contains(words), "{reason}"),
+        other => panic!("expected a rejection with \"{words}\", got {other:?}"),
     }
 }
 

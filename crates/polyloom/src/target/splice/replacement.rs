@@ -1,9 +1,9 @@
 //! The text that stands in the place of one region.
 
+use super::quiet::{END_QUIET, ORIGINAL, QUIET};
+use super::temporaries::{self, Shrunk};
 use super::{Edit, Rewrite, Splicer, indentation, point};
-use crate::codegen::quiet::{END_QUIET, ORIGINAL, QUIET};
-use crate::codegen::temporaries::{self, Shrunk};
-use crate::codegen::{build_checks, hygiene, mentions};
+use super::{build_checks, hygiene, mentions};
 use crate::ir::region::Region;
 
 impl Splicer<'_> {
@@ -19,7 +19,7 @@ impl Splicer<'_> {
             let sizes = sizes.map(|(size, least)| self.inline_edit(size, least));
             return sizes.chain([edit(region.span, text)]).collect();
         };
-        let flag = self.prelude.free_name(&format!("optimized_{number}_"), &|_| false);
+        let flag = self.prelude.free_name(&format!("optimized_{number}_"));
         let margin = indentation(self.source, start);
         let text = self.indented(region, &self.early(rewrite, &flag), &margin);
         let first = match self.source[..start].ends_with(format!("\n{margin}").as_bytes()) {

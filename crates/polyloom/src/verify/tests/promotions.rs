@@ -4,7 +4,7 @@ use crate::plan::Residence;
 use crate::plan::{Holds, Node, Promoted, Promotion};
 use crate::verify::sketch::{Sketch, nest};
 
-const PRODUCT: &str = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
+pub const PRODUCT: &str = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
     for (int k = 0; k < n; k++) C[i][j] += A[i][k] * B[k][j];";
 const BLOCK: &str = "[i, b, l] -> [i, 4b + l] : 0 <= i < n and 0 <= l < 4 and 0 <= 4b + l < n";
 
@@ -34,7 +34,7 @@ fn promoted(sketch: &Sketch, leaf: Node, array: &str, slot: &str) -> Node {
 }
 
 /// The product with four elements of `C` held during the loop over k.
-fn blocked(sketch: &Sketch, slot: &str, change: impl FnOnce(&mut Promotion)) -> Node {
+pub fn blocked(sketch: &Sketch, slot: &str, change: impl FnOnce(&mut Promotion)) -> Node {
     let leaf = sketch.leaf(0, "[i, j, k] -> [i, floor(j / 4), k, j mod 4]");
     let leaf = promoted(sketch, leaf, "C", &format!("[i, b, k, l] -> [({slot})]"));
     let mut promotion = Promotion { store: true, ..promotion(sketch, "C", "4", BLOCK) };

@@ -1,5 +1,6 @@
 //! Random plans, judged both by the verifier and by running them on symbolic values.
 
+use crate::codegen;
 use crate::deps;
 use crate::model::scop::{Scop, Work};
 use crate::options::Goal;
@@ -7,6 +8,7 @@ use crate::plan::{Buffer, Node, Plan};
 use crate::schedule::original;
 use crate::timeline::{self, Site};
 use crate::transform::storage::{self, Expansion};
+use crate::verify::check_loops;
 use crate::verify::sketch::{Sketch, nest};
 use crate::verify::verify;
 use itertools::Itertools;
@@ -193,6 +195,8 @@ fn accepted_plans_compute_the_same_and_contraction_keeps_them_accepted() {
             for verified in [assigned.unwrap()].into_iter().chain(guessed) {
                 let root = &verified.plan().root;
                 assert!(run(scop, root, direction) == expected, "{kernel}\n{root:#?}");
+                let loops = codegen::generate(original, &verified, &|_| false).unwrap();
+                assert!(check_loops(loops).is_ok(), "{kernel}\n{}", verified.plan());
             }
         }
     }

@@ -1,13 +1,13 @@
 //! Plans that reorder the updates of an accumulation.
 
 use crate::model::reduction::Operator;
-use crate::plan::{Node, Promoted, Promotion};
+use crate::plan::{Node, Promoted, Promotion, Residence};
 use crate::verify::sketch::{Sketch, nest};
 
 const TOTAL: &str = "for (int i = 1; i < n; i++) index[0] += index[i];";
 
 /// The region with every update that it has declared to commute.
-fn unordered(body: &str) -> Sketch {
+pub fn unordered(body: &str) -> Sketch {
     let mut sketch = Sketch::new(body);
     for (before, after) in sketch.original.statements.iter().zip(&mut sketch.scop.statements) {
         for update in before.updates(&sketch.original) {
@@ -20,7 +20,7 @@ fn unordered(body: &str) -> Sketch {
 }
 
 /// `body`, with the statements' accesses of `index[0]` going to a promotion around it.
-fn promoted(sketch: &Sketch, body: Node) -> Node {
+pub fn promoted(sketch: &Sketch, body: Node) -> Node {
     let array = sketch.array("index");
     let body = body.filter_map_leaves(&mut |leaf| {
         let mut leaf = leaf.clone();
@@ -32,7 +32,8 @@ fn promoted(sketch: &Sketch, body: Node) -> Node {
         }
         Ok::<_, polyloom_isl::Error>(Some(leaf))
     });
-    let promotion = Promotion::total(0, array, sketch.parse("[] -> [0] : n > 1"));
+    let promotion = Promotion::new(0, array, &[], sketch.parse("[] -> [0] : n > 1"));
+    let promotion = Promotion { store: true, residence: Residence::Registers, ..promotion };
     Node::Promotion(promotion, Box::new(body.unwrap().unwrap()))
 }
 

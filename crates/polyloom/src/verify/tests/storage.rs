@@ -7,7 +7,7 @@ use crate::transform::storage::Expansion;
 use crate::verify::sketch::{ACCUMULATE, BLUR, Sketch, nest};
 
 /// A scope for `array`. Each axis is an extent and an index, a function of `point`.
-fn scope(sketch: &Sketch, array: &str, point: &str, axes: &[(&str, &str)], body: Node) -> Node {
+pub fn scope(sketch: &Sketch, array: &str, point: &str, axes: &[(&str, &str)], body: Node) -> Node {
     let buffer = Buffer {
         array: sketch.array(array),
         extents: axes.iter().map(|axis| sketch.parse(&format!("[({})]", axis.0))).collect(),
@@ -19,11 +19,11 @@ fn scope(sketch: &Sketch, array: &str, point: &str, axes: &[(&str, &str)], body:
     Node::Scope(vec![buffer], Box::new(body))
 }
 
-const ROW: (&str, &str) = ("max(n, 1)", "j");
+pub const ROW: (&str, &str) = ("max(n, 1)", "j");
 
-fn fused_rows(sketch: &Sketch) -> Node {
-    let promotion = |statement, times| nest("i", [sketch.leaf(statement, times)]);
-    nest("s", [promotion(0, "[i, j] -> [i, j]"), promotion(1, "[i, j] -> [i + 1, j]")])
+pub fn fused_rows(sketch: &Sketch) -> Node {
+    let row = |statement, times| nest("i", [sketch.leaf(statement, times)]);
+    nest("s", [row(0, "[i, j] -> [i, j]"), row(1, "[i, j] -> [i + 1, j]")])
 }
 
 #[test]

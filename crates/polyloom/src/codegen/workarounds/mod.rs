@@ -1,0 +1,9 @@
+//! What particular compilers must be told, or kept from doing. Each file has one such matter: the
+//! loops that it concerns, and the macro that answers it.
+
+pub mod annotation;
+pub mod byte_sums;
+pub mod folding;
+mod interleaving;
+pub mod pairs;
+pub mod unjammed;

@@ -1,0 +1,38 @@
+//! Loops that gcc must not unroll and jam.
+//!
+//! gcc 12 takes two accesses to one field of an array of structs to be independent if the rows have
+//! a variable length or a subscript steps unevenly, and then jams across their dependence.
+
+use crate::codegen::actions::{Item, Location};
+use crate::loops::Definition;
+use crate::model::scop::Scop;
+use itertools::Itertools;
+
+static NO_JAM: Definition = Definition {
+    name: "PL_NO_JAM",
+    needs: &[],
+    text: r#"/* gcc 12 would unroll and jam this loop across a dependence. */
+#if !defined __clang__ && defined __GNUC__
+#define PL_NO_JAM __asm__("")
+#else
+#define PL_NO_JAM (void)0
+#endif"#,
+};
+
+/// The barrier that a sequential loop around `body` needs, if any.
+pub fn barrier(scop: &Scop, body: &Item) -> Option<&'static Definition> {
+    let locations = body.executions().flat_map(|run| &run.locations).map(|(_, it)| it);
+    let fields = locations.filter(|it| is_field(scop, it)).into_group_map_by(|it| it.array);
+    let is_written = |array| {
+        let mut accesses = body.executions().flat_map(|run| &run.statement.accesses);
+        accesses.any(|it| it.writes && it.array == array)
+    };
+    let mut meeting =
+        fields.iter().filter(|(_, all)| !all.iter().all(|it| it.has_coordinates_of(all[0])));
+    (body.has_loop() && meeting.any(|(&array, _)| is_written(array))).then_some(&NO_JAM)
+}
+
+fn is_field(scop: &Scop, location: &Location) -> bool {
+    let home = scop.array(location.array).home.as_ref();
+    !location.suffix.is_empty() || home.is_some_and(|home| home.last_brackets().is_none())
+}

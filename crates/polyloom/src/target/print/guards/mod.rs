@@ -1,0 +1,120 @@
+//! The tests of a model's assumptions, at run time and when the output is compiled.
+
+pub mod parameters;
+mod passes;
+mod points;
+mod spans;
+
+use super::lines::Line;
+use super::printer::Printer;
+use super::threads;
+use crate::front::may_interpose;
+use crate::ir::region::BuildCheck;
+use crate::loops::Definition;
+use crate::loops::Index;
+use crate::model::assumptions::{Pass, Term, Test};
+use crate::model::scop::Scop;
+use crate::plan::Threshold;
+use crate::target::prelude;
+use itertools::Itertools;
+use polyloom_isl::{Result, Set};
+
+static OWN_FUNCTIONS: Definition = Definition {
+    name: "PL_OWN_FUNCTIONS",
+    needs: &[],
+    text: concat!(
+        "/* In a shared library, another module may replace the functions of this file. */\n#if ",
+        may_interpose!(),
+        "\n#define PL_OWN_FUNCTIONS 0\n#else\n#define PL_OWN_FUNCTIONS 1\n#endif"
+    ),
+};
+
+static SCALE: Definition = Definition {
+    name: "pl_scale",
+    needs: &[&prelude::INT],
+    text: "/* The product, or 2^58 if that is beyond 2^52 in size. */
+static inline pl_int pl_scale(pl_int pl_a, pl_int pl_b) {
+  const pl_int pl_most = pl_b ? (1LL << 52) / (pl_b < 0 ? -pl_b : pl_b) : 1LL << 58;
+  return pl_a > pl_most || pl_a < -pl_most ? 1LL << 58 : pl_a * pl_b;
+}",
+};
+
+/// After the setup, the assumptions hold if all the conditions do. They are evaluated in order.
+#[derive(Default)]
+pub struct Guards {
+    pub setup: Vec<Line>,
+    pub conditions: Vec<String>,
+}
+
+/// What the model assumes of macros that cannot be overridden.
+pub fn pins(scop: &Scop) -> Vec<BuildCheck> {
+    let checks = scop.assumptions.iter().filter_map(|assumption| match &assumption.test {
+        Test::Build(test) => Some(BuildCheck { test: test.clone(), text: assumption.text.clone() }),
+        _ => None,
+    });
+    checks.collect()
+}
+
+/// Small calls fail the test of what is `worthwhile`, so that comes before the costly tests.
+pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &[Threshold]) -> Result<Guards> {
+    let mut guards = Guards::default();
+    guards.conditions.extend(scop.region.trusts_exports.then(|| printer.require(&OWN_FUNCTIONS)));
+    let reaches = |least: &Threshold| threads::reaches(printer, &least.factors, least.minimum);
+    let mut enough_work: Vec<String> = worthwhile.iter().map(reaches).flatten_ok().try_collect()?;
+    for assumption in &scop.assumptions {
+        match &assumption.test {
+            Test::Parameters(set) => guards.conditions.extend(printer.conditions(set)?),
+            Test::Condition(condition) => guards.conditions.push(condition.to_string()),
+            Test::AtLeast(terms, least) => {
+                guards.conditions.push(bounded(printer, terms, false, *least)?)
+            }
+            Test::AtMost(terms, most) => {
+                guards.conditions.push(bounded(printer, terms, true, *most)?)
+            }
+            Test::Disjoint(footprints) => {
+                guards.conditions.append(&mut enough_work);
+                if assumption.test.passes().any(|indices| indices.pass != Pass::Values) {
+                    // Nothing but threads repays a pass over runs.
+                    guards.conditions.push(format!("{} > 1", printer.require(&threads::THREADS)));
+                }
+                let earlier = guards.conditions.drain(..).unique().collect_vec();
+                let (setup, passed) = spans::all_apart(printer, footprints, &earlier)?;
+                guards.setup.extend(setup);
+                guards.conditions.push(passed);
+            }
+            Test::Build(_) | Test::Language => {}
+        }
+    }
+    guards.conditions = guards.conditions.into_iter().chain(enough_work).unique().collect();
+    Ok(guards)
+}
+
+/// The greatest or least of a term's numbers, where the parameters are in `known`.
+fn extreme(printer: &Printer, term: &Term, greatest: bool, known: &Set) -> Result<Index> {
+    let value = if greatest { term.range.dim_max(0) } else { term.range.dim_min(0) };
+    printer
+        .indexer
+        .value(&value.coalesce().gist(&term.range.domain().intersect_params(known)).coalesce())
+}
+
+/// That a sum stays on one side of a limit. A product that is too large counts as beyond it.
+fn bounded(printer: &Printer, terms: &[Term], above: bool, limit: i64) -> Result<String> {
+    let anywhere = printer.scop.space.universe();
+    let (scale, sign) = (printer.require(&SCALE), if above { 1 } else { -1 });
+    let mut products = Vec::new();
+    for term in terms {
+        let number = extreme(printer, term, above, &anywhere)?;
+        let number = printer.operand(&number.scaled(sign));
+        let constant = Some(term.stride.constant).filter(|&by| by != 1).map(|by| by.to_string());
+        let factors =
+            term.stride.parameters.iter().map(|&at| printer.indexer.parameters[at].to_string());
+        products
+            .push(factors.chain(constant).fold(number, |all, by| format!("{scale}({all}, {by})")));
+    }
+    let test = format!("{} <= {}", products.join(" + "), (sign * i128::from(limit)).min(1 << 56));
+    let reached = terms.iter().fold(anywhere, |set, term| set.intersect(&term.range.params()));
+    Ok(match printer.conditions(&reached)?.as_slice() {
+        [] => test,
+        reached => format!("(!({}) || {test})", reached.join(" && ")),
+    })
+}

@@ -1,0 +1,116 @@
+//! Passes over arrays of indices that find the least and the greatest.
+
+use super::points::each_point;
+use crate::loops::{Atom, Index};
+use crate::model::assumptions::{Indices, Pass};
+use crate::model::scop::ArrayId;
+use crate::target::prelude;
+use crate::target::print::lines::Line;
+use crate::target::print::printer::{Printer, term};
+use crate::target::print::threads;
+use polyloom_isl::Result;
+
+/// No array has an element this far from a pointer.
+const FARTHEST: &str = "1LL << 48";
+
+/// The passes of one test. Each is made once, however many pointers need it.
+pub struct Passes<'a> {
+    printer: &'a Printer<'a>,
+    made: Vec<(Indices, [Index; 2])>,
+}
+
+impl<'a> Passes<'a> {
+    pub fn new(printer: &'a Printer<'a>) -> Passes<'a> {
+        Passes { printer, made: Vec::new() }
+    }
+
+    /// The least and the greatest index, after what is added to `code`.
+    pub fn ends(&mut self, indices: &Indices, code: &mut Vec<Line>) -> Result<[Index; 2]> {
+        for (made, ends) in &self.made {
+            let is_alike = (made.array, made.pass) == (indices.array, indices.pass);
+            if is_alike && made.elements.is_equal(&indices.elements)? {
+                return Ok(ends.clone());
+            }
+        }
+        let printer = self.printer;
+        let (least, greatest) = (printer.fresh("least"), printer.fresh("greatest"));
+        let declaration = format!("{least} = {FARTHEST}, {greatest} = -({FARTHEST})");
+        code.push(Line::Declare(format!("{} {declaration};", printer.int())));
+        let names = [least, greatest].map(term);
+        let loops = match indices.pass {
+            Pass::Values | Pass::Runs => self.over_elements(indices, &names)?,
+            Pass::Through(array, shift) => {
+                let runs = self.ends(&Indices { pass: Pass::Runs, ..indices.clone() }, code)?;
+                self.over_runs(array, shift, runs, &names)?
+            }
+        };
+        code.extend(loops);
+        let mut ends = names;
+        if indices.pass == Pass::Values {
+            // A wild index that is never used must not overflow a sum.
+            ends[0] = Atom::Max(ends[0].clone(), term(format!("-({FARTHEST})"))).into();
+            ends[1] = Atom::Min(ends[1].clone(), term(FARTHEST)).into();
+        }
+        self.made.push((indices.clone(), ends.clone()));
+        Ok(ends)
+    }
+
+    /// Widens the variables that hold the `ends`, so that they reach from `first` to `last`.
+    fn widen(&self, ends: &[Index; 2], first: &Index, last: &Index) -> Vec<Line> {
+        let updates = [(&ends[0], &prelude::MIN, first), (&ends[1], &prelude::MAX, last)];
+        let line = |(end, pick, value)| {
+            format!("{} = {};", self.printer.index(end), self.printer.call(pick, end, value))
+        };
+        updates.map(line).map(Line::Plain).into()
+    }
+
+    fn over_elements(&self, indices: &Indices, ends: &[Index; 2]) -> Result<Vec<Line>> {
+        let printer = self.printer;
+        let wide = |element: &str| term(format!("({}){element}", printer.int()));
+        let (loops, _) = each_point(printer, &indices.elements, &|element| {
+            let own = printer.home_element(indices.array, element)?;
+            let ([at], Pass::Runs) = (element, indices.pass) else {
+                return Ok(self.widen(ends, &wide(&own), &wide(&own)));
+            };
+            let next = printer.home_element(indices.array, &[at.clone().offset(1)])?;
+            let widen = self.widen(ends, &wide(&own), &wide(&next).offset(-1));
+            Ok(Line::guarded(&[format!("{own} < {next}")], widen))
+        })?;
+        Ok(loops)
+    }
+
+    /// The region reads the array at both ends of the runs, so all that lies between exists. One
+    /// plain loop in the array's own type goes over that several times as fast as the runs would.
+    fn over_runs(
+        &self,
+        array: ArrayId,
+        shift: i64,
+        [first, last]: [Index; 2],
+        ends: &[Index; 2],
+    ) -> Result<Vec<Line>> {
+        let (printer, int) = (self.printer, self.printer.int());
+        let [low, high, at] = ["low", "high", "at"].map(|hint| printer.fresh(hint));
+        let element = |at: &Index| printer.home_element(array, &[at.clone().offset(shift.into())]);
+        let ty = printer.scop.array(array).element.specifier().unwrap_or(int.clone());
+        let value = element(&term(&at))?;
+        let update = |end: &str, beats| {
+            Line::Plain(format!("{end} = {value} {beats} {end} ? {value} : {end};"))
+        };
+        let start = element(&first)?;
+        let [first, last] = [first, last].map(|end| printer.index(&end));
+        let mut pass = vec![
+            Line::Declare(format!("{ty} {low} = {start}, {high} = {low};")),
+            threads::directive(
+                printer,
+                &format!("simd reduction(min: {low}) reduction(max: {high})"),
+            ),
+            Line::Block(
+                format!("for ({int} {at} = {first}; {at} <= {last}; {at}++)"),
+                vec![update(&low, '<'), update(&high, '>')],
+            ),
+        ];
+        let [low, high] = [low, high].map(|end| term(format!("({int}){end}")));
+        pass.extend(self.widen(ends, &low, &high));
+        Ok(Line::guarded(&[format!("{first} <= {last}")], pass))
+    }
+}

@@ -1,0 +1,147 @@
+//! Checked loops as C with OpenMP. This is the only place where generated code becomes text.
+//!
+//! Around the loops, the printer puts what they need in order to run, from the outside in:
+//!
+//! ```c
+//! const pl_int n_ = n;                   /* the parameters */
+//! if (/* the run-time tests */) {
+//!   if (pl_start_team(&team_, …)) {      /* the threads */
+//!     char *const heap_ = …;             /* the large buffers */
+//!     if (heap_) { /* the loops, and the final values of variables */ done_ = 1; }
+//!   }
+//! }
+//! if (!done_) /* the original loops */
+//! ```
+
+mod captures;
+mod errors;
+mod guards;
+mod lines;
+mod masks;
+mod nest;
+mod operators;
+mod partials;
+mod printer;
+mod storage;
+mod team;
+mod threads;
+mod value;
+
+use super::prelude::{self, Prelude};
+use super::splice::{Rewrite, temporaries};
+use crate::loops::{self, Index, Loops};
+use crate::plan::Threshold;
+use crate::verify::CheckedLoops;
+use errors::Errors;
+use itertools::Itertools;
+use lines::{Line, Listing};
+use nest::Nest;
+use polyloom_isl::Result;
+use printer::{Printer, term};
+use std::rc::Rc;
+use team::Team;
+use value::Values;
+
+/// Below this, a strip would spend most of its time on the rows that it recomputes.
+const LEAST_STRIP_HEIGHT: i128 = 16;
+
+/// `summary` says in a few words what was done, for the comment that opens the code. With less work
+/// than is `worthwhile`, the original loops run.
+pub fn region(
+    checked: &CheckedLoops,
+    prelude: &Prelude,
+    summary: &str,
+    worthwhile: &[Threshold],
+) -> Result<Rewrite> {
+    let loops = checked.loops();
+    let (scop, printer) = (&loops.plan.scop, Printer::new(&loops.indexer, prelude));
+    let mut guards = guards::tests(scop, &printer, worthwhile)?;
+    guards.conditions.splice(..0, loops.compiler_test.map(|it| printer.require(it)));
+    let (fast, done) = fast_path(printer, loops)?;
+
+    let mut code = guards.setup;
+    code.extend(done.iter().map(|done| Line::Declare(format!("int {done} = 0;"))));
+    match guards.conditions.as_slice() {
+        [] => code.extend(fast),
+        conditions => code.push(Line::If(conditions.join(" && "), fast, Vec::new())),
+    }
+    let mut listing = Listing::default();
+    listing.lines.push(format!("/* polyloom: {summary} */"));
+    listing.lay_out(&parameters(&printer, &loops.plan.root.strip_heights(), &code), 0);
+    listing.lay_out(&code, 0);
+    let Listing { mut lines, origins } = listing;
+    let fallback = done.is_some() || !guards.conditions.is_empty();
+    match (done, lines.last_mut()) {
+        (Some(done), _) => lines.push(format!("if (!{done})")),
+        (None, Some(last)) if fallback => last.push_str(" else"),
+        _ => {}
+    }
+    // Once a budget is spent every operation fails, so no query that took a failure for "no" counts.
+    scop.space.universe().checked()?;
+    let mut region = Rc::clone(&scop.region);
+    let pins = guards::pins(scop);
+    if !pins.is_empty() {
+        Rc::make_mut(&mut region).build_checks.extend(pins);
+    }
+    let replaced = temporaries::replaced(scop);
+    Ok(Rewrite { region, lines, origins, fallback, replaced, may_shrink: false })
+}
+
+/// The code that runs where the tests pass. If it may yet fail to get its threads or its buffers,
+/// it comes with the variable that it sets when it has run.
+fn fast_path(printer: Printer, loops: &Loops) -> Result<(Vec<Line>, Option<String>)> {
+    let team = Team::new(&printer, &loops.plan.root)?;
+    let errors = loops.notes_errors.then(|| Errors::new(printer));
+    let (block, zero) = (printer.fresh("heap"), printer.fresh("zero"));
+    let values = Values { printer, storages: &loops.storages, zero: &zero };
+    let mut body = Nest::new(values, errors.as_ref(), &block).statements(&loops.body)?;
+    body.extend(final_values(&printer, loops)?);
+    if let Some(errors) = &errors {
+        body = errors.around(body, team.as_ref().map(Team::errno));
+    }
+
+    let strips = loops.strips.iter().unique_by(|(height, _)| *height);
+    let mut code = strips.map(|(height, rows)| strip_height(&printer, *height, rows)).collect_vec();
+    code.extend(lines::mentions(&body, &zero).then(|| masks::declare_zero(&printer, &zero)));
+    let types = loops.vector_types.iter().map(|it| storage::vector_type(&printer, it));
+    code.extend(nest::for_gnu_c(types.try_collect()?, Vec::new()));
+    let allocation = storage::allocation(&printer, &loops.storages, &block)?;
+    let done = (allocation.is_some() || team.is_some()).then(|| printer.fresh("done"));
+    body.extend(done.iter().map(|done| Line::Plain(format!("{done} = 1;"))));
+    if let Some(allocation) = allocation {
+        body.push(printer.release(&block));
+        body = [allocation, vec![Line::If(block, body, Vec::new())]].concat();
+    }
+    code.extend(body);
+    Ok((if let Some(team) = team { team.around(code) } else { code }, done))
+}
+
+/// Gives every thread one strip.
+fn strip_height(printer: &Printer, height: usize, rows: &Index) -> Line {
+    let share = term(format!("{} / {}", printer.operand(rows), printer.require(&threads::THREADS)));
+    let value = printer.call(&prelude::MAX, &share.offset(1), &Index::number(LEAST_STRIP_HEIGHT));
+    printer.constant(&printer.indexer.parameters[height], value)
+}
+
+/// The constants that hold the parameters which `code` uses.
+fn parameters(printer: &Printer, heights: &[usize], code: &[Line]) -> Vec<Line> {
+    let named = printer.indexer.parameters.iter().zip(&printer.scop.parameters).enumerate();
+    let used = named.filter(|(at, (name, _))| !heights.contains(at) && lines::mentions(code, name));
+    used.map(|(_, (name, it))| printer.constant(name, guards::parameters::value(printer, it)))
+        .collect()
+}
+
+fn final_values(printer: &Printer, loops: &Loops) -> Result<Vec<Line>> {
+    let (context, mut lines) = (loops::context(loops.plan), Vec::new());
+    for last in &printer.scop.final_values {
+        let symbol = printer.scop.region.symbol(last.variable);
+        let value = printer.indexer.value(&last.value.gist_params(&context).coalesce())?;
+        let (cast, value) = (printer.type_name(&symbol.ty)?, printer.operand(&value));
+        let tests = printer.conditions(&last.value.domain().gist_params(&context))?;
+        lines.extend(Line::guarded(
+            &tests,
+            vec![Line::Plain(format!("{} = ({cast}){value};", symbol.name))],
+        ));
+    }
+    Ok(lines)
+}
