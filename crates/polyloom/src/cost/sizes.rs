@@ -22,16 +22,8 @@ impl Extent {
     }
 }
 
-/// One value for each parameter: a macro's own, and otherwise a typical size that `allowed` admits.
-fn typical_parameters(scop: &Scop, allowed: &Set) -> Result<Set> {
-    // A lower bound is typically small, and an upper bound then has to exceed it.
-    let wishes = scop.parameters.iter().map(|parameter| {
-        [parameter.known_value.unwrap_or(TYPICAL_SIZE), TYPICAL_SIZE, 2 * TYPICAL_SIZE, 1, 0]
-    });
-    Ok(Values::settle(allowed.clone(), wishes)?.point(&allowed.space()))
-}
-
-/// `None` if the domain is empty or the function has no bounds on it.
+/// `None` if the domain is empty or the function has no bounds on it. Each parameter is typically
+/// its macro's value, or else a usual size at which the function takes several values.
 pub fn extent(scop: &Scop, domain: &Set, function: &Aff) -> Result<Option<Extent>> {
     let hull = domain.remove_divs().simple_hull().to_set();
     let shape = if hull.is_bounded()? { hull } else { domain.clone() };
@@ -40,16 +32,15 @@ pub fn extent(scop: &Scop, domain: &Set, function: &Aff) -> Result<Option<Extent
         return Ok(None);
     }
     let roomy = values.map_to(&values).order_lt(Dim::In, 0, Dim::Out, 0).params();
-    let typical =
-        typical_parameters(scop, &if roomy.is_empty()? { values.params() } else { roomy })?;
+    let allowed = if roomy.is_empty()? { values.params() } else { roomy };
+    // A lower bound is typically small, and an upper bound then has to exceed it.
+    let wishes = scop.parameters.iter().map(|parameter| {
+        [parameter.known_value.unwrap_or(TYPICAL_SIZE), TYPICAL_SIZE, 2 * TYPICAL_SIZE, 1, 0]
+    });
+    let sizes = Values::settle(allowed, wishes)?;
     let length = values.dim_max(0).sub(&values.dim_min(0)).add_constant(1);
-    for (set, formula) in length.pieces()? {
-        if !set.is_disjoint(&typical)? {
-            let value = formula.to_piecewise().intersect_params(&typical).max_value().integer()?;
-            return Ok(value.map(|typical| Extent { formula, typical }));
-        }
-    }
-    Ok(None)
+    let Some(formula) = sizes.piece(&length)? else { return Ok(None) };
+    Ok(Some(Extent { typical: sizes.of(&formula.to_piecewise())?, formula }))
 }
 
 /// The typical number of points in a box.

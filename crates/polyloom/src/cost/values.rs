@@ -7,7 +7,7 @@ use crate::plan::Plan;
 use crate::target::thresholds::TYPICAL_SIZE;
 use crate::timeline;
 use itertools::Itertools;
-use polyloom_isl::{Dim, Map, PwAff, Result, Set, Space};
+use polyloom_isl::{Aff, Dim, Map, PwAff, Result, Set, Space};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,6 +104,17 @@ impl Values {
     pub fn of(&self, function: &PwAff) -> Result<i64> {
         let value = function.intersect_params(&self.point(&function.domain_space())).max_value();
         Ok(value.integer()?.unwrap_or(0).max(0))
+    }
+
+    /// The form that a function of the parameters takes here, if it has a value.
+    pub fn piece(&self, function: &PwAff) -> Result<Option<Aff>> {
+        let point = self.point(&function.domain_space());
+        for (set, piece) in function.pieces()? {
+            if !set.is_disjoint(&point)? {
+                return Ok(Some(piece));
+            }
+        }
+        Ok(None)
     }
 
     pub fn product(&self, factors: &[PwAff]) -> Result<f64> {

@@ -4,10 +4,6 @@ use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::model::scop::{Scop, Statement, Work};
 use crate::model::syntax;
 use crate::target::thresholds::{DATA_DEPENDENT_TRIPS, GREATEST_WEIGHT, HELPER_TRIPS};
-pub use crate::target::thresholds::{
-    FEWEST_ITERATIONS, FEWEST_ROWS, PRODUCT_WORK_TO_START, STAGE_WORK_TO_START, WORK_TO_START,
-    WORK_TO_WAKE,
-};
 
 /// How many plain instances one of this statement is worth, given the loops inside it.
 pub fn weight(scop: &Scop, statement: &Statement) -> i64 {
@@ -23,7 +19,7 @@ pub fn weight(scop: &Scop, statement: &Statement) -> i64 {
 
 /// How often the busiest part of some code runs, if each loop without a constant bound makes `trips`.
 fn repetitions(code: &Stmt, trips: i64, helpers: &[i64]) -> i64 {
-    let children = syntax::children(code);
+    let children = code.children();
     let mut most = children.iter().map(|it| repetitions(it, trips, helpers)).max().unwrap_or(1);
     if children.is_empty() {
         code.walk(&mut |node| {

@@ -185,14 +185,8 @@ fn nests_of(scop: &Scop, plan: &Plan) -> Vec<Option<usize>> {
 fn product(scop: &Scop, factors: &[PwAff], values: &Values) -> Result<String> {
     let mut texts = Vec::new();
     for factor in factors {
-        let point = values.point(&factor.domain_space());
-        let mut text = "0".to_string();
-        for (set, piece) in factor.pieces()? {
-            if !set.is_disjoint(&point)? {
-                text = notation::formula(scop, &piece, &[])?;
-            }
-        }
-        texts.push(text);
+        let piece = values.piece(factor)?;
+        texts.push(piece.map_or(Ok("0".into()), |piece| notation::formula(scop, &piece, &[]))?);
     }
     texts.retain(|text| text != "1");
     Ok(match &texts[..] {

@@ -33,7 +33,7 @@ pub fn new(unit: &Unit, heading: &Heading, decision: &Decision) -> RegionReport 
         ..RegionReport::default()
     };
     match decision {
-        Decision::Planned(_) => entry,
+        Decision::Planned(_) | Decision::InParts(..) => entry,
         Decision::Excluded => {
             RegionReport { reason: "the plan leaves it as written".into(), ..entry }
         }

@@ -5,7 +5,6 @@ use crate::diag::Remark;
 use crate::ir::tree::Stmt;
 use crate::model::reduction::Update;
 use crate::model::scop::{Scop, Statement, Work};
-use crate::model::syntax;
 use crate::timeline::together;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
@@ -39,8 +38,8 @@ pub fn causes(scop: &Scop, dependences: &Dependences) -> Result<Vec<Remark>> {
 
 fn unseen_loop(statement: &Statement) -> Option<Remark> {
     fn first_loop(code: &Stmt) -> Option<&Stmt> {
-        let inner = || syntax::children(code).into_iter().find_map(first_loop);
-        if syntax::is_loop(code) { Some(code) } else { inner() }
+        let inner = || code.children().into_iter().find_map(first_loop);
+        if code.is_loop() { Some(code) } else { inner() }
     }
     let Work::Source(body) = &statement.work else { return None };
     let text = format!(

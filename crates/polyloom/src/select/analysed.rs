@@ -1,6 +1,6 @@
 //! The model that is planned: the region's own, or one that a rewrite made of it.
 
-use super::planning::lowering;
+use super::lowering;
 use super::stop::Stop;
 use crate::deps::{self, Dependences};
 use crate::model::scop::Scop;

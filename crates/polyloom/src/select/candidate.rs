@@ -13,6 +13,8 @@ use crate::schedule::original;
 use crate::schedule::tree::Schedule;
 use crate::transform::storage;
 use itertools::Itertools;
+use polyloom_isl::MultiAff;
+use std::collections::BTreeSet;
 use std::fmt;
 
 /// A plan, and how it came about.
@@ -104,31 +106,20 @@ impl Candidate {
         let scop = &self.plan.scop;
         let sources =
             scop.statement_ids().filter(|&id| matches!(scop.statement(id).work, Work::Source(_)));
-        let mut bulk = Vec::new();
-        for mut parts in
+        let mut bulk = BTreeSet::new();
+        for parts in
             sources.into_group_map_by(|&id| scop.statement(id).origin).into_values().sorted()
         {
-            if parts.len() > 1 {
-                let fixed = |&id: &StatementId| {
-                    scop.statement(id)
-                        .domain
-                        .affine_hull()
-                        .relaxation()
-                        .map(|hull| (hull.equalities.len(), id))
-                };
-                let least_fixed = parts
-                    .iter()
-                    .map(fixed)
-                    .process_results(|all| all.min_set_by_key(|part| part.0))?;
-                parts = least_fixed.into_iter().map(|(_, id)| id).collect();
-            }
-            bulk.extend(parts);
+            let equalities = |&id: &StatementId| match parts.len() {
+                1 => Ok((id, 0)),
+                _ => {
+                    Ok((id, scop.statement(id).domain.affine_hull().relaxation()?.equalities.len()))
+                }
+            };
+            let counted = parts.iter().map(equalities).collect::<polyloom_isl::Result<Vec<_>>>()?;
+            bulk.extend(counted.iter().min_set_by_key(|it| it.1).into_iter().map(|it| it.0));
         }
-        bulk.sort();
-        Ok(self
-            .schedule
-            .only(&|id| bulk.binary_search(&id).is_ok())
-            .unwrap_or(Schedule::Sequence(Vec::new())))
+        Ok(self.schedule.only(&|id| bulk.contains(&id)).unwrap_or(Schedule::Sequence(Vec::new())))
     }
 
     /// One time for each statement of the region's own model: that of the first part of its bulk.
@@ -137,11 +128,9 @@ impl Candidate {
         let leaves =
             bulk.leaves().into_iter().map(|(id, time)| (self.plan.scop.statement(id).origin, time));
         let leaves = leaves.unique_by(|(origin, _)| *origin);
-        Ok(Schedule::Sequence(
-            leaves
-                .map(|(statement, time)| Schedule::Leaf { statement, time: time.clone() })
-                .collect(),
-        ))
+        let leaf =
+            |(statement, time): (_, &MultiAff)| Schedule::Leaf { statement, time: time.clone() };
+        Ok(Schedule::Sequence(leaves.map(leaf).collect()))
     }
 
     /// Whether the output takes the plan at these sizes, and does not fall back on the original loops.

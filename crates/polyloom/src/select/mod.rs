@@ -11,10 +11,10 @@
 //! `revisions` chooses the text that it works on, and `tradeoffs` prices further plans where the
 //! user asks for that.
 
-pub mod alternatives;
 pub mod analysed;
 pub mod budget;
 pub mod candidate;
+mod lowering;
 mod pareto;
 pub mod planning;
 pub mod revisions;
@@ -47,6 +47,9 @@ pub enum Decision {
     Excluded,
     /// Planning it would take longer than it is likely to be worth.
     Unpromising,
+    /// It gives way to these parts, for this reason. Calls that were a region only for the sake of
+    /// inlining them have none. The selector goes on with the parts, and yields no such decision.
+    InParts(Vec<Region>, Option<Remark>),
     Refused {
         refusal: Refusal,
         is_internal: bool,
@@ -57,15 +60,6 @@ impl Decision {
     fn planned(&self) -> Option<&OptimizedRegion> {
         if let Decision::Planned(optimized) = self { Some(optimized) } else { None }
     }
-}
-
-/// What comes of one variant of a region.
-enum Outcome {
-    Decided(Decision),
-    /// The parts are better planned one by one, for this reason.
-    InParts(Vec<Region>, Remark),
-    /// The calls were a region only for the sake of inlining them.
-    NoRegion,
 }
 
 /// A region's own model, which any plan for it is verified against.

@@ -1,10 +1,8 @@
 //! From a model to a plan, by one named scheduler.
 
-#[path = "lowering/mod.rs"]
-pub mod lowering;
-
 use super::analysed::Analysed;
 use super::candidate::Candidate;
+use super::lowering::{self, Lowered};
 use super::stop::Stop;
 use crate::deps::Dependences;
 use crate::diag::{Gain, Note, Parallelism, Remark};
@@ -14,7 +12,6 @@ use crate::schedule::periodic::Cut;
 use crate::schedule::tree::Schedule;
 use crate::schedule::{feautrier, original, partition, pluto, two_phase};
 use crate::transform::storage;
-use lowering::Lowered;
 use polyloom_isl::Aff;
 
 pub fn plan(scop: &Scop, dependences: &Dependences, options: &Options) -> Result<Candidate, Stop> {

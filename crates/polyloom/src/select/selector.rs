@@ -6,7 +6,7 @@
 use super::stop::Stop;
 use super::tradeoffs::Tradeoffs;
 use super::variant::{self, Variant};
-use super::{Decision, OptimizedRegion, Outcome, budget, user_schedule};
+use super::{Decision, OptimizedRegion, budget, user_schedule};
 use crate::diag::{Fault, Refusal, Remark, Span};
 use crate::front::{Unit, Unread};
 use crate::ir::region::Region;
@@ -146,7 +146,7 @@ impl<'a> Selector<'a> {
         let key = RegionKey { function, fingerprint };
         let outcome = match self.options_for(&task, &key) {
             Some(options) => self.outcome(&task, &options),
-            None => Ok(Outcome::Decided(Decision::Excluded)),
+            None => Ok(Decision::Excluded),
         };
         let around = task.cuts.iter().filter(|cut| cut.span.contains(region.span));
         let heading = Heading {
@@ -159,17 +159,13 @@ impl<'a> Selector<'a> {
             task: None,
         };
         match outcome {
-            Ok(Outcome::Decided(decision)) => {
-                Ok(Some((Heading { task: Some(task), ..heading }, decision)))
-            }
-            Ok(Outcome::NoRegion) => Ok(None),
-            Ok(Outcome::InParts(parts, cut)) => {
-                if task.cuts.iter().all(|known| known.span != cut.span) {
-                    task.cuts.push(cut);
-                }
+            Ok(Decision::InParts(parts, cut)) => {
+                let is_new = |cut: &Remark| task.cuts.iter().all(|known| known.span != cut.span);
+                task.cuts.extend(cut.filter(is_new));
                 self.queue(parts, &task);
                 Ok(None)
             }
+            Ok(decision) => Ok(Some((Heading { task: Some(task), ..heading }, decision))),
             Err(stop) if self.scheduled == Some(region.span) => Err(stop.fault(region.span)),
             Err(stop) => {
                 let (refusal, is_internal) = (stop.refusal(region.span), stop.is_internal());
@@ -195,13 +191,13 @@ impl<'a> Selector<'a> {
         Some(Options { thrifty: options.thrifty && !task.marked, ..options })
     }
 
-    fn outcome(&mut self, task: &Task, options: &Options) -> Result<Outcome, Stop> {
+    fn outcome(&mut self, task: &Task, options: &Options) -> Result<Decision, Stop> {
         if let Some(stop) = &task.failure {
             return Err(stop.clone());
         }
         let before = work_done();
         let mut outcome = variant::choose(&self.unit, &task.region, &task.rejected, options)?;
-        if let Outcome::Decided(Decision::Planned(optimized)) = &mut outcome
+        if let Decision::Planned(optimized) = &mut outcome
             && let Some(tradeoffs) = &mut self.tradeoffs
         {
             tradeoffs.weigh(optimized, work_done() - before)?;

@@ -4,9 +4,9 @@
 //! size. The points of their Pareto front are numbered through the file. The work for alternatives
 //! is limited in operations of isl, not in time, so that every run lists the same plans.
 
-use super::alternatives::{Alternative, Traits, alternatives};
 use super::budget::guarded;
 use super::candidate::{Candidate, Verdict};
+use super::rules::alternatives::{Alternative, Traits, alternatives};
 use super::stop::Stop;
 use super::{AnalysedRegion, OptimizedRegion, pareto, strategy};
 use crate::cost::estimate::{Costs, Estimator};
@@ -102,7 +102,7 @@ impl<'a> Tradeoffs<'a> {
         if !self.options.explain && self.options.selection == Selection::Usual {
             return Ok(());
         }
-        self.allowance = self.allowance.saturating_add(work / 2);
+        self.allowance = self.allowance.saturating_add(work / 3);
         let (scop, options) = (&region.analysed.scop, &region.options);
         let sizes = guarded(options, || Ok(Values::choose(scop, &options.sizes)?));
         let estimates = sizes.map(|(values, sources)| {

@@ -5,7 +5,7 @@
 
 use super::rules::{self, hidden_nests, own_threads, screening};
 use super::stop::Stop;
-use super::{AnalysedRegion, Decision, OptimizedRegion, Outcome, budget, strategy};
+use super::{AnalysedRegion, Decision, OptimizedRegion, budget, strategy};
 use crate::diag::Gain;
 use crate::front::Unit;
 use crate::ir::region::{Region, SymbolId};
@@ -57,14 +57,14 @@ impl fmt::Display for Variant {
 }
 
 /// The outcome of the best variant of `region`. Later steps have failed on the `rejected` ones.
-pub(super) fn choose(
+pub fn choose(
     unit: &Unit,
     region: &Rc<Region>,
     rejected: &[(Variant, Stop)],
     options: &Options,
-) -> Result<Outcome, Stop> {
+) -> Result<Decision, Stop> {
     let mut pending = rules::first_variants(unit, region, options);
-    let mut best = Ok(Outcome::NoRegion);
+    let mut best = Ok(Decision::Unpromising);
     while let Some(variant) = pending.pop_front() {
         if !rules::is_worth_trying(&variant, planned(&best)) {
             continue;
@@ -83,28 +83,28 @@ pub(super) fn choose(
     best
 }
 
-pub(super) fn planned(outcome: &Result<Outcome, Stop>) -> Option<&OptimizedRegion> {
-    if let Ok(Outcome::Decided(decision)) = outcome { decision.planned() } else { None }
+pub fn planned(outcome: &Result<Decision, Stop>) -> Option<&OptimizedRegion> {
+    outcome.as_ref().ok()?.planned()
 }
 
-fn evaluate(unit: &Unit, variant: &Variant, options: &Options) -> Result<Outcome, Stop> {
+fn evaluate(unit: &Unit, variant: &Variant, options: &Options) -> Result<Decision, Stop> {
     let region = &variant.region;
     if variant.purpose.is_none() && !region.marked && region.count_loops() == 0 {
-        return Ok(Outcome::NoRegion);
+        return Ok(Decision::InParts(Vec::new(), None));
     }
     if !screening::is_worth_modelling(region, options) {
-        return Ok(Outcome::Decided(Decision::Unpromising));
+        return Ok(Decision::Unpromising);
     }
     let (share, before) = (rules::share_of_budget(options), work_done());
     let mut outcome = budget::within(share, || plan(unit, variant, options))?;
-    if let Outcome::Decided(Decision::Planned(optimized)) = &mut outcome {
+    if let Decision::Planned(optimized) = &mut outcome {
         optimized.budget.work = share.work.saturating_sub(work_done() - before);
     }
     Ok(outcome)
 }
 
 /// Models, analyses and plans a variant. The cheaper reasons to stop come before the dearer steps.
-fn plan(unit: &Unit, variant: &Variant, options: &Options) -> Result<Outcome, Stop> {
+fn plan(unit: &Unit, variant: &Variant, options: &Options) -> Result<Decision, Stop> {
     let region = &variant.region;
     options.dump(Step::Normalize, || (variant, ir::print::region(region)));
     screening::require_exact_types(region)?;
@@ -122,19 +122,19 @@ fn plan(unit: &Unit, variant: &Variant, options: &Options) -> Result<Outcome, St
     }
     if !screening::is_worth_planning(&scop, options)? {
         let parts = hidden_nests::if_kept(unit, &scop);
-        return Ok(parts.unwrap_or(Outcome::Decided(Decision::Unpromising)));
+        return Ok(parts.unwrap_or(Decision::Unpromising));
     }
     let analysed = AnalysedRegion { dependences: deps::analyse(&scop)?, scop };
     let candidate = strategy::plan(&analysed, &rules::options_for(variant, options))?;
     if let Some(parts) = hidden_nests::if_planned(unit, &analysed.scop, &candidate) {
         return Ok(parts);
     }
-    Ok(Outcome::Decided(Decision::Planned(Box::new(OptimizedRegion {
+    Ok(Decision::Planned(Box::new(OptimizedRegion {
         analysed,
         candidate,
         options: options.clone(),
         budget: rules::share_of_budget(options),
         estimates: None,
         variant: variant.clone(),
-    }))))
+    })))
 }

@@ -7,10 +7,11 @@ use crate::diag::Gain;
 use crate::model::neighbours::{are_light, side_by_side};
 use crate::model::scop::{Scop, Statement};
 use crate::options::Options;
-use crate::plan::{Leaf, LoopKind, Node, Plan, Threshold};
+use crate::plan::{LoopKind, Plan, Threshold};
 use crate::select::candidate::{Candidate, Verdict};
 use crate::target::machine::Machine;
 use crate::target::thresholds::{LEAST_WORK, NEAR_BYTES, SHORTEST_ROW, WORK_TO_START};
+use crate::timeline;
 use crate::transform::recipes::stencil::point_bytes;
 use itertools::Itertools;
 use polyloom_isl::{PwAff, Result};
@@ -92,17 +93,20 @@ fn decisive_length(candidate: &Candidate, extents: &[Extent]) -> Result<Option<P
 /// The longest of the deepest statements' innermost loops, unless one has a constant length, or
 /// they are all the `sides` of the work, so that one must be long.
 fn longest_row(plan: &Plan, sides: usize) -> Result<Option<PwAff>> {
-    let mut loops = Vec::new();
-    innermost_loops(&plan.root, 0, None, &mut loops);
-    let depth = |leaf: &Leaf| plan.scop.statement(leaf.statement).depth();
-    let deepest = loops.into_iter().max_set_by_key(|(leaf, _)| depth(leaf));
-    let main = deepest.into_iter().sorted_by_key(|(_, innermost)| !innermost.is_vector);
+    let innermost = timeline::sites(&plan.scop, &plan.root).into_iter().filter_map(|site| {
+        let level = site.loops.iter().rposition(|(_, kind)| !matches!(kind, LoopKind::Unrolled))?;
+        let is_vector = matches!(site.loops[level].1, LoopKind::Independent | LoopKind::Lanes(_));
+        Some((site.leaf, level, is_vector))
+    });
+    let deepest =
+        innermost.max_set_by_key(|(leaf, ..)| plan.scop.statement(leaf.statement).depth());
+    let vectors_first = deepest.into_iter().sorted_by_key(|(.., is_vector)| !is_vector);
     let mut lengths = Vec::new();
-    for (leaf, innermost) in main.unique_by(|(leaf, _)| leaf.statement) {
+    for (leaf, level, _) in vectors_first.unique_by(|(leaf, ..)| leaf.statement) {
         let domain = &plan.scop.statement(leaf.statement).domain;
         let Some((_, instance)) = leaf.runs.to_function().pieces()?.pop() else { continue };
         let slopes: Vec<_> = instance.outputs()?.iter().map(strides::slope).try_collect()?;
-        let Some(moved) = slopes.iter().rposition(|slope| slope[innermost.depth] != 0) else {
+        let Some(moved) = slopes.iter().rposition(|slope| slope[level] != 0) else {
             return Ok(None);
         };
         match sizes::extent(&plan.scop, domain, &domain.space().coordinate(moved))? {
@@ -114,29 +118,4 @@ fn longest_row(plan: &Plan, sides: usize) -> Result<Option<PwAff>> {
     let lengths = lengths.collect_vec();
     let is_implied = lengths.len() >= sides;
     Ok(lengths.into_iter().reduce(|a, b| a.max(&b)).filter(|_| !is_implied))
-}
-
-#[derive(Clone, Copy)]
-struct Innermost {
-    depth: usize,
-    is_vector: bool,
-}
-
-/// Adds each leaf of `node` with the last loop around it that is not written out.
-fn innermost_loops<'a>(
-    node: &'a Node,
-    mut depth: usize,
-    mut last: Option<Innermost>,
-    found: &mut Vec<(&'a Leaf, Innermost)>,
-) {
-    match node {
-        Node::Leaf(leaf) => found.extend(last.map(|last| (leaf, last))),
-        Node::Loop(LoopKind::Unrolled, _) => depth += 1,
-        Node::Loop(kind, _) => {
-            let is_vector = matches!(kind, LoopKind::Independent | LoopKind::Lanes(_));
-            (last, depth) = (Some(Innermost { depth, is_vector }), depth + 1);
-        }
-        _ => {}
-    }
-    node.children().iter().for_each(|child| innermost_loops(child, depth, last, found));
 }

@@ -12,11 +12,11 @@
 use crate::diag::{Gain, Refusal, Remark};
 use crate::front::Unit;
 use crate::ir::region::Region;
-use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::tree::{BinaryOp, Expr, Stmt, StmtKind};
 use crate::model::scop::{Array, Scop, Statement, Work};
 use crate::model::syntax;
 use crate::options::{Goal, Options, Scheduler};
-use crate::select::Outcome;
+use crate::select::Decision;
 use crate::select::candidate::{Candidate, Verdict};
 use crate::timeline;
 use itertools::Itertools;
@@ -28,17 +28,17 @@ pub fn if_refused(
     region: &Region,
     refusal: &Refusal,
     options: &Options,
-) -> Option<Outcome> {
+) -> Option<Decision> {
     (options.scheduler != Scheduler::User).then_some(())?;
     let holder = |code: &&Stmt| code.span.contains(refusal.span);
     let outermost = region.body.iter().find(holder);
-    std::iter::successors(outermost, |&code| syntax::children(code).into_iter().find(holder))
+    std::iter::successors(outermost, |&code| code.children().into_iter().find(holder))
         .filter(|code| is_data_dependent(code) && hides_a_counted_loop(code))
         .find_map(|code| split(unit, region, code))
 }
 
 /// Splits where a statement outside all the region's loops holds its deepest nest.
-pub fn if_modelled(unit: &Unit, scop: &Scop, options: &Options) -> Option<Outcome> {
+pub fn if_modelled(unit: &Unit, scop: &Scop, options: &Options) -> Option<Decision> {
     let has_temporary = scop.arrays.iter().any(Array::is_temporary);
     if options.scheduler == Scheduler::User || (has_temporary && options.goal == Goal::Memory) {
         return None;
@@ -50,12 +50,12 @@ pub fn if_modelled(unit: &Unit, scop: &Scop, options: &Options) -> Option<Outcom
 }
 
 /// Splits where the region would stay as written although it hides a nest.
-pub fn if_kept(unit: &Unit, scop: &Scop) -> Option<Outcome> {
+pub fn if_kept(unit: &Unit, scop: &Scop) -> Option<Decision> {
     split_at_first(unit, scop, |statement, code| statement.depth() <= 1 || nesting(code) > 1)
 }
 
 /// Also splits where `auto` gains only elsewhere, and leaves one plain loop around a hidden nest.
-pub fn if_planned(unit: &Unit, scop: &Scop, candidate: &Candidate) -> Option<Outcome> {
+pub fn if_planned(unit: &Unit, scop: &Scop, candidate: &Candidate) -> Option<Decision> {
     if !candidate.is_taken() {
         return if_kept(unit, scop);
     }
@@ -79,7 +79,7 @@ fn split_at_first(
     unit: &Unit,
     scop: &Scop,
     matters: impl Fn(&Statement, &Stmt) -> bool,
-) -> Option<Outcome> {
+) -> Option<Decision> {
     scop.statements.iter().find_map(|statement| {
         let Work::Source(body) = &statement.work else { return None };
         (hides_a_counted_loop(&body.code) && matters(statement, &body.code)).then_some(())?;
@@ -88,44 +88,33 @@ fn split_at_first(
 }
 
 /// The parts around and inside `code`, if there are any.
-fn split(unit: &Unit, region: &Region, code: &Stmt) -> Option<Outcome> {
+fn split(unit: &Unit, region: &Region, code: &Stmt) -> Option<Decision> {
     let parts = unit.split(region, code.span);
-    let what = if repeats(code) { "how often this loop runs" } else { "whether this code runs" };
+    let what = if code.is_loop() { "how often this loop runs" } else { "whether this code runs" };
     let text = format!("data decides {what}, so only the loops in it can be planned");
-    (!parts.is_empty()).then_some(Outcome::InParts(parts, Remark { span: code.span, text }))
+    (!parts.is_empty()).then_some(Decision::InParts(parts, Some(Remark { span: code.span, text })))
 }
 
 /// Whether its text shows that it is a loop which does not simply count.
 fn is_data_dependent(code: &Stmt) -> bool {
-    let StmtKind::For { condition, step, body, .. } = &code.kind else { return repeats(code) };
+    let StmtKind::For { condition, body, .. } = &code.kind else { return code.is_loop() };
     let is_plain = |test: &Expr| syntax::chain(test, BinaryOp::And).len() == 1;
-    syntax::steppers(condition.as_ref(), step.as_ref(), body).is_empty()
-        || syntax::breaks(body)
-        || !condition.as_ref().is_some_and(is_plain)
+    !has_counter(code) || syntax::breaks(body) || !condition.as_ref().is_some_and(is_plain)
 }
 
 fn hides_a_counted_loop(code: &Stmt) -> bool {
-    syntax::children(code).into_iter().any(|inner| match &inner.kind {
-        StmtKind::For { condition, step, body, .. }
-            if !syntax::steppers(condition.as_ref(), step.as_ref(), body).is_empty() =>
-        {
-            true
-        }
-        _ => hides_a_counted_loop(inner),
-    })
+    code.children().into_iter().any(|inner| inner.any(&mut has_counter))
+}
+
+fn has_counter(code: &Stmt) -> bool {
+    let StmtKind::For { condition, step, body, .. } = &code.kind else { return false };
+    !syntax::steppers(condition.as_ref(), step.as_ref(), body).is_empty()
 }
 
 /// The most loops around any place in the code, itself included.
 fn nesting(code: &Stmt) -> usize {
-    let inside = syntax::children(code).into_iter().map(nesting).max();
-    usize::from(repeats(code)) + inside.unwrap_or(0)
-}
-
-fn repeats(code: &Stmt) -> bool {
-    match &code.kind {
-        StmtKind::DoWhile(_, test) => !matches!(test.kind, ExprKind::Integer(0, _)),
-        _ => syntax::is_loop(code),
-    }
+    let inside = code.children().into_iter().map(nesting).max();
+    usize::from(code.is_loop()) + inside.unwrap_or(0)
 }
 
 /// A statement of the model starts with the declarations of the counters that only it uses.

@@ -9,10 +9,12 @@
 //! | How does `auto` plan a model first? | [`FIRST_STRATEGIES`] |
 //! | Which other schedulers does that plan call for? | [`CHALLENGERS`] |
 //! | Does the plan beat the original, and from which sizes on? | [`VETOES`], [`break_even`] |
+//! | Which other plans are priced for the report? | [`alternatives`] |
 //!
 //! The rules judge by structure, since the estimated times are too rough for close calls. Their
 //! numbers are in `target::thresholds`.
 
+pub mod alternatives;
 mod break_even;
 pub mod hidden_nests;
 mod idioms;
@@ -23,7 +25,7 @@ use super::candidate::{Candidate, Verdict};
 use super::stop::Stop;
 use super::strategy::{Facts, Strategy};
 use super::variant::{Purpose, Variant, planned};
-use super::{OptimizedRegion, Outcome, budget};
+use super::{Decision, OptimizedRegion, budget};
 use crate::codegen::folding::loses_folded_calls;
 use crate::cost::sizes::{self, Extent};
 use crate::diag::Gain;
@@ -93,9 +95,9 @@ pub fn is_worth_trying(variant: &Variant, best: Option<&OptimizedRegion>) -> boo
 /// `auto` follows a variant that runs out of budget with a modest one. A temporary that relies on
 /// the zeros of `calloc` keeps its storage unless the region writes them itself, so a plan that
 /// leaves such a temporary is followed by the variant with its clearing.
-pub(super) fn next_variant(
+pub fn next_variant(
     last: &Variant,
-    outcome: &Result<Outcome, Stop>,
+    outcome: &Result<Decision, Stop>,
     options: &Options,
 ) -> Option<Variant> {
     if matches!(outcome, Err(Stop::Exhausted(_))) && options.scheduler == Auto && !last.is_modest {

@@ -4,7 +4,6 @@ use crate::diag::{Refusal, Span};
 use crate::ir::tree::ExprId;
 use crate::model::reduction::{Operator, Update};
 use crate::model::scop::Scop;
-use crate::model::syntax;
 use crate::select::candidate::Candidate;
 use crate::select::stop::Stop;
 use crate::timeline::{Site, sites};
@@ -29,8 +28,8 @@ pub fn check_reductions(scop: &Scop, reassociate: bool) -> Result<(), Stop> {
             let mut has_other_use = false;
             for stmt in &region.body {
                 stmt.walk(&mut |node| {
-                    let is_named = syntax::as_variable(node)
-                        .is_some_and(|id| *region.symbol(id).name == **name);
+                    let is_named =
+                        node.variable().is_some_and(|id| *region.symbol(id).name == **name);
                     has_other_use |=
                         is_named && shared.span.contains(node.span) && !folded.contains(&node.id);
                 });

@@ -53,7 +53,9 @@ pub fn is_worth_modelling(region: &Region, options: &Options) -> bool {
     }
     let loops = region.count_loops();
     let has_temporary = region.symbols.iter().any(|it| it.temporary.is_some() && is_large(&it.ty));
-    let promises = || region.body.iter().any(has_nest) && !is_tuned_by_hand(region);
+    let is_nest = |stmt: &Stmt| stmt.is_loop() && stmt.count_loops() > 1;
+    let promises =
+        || region.body.iter().any(|stmt| stmt.any(&mut &is_nest)) && !is_tuned_by_hand(region);
     loops > 1 && (has_temporary || promises())
 }
 
@@ -86,13 +88,6 @@ fn is_tuned_by_hand(region: &Region) -> bool {
         });
     }
     (&running - &counters).intersection(&addressing).count() > MOST_RUNNING_SUBSCRIPTS
-}
-
-fn has_nest(stmt: &Stmt) -> bool {
-    match syntax::is_loop(stmt) {
-        true => stmt.count_loops() > 1,
-        false => syntax::children(stmt).into_iter().any(has_nest),
-    }
 }
 
 pub fn is_worth_planning(scop: &Scop, options: &Options) -> Result<bool> {
