@@ -1,10 +1,11 @@
 //! The user's file with its flags and options, as every subcommand takes them.
 
+use super::compiler::{self, database, flags};
 use super::error::{self, Attempt, Error, Result};
 use super::plan_file::PlanFile;
 use super::preprocessor_flags::{COMPILER_HEADING, PreprocessorFlags};
 use super::settings::Settings;
-use super::{compiler, database, flags, output, steering};
+use super::{output, user_schedule};
 use crate::diag::Fault;
 use crate::front::MAX_FILE_BYTES;
 use crate::options::Options;
@@ -37,7 +38,7 @@ pub struct Arguments {
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
-    steering: steering::Arguments,
+    user_schedule: user_schedule::Arguments,
 }
 
 impl Arguments {
@@ -49,7 +50,7 @@ impl Arguments {
             .into_iter()
             .chain(plan)
             .chain(database)
-            .chain(self.steering.files().paths())
+            .chain(self.user_schedule.files().paths())
             .collect()
     }
 
@@ -73,7 +74,7 @@ impl Arguments {
         for name in options.dead.iter().filter(|name| !text.contains(name.as_str())) {
             error::warn(&format!("--dead names `{name}`, which the file does not"));
         }
-        let (options, steering) = self.steering.load(options)?;
+        let (options, steering) = self.user_schedule.load(options)?;
         let detail = self.settings.detail().unwrap_or(Detail::Summary);
         let path = self.file.clone();
         let input = Input { path, source, options, build_flags, detail, steering, plan: None };
@@ -98,7 +99,7 @@ pub struct Input {
     /// All the user's flags, of which the options hold those that the preprocessor needs.
     pub build_flags: Vec<OsString>,
     pub detail: Detail,
-    pub steering: steering::Files,
+    pub steering: user_schedule::Files,
     pub plan: Option<PlanFile>,
 }
 

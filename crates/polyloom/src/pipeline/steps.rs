@@ -1,8 +1,8 @@
 //! The steps from a file to its new text, in order.
 //!
 //! ```text
-//! read → normalize → model → dependences → select → verify → generate → print → splice
-//!        └─────── for each candidate ───────┘       └─── for the chosen plan ──┘
+//! read → normalize → model → dependences → select → verify → generate → check → print → splice
+//!        └───── for each candidate ────┘            └────── for the chosen plan ──────┘
 //! ```
 //!
 //! The selector runs the steps up to the dependences itself, since what it finds in one candidate
@@ -16,6 +16,7 @@ use crate::report::document::{FORMAT, RegionReport, Report};
 use crate::select::stop::Stop;
 use crate::select::{AnalysedRegion, Decision, Heading, OptimizedRegion, budget, revisions};
 use crate::target::prelude::Prelude;
+use crate::target::print;
 use crate::target::splice::{self, Rewrite};
 use crate::verify::Rejection;
 use crate::{codegen, verify};
@@ -50,9 +51,10 @@ fn generate(region: &OptimizedRegion, prelude: &Prelude) -> Result<Rewrite, Stop
     let AnalysedRegion { scop, dependences } = analysed;
     // The plan is checked against the region's own model, whatever models came in between.
     let verified = verify::verify(scop, dependences, candidate.plan.clone(), options.reassociate)?;
+    let loops = codegen::generate(scop, &verified, prelude.is_taken)?;
+    let checked = verify::check_loops(loops)?;
     let summary = entry::summary(&candidate.all_gains());
-    let rewrite =
-        codegen::region::rewrite(scop, &verified, prelude, &summary, candidate.thresholds())?;
+    let rewrite = print::region(&checked, prelude, &summary, candidate.thresholds())?;
     options.dump(Step::Loops, || (variant, rewrite.lines.join("\n")));
     require_heap(&rewrite, prelude)?;
     let may_shrink =
