@@ -3,7 +3,7 @@
 use crate::ir::tree::{Expr, ExprKind, StmtKind};
 use crate::model::below;
 use crate::model::scop::{
-    Access, Afterwards, Array, Scop, Statement, StatementId, Step, Subscript, Work,
+    Access, Afterwards, Array, Scop, Statement, StatementId, Subscript, Work,
 };
 use polyloom_isl::{Map, Set};
 
@@ -59,9 +59,7 @@ pub fn certain_elements(
     array: &Array,
     accesses: impl Iterator<Item = AccessId>,
 ) -> Set {
-    let variable = array.symbol.map(|symbol| &scop.region.symbol(symbol).name);
-    let steps = array.home.as_ref().map(|home| home.steps.as_slice());
-    if matches!(steps, Some([Step::Text(text)]) if Some(text) == variable) {
+    if array.home.as_ref().is_some_and(|home| home.element.steps.is_empty()) {
         return scop.space.tuple(array.rank).universe();
     }
     let certain = accesses.filter(|id| !id.of(scop).conditional);

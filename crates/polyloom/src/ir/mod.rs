@@ -9,7 +9,9 @@ pub mod effects;
 pub mod library;
 pub mod print;
 pub mod program;
+pub mod ranges;
 pub mod region;
+pub mod syntax;
 pub mod tree;
 pub mod types;
 

@@ -1,69 +1,51 @@
 //! Regions to their polyhedral model.
 //!
-//! One walk over the region evaluates its integers and pointers symbolically and drafts the
-//! statements; the drafts' places then become arrays. The walk is optimistic. Where a later part
-//! shows that an earlier guess was wrong, it notes that in [`Lessons`] and starts again.
+//! The model runs the same instances on the same elements as the region does, wherever its
+//! assumptions hold. It is built in layers, each of which uses only those before it:
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `scop` | The result, and the questions that later steps ask of it. |
+//! | `symbolic` | Polynomials, parameters and access paths, and what must be assumed to compute with them. |
+//! | `evaluate` | The value of an expression, given those of the variables. |
+//! | `loops` | The iterations of a loop, and the variables that advance with it. |
+//! | `walk` | The statements under the control flow that is affine, and their memory references. |
+//! | `arrays` | The references gathered into arrays, with their dimensions recovered. |
+//! | `overlap` | The tests that different arrays do not overlap. |
+//! | `assemble` | The statements that are needed, their accesses, and one list of parameters. |
+//!
+//! There are two exceptions. An iterator's value after its loop is found from the loop on demand,
+//! and the range of what a helper returns is found by walking its body.
+//!
+//! The walk is optimistic. Where a later part shows that an earlier guess was wrong, it adds to the
+//! [`RestartConstraints`] and starts again.
 
-mod alignment;
-mod arithmetic;
 mod arrays;
 mod assemble;
-pub mod assumptions;
-mod calls;
-mod certainty;
-pub mod conditions;
-mod constant_rows;
-mod counted;
-mod display;
-mod effects;
-mod final_values;
-mod flat_loops;
-mod footprints;
-mod induction;
-mod integers;
-mod intervals;
-mod limits;
-mod loads;
+mod evaluate;
 mod loops;
-mod lvalues;
-mod merging;
-mod needs;
-pub mod neighbours;
-mod offsets;
 mod overlap;
-mod owners;
-mod parameters;
-mod passes;
-mod places;
-mod polynomial;
-mod ranges;
-mod reals;
-pub mod reduction;
-mod runs;
-mod scaling;
 pub mod scop;
-mod sets;
-mod shapes;
-mod speculation;
-mod spelling;
-mod statements;
-pub mod steering;
+mod symbolic;
 pub mod syntax;
 #[cfg(test)]
 mod tests;
-mod touches;
-mod walker;
+mod walk;
 pub mod writes;
 
-pub use sets::below;
+pub use crate::ir::syntax as conditions;
+pub use evaluate::variables as steering;
+pub use scop::{assumptions, neighbours, reduction};
+pub use symbolic::sets::below;
 
 use crate::diag::{Refusal, Span};
 use crate::ir::region::Region;
+use evaluate::{Evaluator, Variables};
 use scop::Scop;
 use std::rc::Rc;
-use walker::{Lessons, Walker};
+use symbolic::{Context, RestartConstraints};
 
-/// Each walk but the last teaches something new, and real code needs two or three.
+/// Each walk but the last adds a constraint, and real code needs two or three.
 const MOST_WALKS: usize = 24;
 
 #[derive(Clone, Debug)]
@@ -86,17 +68,18 @@ fn refuse<T>(span: Span, reason: impl Into<String>, help: impl Into<String>) -> 
 }
 
 pub fn build(region: Rc<Region>) -> Result<Scop> {
-    let mut lessons = Lessons::default();
+    let (variables, mut constraints) = (Variables::of(&region), RestartConstraints::default());
     for _ in 0..MOST_WALKS {
-        let mut walker = Walker::new(&region, lessons.clone())?;
-        let walked = walker.block(&region.body);
-        if walker.lessons == lessons {
-            let outcome = walked.and_then(|()| walker.assemble(&region));
-            if walker.lessons == lessons {
-                return Ok(merging::merge(outcome?)?);
+        let known = constraints.count();
+        let mut ev = Evaluator::new(Context::new(&region, constraints)?, &variables);
+        let walked = walk::walk(&mut ev, &region.body);
+        if ev.cx.constraints().count() == known {
+            let outcome = walked.and_then(|walk| assemble::assemble(&mut ev, &region, &walk));
+            if ev.cx.constraints().count() == known {
+                return Ok(assemble::merge(outcome?)?);
             }
         }
-        lessons = walker.lessons;
+        constraints = ev.cx.constraints().clone();
     }
     refuse(
         region.span,

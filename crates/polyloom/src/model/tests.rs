@@ -248,7 +248,7 @@ fn a_load_is_guarded_as_it_is_in_the_original() {
         "int h, struct image *m",
         "for (int y = 0; y < h; y++) for (int x = 0; x < m->w; x++) A[y][x] = 0;",
     );
-    assert_eq!(scop.parameters[1].value, "(((long long)h - 1 >= 0) ? m->w : 0)");
+    assert_eq!(scop.parameters[1].value.to_string(), "(((long long)h - 1 >= 0) ? m->w : 0)");
 }
 
 #[test]

@@ -1,7 +1,10 @@
-//! The variables that some code assigns to.
+//! How often, and in what way, some code assigns to each variable by its name.
+//!
+//! The analysis of loops needs these counts. What code may write at all is told by
+//! [`crate::ir::effects`].
 
-use super::syntax::{Symbols, as_variable, assigned_variable, each_statement, steppers};
-use crate::ir::region::{Region, Storage, SymbolId};
+use crate::ir::region::SymbolId;
+use crate::ir::syntax::{Symbols, assigned_variable, steppers};
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use std::collections::BTreeMap;
 
@@ -11,7 +14,6 @@ pub struct Writes {
     pub counts: BTreeMap<SymbolId, usize>,
     /// Those with an assignment other than `++`, `--`, `+=` and `-=`.
     pub replaced: Symbols,
-    pub addressed: Symbols,
     pub declared: Symbols,
     /// Those that might be the iterator of a loop in the code.
     pub counters: Symbols,
@@ -22,19 +24,8 @@ impl Writes {
         let mut writes = Writes::default();
         for stmt in statements {
             stmt.walk(&mut |node| writes.note(node));
-            each_statement(stmt, &mut |inner| writes.note_statement(inner));
+            stmt.each_statement(&mut |inner| writes.note_statement(inner));
         }
-        writes
-    }
-
-    /// What a helper assigns outside itself changes unseen, just as if its address were taken.
-    pub fn of_region(region: &Region) -> Writes {
-        let in_helpers = || region.helpers.iter().flat_map(|helper| &helper.body);
-        let mut writes = Writes::of(region.body.iter().chain(in_helpers()));
-        let assigned = Writes::of(in_helpers()).symbols().into_iter();
-        writes
-            .addressed
-            .extend(assigned.filter(|&id| region.symbol(id).storage != Storage::Helper));
         writes
     }
 
@@ -47,9 +38,7 @@ impl Writes {
 
     fn note(&mut self, node: &Expr) {
         let symbol = match &node.kind {
-            ExprKind::Unary(UnaryOp::Address, operand) => {
-                as_variable(operand).inspect(|symbol| self.addressed.extend([*symbol]))
-            }
+            ExprKind::Unary(UnaryOp::Address, operand) => operand.variable(),
             _ => assigned_variable(node),
         };
         let Some(symbol) = symbol else { return };

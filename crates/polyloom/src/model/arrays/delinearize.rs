@@ -1,0 +1,343 @@
+//! The dimensions behind the subscripts of a flat array, as in `a[(z * h + y) * w + x]`.
+//!
+//! Any split of a subscript into strides and coordinates names the right element. For an array
+//! that is written, different coordinates must also name different elements. They do if each
+//! coordinate's values lie in a window no wider than the ratio of the next stride to its own.
+
+use crate::model::loops::flat;
+use crate::model::scop::assumptions::{Assumption, Term, Test};
+use crate::model::symbolic::polynomial::{divide, multiply};
+use crate::model::symbolic::{Cause, Context, Monomial, Multiple, ONE, Offset, sets};
+use itertools::Itertools;
+use polyloom_isl::{Dim, PwAff, Result, Set};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// A shape must fit some call whose sizes are all at least this.
+pub const MODEST_SIZE: i64 = 32;
+/// How far a stencil may reach beyond a row, into padding.
+const HALO: i64 = 16;
+const MOST_RANGES: usize = 16;
+
+/// What stands in one pair of brackets in one access.
+pub struct Index<'a> {
+    pub offset: &'a Offset,
+    pub domain: &'a Set,
+}
+
+/// One pair of brackets of an array, over all its accesses.
+pub struct Brackets<'a> {
+    pub name: &'a str,
+    pub indices: Vec<Index<'a>>,
+    pub written: bool,
+    /// Whether the array has no other brackets.
+    pub alone: bool,
+}
+
+pub struct Shape {
+    /// A constant times a monomial, outermost first.
+    pub strides: Vec<Multiple>,
+    /// For each index its coordinates, if they were recovered.
+    pub coordinates: Vec<Option<Vec<PwAff>>>,
+}
+
+impl Shape {
+    /// Whether the one coordinate is the subscript.
+    pub fn is_linear(&self) -> bool {
+        self.strides == [ONE]
+    }
+
+    /// The coordinate at `level` of each index that has one, and where it is evaluated.
+    pub fn level<'a>(&self, level: usize, brackets: &Brackets<'a>) -> Vec<(PwAff, &'a Set)> {
+        let known = self.coordinates.iter().zip(&brackets.indices);
+        known
+            .filter_map(|(all, index)| Some((all.as_ref()?[level].clone(), index.domain)))
+            .collect()
+    }
+}
+
+/// The parameter values for which `value` leaves `0..extent`, widened by `slack` at both ends.
+pub fn strays(value: &PwAff, domain: &Set, extent: &PwAff, slack: i64) -> Result<Set> {
+    let extent = sets::at_depth(extent, domain.dim(Dim::Set)?).add_constant(slack);
+    let below = value.neg().add_constant(-slack - 1).non_negative_set();
+    Ok(domain.intersect(&below.union(&extent.le_set(value))).params())
+}
+
+/// All the values of a shape's level.
+fn values(level: &[(PwAff, &Set)]) -> Result<Set> {
+    let union = level
+        .iter()
+        .map(|(value, domain)| sets::values(value, domain))
+        .reduce(|all, next| all.union(&next).coalesce());
+    union.map_or_else(|| Ok(sets::tuple(1)?.empty()), Ok)
+}
+
+/// How many times `value` holds the first parameter of `unit`, in units of its coefficient there.
+fn multiples(value: &PwAff, unit: &PwAff) -> Result<i64> {
+    let unit = unit.drop_unused_params();
+    let leading = |function: &PwAff| -> Result<i64> {
+        let Some((_, first)) = function.pieces()?.into_iter().next() else { return Ok(0) };
+        Ok(first.coefficients()?.parameters.first().copied().unwrap_or(0))
+    };
+    Ok(leading(&value.align_params(&unit.domain_space()))?
+        .checked_div(leading(&unit)?)
+        .unwrap_or(0))
+}
+
+fn is_zero(function: &PwAff) -> bool {
+    sets::as_constant(function) == Some(0)
+}
+
+impl Brackets<'_> {
+    pub fn shape(&self, cx: &mut Context) -> Result<Shape> {
+        let mark = cx.mark();
+        let mut shape = match self.delinearized(cx)? {
+            Some(shape) => shape,
+            None => {
+                cx.roll_back(mark);
+                self.linear(cx)
+            }
+        };
+        while self.alone && self.split_constant(cx, &mut shape)? {}
+        Ok(shape)
+    }
+
+    /// One coordinate, which is the subscript.
+    pub fn linear(&self, cx: &mut Context) -> Shape {
+        let coordinates =
+            self.indices.iter().map(|index| Some(vec![cx.affine(index.offset.exact()?)?]));
+        Shape { coordinates: coordinates.collect(), strides: vec![ONE] }
+    }
+
+    fn delinearized(&self, cx: &mut Context) -> Result<Option<Shape>> {
+        let mut depths: BTreeMap<&Monomial, usize> = BTreeMap::new();
+        for value in self.indices.iter().filter_map(|index| index.offset.exact()) {
+            for (monomial, by) in value.products.iter().filter(|(_, by)| sets::varies(by)) {
+                let innermost = (0..sets::depth_of(by)).rfind(|&at| sets::varies_from(by, at));
+                depths.entry(monomial).or_insert(innermost.unwrap_or(0));
+            }
+        }
+        let known = |&factor| {
+            cx.parameters().known_value(&cx.parameters().factor_value(factor, 0)).is_some()
+        };
+        if depths.is_empty() || (!self.alone && depths.keys().copied().flatten().all(known)) {
+            return Ok(None);
+        }
+        let ordered =
+            depths.into_iter().sorted_by_key(|&(monomial, depth)| (Reverse(monomial.len()), depth));
+        let levels =
+            ordered.map(|(monomial, _)| monomial.clone()).chain([Vec::new()]).collect_vec();
+        let mut shape = self.by_levels(cx, levels)?;
+        let ratios = shape
+            .strides
+            .iter()
+            .tuple_windows()
+            .map(|(outer, inner)| Some((outer.0 / inner.0, divide(&outer.1, &inner.1)?)));
+        let fits = match ratios.collect::<Option<Vec<_>>>() {
+            Some(ratios) => self.nest(cx, &mut shape, &ratios)?,
+            None => self.separate(cx, &mut shape)?,
+        };
+        if shape.level(shape.strides.len() - 1, self).iter().all(|(last, _)| is_zero(last)) {
+            shape.strides.pop();
+            shape.coordinates.iter_mut().flatten().for_each(|all| drop(all.pop()));
+        }
+        Ok(fits.then_some(shape))
+    }
+
+    /// Gives each term of each subscript to the outermost level that divides it.
+    fn by_levels(&self, cx: &mut Context, levels: Vec<Monomial>) -> Result<Shape> {
+        let mut coordinates = Vec::new();
+        for index in &self.indices {
+            let Some(value) = index.offset.exact() else {
+                coordinates.push(None);
+                continue;
+            };
+            let mut all = vec![sets::constant(index.domain, 0); levels.len()];
+            for (monomial, by) in value.terms() {
+                let (mut monomial, mut by) = (monomial.to_vec(), by.clone());
+                let fixed = !monomial.is_empty() && !sets::varies(&by);
+                if fixed {
+                    let (constant, rest) = cx.parameters_mut().factorize(&by)?;
+                    (monomial, by) =
+                        (multiply(&monomial, &rest), sets::constant(index.domain, constant));
+                }
+                let quotients = levels.iter().map(|level| divide(&monomial, level)).enumerate();
+                let mut quotients = quotients.filter_map(|(at, quotient)| Some((at, quotient?)));
+                let Some((at, rest)) = quotients.find(|(_, rest)| fixed || rest.is_empty()) else {
+                    continue;
+                };
+                let rest = cx.parameters_mut().monomial_value(&rest, sets::depth_of(&by))?;
+                all[at] = all[at].add(&by.mul(&rest));
+            }
+            coordinates.push(Some(all));
+        }
+        let mut shape =
+            Shape { strides: levels.into_iter().map(|level| (1, level)).collect(), coordinates };
+        let mut content = 0;
+        for level in 0..shape.strides.len() - 1 {
+            for (coordinate, _) in shape.level(level, self) {
+                content = num_integer::gcd(content, sets::content(&coordinate)?);
+            }
+            content = content.max(1);
+            shape.strides[level].0 = content;
+            shape
+                .coordinates
+                .iter_mut()
+                .flatten()
+                .for_each(|all| all[level] = all[level].scale_down(content));
+        }
+        Ok(shape)
+    }
+
+    /// Fits a shape in which each stride is a multiple of the next.
+    fn nest(&self, cx: &mut Context, shape: &mut Shape, ratios: &[Multiple]) -> Result<bool> {
+        for (outer, (constant, monomial)) in ratios.iter().enumerate().rev() {
+            let extent = cx.parameters_mut().monomial_value(monomial, 0)?.scale(*constant);
+            let mut doubtful = Vec::new();
+            for (at, index) in self.indices.iter().enumerate() {
+                let Some(all) = &mut shape.coordinates[at] else { continue };
+                let (carry, proved) = self.carry(cx, &all[outer + 1], index.domain, &extent)?;
+                let whole = sets::at_depth(&extent, sets::depth_of(&all[outer])).scale(carry);
+                (all[outer], all[outer + 1]) =
+                    (all[outer].add_constant(carry), all[outer + 1].sub(&whole));
+                doubtful.extend((!proved).then_some(at));
+            }
+            if doubtful.is_empty() || !self.written {
+                continue;
+            }
+            let bounds = self.drop_flat(cx, shape, outer + 1, &extent, &doubtful)?;
+            flat::request_rows(cx, &bounds, ratios);
+            let range = values(&shape.level(outer + 1, self))?;
+            let bad = if range.basic_set_count()? <= MOST_RANGES {
+                let pairs = range.flat_product(&range);
+                let width = sets::coordinate(&pairs, 1).sub(&sets::coordinate(&pairs, 0));
+                pairs.intersect(&sets::at_depth(&extent, 2).le_set(&width)).params()
+            } else {
+                strays(&sets::coordinate(&range, 0), &range, &extent, 0)?
+            };
+            if !self.assume_rows_fit(cx, bad, &range.params())? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn assume_rows_fit(&self, cx: &mut Context, bad: Set, reached: &Set) -> Result<bool> {
+        let fits = cx.parameters().is_impossible(&bad)?
+            || cx.parameters().avoidable(&bad, reached, MODEST_SIZE)?;
+        if fits && self.written {
+            cx.exclude(Cause::Row, bad, self.rows_fit());
+        }
+        Ok(fits)
+    }
+
+    fn rows_fit(&self) -> String {
+        format!("the subscripts of `{}` stay within their rows", self.name)
+    }
+
+    /// How many whole rows a coordinate holds, as in `x + w`, and whether the rest surely fits in one.
+    fn carry(
+        &self,
+        cx: &Context,
+        value: &PwAff,
+        domain: &Set,
+        extent: &PwAff,
+    ) -> Result<(i64, bool)> {
+        let bad = |carry: i64, slack: i64| {
+            let whole = sets::at_depth(extent, sets::depth_of(value)).scale(carry);
+            strays(&value.sub(&whole), domain, extent, slack)
+        };
+        if cx.parameters().is_impossible(&bad(0, 0)?)? {
+            return Ok((0, true));
+        }
+        let guess = multiples(value, extent)?;
+        let candidates = match guess {
+            0 if sets::varies(value) => vec![0],
+            _ => vec![guess, guess - 1, guess + 1, 0],
+        };
+        for (slack, carry) in [0, HALO].into_iter().cartesian_product(candidates) {
+            let bad = bad(carry, slack)?;
+            if cx.parameters().avoidable(&bad, &domain.params(), MODEST_SIZE)? {
+                return Ok((carry, slack == 0 && cx.parameters().is_impossible(&bad)?));
+            }
+        }
+        Ok((guess, false))
+    }
+
+    /// Gives up on the indices that run through the whole array, like `a[i]` with `i < w * h`.
+    /// They show by a bound on a row that no index with rows has. Returns those bounds.
+    fn drop_flat(
+        &self,
+        cx: &Context,
+        shape: &mut Shape,
+        level: usize,
+        extent: &PwAff,
+        doubtful: &[usize],
+    ) -> Result<Vec<usize>> {
+        let bounds = |all: &[PwAff], at: usize| {
+            let range = sets::values(&all[level], self.indices[at].domain);
+            cx.parameters()
+                .indices(&range.gist_params(&range.params()).drop_unused_params().space())
+        };
+        let in_first_row = |all: &[PwAff]| all[..level].iter().all(is_zero);
+        let known =
+            shape.coordinates.iter().enumerate().filter_map(|(at, all)| Some((at, all.as_ref()?)));
+        let suspects = known
+            .clone()
+            .filter(|(at, all)| in_first_row(all) && doubtful.contains(at))
+            .collect_vec();
+        if suspects.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut usual = cx.parameters().used_by(extent);
+        usual.extend(
+            known.filter(|(_, all)| !in_first_row(all)).flat_map(|(at, all)| bounds(all, at)),
+        );
+        let (mut flat, mut flat_bounds) = (Vec::new(), Vec::new());
+        for (at, all) in suspects {
+            let domain = self.indices[at].domain;
+            let bad = strays(&all[level], domain, extent, HALO)?;
+            if bounds(all, at).iter().any(|parameter| !usual.contains(parameter))
+                || !cx.parameters().avoidable(&bad, &domain.params(), MODEST_SIZE)?
+            {
+                flat.push(at);
+                flat_bounds.extend(bounds(all, at));
+            }
+        }
+        flat.into_iter().for_each(|at| shape.coordinates[at] = None);
+        Ok(flat_bounds)
+    }
+
+    /// Fits a shape whose strides are unrelated, as in `z * plane + y * pitch + x`: each must
+    /// exceed all that the levels inside it span.
+    fn separate(&self, cx: &mut Context, shape: &mut Shape) -> Result<bool> {
+        let last = shape.strides.len() - 1;
+        for (level, (constant, monomial)) in shape.strides[..last].iter().enumerate() {
+            let stride = cx.parameters_mut().monomial_value(monomial, 0)?.scale(*constant);
+            for all in shape.coordinates.iter_mut().flatten() {
+                let carry = multiples(&all[last], &stride)?;
+                let whole = sets::at_depth(&stride, sets::depth_of(&all[last])).scale(carry);
+                (all[level], all[last]) = (all[level].add_constant(carry), all[last].sub(&whole));
+            }
+        }
+        if !self.written {
+            return Ok(true);
+        }
+        let mut inside: Vec<Term> = Vec::new();
+        for (level, (constant, monomial)) in shape.strides.iter().enumerate().rev() {
+            let range = values(&shape.level(level, self))?;
+            let stride = cx.parameters_mut().stride(*constant, monomial)?;
+            if level < last {
+                let minus_one =
+                    range.space().universe().intersect_params(&range.params()).fix(Dim::Set, 0, -1);
+                let own = Term { stride: stride.clone(), range: minus_one.as_range() };
+                let test = Test::AtMost([inside.clone(), vec![own]].concat(), -1);
+                cx.assume_not_negative(monomial, &range.params())?;
+                cx.assume([Assumption { test, text: self.rows_fit() }]);
+            }
+            inside
+                .push(Term { stride, range: range.map_to(&range).deltas().coalesce().as_range() });
+        }
+        Ok(true)
+    }
+}

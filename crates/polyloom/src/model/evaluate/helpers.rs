@@ -1,0 +1,98 @@
+//! Calls of helpers: the values of their parameters, and the results of those like `clamp`.
+
+use super::{Evaluator, Fork, Outcomes, Saved, Value};
+use crate::ir::region::{FunctionId, Storage, SymbolId};
+use crate::ir::syntax;
+use crate::ir::tree::{Expr, Stmt, StmtKind};
+use crate::ir::types::Integer;
+use crate::model::symbolic::{Polynomial, Scoped};
+use polyloom_isl::Set;
+
+/// What a helper returns, and at which points.
+type Returns = Vec<(Set, Polynomial)>;
+
+impl Evaluator<'_> {
+    /// Goes into a helper with its parameters bound to the values, unless that is too much work.
+    /// To resume what this returns is to leave it.
+    pub fn enter_helper(&mut self, id: FunctionId, values: Vec<Value>) -> Option<Saved> {
+        let saved = self.save();
+        self.descend()?;
+        for (&parameter, value) in self.region.helpers[id.0].parameters.iter().zip(values) {
+            self.bind(parameter, value, true);
+        }
+        Some(saved)
+    }
+
+    /// What is known of the value that `argument` gives a helper's parameter.
+    pub fn argument(&mut self, parameter: SymbolId, argument: &Expr) -> Value {
+        let ty = &self.region.symbol(parameter).ty;
+        let Some(to) = ty.as_integer() else { return self.pointer_as(argument, ty).ok().into() };
+        let exact = self.attempt(|this| this.converted(argument, to));
+        exact.map_or_else(|| self.inexact(parameter, argument, false), Value::Integer)
+    }
+
+    /// The integer that a call returns, if the helper has no loop and data decides nothing in it.
+    pub(super) fn call(&mut self, id: FunctionId, arguments: &[Expr]) -> Option<Polynomial> {
+        let helper = &self.region.helpers[id.0];
+        let result = helper.result.as_integer()?;
+        if helper.parameters.len() != arguments.len()
+            || arguments.iter().any(syntax::has_side_effects)
+        {
+            return None;
+        }
+        let mut values = Vec::new();
+        for (&parameter, argument) in helper.parameters.iter().zip(arguments) {
+            values.push(match self.region.symbol(parameter).ty.as_integer() {
+                Some(to) => Value::Integer(self.converted(argument, to)?),
+                None => self.argument(parameter, argument),
+            });
+        }
+        let (saved, mut returns) = (self.enter_helper(id, values)?, Returns::new());
+        let followed = helper.body.iter().try_for_each(|stmt| self.run(stmt, result, &mut returns));
+        let always_returns = followed.is_some() && self.cx.domain().is_empty() == Ok(true);
+        self.resume(saved);
+        always_returns.then_some(())?;
+        let ((_, last), cx) = (returns.pop()?, &self.cx);
+        let mut earlier = returns.iter().rev();
+        earlier.try_fold(last, |rest, (at, value)| cx.choice(&at.gist(cx.domain()), value, &rest))
+    }
+
+    /// Follows one statement of a helper.
+    fn run(&mut self, stmt: &Stmt, result: Integer, returns: &mut Returns) -> Option<()> {
+        match &stmt.kind {
+            StmtKind::Expr(expr) => self.run_assignment(expr),
+            StmtKind::Declare(symbol, assignments) => {
+                self.bind(*symbol, Value::Unknown, true);
+                assignments.iter().try_for_each(|expr| self.run_assignment(expr))
+            }
+            StmtKind::Block(body) => {
+                body.iter().try_for_each(|stmt| self.run(stmt, result, returns))
+            }
+            StmtKind::If(test, yes, no) => {
+                let outcomes = Outcomes::exactly(self.condition(test)?);
+                let mut fork = Fork::new(self, outcomes);
+                for (holds, side) in [(true, Some(yes)), (false, no.as_ref())] {
+                    fork.enter(self, holds).ok()?;
+                    side.map_or(Some(()), |side| self.run(side, result, returns))?;
+                }
+                fork.join(self).ok()
+            }
+            StmtKind::Require(test) => self.require(test, stmt.span).ok(),
+            StmtKind::Return(Some(value)) => {
+                let value = self.converted(value, result)?;
+                returns.push((self.cx.domain().clone(), value));
+                self.cx.nest_mut().jump();
+                Some(())
+            }
+            _ => None,
+        }
+    }
+
+    fn run_assignment(&mut self, expr: &Expr) -> Option<()> {
+        let symbol = syntax::assigned_variable(expr)?;
+        (self.region.symbol(symbol).storage == Storage::Helper).then_some(())?;
+        let value = self.assigned_integer(expr)?;
+        self.bind(symbol, Value::Integer(value), true);
+        Some(())
+    }
+}

@@ -1,0 +1,238 @@
+//! Loops with a counter, and the iterations that they make.
+
+use super::{Inductions, Loop};
+use crate::ir::region::SymbolId;
+use crate::ir::syntax;
+use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind};
+use crate::ir::types::Rank;
+use crate::model::evaluate::{Evaluator, Value};
+use crate::model::symbolic::{AccessPath, Polynomial, Scoped, sets};
+use polyloom_isl::{Dim, Map, PwAff, Set};
+use std::rc::Rc;
+
+const LARGEST_STEP: i64 = 1 << 20;
+
+/// A loop whose iterator moves by a constant from a known start. The iterator is the last
+/// coordinate of its sets.
+pub struct Counted {
+    pub iterator: SymbolId,
+    /// Where the iterator starts, if it is a pointer. The coordinate counts elements from there.
+    base: Option<AccessPath>,
+    pub step: i64,
+    /// How many iterations come before each.
+    pub count: PwAff,
+    /// The node that steps the iterator.
+    pub stepper: ExprId,
+    /// Every value that the iterator would take if the loop never ended.
+    unending: Set,
+    /// The iterations that its condition allows.
+    pub domain: Set,
+}
+
+/// The value of an iterator with this base at a coordinate.
+fn iterator_at(base: &Option<AccessPath>, coordinate: Polynomial) -> Value {
+    match base {
+        Some(base) => base.clone().moved(coordinate.into()).into(),
+        None => Value::Integer(coordinate),
+    }
+}
+
+impl Counted {
+    /// Gives the iterator the value that it has at a coordinate.
+    pub fn bind_at(&self, ev: &mut Evaluator, coordinate: Polynomial, stored: bool) {
+        ev.bind(self.iterator, iterator_at(&self.base, coordinate), stored);
+    }
+
+    /// Goes to these points in the loop, at which the iterator is the last coordinate.
+    pub fn enter(&self, ev: &mut Evaluator, points: Set, stored: bool) {
+        let coordinate = sets::coordinate(&points, sets::depth_of(&self.count) - 1);
+        ev.cx.nest_mut().set_domain(points);
+        self.bind_at(ev, coordinate.into(), stored);
+    }
+
+    /// What is known of the iterator after the loop.
+    pub fn afterwards(self: &Rc<Self>) -> Value {
+        let Some(base) = &self.base else { return Value::Exit(self.clone()) };
+        match self.last_coordinate() {
+            Some(exit) => iterator_at(&self.base, exit.into()),
+            None => base.clone().anywhere().into(),
+        }
+    }
+
+    /// An integer iterator on leaving the loop, as a function of the outer ones.
+    pub fn exit(&self) -> Option<PwAff> {
+        self.base.is_none().then(|| self.last_coordinate())?
+    }
+
+    fn last_coordinate(&self) -> Option<PwAff> {
+        let depth = self.domain.dim(Dim::Set).ok()?;
+        let after = self.unending.subtract(&self.domain).split_at(depth - 1);
+        (if self.step > 0 { after.dim_min(0) } else { after.dim_max(0) }).coalesce().checked().ok()
+    }
+
+    /// The number of iterations, as a function of the outer iterators.
+    pub fn trips(&self) -> Option<PwAff> {
+        let after = self.unending.subtract(&self.domain);
+        let counts = self.count.intersect_domain(&after).to_map();
+        let counts = counts.project_out(Dim::In, sets::depth_of(&self.count) - 1, 1);
+        counts.dim_min(0).coalesce().checked().ok()
+    }
+
+    /// The first value of the iterator in each run of the loop, whether or not the body runs.
+    pub fn first(&self) -> Set {
+        self.unending.subtract(&self.count.non_zero_set())
+    }
+
+    pub fn counts_up_from_zero(&self) -> bool {
+        let counter = sets::coordinate(&self.domain, sets::depth_of(&self.count) - 1);
+        self.count.is_equal(&counter) == Ok(true)
+    }
+
+    /// Each iteration to those after it in the same run of the loop.
+    pub fn later(&self) -> Map {
+        let last = self.unending.dim(Dim::Set).unwrap_or(1) - 1;
+        let all = self.unending.space().map_from_set().universe_map();
+        let same_run = (0..last).fold(all, |map, at| map.equate(Dim::In, at, Dim::Out, at));
+        let order = if self.step > 0 { Map::order_lt } else { Map::order_gt };
+        order(&same_run, Dim::In, last, Dim::Out, last)
+    }
+
+    /// The points at which the condition is evaluated.
+    pub fn tested(&self) -> Set {
+        self.unending
+            .subtract(&self.unending.subtract(&self.domain).apply(&self.later()))
+            .coalesce()
+    }
+}
+
+impl Loop<'_> {
+    /// The iterations of a loop whose `init` has been walked. With `roughly`, they may be more
+    /// than it makes: parts of the condition that depend on data are left out.
+    pub fn counted(&self, ev: &mut Evaluator, roughly: bool) -> Option<Counted> {
+        (!self.is_do).then_some(())?;
+        syntax::steppers(self.condition, self.step, self.body).into_iter().find_map(|stepper| {
+            ev.aside(|ev| ev.attempt(|ev| self.counted_by(ev, stepper, roughly)))
+        })
+    }
+
+    fn counted_by(&self, ev: &mut Evaluator, stepper: &Expr, roughly: bool) -> Option<Counted> {
+        let iterator = syntax::assigned_variable(stepper)?;
+        (self.writes.counts.get(&iterator) == Some(&1)).then_some(())?;
+        let symbol = ev.cx.region().symbol(iterator);
+        let (base, start) = match symbol.ty.as_integer() {
+            Some(ty) if ty.rank == Rank::Bool => return None,
+            Some(_) => (None, ev.integer_variable(iterator)?),
+            None => (Some(ev.pointer_variable(iterator)?), ev.cx.constant(0)),
+        };
+        let (outer, depth) = (ev.cx.domain().clone(), ev.cx.depth());
+        let mut start = sets::at_depth(&ev.cx.affine(&start)?, depth + 1);
+
+        // As in `for (i = 0, j = n - 1; i < j; i++, j--)`.
+        let others = self.writes.symbols().into_iter().filter(|&other| other != iterator).collect();
+        let tests_others = self.condition.is_some_and(|test| syntax::mentions(test, &others));
+        let inductions = if tests_others {
+            self.inductions(ev, iterator, &outer)
+        } else {
+            Inductions::default()
+        };
+        ev.forget(&self.writes);
+        let line = outer.add_dims(Dim::Set, 1);
+        let (counter, mark) = (sets::coordinate(&line, depth), ev.cx.mark());
+        ev.cx.nest_mut().set_domain(line.clone());
+        ev.bind(iterator, iterator_at(&base, counter.clone().into()), false);
+        let next = ev.ahead_of(&outer.params(), |ev| match &base {
+            Some(base) => ev.assigned_pointer(stepper)?.beyond(base),
+            None => ev.assigned_integer(stepper),
+        })?;
+        let step = ev.cx.affine(&next)?.sub(&counter);
+        let step = ev.cx.fixed(&step).filter(|step| (1..=LARGEST_STEP).contains(&step.abs()))?;
+
+        let in_condition = |test: &&Expr| test.any(&mut |node| node.id == stepper.id);
+        if let Some(test) = self.condition.filter(in_condition) {
+            // The coordinate is what the body sees. The condition may name the iterator only there.
+            let ExprKind::Step { prefix, .. } = stepper.kind else { return None };
+            let mut skippable = |node: &Expr| {
+                matches!(
+                    node.kind,
+                    ExprKind::Conditional(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
+                )
+            };
+            (base.is_none() && !test.any(&mut skippable)).then_some(())?;
+            start = start.add_constant(step);
+            ev.bind_step(stepper.id, counter.add_constant(if prefix { 0 } else { -step }));
+            ev.bind(iterator, Value::Unknown, false);
+        }
+        let travelled = counter.sub(&start).scale(step.signum());
+        let mut unending = sets::tidy(&line.intersect(&travelled.non_negative_set())).ok()?;
+        if step.abs() > 1 {
+            let on_step = travelled.modulo(step.abs()).eq_set(&sets::constant(&line, 0));
+            unending = unending.intersect(&on_step).coalesce();
+        }
+        ev.cx.nest_mut().set_domain(unending.clone());
+        let count = travelled.scale_down(step.abs()).floor();
+        inductions.bind(ev, &count.clone().into());
+        let holds = ev.perhaps(false, |ev| self.holds(ev, roughly))?;
+        let (stepper, domain) = (stepper.id, unending.intersect(&holds));
+        let mut counted = Counted { iterator, base, step, count, stepper, unending, domain };
+        ev.cx.keep_first_reads(mark, &counted.first()).ok()?;
+        if only_ends(&holds, depth, step).ok()? {
+            ev.cx.limit_needs(mark, || counted.tested());
+        } else {
+            let ended = counted.unending.subtract(&holds);
+            counted.domain = counted.domain.subtract(&ended.apply(&counted.later()));
+            let ends = ended.project_out(Dim::Set, depth, 1);
+            if roughly || !syntax::breaks(self.body) || !ends.is_empty().ok()? {
+                counted.domain = counted.domain.intersect(&ends.add_dims(Dim::Set, 1));
+                ev.cx.limit_needs(mark, || counted.tested());
+                ev.cx.nest_mut().set_domain(outer);
+                let text = || format!("the loop over `{}` reaches its bound", symbol.name);
+                ev.cx.avoid(&ends.complement(), text)?;
+            }
+        }
+        counted.domain = sets::tidy(&counted.domain).ok()?;
+        Some(counted)
+    }
+
+    /// Where the condition holds. With `roughly`, where it may.
+    fn holds(&self, ev: &mut Evaluator, roughly: bool) -> Option<Set> {
+        let mut holds = ev.cx.domain().space().universe();
+        let parts = self.condition.map_or(Vec::new(), |test| syntax::chain(test, BinaryOp::And));
+        let is_only_test = parts.len() == 1 && !roughly;
+        for part in parts {
+            let mark = ev.cx.mark();
+            let test = |ev: &mut Evaluator| {
+                ev.condition(part).or_else(|| ev.pointer_bound(part, is_only_test))
+            };
+            match ev.within(&holds, test) {
+                Some(part) => holds = holds.intersect(&part),
+                None if roughly => {
+                    ev.cx.roll_back(mark);
+                    ev.cx.nest_mut().set_conditional(true);
+                }
+                None => return None,
+            }
+        }
+        Some(holds)
+    }
+}
+
+/// Whether a condition that holds at some value of the iterator, which is coordinate `at`, holds
+/// at all earlier ones and fails at some later one.
+fn only_ends(holds: &Set, at: usize, step: i64) -> polyloom_isl::Result<bool> {
+    let [part] = &holds.compute_divs().basic_sets()?[..] else { return Ok(false) };
+    let mut ends = false;
+    for constraint in part.constraints()? {
+        let expression = constraint.expression();
+        if expression.involves_dims(Dim::In, at, 1)? {
+            let numbers = expression.coefficients()?;
+            if constraint.is_equality()?
+                || numbers.inputs[at].signum() == step.signum()
+                || numbers.divisions.iter().any(|&by| by != 0)
+            {
+                return Ok(false);
+            }
+            ends = true;
+        }
+    }
+    Ok(ends)
+}

@@ -1,0 +1,186 @@
+//! The ranges of memory that a region touches through one variable or pointer.
+
+use super::base_objects::{BaseObject, Modelled, Use, fixed_pointers};
+use super::index_inspector::Inspector;
+use super::loads::may_be_redirected;
+use crate::diag::Span;
+use crate::model::arrays::Strided;
+use crate::model::scop::assumptions::{Assumption, Footprint, Indices, Pass, Term};
+use crate::model::scop::{ArrayId, Lvalue};
+use crate::model::symbolic::{Context, MemoryRef, Multiple, Offset, Polynomial, Slack, sets};
+use itertools::Itertools;
+use polyloom_isl::{Dim, PwAff, Set};
+use std::collections::BTreeMap;
+
+/// What the uses in one footprint share.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Form {
+    base: Lvalue,
+    strides: Vec<Multiple>,
+    /// Any array of indices, with its stride.
+    read: Option<(ArrayId, Pass, Multiple)>,
+}
+
+/// What the uses of one form come to.
+#[derive(Default)]
+struct Extent {
+    /// For each stride, a row followed by what the stride is multiplied by.
+    ranges: Vec<Set>,
+    indices: Option<Indices>,
+}
+
+/// Why a base object's extent cannot be computed before the region.
+#[derive(Clone, Copy)]
+pub enum Unknown {
+    Elements(Span),
+    Rows(Span),
+    Pointer(Span),
+}
+
+/// The elements that are used of a base object, by the forms of their subscripts.
+pub struct Extents(BTreeMap<Form, Extent>);
+
+impl Extents {
+    pub fn of(
+        cx: &mut Context,
+        object: &BaseObject,
+        references: &[Modelled],
+        inspector: &Inspector,
+    ) -> Result<Extents, Unknown> {
+        let mut forms: BTreeMap<Form, Extent> = BTreeMap::new();
+        for used in &object.uses {
+            let (row, reference) = (row(cx, used)?, used.reference);
+            let index = used.offset().and_then(Offset::index).filter(|_| !object.in_table);
+            let indices = index.and_then(|index| Some((inspector.over(index)?, &index.stride)));
+            let ends = ends(used, indices.is_some(), object.in_table);
+            for end in ends.ok_or(Unknown::Elements(reference.span))? {
+                let strides = end.iter().map(|(stride, _)| stride.clone()).collect();
+                let read =
+                    indices.as_ref().map(|&(ref at, stride)| (at.array, at.pass, stride.clone()));
+                let extent =
+                    forms.entry(Form { base: used.base.clone(), strides, read }).or_default();
+                if let Some((indices, _)) = &indices {
+                    let all = extent.indices.get_or_insert_with(|| indices.clone());
+                    all.elements = all.elements.union(&indices.elements).coalesce();
+                }
+                for (level, (_, value)) in end.iter().enumerate() {
+                    let image = image(reference, row.iter().chain([value]));
+                    match extent.ranges.get_mut(level) {
+                        Some(range) => *range = range.union(&image).coalesce(),
+                        None => extent.ranges.push(image),
+                    }
+                }
+            }
+        }
+        if object.in_table && object.written && forms.len() > 1 {
+            return Err(Unknown::Rows(object.uses[0].reference.span));
+        }
+        check_bases(cx, object, references).map(|()| Extents(forms))
+    }
+
+    /// One footprint for each form. Their strides must not be negative, which is added to `assumptions`.
+    pub fn footprints(
+        self,
+        cx: &mut Context,
+        whole: &Footprint,
+        assumptions: &mut Vec<Assumption>,
+    ) -> polyloom_isl::Result<Vec<Footprint>> {
+        let mut footprints = Vec::new();
+        for (Form { base, strides, read }, Extent { ranges, indices }) in self.0 {
+            let rank = base.count_brackets();
+            let rows = ranges[0].project_out(Dim::Set, rank, 1).coalesce();
+            let mut stride = |(constant, monomial): &Multiple| {
+                assumptions.extend(cx.parameters().not_negative(monomial, &rows.params())?);
+                cx.parameters_mut().stride(*constant, monomial)
+            };
+            let mut terms = Vec::new();
+            for (unit, range) in strides.iter().zip(&ranges) {
+                terms.push(Term { stride: stride(unit)?, range: range.split_at(rank) });
+            }
+            let indices = indices.zip(read.map(|(.., unit)| stride(&unit)).transpose()?);
+            footprints.push(Footprint { base, rows, elements: Some(terms), indices, ..*whole });
+        }
+        Ok(footprints)
+    }
+}
+
+/// Checks that each base can be loaded wherever it is used. The original may never load a pointer
+/// that it follows only if data says so, and then what holds that pointer need not exist.
+fn check_bases(
+    cx: &mut Context,
+    object: &BaseObject,
+    references: &[Modelled],
+) -> Result<(), Unknown> {
+    let (mut certain, mut doubtful): (BTreeMap<&Lvalue, Set>, Vec<_>) = Default::default();
+    let references = references.iter().map(|used| used.reference);
+    let stores = references.clone().filter(|it| it.writes).collect_vec();
+    for used in object.uses.iter().filter(|used| used.links > 0) {
+        if may_be_redirected(cx, &used.reference.path, used.links, &stores) {
+            return Err(Unknown::Pointer(used.reference.span));
+        }
+        let rows = image(used.reference, &row(cx, used)?);
+        if used.reference.doubtful {
+            doubtful.push((used, rows));
+        } else {
+            let all = certain.entry(&used.base).or_insert_with(|| rows.clone());
+            *all = all.union(&rows).coalesce();
+        }
+    }
+    for (Use { reference, links, base, .. }, rows) in doubtful {
+        // Whether the original is certain to access a pointer's target where the rows are used.
+        let is_followed = |pointer: &Lvalue| {
+            let following = references.clone().filter(|it| {
+                !it.doubtful
+                    && fixed_pointers(cx.region(), &it.path, it.path.links.len()).contains(pointer)
+            });
+            let rest = following.fold(rows.params(), |rest, it| rest.subtract(&it.domain.params()));
+            cx.parameters().is_impossible(&rest) == Ok(true)
+        };
+        if certain.get(base).is_some_and(|all| rows.is_subset(all) == Ok(true)) {
+        } else if base.count_brackets() > 0 {
+            return Err(Unknown::Rows(reference.span));
+        } else if !fixed_pointers(cx.region(), &reference.path, *links)
+            .last()
+            .is_none_or(is_followed)
+        {
+            return Err(Unknown::Pointer(reference.span));
+        }
+    }
+    Ok(())
+}
+
+/// The subscripts that lead to the pointer that a use follows.
+fn row(cx: &mut Context, used: &Use) -> Result<Vec<PwAff>, Unknown> {
+    let offsets = used.reference.path.links[..used.links].iter().flat_map(|link| &link.offset);
+    let row = offsets.filter(|offset| !offset.implied).map(|offset| cx.affine(offset.exact()?));
+    row.collect::<Option<_>>().ok_or(Unknown::Rows(used.reference.span))
+}
+
+/// The tuples of values that the functions take where a reference may happen.
+fn image<'a>(reference: &MemoryRef, functions: impl IntoIterator<Item = &'a PwAff>) -> Set {
+    sets::product(&reference.domain, functions.into_iter().map(PwAff::to_map)).range()
+}
+
+/// A use's subscript, or the two between which it lies. If the indices that it reads are `scanned`,
+/// they are left out. The ends get the `same` strides only if they must, since that widens them.
+fn ends(used: &Use, scanned: bool, same: bool) -> Option<Vec<Strided>> {
+    if let Some(recovered) = used.recovered {
+        return Some(vec![recovered.clone()]);
+    }
+    let offset = used.offset()?;
+    let ends = match &offset.slack {
+        Slack::None => vec![offset.known.clone()],
+        Slack::Loaded(_) if scanned => vec![offset.known.clone()],
+        Slack::Within(ends) => ends.iter().map(|end| offset.known.add(end)).collect(),
+        Slack::Loaded(_) | Slack::Any => return None,
+    };
+    let zero = sets::constant(&used.reference.domain, 0);
+    let strided = |end: &Polynomial| {
+        let sources = if same { &ends[..] } else { std::slice::from_ref(end) };
+        let monomials = sources.iter().flat_map(|end| end.products.keys()).sorted().dedup();
+        let products = monomials.map(|it| (it.clone(), end.products.get(it).unwrap_or(&zero)));
+        let terms = products.chain([(Vec::new(), &end.affine)]);
+        terms.map(|(monomial, by)| ((1, monomial), by.clone())).collect()
+    };
+    Some(ends.iter().map(strided).collect())
+}

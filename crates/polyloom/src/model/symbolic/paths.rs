@@ -1,0 +1,306 @@
+//! Lvalues and pointers as paths from a variable, and the reads and writes of them.
+
+use super::{Multiple, ONE, Polynomial};
+use crate::diag::Span;
+use crate::ir::region::{Region, SymbolId};
+use crate::ir::tree::{BinaryOp, ExprId};
+use crate::ir::types::{Type, TypeKind};
+use polyloom_isl::{Dim, PwAff, Set};
+use std::rc::Rc;
+
+/// An lvalue. A pointer is the lvalue that it points to.
+#[derive(Clone)]
+pub struct AccessPath {
+    pub root: SymbolId,
+    pub links: Vec<Link>,
+    /// Whether the text reaches it through a variable other than the root.
+    pub indirect: bool,
+    /// Whether the current statement writes that variable, which must then stay in the text.
+    pub local: bool,
+}
+
+#[derive(Clone)]
+pub struct Link {
+    pub hop: Hop,
+    /// The type of what it leads to.
+    pub ty: Type,
+    /// Present unless it is a field.
+    pub offset: Option<Offset>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Hop {
+    Field(Rc<str>),
+    /// A member of a union or a bit-field, which may share its bytes with its neighbours.
+    SharedField(Rc<str>),
+    /// An element of an array.
+    Element,
+    /// An element of what a pointer points to.
+    Through,
+}
+
+/// A path without its subscripts.
+pub type Key = (SymbolId, Vec<Hop>);
+
+/// A subscript: `known`, plus what `slack` allows.
+#[derive(Clone)]
+pub struct Offset {
+    pub known: Polynomial,
+    pub slack: Slack,
+    /// The node that has its value.
+    pub node: Option<ExprId>,
+    /// Whether it is the 0 that `*` and `->` imply.
+    pub implied: bool,
+    /// Whether it names a variable that the current statement writes, and so must stay in the text.
+    pub local: bool,
+}
+
+/// What is known of the part of a subscript that data decides.
+#[derive(Clone)]
+pub enum Slack {
+    None,
+    /// The least and the greatest value.
+    Within(Box<[Polynomial; 2]>),
+    Loaded(LoadedIndex),
+    Any,
+}
+
+/// What a node reads from an array, times a stride.
+#[derive(Clone)]
+pub struct LoadedIndex {
+    pub node: ExprId,
+    pub stride: Multiple,
+    /// Whether it has so many bits that a multiple of it may overflow.
+    pub is_wide: bool,
+    /// Present where the read only starts a segment, and the index is anywhere in that.
+    pub segment: Option<Rc<Segment>>,
+}
+
+/// The iterations of a loop whose counter goes from one read up to, but not including, another.
+pub struct Segment {
+    /// The second read.
+    pub end: ExprId,
+    /// Whether the counter is compared as a signed integer.
+    pub is_signed: bool,
+    /// Where the loop is reached, whatever the data.
+    pub domain: Set,
+    /// The nodes that every iteration evaluates.
+    pub certain: Vec<ExprId>,
+}
+
+/// One read or write of an lvalue.
+#[derive(Clone)]
+pub struct MemoryRef {
+    /// Absent inside a helper.
+    pub node: Option<ExprId>,
+    pub span: Span,
+    pub path: AccessPath,
+    pub reads: bool,
+    pub writes: bool,
+    pub conditional: bool,
+    /// Whether data may keep the statement from following the pointers on its path at all.
+    pub doubtful: bool,
+    /// Where it may happen. The loops inside the statement add coordinates, here and in the path.
+    pub domain: Set,
+    /// The part of another reference's address that it stands in. It vanishes if that is rewritten.
+    pub inside: Option<Part>,
+    /// For a variable: whether it reads a value from before the statement.
+    pub exposed: bool,
+    /// For a variable: whether that value may be one that a loop of the model gave it.
+    pub maybe_iterator: bool,
+    /// Whether what it reads is taken to be fixed from the entry to the region on.
+    pub is_parameter: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub lvalue: ExprId,
+    /// Absent for the pointer that the address starts from.
+    pub subscript: Option<ExprId>,
+}
+
+impl Hop {
+    pub fn field(&self) -> Option<&Rc<str>> {
+        if let Hop::Field(name) | Hop::SharedField(name) = self { Some(name) } else { None }
+    }
+}
+
+impl AccessPath {
+    pub fn variable(root: SymbolId) -> AccessPath {
+        AccessPath { root, links: Vec::new(), indirect: false, local: false }
+    }
+
+    pub fn as_variable(&self) -> Option<SymbolId> {
+        self.links.is_empty().then_some(self.root)
+    }
+
+    pub fn ty<'a>(&'a self, region: &'a Region) -> &'a Type {
+        self.links.last().map_or(&region.symbol(self.root).ty, |link| &link.ty)
+    }
+
+    pub fn key(&self) -> Key {
+        (self.root, self.links.iter().map(|link| link.hop.clone()).collect())
+    }
+
+    /// The key of the smallest object around the lvalue that shares no bytes with its neighbours.
+    pub fn own_key(&self) -> Key {
+        let ((root, mut hops), from) = (self.key(), self.pointer_links());
+        let shared = hops[from..].iter().position(|hop| matches!(hop, Hop::SharedField(_)));
+        hops.truncate(shared.map_or(hops.len(), |at| from + at));
+        (root, hops)
+    }
+
+    /// How many links there are up to and including the last that follows a pointer.
+    pub fn pointer_links(&self) -> usize {
+        self.links.iter().rposition(|link| link.hop == Hop::Through).map_or(0, |at| at + 1)
+    }
+
+    pub fn offsets(&self) -> impl DoubleEndedIterator<Item = &Offset> {
+        self.links.iter().flat_map(|link| &link.offset)
+    }
+
+    pub fn offsets_mut(&mut self) -> impl Iterator<Item = &mut Offset> {
+        self.links.iter_mut().flat_map(|link| &mut link.offset)
+    }
+
+    /// The link that picks an element of a flexible array member, which lies beyond its struct.
+    pub fn flexible_member(&self) -> Option<usize> {
+        let from = Some(self.pointer_links()).filter(|&links| links > 0)?;
+        let is_open = |link: &Link| matches!(link.ty.kind, TypeKind::Array(_, None));
+        let field = self.links[from..].iter().position(|it| it.offset.is_none() && is_open(it))?;
+        Some(from + field + 1).filter(|&at| at < self.links.len())
+    }
+
+    /// In `a[start + j]`, where data decides `start` and `j` is the last of `depth` iterators, the
+    /// text runs along a row. The other iterators then seem to change it.
+    pub fn changes_row(&self, depth: usize) -> Vec<bool> {
+        let offset = self.offsets().next_back().filter(|it| it.exact().is_none() && depth > 0);
+        let runs_along = offset
+            .is_some_and(|it| it.known.affine.involves_dims(Dim::In, depth - 1, 1) == Ok(true));
+        if runs_along { vec![true; depth - 1] } else { Vec::new() }
+    }
+
+    pub fn follows_same_pointers(&self, other: &AccessPath) -> bool {
+        let links = self.pointer_links();
+        let mut pairs = self.links.iter().zip(&other.links).take(links.saturating_sub(1));
+        (self.root, links) == (other.root, other.pointer_links())
+            && pairs.all(|(a, b)| a.hop == b.hop && a.is_level_with(b))
+    }
+
+    /// How many elements this pointer is beyond another, if both lead into one row.
+    pub fn beyond(&self, other: &AccessPath) -> Option<Polynomial> {
+        (self.key() == other.key()).then_some(())?;
+        let mut pairs = self.links.iter().zip(&other.links);
+        let gap = pairs.next_back().and_then(|(own, other)| own.beyond(other))?;
+        pairs.all(|(own, other)| own.is_level_with(other)).then_some(gap)
+    }
+
+    pub fn at_depth(mut self, depth: usize) -> AccessPath {
+        self.offsets_mut().for_each(|offset| offset.known = offset.known.at_depth(depth));
+        self
+    }
+
+    /// This pointer as a variable holds it, away from the nodes that computed it.
+    pub fn held(mut self) -> AccessPath {
+        self.offsets_mut().for_each(|offset| (offset.node, offset.local) = (None, false));
+        AccessPath { indirect: true, local: false, ..self }
+    }
+
+    /// This pointer after it has moved by some unknown number of elements.
+    pub fn anywhere(mut self) -> Option<AccessPath> {
+        let offset = self.links.last_mut()?.offset.as_mut()?;
+        (offset.slack, offset.implied) = (Slack::Any, false);
+        Some(self.held())
+    }
+
+    pub fn moved(mut self, by: Offset) -> Option<AccessPath> {
+        match self.links.last_mut().and_then(|link| link.offset.as_mut()) {
+            Some(offset) => *offset = offset.combined(BinaryOp::Add, by),
+            None => by.exact()?.as_constant().filter(|&by| by == 0).map(drop)?,
+        }
+        Some(self)
+    }
+}
+
+impl Link {
+    fn beyond(&self, other: &Link) -> Option<Polynomial> {
+        let [own, other] = [self, other].map(|link| link.offset.as_ref()?.exact());
+        Some(own?.sub(other?).map(PwAff::coalesce))
+    }
+
+    /// Whether the two, which have one hop, lead to the same field or element.
+    fn is_level_with(&self, other: &Link) -> bool {
+        self.offset.is_none() || self.beyond(other).and_then(|gap| gap.as_constant()) == Some(0)
+    }
+}
+
+impl From<Polynomial> for Offset {
+    fn from(known: Polynomial) -> Offset {
+        Offset { known, slack: Slack::None, node: None, implied: false, local: false }
+    }
+}
+
+impl Offset {
+    pub fn exact(&self) -> Option<&Polynomial> {
+        matches!(self.slack, Slack::None).then_some(&self.known)
+    }
+
+    /// The read that supplies the part which depends on data.
+    pub fn index(&self) -> Option<&LoadedIndex> {
+        if let Slack::Loaded(index) = &self.slack { Some(index) } else { None }
+    }
+
+    /// The read and the constant, if it is their plain sum.
+    pub fn as_shifted_index(&self) -> Option<(&LoadedIndex, i64)> {
+        self.index().filter(|index| index.stride == ONE).zip(self.known.as_constant())
+    }
+
+    /// This one, with `other` added or subtracted.
+    pub fn combined(&self, operator: BinaryOp, other: Offset) -> Offset {
+        let other = if operator == BinaryOp::Sub { other.negated() } else { other };
+        let slack = match (self.slack.clone(), other.slack) {
+            (Slack::None, slack) | (slack, Slack::None) => slack,
+            (Slack::Within(a), Slack::Within(b)) => {
+                Slack::Within([0, 1].map(|end| a[end].add(&b[end])).into())
+            }
+            _ => Slack::Any,
+        };
+        let from_zero = self.exact().and_then(Polynomial::as_constant) == Some(0);
+        Offset {
+            known: self.known.add(&other.known),
+            slack,
+            node: other.node.filter(|_| from_zero),
+            implied: false,
+            local: self.local || other.local,
+        }
+    }
+
+    fn negated(self) -> Offset {
+        let slack = match self.slack {
+            Slack::Within(ends) => Slack::Within([1, 0].map(|end| ends[end].scale(-1)).into()),
+            Slack::None => Slack::None,
+            Slack::Loaded(_) | Slack::Any => Slack::Any,
+        };
+        Offset { known: self.known.scale(-1), slack, node: None, ..self }
+    }
+}
+
+impl MemoryRef {
+    /// A plain read.
+    pub fn new(path: AccessPath, span: Span, domain: Set) -> MemoryRef {
+        MemoryRef {
+            node: None,
+            span,
+            path,
+            reads: true,
+            writes: false,
+            conditional: false,
+            doubtful: false,
+            domain,
+            inside: None,
+            exposed: false,
+            maybe_iterator: false,
+            is_parameter: false,
+        }
+    }
+}
