@@ -4,7 +4,7 @@
 //! to fail decides. So failures are noted as they happen, and the latest is set after the loops.
 
 use super::actions::{Action, Execution, Item};
-use super::libm::Calls;
+use super::libm;
 use super::statement::Site;
 use crate::loops::{Index, Kind, Stmt};
 use crate::model::scop::Scop;
@@ -22,9 +22,9 @@ pub struct Errors<'a> {
 impl<'a> Errors<'a> {
     /// `None` if `errno` comes out right on its own.
     pub fn new(original: &'a Scop, has_threads: bool) -> Option<Errors<'a>> {
-        let calls = Calls::of(&original.region, &original.region.body);
-        let is_timed = calls.sets_two_codes();
-        (is_timed || (has_threads && calls.sets_errno())).then_some(Errors { original, is_timed })
+        let (region, is_timed) = (&original.region, libm::sets_two_codes(&original.region));
+        (is_timed || (has_threads && libm::sets_errno(region, &region.body)))
+            .then_some(Errors { original, is_timed })
     }
 
     pub fn may_fail(&self, item: &Item) -> bool {
@@ -32,7 +32,7 @@ impl<'a> Errors<'a> {
     }
 
     fn sets_errno(&self, run: &Execution) -> bool {
-        Calls::of(&self.original.region, [&run.body.code]).sets_errno()
+        libm::sets_errno(&self.original.region, [&run.body.code])
     }
 
     /// What must follow the action, if it may fail.

@@ -226,7 +226,7 @@ impl Site<'_> {
 
 fn has_division(function: &PwAff) -> Result<bool> {
     let pieces = function.pieces()?.into_iter().map(|(_, piece)| piece.coefficients());
-    pieces.process_results(|mut all| all.any(|it| it.divisions.iter().any(|&factor| factor != 0)))
+    pieces.process_results(|mut all| all.any(|it| it.divides()))
 }
 
 fn find<'r>(run: &Execution<'r>, id: ExprId) -> Result<&'r Expr> {

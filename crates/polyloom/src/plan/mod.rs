@@ -6,11 +6,14 @@
 
 mod display;
 
+use crate::ir::region::SymbolId;
 use crate::ir::tree::ExprId;
 use crate::ir::types::{Float, Rank, Type, TypeKind};
-use crate::model::scop::{ArrayId, Scop, StatementId};
+use crate::model::scop::{Array, ArrayId, Scop, StatementId};
 use crate::schedule::tree::Schedule;
+use itertools::Itertools;
 use polyloom_isl::{Map, MultiAff, PwAff, Set, Space};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -154,6 +157,20 @@ pub fn fits_lanes(element: &Type) -> bool {
         TypeKind::Float(float) => float != Float::Extended,
         TypeKind::Integer(integer) => integer.rank >= Rank::Int,
         _ => false,
+    }
+}
+
+impl Plan {
+    /// The user's temporaries whose own storage it does not touch.
+    pub fn replaced_temporaries(&self) -> Vec<SymbolId> {
+        let scop = &self.scop;
+        let at_home = |array: &Array| array.symbol.filter(|_| array.home.is_some());
+        let accesses = scop.statements.iter().flat_map(|statement| &statement.accesses);
+        let in_use: BTreeSet<_> = accesses.filter_map(|it| at_home(scop.array(it.array))).collect();
+        let symbols = scop.arrays.iter().filter_map(at_home).unique();
+        symbols
+            .filter(|id| !in_use.contains(id) && scop.region.symbol(*id).temporary.is_some())
+            .collect()
     }
 }
 

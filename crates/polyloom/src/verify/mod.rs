@@ -1,4 +1,5 @@
 //! Proves a plan right against the region's own model. The only maker of [`Verified`].
+//! [`check_loops`] goes on from there to the generated loops.
 //!
 //! The proof has steps, each of which takes the ones before it as given:
 //!

@@ -5,7 +5,7 @@
 //! argument that varies is combined with a zero that the compiler cannot see. That is plain
 //! arithmetic, so it still shares equal calls and moves them out of loops.
 
-use crate::codegen::libm::Calls;
+use crate::codegen::libm;
 use crate::ir::region::{Region, Storage};
 use crate::ir::tree::{Callee, Expr, ExprId, ExprKind, StmtKind};
 use crate::loops::{Op, Value};
@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 /// Hides the arguments that vary, if the value is a call whose result may be inexact.
 pub fn shield(region: &Region, value: &mut Value) {
-    if !Calls::of_value(region, value).is_inexact {
+    if !libm::of_value(region, value).is_inexact {
         return;
     }
     let varies = |part: &Value| match part.op {
@@ -47,17 +47,17 @@ pub fn is_movable(statement: &Statement, body: &Body, call: ExprId) -> bool {
 /// get other bits than the same build of the original.
 pub fn loses_folded_calls(scop: &Scop) -> bool {
     let region = &scop.region;
-    let has_order = Calls::of(region, &region.body).sets_two_codes();
+    let has_order = libm::sets_two_codes(region);
     let mut known = None;
     let depth = scop.deepest().first().map_or(0, |deepest| deepest.depth());
     for statement in &scop.statements {
         let Work::Source(body) = &statement.work else { continue };
         let mut calls = Vec::new();
-        body.code.walk(&mut |it| calls.extend(Calls::of_node(region, it).is_inexact.then_some(it)));
+        body.code.walk(&mut |it| calls.extend(libm::of_node(region, it).is_inexact.then_some(it)));
         let is_slow = |call: &Expr| {
             statement.depth() == depth && (has_order || !is_movable(statement, body, call.id))
         };
-        calls.retain(|&call| Calls::of_node(region, call).is_rough || is_slow(call));
+        calls.retain(|&call| libm::of_node(region, call).is_rough || is_slow(call));
         if calls.is_empty() {
             continue;
         }

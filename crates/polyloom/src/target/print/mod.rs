@@ -28,7 +28,7 @@ mod threads;
 mod value;
 
 use super::prelude::{self, Prelude};
-use super::splice::{Rewrite, temporaries};
+use super::splice::Rewrite;
 use crate::loops::{self, Index, Loops};
 use crate::plan::Threshold;
 use crate::verify::CheckedLoops;
@@ -83,7 +83,7 @@ pub fn region(
     if !pins.is_empty() {
         Rc::make_mut(&mut region).build_checks.extend(pins);
     }
-    let replaced = temporaries::replaced(scop);
+    let replaced = loops.plan.replaced_temporaries();
     Ok(Rewrite { region, lines, origins, fallback, replaced, may_shrink: false })
 }
 

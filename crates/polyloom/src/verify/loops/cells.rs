@@ -37,8 +37,7 @@ impl Function {
             [(_, only)] => Some(only.coefficients()?),
             _ => None,
         };
-        let is_plain =
-            |it: &Coefficients| it.denominator == 1 && it.divisions.iter().all(|&by| by == 0);
+        let is_plain = |it: &Coefficients| it.denominator == 1 && !it.divides();
         Ok(Function { exact, linear: linear.filter(is_plain) })
     }
 }

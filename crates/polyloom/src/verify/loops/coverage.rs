@@ -98,12 +98,9 @@ impl<'a> Coverage<'a> {
         Ok(())
     }
 
-    pub fn begin_copy(&mut self, slots: &'a Set) -> Option<&'a Set> {
-        self.copy.replace(slots)
-    }
-
-    pub fn end_copy(&mut self, outer: Option<&'a Set>) {
-        self.copy = outer;
+    /// From now on the leaf is that of a copy with these times, or with `None` again the plan's.
+    pub fn set_copy(&mut self, slots: Option<&'a Set>) {
+        self.copy = slots;
     }
 
     fn is_idle(&self, leaf: Option<usize>) -> Proof<bool> {

@@ -91,10 +91,10 @@ impl<'a> Walk<'a> {
                 let is_early = block.latest.is_none() && block.copies.iter().all(|it| it.load);
                 require!(is_early || !load, "a promotion is loaded after its body has begun");
                 block.copies.push(copy);
-                let outer = self.coverage.begin_copy(slots);
+                self.coverage.set_copy(Some(slots));
                 let mut inner = Block { inside: Some(copy), ..Block::default() };
                 self.covering(None, at, |walk| walk.statements(body, at, &mut inner))?;
-                self.coverage.end_copy(outer);
+                self.coverage.set_copy(None);
                 Ok(())
             }
             Kind::Leaf(_, code) => {
