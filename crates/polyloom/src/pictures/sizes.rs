@@ -1,6 +1,7 @@
 //! The values of the parameters at which a picture is drawn.
 
 use super::Region;
+use crate::cost::values::narrowed;
 use crate::model::scop::StatementId;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result, Set};
@@ -40,11 +41,7 @@ pub fn settle(
     wishes: &[Set],
     wanted: impl Iterator<Item = i64>,
 ) -> Result<Setting> {
-    let mut allowed = region.context().clone();
-    for wish in wishes {
-        let narrowed = allowed.intersect(wish).coalesce();
-        allowed = if narrowed.is_empty()? { allowed } else { narrowed };
-    }
+    let mut allowed = narrowed(region.context().clone(), wishes.iter().cloned())?;
     let domains = distinct_domains(region, statements);
     let (mut parameters, mut sizes) = (allowed.space().universe(), Vec::new());
     for ((at, parameter), wanted) in region.scop.parameters.iter().enumerate().zip(wanted) {

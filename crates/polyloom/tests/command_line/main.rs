@@ -2,6 +2,7 @@
 
 mod cc;
 mod check;
+mod dumps;
 mod explain;
 mod faithful;
 mod limits;
