@@ -29,11 +29,9 @@ mod user_schedule;
 mod values;
 
 use clap::{Parser, Subcommand};
-use compiler::{database, flags};
 use harness::measure;
 use std::ffi::OsString;
 use std::process::ExitCode;
-use user_schedule as steering;
 
 /// Rewrites the loop nests of a C file to run faster and in less memory, with the same results.
 #[derive(Parser)]

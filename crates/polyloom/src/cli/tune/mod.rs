@@ -67,9 +67,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let regions = modelled.iter().filter_map(|region| region.key()).unique().collect_vec();
     let (runs, original) = arguments.program.runs(&mut builder, &input, &modelled)?;
     let trial = Trial::new(&original, &runs)?;
-    let (original_seconds, limit) = (trial.original_seconds, runs.limit(trial.longest()));
+    let original_seconds = trial.original_seconds;
 
-    let mut workshop = Workshop::new(&input, (builder, trial), &regions, start, [planning, limit]);
+    let mut workshop = Workshop::new(&input, builder, trial, &regions, start, planning);
     let (default, default_seconds, run_cost) = workshop.calibrate(default)?;
     trial::warn_if_short(default_seconds.max(original_seconds));
     workshop.open(arguments.budget)?;

@@ -66,9 +66,10 @@ impl<'a> Trial<'a> {
         Ok(Trial { runs, timed, untimed, original_seconds })
     }
 
-    /// The longest that the original took for one run.
-    pub fn longest(&self) -> Duration {
-        self.timed.iter().map(|case| case.reference.first.usage.elapsed).max().unwrap_or_default()
+    /// The time after which a run is taken to hang, by the longest of the original's.
+    pub fn limit(&self) -> Duration {
+        let each = self.timed.iter().map(|case| case.reference.first.usage.elapsed);
+        self.runs.limit(each.max().unwrap_or_default())
     }
 
     /// Compares the results of the runs that are not timed, each killed after `limit`.

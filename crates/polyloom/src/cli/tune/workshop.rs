@@ -67,14 +67,16 @@ pub struct Workshop<'a> {
 }
 
 impl<'a> Workshop<'a> {
-    /// `planning` is the time that optimizing the default took, and `default_limit` bounds its runs.
+    /// The budget began at `start`, and optimizing the default took `planning`.
     pub fn new(
         input: &'a Input,
-        (builder, trial): (Builder, Trial<'a>),
+        builder: Builder,
+        trial: Trial<'a>,
         regions: &'a [RegionKey],
         start: Instant,
-        [planning, default_limit]: [Duration; 2],
+        planning: Duration,
     ) -> Workshop<'a> {
+        let default_limit = trial.limit();
         Workshop {
             input,
             builder,
