@@ -21,7 +21,8 @@ pub mod tile {
     pub const SIDE: i64 = 32;
     /// The innermost loop is long, so that vector code and the prefetcher get going.
     pub const ROW: i64 = 256;
-    /// Two loops reuse rows at best, so their tiles are wide, for the prefetcher.
+    /// The side and the row for a nest of two loops. Those reuse rows at best, so their tiles are
+    /// wide, for the prefetcher.
     pub const PLANE: (i64, i64) = (SIDE, 2 * ROW);
     /// Larger still where each wavefront of them ends in a barrier.
     pub const PLANE_IN_WAVEFRONTS: (i64, i64) = (2 * SIDE, 4 * ROW);

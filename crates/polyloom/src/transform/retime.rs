@@ -66,7 +66,7 @@ pub fn substitute(
     })
 }
 
-/// Moves each loop to its new place among `places.len()`. They must form a band.
+/// Permutes some loops, which must form a band. The one that was `k`th becomes `places[k]`th.
 pub fn interchange(body: &Node, depth: usize, places: &[usize]) -> Result<Node> {
     let counters = |time: &Space| Ok(places.iter().map(|at| time.coordinate(depth + at)).collect());
     substitute(body, depth, (places.len(), places.len()), counters)
@@ -78,7 +78,8 @@ pub fn permutation(time: &Space, depth: usize, places: &[usize]) -> MultiAff {
     time.function(&counters.map(|at| time.coordinate(at)).collect_vec())
 }
 
-/// Takes `first`, a function of the outer counters and a zero for its own, off a loop's counter.
+/// Makes a loop count from 0 and not from `first`, a function of its time that does not involve its
+/// own counter.
 pub fn shift(body: &Node, depth: usize, first: &Aff) -> Result<Node> {
     substitute(body, depth, (1, 1), |time| {
         let first = first.add_dims(Dim::In, time.dim(Dim::Set)? - depth - 1);

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
 
 /// The longest dependence, in steps or along a row, whose constraints are listed step by step.
+/// It bounds the slope too: beyond it, a tile of any useful width would span hardly one step.
 const REACH: i64 = 32;
 
 /// A row that no dependence goes back along.

@@ -45,7 +45,7 @@ fn interchange_needs_a_band() {
     let (sketch, body) = plane("A[i][j] += A[i - 1][j];");
     sketch.accepts(nest("ss", [retime::interchange(&body, 0, &[1, 0]).unwrap()]));
     let (sketch, body) = plane("A[i][j] += A[i - 1][j + 1];");
-    sketch.rejects(nest("ss", [retime::interchange(&body, 0, &[1, 0]).unwrap()]), "");
+    sketch.rejects(nest("ss", [retime::interchange(&body, 0, &[1, 0]).unwrap()]), "`A`");
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Loop structures that suit one kind of kernel, composed of the mechanisms.
 //!
 //! A recipe has two halves: `find` says whether its shape occurs, and the rest builds the loops.
-//! Whether they pay, and with which tiles and threads, is for the caller to say. A recipe reads no
-//! option and reports nothing. What counts as short or long it takes from the target's tuning.
+//! Whether they pay, and which of them take threads, is for the caller to say. A recipe reads no
+//! option and reports nothing. What counts as short or long, and the sizes that no option changes,
+//! it takes from the target's tuning.
 
 pub mod pipeline;
 pub mod pixels;
