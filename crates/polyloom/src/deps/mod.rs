@@ -1,4 +1,11 @@
 //! Exact dependences between the instances of a model's statements.
+//!
+//! Any order of the instances that keeps the flow, anti and output dependences gives each read the
+//! value that it has in the original, and leaves the same values in memory.
+//!
+//! Every write of a model kills, so each access depends only on the nearest one of its element. Each
+//! array is analysed on its own, by isl's dataflow analysis: backwards from a read to the last
+//! write, and forwards from a read or a write to the next write.
 
 mod accesses;
 mod conflicts;

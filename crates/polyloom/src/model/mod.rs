@@ -33,14 +33,14 @@ mod tests;
 mod walk;
 pub mod writes;
 
-pub use crate::ir::syntax as conditions;
+pub use evaluate::Variables;
 pub use evaluate::variables as steering;
 pub use scop::{assumptions, neighbours, reduction};
 pub use symbolic::sets::below;
 
 use crate::diag::{Refusal, Span};
 use crate::ir::region::Region;
-use evaluate::{Evaluator, Variables};
+use evaluate::Evaluator;
 use scop::Scop;
 use std::rc::Rc;
 use symbolic::{Context, RestartConstraints};

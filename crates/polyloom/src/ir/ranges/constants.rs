@@ -170,7 +170,7 @@ mod tests {
 
     fn ends(value: &str) -> [i128; 2] {
         let scop = crate::testing::scop(&format!(
-            "int sign(int v) {{ if (v < 0) return -1; return v > 1 ? 1 : v; }}
+            "int kind(int v) {{ if (v < 0) return 2; return v > 1 ? 1 : v; }}
              long out; void f(int v, unsigned u, unsigned char c) {{
              #pragma scop
                for (int i = 0; i < 2; i++) out += {value};
@@ -191,7 +191,7 @@ mod tests {
         assert_eq!(ends("3 * c - (v & 7)"), [-7, 765]);
         assert_eq!(ends("v % 5"), [-4, 4]);
         assert_eq!(ends("v < 0 ? 0 : v > 255 ? 255 : v"), [0, 255]);
-        assert_eq!(ends("sign(v)"), [-1, 1]);
+        assert_eq!(ends("kind(v)"), [0, 2]);
     }
 
     #[test]

@@ -1,5 +1,9 @@
 //! The dimensions behind the subscripts of a flat array, as in `a[(z * h + y) * w + x]`.
 //!
+//! ```c
+//! a[(y + 1) * w + x]    /* becomes the access [y + 1, x], with the strides w and 1 */
+//! ```
+//!
 //! Any split of a subscript into strides and coordinates names the right element. For an array
 //! that is written, different coordinates must also name different elements. They do if each
 //! coordinate's values lie in a window no wider than the ratio of the next stride to its own.
@@ -84,6 +88,12 @@ fn multiples(value: &PwAff, unit: &PwAff) -> Result<i64> {
         .unwrap_or(0))
 }
 
+/// Moves `count` rows of this length from the inner coordinate to the outer.
+fn carry_over(all: &mut [PwAff], [outer, inner]: [usize; 2], count: i64, length: &PwAff) {
+    let rows = sets::at_depth(length, sets::depth_of(&all[inner])).scale(count);
+    (all[outer], all[inner]) = (all[outer].add_constant(count), all[inner].sub(&rows));
+}
+
 fn is_zero(function: &PwAff) -> bool {
     sets::as_constant(function) == Some(0)
 }
@@ -91,13 +101,10 @@ fn is_zero(function: &PwAff) -> bool {
 impl Brackets<'_> {
     pub fn shape(&self, cx: &mut Context) -> Result<Shape> {
         let mark = cx.mark();
-        let mut shape = match self.delinearized(cx)? {
-            Some(shape) => shape,
-            None => {
-                cx.roll_back(mark);
-                self.linear(cx)
-            }
-        };
+        let mut shape = self.delinearized(cx)?.unwrap_or_else(|| {
+            cx.roll_back(mark);
+            self.linear(cx)
+        });
         while self.alone && self.split_constant(cx, &mut shape)? {}
         Ok(shape)
     }
@@ -166,7 +173,7 @@ impl Brackets<'_> {
                 let Some((at, rest)) = quotients.find(|(_, rest)| fixed || rest.is_empty()) else {
                     continue;
                 };
-                let rest = cx.parameters_mut().monomial_value(&rest, sets::depth_of(&by))?;
+                let rest = cx.parameters_mut().value_of(&(1, rest), sets::depth_of(&by))?;
                 all[at] = all[at].add(&by.mul(&rest));
             }
             coordinates.push(Some(all));
@@ -180,26 +187,22 @@ impl Brackets<'_> {
             }
             content = content.max(1);
             shape.strides[level].0 = content;
-            shape
-                .coordinates
-                .iter_mut()
-                .flatten()
-                .for_each(|all| all[level] = all[level].scale_down(content));
+            for all in shape.coordinates.iter_mut().flatten() {
+                all[level] = all[level].scale_down(content);
+            }
         }
         Ok(shape)
     }
 
     /// Fits a shape in which each stride is a multiple of the next.
     fn nest(&self, cx: &mut Context, shape: &mut Shape, ratios: &[Multiple]) -> Result<bool> {
-        for (outer, (constant, monomial)) in ratios.iter().enumerate().rev() {
-            let extent = cx.parameters_mut().monomial_value(monomial, 0)?.scale(*constant);
+        for (outer, ratio) in ratios.iter().enumerate().rev() {
+            let extent = cx.parameters_mut().value_of(ratio, 0)?;
             let mut doubtful = Vec::new();
             for (at, index) in self.indices.iter().enumerate() {
                 let Some(all) = &mut shape.coordinates[at] else { continue };
-                let (carry, proved) = self.carry(cx, &all[outer + 1], index.domain, &extent)?;
-                let whole = sets::at_depth(&extent, sets::depth_of(&all[outer])).scale(carry);
-                (all[outer], all[outer + 1]) =
-                    (all[outer].add_constant(carry), all[outer + 1].sub(&whole));
+                let (carry, proved) = whole_rows(cx, &all[outer + 1], index.domain, &extent)?;
+                carry_over(all, [outer, outer + 1], carry, &extent);
                 doubtful.extend((!proved).then_some(at));
             }
             if doubtful.is_empty() || !self.written {
@@ -233,35 +236,6 @@ impl Brackets<'_> {
 
     fn rows_fit(&self) -> String {
         format!("the subscripts of `{}` stay within their rows", self.name)
-    }
-
-    /// How many whole rows a coordinate holds, as in `x + w`, and whether the rest surely fits in one.
-    fn carry(
-        &self,
-        cx: &Context,
-        value: &PwAff,
-        domain: &Set,
-        extent: &PwAff,
-    ) -> Result<(i64, bool)> {
-        let bad = |carry: i64, slack: i64| {
-            let whole = sets::at_depth(extent, sets::depth_of(value)).scale(carry);
-            strays(&value.sub(&whole), domain, extent, slack)
-        };
-        if cx.parameters().is_impossible(&bad(0, 0)?)? {
-            return Ok((0, true));
-        }
-        let guess = multiples(value, extent)?;
-        let candidates = match guess {
-            0 if sets::varies(value) => vec![0],
-            _ => vec![guess, guess - 1, guess + 1, 0],
-        };
-        for (slack, carry) in [0, HALO].into_iter().cartesian_product(candidates) {
-            let bad = bad(carry, slack)?;
-            if cx.parameters().avoidable(&bad, &domain.params(), MODEST_SIZE)? {
-                return Ok((carry, slack == 0 && cx.parameters().is_impossible(&bad)?));
-            }
-        }
-        Ok((guess, false))
     }
 
     /// Gives up on the indices that run through the whole array, like `a[i]` with `i < w * h`.
@@ -312,27 +286,26 @@ impl Brackets<'_> {
     /// exceed all that the levels inside it span.
     fn separate(&self, cx: &mut Context, shape: &mut Shape) -> Result<bool> {
         let last = shape.strides.len() - 1;
-        for (level, (constant, monomial)) in shape.strides[..last].iter().enumerate() {
-            let stride = cx.parameters_mut().monomial_value(monomial, 0)?.scale(*constant);
+        for (level, stride) in shape.strides[..last].iter().enumerate() {
+            let stride = cx.parameters_mut().value_of(stride, 0)?;
             for all in shape.coordinates.iter_mut().flatten() {
-                let carry = multiples(&all[last], &stride)?;
-                let whole = sets::at_depth(&stride, sets::depth_of(&all[last])).scale(carry);
-                (all[level], all[last]) = (all[level].add_constant(carry), all[last].sub(&whole));
+                let count = multiples(&all[last], &stride)?;
+                carry_over(all, [level, last], count, &stride);
             }
         }
         if !self.written {
             return Ok(true);
         }
         let mut inside: Vec<Term> = Vec::new();
-        for (level, (constant, monomial)) in shape.strides.iter().enumerate().rev() {
+        for (level, multiple) in shape.strides.iter().enumerate().rev() {
             let range = values(&shape.level(level, self))?;
-            let stride = cx.parameters_mut().stride(*constant, monomial)?;
+            let stride = cx.parameters_mut().stride(multiple)?;
             if level < last {
                 let minus_one =
                     range.space().universe().intersect_params(&range.params()).fix(Dim::Set, 0, -1);
                 let own = Term { stride: stride.clone(), range: minus_one.as_range() };
                 let test = Test::AtMost([inside.clone(), vec![own]].concat(), -1);
-                cx.assume_not_negative(monomial, &range.params())?;
+                cx.assume_not_negative(&multiple.1, &range.params())?;
                 cx.assume([Assumption { test, text: self.rows_fit() }]);
             }
             inside
@@ -340,4 +313,27 @@ impl Brackets<'_> {
         }
         Ok(true)
     }
+}
+
+/// How many whole rows a coordinate holds, as in `x + w`, and whether the rest surely fits in one.
+fn whole_rows(cx: &Context, value: &PwAff, domain: &Set, extent: &PwAff) -> Result<(i64, bool)> {
+    let bad = |carry: i64, slack: i64| {
+        let whole = sets::at_depth(extent, sets::depth_of(value)).scale(carry);
+        strays(&value.sub(&whole), domain, extent, slack)
+    };
+    if cx.parameters().is_impossible(&bad(0, 0)?)? {
+        return Ok((0, true));
+    }
+    let guess = multiples(value, extent)?;
+    let candidates = match guess {
+        0 if sets::varies(value) => vec![0],
+        _ => vec![guess, guess - 1, guess + 1, 0],
+    };
+    for (slack, carry) in [0, HALO].into_iter().cartesian_product(candidates) {
+        let bad = bad(carry, slack)?;
+        if cx.parameters().avoidable(&bad, &domain.params(), MODEST_SIZE)? {
+            return Ok((carry, slack == 0 && cx.parameters().is_impossible(&bad)?));
+        }
+    }
+    Ok((guess, false))
 }

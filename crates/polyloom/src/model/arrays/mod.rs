@@ -136,9 +136,7 @@ impl Group<'_> {
                 extents.extend(
                     shape.strides.iter().map(|_| extent.clone().filter(|_| shape.is_linear())),
                 );
-                let parameters = ev.cx.parameters_mut();
-                let strides =
-                    shape.strides.iter().map(|(by, monomial)| parameters.stride(*by, monomial));
+                let strides = shape.strides.iter().map(|it| ev.cx.parameters_mut().stride(it));
                 steps.push(Step::Brackets(strides.try_collect()?));
             } else {
                 contiguous = subscripted.first().is_none_or(|&first| at < first);

@@ -1,4 +1,7 @@
 //! The last step: the model's own list of parameters, on every set and function, and its context.
+//!
+//! Until here each object has only the parameters that it has met. The model keeps those that some
+//! part of it uses, in the order in which the walk met them.
 
 use crate::model::scop::assumptions::{Term, Test};
 use crate::model::scop::{Parameter, Scop, Step, Stride, Subscript, Work};

@@ -1,4 +1,7 @@
 //! Conditions as sets of iterations.
+//!
+//! A comparison of polynomials gives an exact set. One that is the same throughout the region may
+//! become a parameter that is 0 or 1. Where data decides a part, both outcomes are possible there.
 
 use super::Evaluator;
 use crate::diag::Span;

@@ -91,11 +91,8 @@ impl Evaluator<'_> {
             None if !self.variables.is_outer(id) => None,
             None => {
                 let path = self.first_element(AccessPath::variable(id), &symbol.ty)?;
-                if self.cx.is_constrained(&Constraint::Moving(id)) {
-                    path.anywhere()
-                } else {
-                    Some(path)
-                }
+                let moves = self.cx.is_constrained(&Constraint::Moving(id));
+                if moves { path.anywhere() } else { Some(path) }
             }
         }
     }
@@ -241,12 +238,8 @@ impl Evaluator<'_> {
         (to.bits == 64 || (to.min() <= from.min() && from.max() <= to.max())).then_some(())?;
         match &expr.kind {
             ExprKind::Index(..) | ExprKind::Member { .. } | ExprKind::Unary(UnaryOp::Deref, _) => {
-                let index = LoadedIndex {
-                    node: expr.id,
-                    stride: ONE,
-                    is_wide: from.bits > 32,
-                    segment: None,
-                };
+                let is_wide = from.bits > 32;
+                let index = LoadedIndex { node: expr.id, stride: ONE, is_wide, segment: None };
                 Some(Offset { slack: Slack::Loaded(index), ..self.cx.constant(0).into() })
             }
             ExprKind::Variable(symbol) => match self.value(*symbol)? {

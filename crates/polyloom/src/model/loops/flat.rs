@@ -41,11 +41,10 @@ pub fn as_nest(cx: &mut Context, id: LoopId, counted: &Counted) -> Option<(Set, 
     let (lengths, depth) = (nest_lengths(cx, counted)?, cx.depth());
     let mut domain = cx.domain().add_dims(Dim::Set, lengths.len());
     let (mut iterator, mut stride) = (Polynomial::from(sets::constant(&domain, 0)), ONE);
-    for (at, (constant, monomial)) in lengths.iter().enumerate().rev() {
+    for (at, length @ (constant, monomial)) in lengths.iter().enumerate().rev() {
         let counter = sets::coordinate(&domain, depth + at);
-        let length = cx.parameters_mut().monomial_value(monomial, depth + lengths.len()).ok()?;
-        let before_end = counter.lt_set(&length.scale(*constant));
-        domain = domain.intersect(&counter.non_negative_set()).intersect(&before_end);
+        let length = cx.parameters_mut().value_of(length, depth + lengths.len()).ok()?;
+        domain = domain.intersect(&counter.non_negative_set()).intersect(&counter.lt_set(&length));
         iterator = iterator.add(&Polynomial::term(stride.1.clone(), counter.scale(stride.0)));
         stride = (stride.0 * constant, multiply(&stride.1, monomial));
     }

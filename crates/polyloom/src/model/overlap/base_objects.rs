@@ -37,15 +37,12 @@ pub struct Use<'a> {
 }
 
 pub struct BaseObject<'a> {
-    pub id: usize,
-    pub origin: Origin,
+    pub name: String,
+    /// That of the variable or pointer itself, without any elements.
+    pub footprint: Footprint,
     /// Whether it is a variable whose size is known.
     pub is_whole: bool,
     pub uses: Vec<Use<'a>>,
-    pub name: String,
-    pub written: bool,
-    /// Whether it stands for the rows of a table of pointers.
-    pub in_table: bool,
 }
 
 /// C lets no object be accessed as two of these.
@@ -57,7 +54,10 @@ enum Class {
 }
 
 /// The base objects that something else might lead to, in the order of the text.
-pub fn base_objects<'a>(region: &Region, references: &[Modelled<'a>]) -> Vec<BaseObject<'a>> {
+pub fn base_objects<'a>(
+    region: &Region,
+    references: &[Modelled<'a>],
+) -> Result<Vec<BaseObject<'a>>> {
     let (mut objects, mut ids) = (Vec::new(), BTreeMap::<Key, usize>::new());
     for &Modelled { reference, recovered, access } in references {
         let (path, (root, hops)) = (&reference.path, reference.path.key());
@@ -76,12 +76,14 @@ pub fn base_objects<'a>(region: &Region, references: &[Modelled<'a>]) -> Vec<Bas
             let length = link.map_or(0, |at| at + 1);
             let id = *ids.entry((root, hops[..length].to_vec())).or_insert(objects.len());
             if id == objects.len() {
-                let name = base(region, path, link.unwrap_or(0)).filled(|_| String::new());
-                let name = name.trim_end_matches("[]").into();
+                let (base, rows) =
+                    (base(region, path, link.unwrap_or(0)), sets::tuple(0)?.universe());
+                let name = base.filled(|_| String::new()).trim_end_matches("[]").into();
+                let (owner, written, elements, indices) = (id, false, None, None);
+                let footprint = Footprint { owner, written, origin, base, rows, elements, indices };
                 let is_whole =
                     link.is_none() && !matches!(symbol.ty.kind, TypeKind::Array(_, None));
-                let (uses, written, in_table) = Default::default();
-                objects.push(BaseObject { id, origin, is_whole, uses, name, written, in_table });
+                objects.push(BaseObject { name, footprint, is_whole, uses: Vec::new() });
             }
             // Otherwise it only reads a pointer on the way to the reference's own element.
             let is_last = length >= path.pointer_links();
@@ -91,13 +93,11 @@ pub fn base_objects<'a>(region: &Region, references: &[Modelled<'a>]) -> Vec<Bas
             let has_rows = base.count_brackets() > 0;
             let recovered = recovered.filter(|_| is_last && flexible.is_none() && !has_rows);
             let (access, class) = (access.filter(|_| is_last), class(region, path, is_last));
-            let object: &mut BaseObject = &mut objects[id];
-            object.written |= writes;
-            object.in_table |= has_rows;
-            object.uses.push(Use { reference, links, base, recovered, access, writes, class });
+            objects[id].footprint.written |= writes;
+            objects[id].uses.push(Use { reference, links, base, recovered, access, writes, class });
         }
     }
-    objects
+    Ok(objects)
 }
 
 /// The lvalue that the first links of a path make.
@@ -146,23 +146,21 @@ impl<'a> Use<'a> {
 }
 
 impl BaseObject<'_> {
-    /// The footprint of the variable itself.
-    pub fn footprint(&self) -> Result<Footprint> {
-        let BaseObject { id: owner, written, origin, .. } = *self;
-        let (base, rows) = (self.uses[0].base.clone(), sets::tuple(0)?.universe());
-        Ok(Footprint { owner, written, origin, base, rows, elements: None, indices: None })
+    /// Whether it stands for the rows of a table of pointers.
+    pub fn in_table(&self) -> bool {
+        self.uses.iter().any(|used| used.base.count_brackets() > 0)
     }
 
-    pub fn may_clash(&self, other: &BaseObject) -> bool {
-        self.id != other.id
-            && (self.written || other.written)
-            && self.origin.may_alias(other.origin)
+    /// Whether its own rows must not overlap one another.
+    pub fn has_written_rows(&self) -> bool {
+        self.footprint.written && self.in_table()
     }
 
     /// Whether a store to this object could change a size that the other holds.
     pub fn may_change_size_in(&self, other: &BaseObject) -> bool {
         let stores = self.uses.iter().filter(|used| used.writes);
         let sizes = other.uses.iter().filter(|used| used.reference.is_parameter);
-        self.may_clash(other) && stores.cartesian_product(sizes).any(|(a, b)| !a.differs_in_type(b))
+        self.footprint.may_clash(&other.footprint)
+            && stores.cartesian_product(sizes).any(|(a, b)| !a.differs_in_type(b))
     }
 }

@@ -1,4 +1,7 @@
 //! The ranges of memory that a region touches through one variable or pointer.
+//!
+//! Subscripts are sums of strides times numbers. Those with the same strides share a footprint,
+//! which has a set of numbers for each stride. It holds every element that they may name.
 
 use super::base_objects::{BaseObject, Modelled, Use, fixed_pointers};
 use super::index_inspector::Inspector;
@@ -47,12 +50,12 @@ impl Extents {
         references: &[Modelled],
         inspector: &Inspector,
     ) -> Result<Extents, Unknown> {
-        let mut forms: BTreeMap<Form, Extent> = BTreeMap::new();
+        let (mut forms, in_table) = (BTreeMap::<Form, Extent>::new(), object.in_table());
         for used in &object.uses {
             let (row, reference) = (row(cx, used)?, used.reference);
-            let index = used.offset().and_then(Offset::index).filter(|_| !object.in_table);
+            let index = used.offset().and_then(Offset::index).filter(|_| !in_table);
             let indices = index.and_then(|index| Some((inspector.over(index)?, &index.stride)));
-            let ends = ends(used, indices.is_some(), object.in_table);
+            let ends = ends(used, indices.is_some(), in_table);
             for end in ends.ok_or(Unknown::Elements(reference.span))? {
                 let strides = end.iter().map(|(stride, _)| stride.clone()).collect();
                 let read =
@@ -72,7 +75,7 @@ impl Extents {
                 }
             }
         }
-        if object.in_table && object.written && forms.len() > 1 {
+        if object.has_written_rows() && forms.len() > 1 {
             return Err(Unknown::Rows(object.uses[0].reference.span));
         }
         check_bases(cx, object, references).map(|()| Extents(forms))
@@ -89,9 +92,9 @@ impl Extents {
         for (Form { base, strides, read }, Extent { ranges, indices }) in self.0 {
             let rank = base.count_brackets();
             let rows = ranges[0].project_out(Dim::Set, rank, 1).coalesce();
-            let mut stride = |(constant, monomial): &Multiple| {
-                assumptions.extend(cx.parameters().not_negative(monomial, &rows.params())?);
-                cx.parameters_mut().stride(*constant, monomial)
+            let mut stride = |multiple: &Multiple| {
+                assumptions.extend(cx.parameters().not_negative(&multiple.1, &rows.params())?);
+                cx.parameters_mut().stride(multiple)
             };
             let mut terms = Vec::new();
             for (unit, range) in strides.iter().zip(&ranges) {

@@ -33,8 +33,7 @@ impl Inspector {
             array.home.is_some() && array.element.as_integer().is_some() && !written.contains(&id)
         };
         let certain = accesses.filter_map(|access| {
-            let is_certain = !access.conditional && access.affine_subscripts().is_some();
-            let node = access.node.filter(|_| is_certain && is_steady(access.array))?;
+            let node = access.node.filter(|_| access.is_certain() && is_steady(access.array))?;
             Some((node, (access.array, access.relation.clone())))
         });
         let in_segments = references.iter().filter_map(|used| {
@@ -60,11 +59,8 @@ impl Inspector {
             return self.over_segments(index.node, segment, Pass::Runs);
         }
         if let Some((array, shift, at)) = self.in_segments.get(&index.node) {
-            return self.over_segments(
-                at.node,
-                at.segment.as_ref()?,
-                Pass::Through(*array, *shift),
-            );
+            let pass = Pass::Through(*array, *shift);
+            return self.over_segments(at.node, at.segment.as_ref()?, pass);
         }
         let (array, relation) = self.certain.get(&index.node)?;
         Some(Indices { array: *array, elements: relation.range(), pass: Pass::Values })

@@ -39,28 +39,28 @@ struct Hazard {
 /// where a test fails, a store may change a size that the model takes from memory.
 pub fn settle(cx: &mut Context, scop: &mut Scop, references: &[Modelled]) -> Result<bool> {
     let (objects, inspector) =
-        (base_objects(cx.region(), references), Inspector::new(scop, references));
+        (base_objects(cx.region(), references)?, Inspector::new(scop, references));
     let (mut footprints, mut names, mut hazards) = (Vec::new(), Vec::new(), Vec::new());
     for object in &objects {
-        let rivals = objects.iter().filter(|other| object.may_clash(other)).collect_vec();
-        if rivals.is_empty() && !(object.written && object.in_table) {
+        let whole = &object.footprint;
+        let rivals = objects.iter().filter(|other| whole.may_clash(&other.footprint)).collect_vec();
+        if rivals.is_empty() && !object.has_written_rows() {
             continue;
         }
         let mut slacks = object.uses.iter().filter_map(|used| Some(&used.offset()?.slack));
         if !object.is_whole && slacks.any(|slack| matches!(slack, Slack::Any | Slack::Within(_))) {
             cx.miss_ranges();
         }
-        let whole = object.footprint()?;
-        let tested =
-            match (!object.is_whole).then(|| Extents::of(cx, object, references, &inspector)) {
-                None => vec![whole],
-                Some(Ok(extents)) => extents.footprints(cx, &whole, &mut scop.assumptions)?,
-                Some(Err(unknown)) => {
-                    let needs_test = untestable(scop, object, &rivals, unknown, &mut hazards)?;
-                    needs_test.then(|| start_of(whole)).into_iter().try_collect()?
-                }
-            };
-        let rows = if object.in_table { "the rows of " } else { "" };
+        let extents = (!object.is_whole).then(|| Extents::of(cx, object, references, &inspector));
+        let tested = match extents {
+            None => vec![whole.clone()],
+            Some(Ok(extents)) => extents.footprints(cx, whole, &mut scop.assumptions)?,
+            Some(Err(unknown)) => {
+                let needs_test = untestable(scop, object, &rivals, unknown, &mut hazards)?;
+                needs_test.then(|| start_of(whole)).into_iter().try_collect()?
+            }
+        };
+        let rows = if object.in_table() { "the rows of " } else { "" };
         names.extend((!tested.is_empty()).then(|| format!("{rows}`{}`", object.name)));
         footprints.extend(tested);
     }
@@ -99,11 +99,11 @@ fn untestable(
     unknown: Unknown,
     hazards: &mut Vec<Hazard>,
 ) -> Result<bool> {
-    if object.written && object.in_table {
+    if object.has_written_rows() {
         return Err(Failure::Refused(refusal(object, "one another", unknown)));
     }
     let first = &object.uses[0];
-    let is_plain = object.origin != Origin::Variable
+    let is_plain = object.footprint.origin != Origin::Variable
         && first.links == 0
         && syntax::is_pointer(&scop.region.symbol(first.reference.path.root).ty);
     let (mut typed, mut needs_test) = (Vec::new(), false);
@@ -162,12 +162,12 @@ fn refusal(object: &BaseObject, other: &str, unknown: Unknown) -> Refusal {
 }
 
 /// A pointer stays within one variable, so where it starts shows whether it leads into that one.
-fn start_of(whole: Footprint) -> Result<Footprint> {
+fn start_of(whole: &Footprint) -> Result<Footprint> {
     // It may start one past the end.
     let around =
         sets::tuple(1)?.universe().lower_bound(Dim::Set, 0, -1).upper_bound(Dim::Set, 0, 0);
     let elements = Some(vec![Term { stride: Stride::ONE, range: around.as_range() }]);
-    Ok(Footprint { elements, ..whole })
+    Ok(Footprint { elements, ..whole.clone() })
 }
 
 /// Lets the statement of each hazard touch all of the other array, and keeps both arrays in place.

@@ -1,4 +1,9 @@
 //! Updates whose order does not matter, recognised by their structure and their types.
+//!
+//! ```c
+//! s = a[i] + s - 2;           /* a sum: `s` stands once in a tree of one kind of operator */
+//! if (a[i] > m) m = a[i];     /* a greatest value: it picks one of the two that it compares */
+//! ```
 
 use super::{Access, Scop, Statement, Work};
 use crate::ir::region::{Helper, Region};

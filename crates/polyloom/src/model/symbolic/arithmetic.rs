@@ -116,8 +116,9 @@ impl Context<'_> {
                 })?
             } else {
                 let (constant, rest) = self.parameters.factorize(by).ok()?;
-                let monomial = polynomial::multiply(monomial, &rest);
-                self.parameters.monomial_value(&monomial, depth).ok()?.scale(constant)
+                self.parameters
+                    .value_of(&(constant, polynomial::multiply(monomial, &rest)), depth)
+                    .ok()?
             });
         }
         Some(sum)

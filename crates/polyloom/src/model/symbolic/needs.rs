@@ -243,7 +243,10 @@ impl Context<'_> {
 
     fn terms(&mut self, monomials: &[Monomial], ranges: &[Set]) -> Result<Vec<Term>> {
         let terms = monomials.iter().zip(ranges).map(|(monomial, range)| {
-            Ok(Term { stride: self.parameters.stride(1, monomial)?, range: range.as_range() })
+            Ok(Term {
+                stride: self.parameters.stride(&(1, monomial.clone()))?,
+                range: range.as_range(),
+            })
         });
         terms.collect()
     }

@@ -95,7 +95,7 @@ pub fn plain_complement(set: &Set) -> Result<Option<Set>> {
 }
 
 /// The points of `set` whose outer coordinates are not in `outer`.
-pub fn without_runs(set: &Set, outer: &Set) -> Result<Set> {
+pub fn without_outer(set: &Set, outer: &Set) -> Result<Set> {
     tidy(&set.subtract(&outer.add_dims(Dim::Set, set.dim(Dim::Set)? - outer.dim(Dim::Set)?)))
 }
 

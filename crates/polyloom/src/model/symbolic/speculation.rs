@@ -41,6 +41,12 @@ struct Guard {
 #[derive(Default)]
 pub struct Guards(HashMap<Formula, Guard>);
 
+impl Need {
+    fn as_load(&self) -> Option<&Load> {
+        if let Need::Load(load) = self { Some(load) } else { None }
+    }
+}
+
 impl Context<'_> {
     /// Notes that the original reads the object here, unless data decides that.
     pub fn note_read(&mut self, object: Formula) {
@@ -114,8 +120,7 @@ impl Context<'_> {
     /// Makes guards of the reads, in order, so that each uses only values that earlier ones guard.
     pub fn settle_loads(&mut self) -> Result<Guards> {
         let (mut guards, parameters) = (Guards::default(), &self.parameters);
-        let as_load = |need| if let &Need::Load(ref load) = need { Some(load) } else { None };
-        let loads = self.needs.iter().filter_map(as_load);
+        let loads = self.needs.iter().filter_map(Need::as_load);
         let by_object = loads.clone().into_group_map_by(|load| &load.object);
         for (at, need) in self.needs.iter().enumerate() {
             let Need::Read(Read { object, domain, .. }) = need else { continue };

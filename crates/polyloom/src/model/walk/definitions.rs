@@ -46,7 +46,7 @@ impl Definitions {
     pub(super) fn leave_out(&mut self, position: &[usize], skipped: &Set) -> Result<()> {
         for (site, _) in self.0.values_mut().flatten() {
             if site.position.len() > position.len() && site.position.starts_with(position) {
-                site.domain = sets::without_runs(&site.domain, skipped)?;
+                site.domain = sets::without_outer(&site.domain, skipped)?;
             }
         }
         Ok(())

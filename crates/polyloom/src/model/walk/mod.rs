@@ -234,7 +234,7 @@ impl Walker<'_, '_> {
             for draft in &mut self.found.drafts[first_draft..] {
                 let inner = draft.references.all.iter_mut().map(|it| &mut it.domain);
                 for domain in inner.chain([&mut draft.site.domain]) {
-                    *domain = sets::without_runs(domain, &skipped)?;
+                    *domain = sets::without_outer(domain, &skipped)?;
                 }
             }
             self.found.definitions.leave_out(self.ev.cx.nest().position(), &skipped)?;

@@ -268,25 +268,27 @@ impl Parameters {
         sets::at_depth(&self.factors[factor.0].0, depth)
     }
 
-    /// The value of a monomial. That of several factors is a parameter of its own.
-    pub fn monomial_value(&mut self, monomial: &[Factor], depth: usize) -> Result<PwAff> {
-        if let [only] = monomial {
-            return Ok(self.factor_value(*only, depth));
-        }
-        if monomial.is_empty() {
-            return Ok(sets::tuple(depth)?.constant(1).to_piecewise());
-        }
-        let values = monomial.iter().map(|&factor| self.factor_value(factor, 0)).collect_vec();
-        let mut entry = self.product_of(&values)?;
-        entry.kind = Kind::Product(monomial.to_vec());
-        entry.parameter.known_value =
-            values.iter().try_fold(1i64, |all, next| all.checked_mul(self.known_value(next)?));
-        let index = self.add(entry);
-        self.function(index, depth)
+    /// The value of a multiple. A product of several factors is a parameter of its own.
+    pub fn value_of(&mut self, (constant, monomial): &Multiple, depth: usize) -> Result<PwAff> {
+        let value = match &monomial[..] {
+            [] => sets::tuple(depth)?.constant(1).to_piecewise(),
+            [only] => self.factor_value(*only, depth),
+            all => {
+                let values = all.iter().map(|&factor| self.factor_value(factor, 0)).collect_vec();
+                let mut entry =
+                    Entry { kind: Kind::Product(all.to_vec()), ..self.product_of(&values)? };
+                entry.parameter.known_value = values
+                    .iter()
+                    .try_fold(1i64, |all, next| all.checked_mul(self.known_value(next)?));
+                let index = self.add(entry);
+                self.function(index, depth)?
+            }
+        };
+        Ok(value.scale(*constant))
     }
 
-    /// The stride that is `constant` times the monomial. Its parameters index this table.
-    pub fn stride(&mut self, constant: i64, monomial: &[Factor]) -> Result<Stride> {
+    /// A multiple as a stride, whose parameters index this table.
+    pub fn stride(&mut self, &(constant, ref monomial): &Multiple) -> Result<Stride> {
         let mut parameters = Vec::new();
         for &factor in monomial {
             let value = self.factor_value(factor, 0);
