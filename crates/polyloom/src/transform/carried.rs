@@ -4,7 +4,6 @@ use super::Fallible;
 use crate::deps::{Dependence, Kind};
 use crate::ir::region::SymbolId;
 use crate::model::scop::{Scop, Statement, StatementId, Work};
-use crate::model::syntax;
 use crate::model::writes::Writes;
 use crate::plan::{Leaf, Node, Promoted};
 use crate::timeline;
@@ -43,7 +42,7 @@ impl<'a> Carried<'a> {
     /// that may become one. Such an array is storage that the lanes of a vector would share.
     pub fn has_indexed_scratch(&self, body: &Node) -> bool {
         let statements = body.leaves().into_iter().map(|leaf| self.scop.statement(leaf.statement));
-        let is_array = |&symbol: &SymbolId| syntax::is_array(&self.scop.region.symbol(symbol).ty);
+        let is_array = |&symbol: &SymbolId| self.scop.region.symbol(symbol).ty.is_array();
         let declares_array = |statement: &Statement| match &statement.work {
             Work::Source(body) => Writes::of([&body.code]).declared.iter().any(is_array),
             _ => false,

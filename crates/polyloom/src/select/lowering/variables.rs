@@ -1,7 +1,6 @@
 //! Which elements of an innermost loop are worth variables of their own.
 
 use crate::model::scop::{ArrayId, Scop};
-use crate::model::syntax;
 use crate::plan::{LoopKind, Node};
 use crate::target::machine::tuning::pixels::MOST_COEFFICIENTS;
 use crate::transform::Promoter;
@@ -74,6 +73,6 @@ fn is_straight(node: &Node) -> bool {
 
 /// Whether the compiler may be unable to tell the array from others.
 fn is_behind_a_pointer(scop: &Scop, id: ArrayId) -> bool {
-    let (array, is_object) = (scop.array(id), |it| syntax::is_array(&scop.region.symbol(it).ty));
+    let (array, is_object) = (scop.array(id), |it| scop.region.symbol(it).ty.is_array());
     array.rank > 0 && (array.home.is_none() || !array.symbol.is_some_and(is_object))
 }
