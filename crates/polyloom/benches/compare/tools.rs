@@ -4,7 +4,7 @@ use crate::kernels::Kernel;
 use crate::race::KEEP_MAPPED;
 use crate::{Arguments, Result, words};
 use clap::ValueEnum;
-use polyloom::cli::process::{self, Run, Usage};
+use polyloom::cli::process::{self, Execution, Usage};
 use polyloom::{Report, Status};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -223,7 +223,7 @@ fn limited(program: &str, arguments: &Arguments) -> Command {
 }
 
 /// Runs a command that must succeed, and keeps it with what it printed in a log.
-fn step(name: &str, command: &mut Command, directory: &Path) -> Result<Run> {
+fn step(name: &str, command: &mut Command, directory: &Path) -> Result<Execution> {
     let run = process::run(command, None)?;
     let log = directory.join(format!("{name}.log"));
     fs::write(&log, [format!("{command:?}\n").as_bytes(), &run.stdout, &run.stderr].concat())?;

@@ -3,7 +3,7 @@
 
 use crate::ir::tree::ExprId;
 use crate::loops::Store;
-use crate::model::scop::{ArrayId, Body, Statement, StatementId};
+use crate::model::scop::{ArrayId, Body, Fields, Statement, StatementId};
 use crate::plan::{Buffer, LoopKind, Promotion};
 use polyloom_isl::{Dim, PwAff, PwMultiAff, Result, Set};
 
@@ -69,7 +69,7 @@ pub struct Location {
     pub array: ArrayId,
     pub store: Store,
     pub coordinates: Vec<Coordinate>,
-    pub suffix: String,
+    pub suffix: Fields,
 }
 
 #[derive(Clone)]

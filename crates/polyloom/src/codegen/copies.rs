@@ -4,7 +4,7 @@ use super::actions::{Coordinate, Execution, Item, ItemKind, Job, Location, actio
 use super::preparation::Preparation;
 use crate::ir::tree::ExprId;
 use crate::loops::Store;
-use crate::model::scop::{Body, StatementId, Work};
+use crate::model::scop::{Body, Fields, StatementId, Work};
 use crate::plan::{Holds, LoopKind, Node, Promotion, Residence, outer_counters};
 use crate::timeline::together;
 use polyloom_isl::{Dim, Map, Result, Set};
@@ -67,7 +67,7 @@ impl<'p> Preparation<'p, '_> {
             array: promotion.array,
             store: Store::Promotion(promotion.id),
             coordinates: coordinates.collect(),
-            suffix: String::new(),
+            suffix: Fields::default(),
         };
         let job = if let Holds::Computed(node) = promotion.holds
             && let Some((id, body, read)) = self.reader(promotion, body)

@@ -6,7 +6,6 @@ use crate::ir::tree::{Callee, Expr, ExprKind, StmtKind};
 use crate::ir::types::{Type, TypeKind};
 use crate::loops::{Indexer, Name, words};
 use crate::model::scop::{Scop, Statement, Work};
-use crate::model::syntax;
 use polyloom_isl::Dim;
 use std::collections::BTreeSet;
 
@@ -89,10 +88,10 @@ impl UsedWords<'_> {
                 self.ty(&node.ty);
                 node.walk(&mut |part| inside.extend([part.id]));
             } else if !inside.contains(&node.id) {
-                self.node(node, !syntax::any(node, &|part| replaced.contains(&part.id)));
+                self.node(node, !node.any(&mut |part| replaced.contains(&part.id)));
             }
         });
-        syntax::each_statement(&body.code, &mut |stmt| {
+        body.code.each_statement(&mut |stmt| {
             if let StmtKind::Declare(symbol, _) = stmt.kind {
                 self.text(&self.region.symbol(symbol).name);
                 self.ty(&self.region.symbol(symbol).ty);

@@ -1,9 +1,9 @@
 //! Calls of small helpers as values, so that their choices can become selects.
 
 use crate::ir::region::{FunctionId, Helper, Region};
+use crate::ir::syntax;
 use crate::ir::tree::{Expr, Stmt, StmtKind, UnaryOp};
 use crate::loops::{Op, Value};
-use crate::model::syntax;
 
 /// The most nodes that a call may grow to.
 const LARGEST: usize = 120;

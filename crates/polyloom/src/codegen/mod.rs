@@ -17,7 +17,6 @@ mod libm;
 mod memory;
 mod nest;
 mod preparation;
-pub mod region;
 mod statement;
 mod strips;
 mod updates;

@@ -4,7 +4,7 @@ use super::actions::{Coordinate, Execution, Item, ItemKind, Job, Location, actio
 use super::copies;
 use crate::ir::tree::{Expr, ExprId, ExprKind, StmtKind};
 use crate::loops::Store;
-use crate::model::scop::{Access, ArrayId, Scop, Subscript, Work};
+use crate::model::scop::{Access, ArrayId, Fields, Scop, Subscript, Work};
 use crate::plan::{Buffer, Holds, Leaf, Node, Promotion, outer_counters};
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Result, Set};
@@ -79,7 +79,7 @@ impl<'p> Preparation<'p, '_> {
                     array: access.array,
                     store,
                     coordinates: slot,
-                    suffix: access.suffix.to_string(),
+                    suffix: access.suffix.clone(),
                 }));
             }
             let element = access.subscripts.iter().map(|subscript| match subscript {
@@ -89,7 +89,7 @@ impl<'p> Preparation<'p, '_> {
             });
             let Some(element) = element.collect() else { return Ok(None) };
             Ok(Some(Location {
-                suffix: access.suffix.to_string(),
+                suffix: access.suffix.clone(),
                 ..self.location(access.array, element, &time)?
             }))
         };
@@ -182,7 +182,7 @@ impl<'p> Preparation<'p, '_> {
             Coordinate::Affine(function) => Coordinate::Affine(simplified(&function, time)),
             dynamic => dynamic,
         });
-        Ok(Location { array, store, coordinates: coordinates.collect(), suffix: String::new() })
+        Ok(Location { array, store, coordinates: coordinates.collect(), suffix: Fields::default() })
     }
 }
 

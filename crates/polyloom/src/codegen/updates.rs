@@ -7,13 +7,13 @@
 
 use super::actions::Execution;
 use super::statement::Site;
+use crate::ir::syntax::alone;
 use crate::ir::tree::{ExprKind, Stmt, StmtKind};
 use crate::ir::types::Rank;
 use crate::loops::speculation::Speculatable;
 use crate::loops::{Op, Value, wrapping};
 use crate::model::reduction::Update;
 use crate::model::scop::Scop;
-use crate::model::syntax::alone;
 use polyloom_isl::Result;
 
 /// Whether the update as written could overflow in another order.

@@ -5,10 +5,10 @@
 
 use super::actions::{Coordinate, Execution, Job, Location};
 use super::statement::Site;
+use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
 use crate::ir::types::{Type, TypeKind};
 use crate::loops::{Code, Index, Op, Store, Value, VectorType};
-use crate::model::syntax;
 use itertools::Itertools;
 use polyloom_isl::Result;
 use std::rc::Rc;

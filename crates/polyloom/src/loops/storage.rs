@@ -2,7 +2,7 @@
 
 use super::{Index, Name};
 use crate::ir::types::Type;
-use crate::model::scop::ArrayId;
+use crate::model::scop::{ArrayId, Fields};
 use std::rc::Rc;
 
 /// An index into `Loops::storages`.
@@ -76,7 +76,7 @@ pub struct Address {
     /// Whether the last coordinate may leave its row, and run on through the rows that follow.
     pub spans_rows: bool,
     /// What follows the element, such as `.re`.
-    pub suffix: String,
+    pub suffix: Fields,
 }
 
 impl Storage {

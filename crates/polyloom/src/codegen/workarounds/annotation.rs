@@ -6,10 +6,10 @@
 use super::interleaving::{self, Misled};
 use crate::codegen::actions::{Item, ItemKind, Job};
 use crate::ir::region::{Region, Storage};
+use crate::ir::syntax::Symbols;
 use crate::ir::tree::{self, Callee, Expr, ExprKind, UnaryOp};
 use crate::loops::Definition;
 use crate::model::scop::Scop;
-use crate::model::syntax::{self, Symbols};
 use crate::model::writes::Writes;
 use polyloom_isl::Result;
 use std::collections::BTreeSet;
@@ -70,7 +70,7 @@ fn declares_array(item: &Item) -> bool {
 fn has_local_in_memory<'r>(region: &'r Region, mut pending: Vec<&'r tree::Stmt>) -> bool {
     let declared: Symbols = Writes::of(pending.iter().copied()).declared;
     let is_local = |object: &Expr| {
-        syntax::as_variable(whole(object)).is_some_and(|id| {
+        whole(object).variable().is_some_and(|id| {
             declared.contains(&id) || region.symbol(id).storage == Storage::Helper
         })
     };
@@ -81,7 +81,7 @@ fn has_local_in_memory<'r>(region: &'r Region, mut pending: Vec<&'r tree::Stmt>)
                 pending.extend(&region.helpers[id.0].body);
             }
             ExprKind::Unary(UnaryOp::Address, object) => found |= is_local(object),
-            _ => found |= syntax::is_array(&node.ty) && is_local(node),
+            _ => found |= node.ty.is_array() && is_local(node),
         });
     }
     found

@@ -7,10 +7,10 @@
 
 use crate::codegen::libm;
 use crate::ir::region::{Region, Storage};
+use crate::ir::syntax;
 use crate::ir::tree::{Callee, Expr, ExprId, ExprKind, StmtKind};
 use crate::loops::{Op, Value};
 use crate::model::scop::{ArrayId, Body, Scop, Statement, Work};
-use crate::model::syntax;
 use polyloom_isl::{Dim, PwAff};
 use std::collections::BTreeSet;
 
@@ -37,7 +37,7 @@ pub fn is_movable(statement: &Statement, body: &Body, call: ExprId) -> bool {
     let is_helper = |node: &Expr| matches!(node.kind, ExprKind::Call(Callee::Helper(_), _));
     let helpers_use_memory = statement.accesses.iter().any(|access| access.node.is_none());
     call.ty.bytes().is_some()
-        && !syntax::any(call, &|node| {
+        && !call.any(&mut |node| {
             node.stores() || is_access(node) || (is_helper(node) && helpers_use_memory)
         })
 }

@@ -5,11 +5,11 @@
 //! relate to them, even in the same iteration. clang moves loads up and stores down past anything.
 
 use crate::codegen::actions::{Action, Coordinate, Execution, Item, Job, Location};
+use crate::ir::syntax;
 use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::TypeKind;
 use crate::loops::Store;
 use crate::model::scop::{ArrayId, Scop};
-use crate::model::syntax;
 use crate::timeline::{graph, together};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Map, Result};

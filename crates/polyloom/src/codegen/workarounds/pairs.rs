@@ -6,11 +6,11 @@
 //! compiler its region runs as written.
 
 use crate::ir::region::Helper;
+use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use crate::ir::types::TypeKind;
 use crate::loops::{Definition, Op, Value};
 use crate::model::scop::Scop;
-use crate::model::syntax;
 use itertools::Itertools;
 use polyloom_isl::Result;
 
@@ -126,7 +126,7 @@ fn subtracts_from_product(helper: &Helper) -> bool {
 fn returns_product(helper: &Helper) -> bool {
     let mut found = false;
     for stmt in &helper.body {
-        syntax::each_statement(stmt, &mut |inner| {
+        stmt.each_statement(&mut |inner| {
             found |=
                 matches!(&inner.kind, StmtKind::Return(Some(it)) if may_be_product(helper, it));
         });
@@ -141,7 +141,7 @@ fn may_fold_signs(scop: &Scop) -> bool {
     let is_table = |id| {
         let array = scop.array(id);
         let symbol = array.symbol.map(|symbol| scop.region.symbol(symbol));
-        symbol.is_some_and(|it| syntax::is_array(&it.ty))
+        symbol.is_some_and(|it| it.ty.is_array())
             && (array.home.is_none() || !accesses().any(|it| it.array == id && it.writes))
             && (array.rank == 1 || array.element.is_const || array.home.is_none())
     };
@@ -152,7 +152,7 @@ fn may_fold_signs(scop: &Scop) -> bool {
 /// Whether different code may compute neighbouring numbers of one object.
 fn stores_pairs(scop: &Scop) -> Result<bool> {
     let chooses = |node: &Expr| {
-        matches!(node.kind, ExprKind::Conditional(..)) && syntax::any(node, &is_difference)
+        matches!(node.kind, ExprKind::Conditional(..)) && node.any(&mut |it| is_difference(it))
     };
     let writes = scop.statements.iter().flat_map(|statement| {
         let own = statement.accesses.iter().filter(|access| access.writes);

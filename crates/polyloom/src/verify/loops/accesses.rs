@@ -8,11 +8,11 @@ use super::coverage::Reached;
 use super::outline::{PlannedLeaf, body};
 use super::point::Point;
 use super::{Proof, Rejection, copies, require};
+use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
 use crate::loops::speculation::Speculatable;
 use crate::loops::{Atom, Code, Index, Op, Store, Value};
 use crate::model::scop::Access;
-use crate::model::syntax;
 use polyloom_isl::Result;
 
 pub fn check(leaf: &PlannedLeaf, at: &Point, reached: Reached, code: &[Code]) -> Proof {
@@ -75,7 +75,7 @@ fn note_statement<'s>(
         _ => Default::default(),
     };
     certain.into_iter().for_each(|expr| note(expr, false, guards, nodes));
-    let mut children = syntax::children(stmt);
+    let mut children = stmt.children();
     let first = match &stmt.kind {
         StmtKind::Block(body) | StmtKind::For { init: body, .. } => body.len(),
         _ => 0,

@@ -3,7 +3,7 @@
 use super::point::Point;
 use crate::ir::tree::ExprId;
 use crate::loops::{Address, Index, Op, Store, Value};
-use crate::model::scop::{ArrayId, Scop};
+use crate::model::scop::{ArrayId, Fields, Scop};
 use itertools::Itertools;
 use polyloom_isl::{Coefficients, PwAff, Result, Set};
 
@@ -26,7 +26,7 @@ pub struct Cell {
     pub array: ArrayId,
     pub store: Store,
     pub coordinates: Vec<Subscript>,
-    pub suffix: String,
+    pub suffix: Fields,
     /// Whether it is a slot of a promotion with padding for spare lanes.
     pub is_padded: bool,
 }
@@ -55,7 +55,7 @@ impl Cell {
         coordinates: impl IntoIterator<Item = PwAff>,
     ) -> Result<Cell> {
         let coordinates = coordinates.into_iter().map(Subscript::affine).try_collect()?;
-        Ok(Cell { array, store, coordinates, suffix: String::new(), is_padded: false })
+        Ok(Cell { array, store, coordinates, suffix: Fields::default(), is_padded: false })
     }
 
     pub fn is_same(&self, other: &Cell, times: &Set) -> Result<bool> {

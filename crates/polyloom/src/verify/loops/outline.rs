@@ -123,7 +123,7 @@ impl<'p> Outline<'p> {
                 let Some(element) = element.collect::<Option<Result<_>>>() else { continue };
                 (access.node, self.cell(id, access.array, element?, &times)?)
             };
-            cells.push((access, node, Cell { suffix: access.suffix.to_string(), ..cell }));
+            cells.push((access, node, Cell { suffix: access.suffix.clone(), ..cell }));
         }
         let values = body(statement).into_iter().flat_map(|body| &body.values);
         let values = values.map(|(node, value)| Ok((*node, Function::new(of_time(value))?)));
