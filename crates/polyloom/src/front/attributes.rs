@@ -1,7 +1,7 @@
 //! Attributes and assembler text, which the parser skips and which are read from the tokens.
 
 use super::preprocess::lex::TokenKind;
-use super::preprocess::{Extent, Place, Stream};
+use super::preprocess::{Extent, FileKind, Stream};
 
 /// An attribute, or an `asm` label or statement, which is named `asm`.
 pub struct Attribute<'a> {
@@ -47,7 +47,7 @@ impl Stream {
         for run in self.origins.chunk_by(|a, b| a.place == b.place) {
             let extent = Extent { start, end: start + run.len() };
             start = extent.end;
-            if run[0].place != Place::System {
+            if run[0].place != FileKind::System {
                 found.extend(self.attributes(extent));
             }
         }

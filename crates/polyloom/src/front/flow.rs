@@ -18,6 +18,8 @@ pub struct Flow {
     nodes: Vec<Node>,
     /// Where control goes when a statement ends normally.
     after: HashMap<Extent, usize>,
+    /// Where it goes when a statement begins.
+    entries: HashMap<Extent, usize>,
     /// For each label that a `goto` names in any build, the text that holds all those that do.
     pub jumps: HashMap<Rc<str>, Span>,
     /// Whether a jump may lead back to earlier text.
@@ -74,7 +76,16 @@ impl Flow {
 
     /// Whether some path from the end of a statement reads the variable before overwriting it.
     pub fn is_live_after(&self, statement: Extent, id: SymbolId, uses: &Uses) -> bool {
-        let Some(&first) = self.after.get(&statement).filter(|_| !self.has_hidden_jumps) else {
+        self.is_live_at(self.after.get(&statement), id, uses)
+    }
+
+    /// Likewise from its start.
+    pub fn is_live_before(&self, statement: Extent, id: SymbolId, uses: &Uses) -> bool {
+        self.is_live_at(self.entries.get(&statement), id, uses)
+    }
+
+    fn is_live_at(&self, node: Option<&usize>, id: SymbolId, uses: &Uses) -> bool {
+        let Some(&first) = node.filter(|_| !self.has_hidden_jumps) else {
             return true;
         };
         let (mut pending, mut seen) = (vec![first], HashSet::from([first]));
@@ -103,6 +114,7 @@ impl Builder<'_> {
     /// Adds a statement that goes on to `next`, and returns its entry. Works from back to front.
     fn statement(&mut self, statement: &Stmt, next: usize, exits: Exits) -> usize {
         let entry = self.parts(statement, next, exits);
+        self.flow.entries.insert(statement.extent, entry);
         let first = Extent { end: statement.extent.start + 1, ..statement.extent };
         if self.stream.pragmas_in(first).iter().all(|it| it.kind() != PragmaKind::Parallel) {
             return entry;

@@ -2,7 +2,7 @@
 
 use super::constant::Evaluator;
 use super::parse::parse;
-use super::preprocess::{Place, Stream};
+use super::preprocess::{FileKind, Stream};
 use super::target::Target;
 use crate::diag::Fault;
 use crate::ir::dialect::Dialect;
@@ -73,7 +73,7 @@ impl Interface {
     fn of(stream: &Stream, evaluator: Evaluator) -> Interface {
         let program = evaluator.program;
         let mut describer = Describer { evaluator, parts: 0, lengths: Vec::new() };
-        let is_own = |token: usize| stream.origins[token].place == Place::Main;
+        let is_own = |token: usize| stream.origins[token].place == FileKind::Main;
         let mut functions = Vec::new();
         for function in program.functions.iter().filter(|function| is_own(function.extent.start)) {
             let entity = program.entity(function.entity);

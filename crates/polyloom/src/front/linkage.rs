@@ -8,7 +8,7 @@
 
 use super::attributes::Attribute;
 use super::preprocess::lex::Token;
-use super::preprocess::{Extent, Place, Stream};
+use super::preprocess::{Extent, FileKind, Stream};
 use crate::ir::program::{Binding, EntityKind, Program};
 use crate::ir::region::SymbolId;
 use crate::options::Options;
@@ -104,7 +104,7 @@ impl Symbols {
         }
         for entity in program.entities.iter().filter(|entity| entity.has_linkage) {
             let own = entity.declarations.iter().flatten();
-            let own = own.filter(|it| stream.origins[it.start].place != Place::System);
+            let own = own.filter(|it| stream.origins[it.start].place != FileKind::System);
             for Attribute { name, text } in own.flat_map(|&extent| stream.attributes(extent)) {
                 if RENAMING.contains(&name) && !text.is_empty() {
                     symbols.targets.insert(entity.name.to_string(), text);

@@ -19,7 +19,7 @@ mod names;
 mod parse;
 mod placement;
 pub mod preprocess;
-pub mod revision;
+
 pub mod site;
 mod spelling;
 mod target;
@@ -27,6 +27,5 @@ mod unit;
 mod unseen;
 mod worksharing;
 
-pub use crate::normalize::{Inlined as Opened, Unread};
 pub(crate) use linkage::may_interpose;
 pub use unit::{MAX_FILE_BYTES, Unit, may_have_loops};

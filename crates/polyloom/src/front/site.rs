@@ -28,7 +28,24 @@ pub struct Site<'a> {
     pub loops: &'a [Extent],
     /// Not empty.
     pub statements: &'a [Stmt],
+    pub moves: &'a Moves,
 }
+
+/// How a pass takes a site's statements out of the order of the text.
+#[derive(Default)]
+pub struct Moves {
+    /// The statements that are not part of the site, and run before it, after it or not at all.
+    pub skipped: Vec<Extent>,
+    /// Those of them that run before it.
+    pub raised: Vec<Extent>,
+    /// The pointers that are tested for null just before it.
+    pub tested: Vec<SymbolId>,
+    /// Whether a copy of the site runs, and then the statements as they are written.
+    pub is_copied: bool,
+}
+
+pub static IN_PLACE: Moves =
+    Moves { skipped: Vec::new(), raised: Vec::new(), tested: Vec::new(), is_copied: false };
 
 /// An array whose contents nothing reads after a site.
 pub struct DeadArray {
@@ -40,6 +57,40 @@ pub struct DeadArray {
 impl<'a> Site<'a> {
     pub fn extent(&self) -> Extent {
         self.statements[0].extent.to(self.last())
+    }
+
+    /// The runs of its own statements.
+    pub fn kept(&self) -> Vec<&'a [Stmt]> {
+        let runs = self.statements.split(|stmt| self.skips(stmt.extent.start));
+        runs.filter(|run| !run.is_empty()).collect()
+    }
+
+    /// Whether a token is part of the site's own code.
+    pub fn holds(&self, token: usize) -> bool {
+        self.extent().holds(token) && !self.skips(token)
+    }
+
+    pub fn skips(&self, token: usize) -> bool {
+        self.moves.skipped.iter().any(|it| it.holds(token))
+    }
+
+    fn raises(&self, token: usize) -> bool {
+        self.moves.raised.iter().any(|it| it.holds(token))
+    }
+
+    /// Whether the entity's name means that entity at some of the site's tokens.
+    pub fn sees(&self, id: SymbolId, within: Extent) -> bool {
+        let Entity { name, scope, .. } = self.entity(id);
+        let is_raised = |other: &SymbolId| self.raises(self.entity(*other).scope.start);
+        let namesakes =
+            if self.moves.raised.is_empty() { &[][..] } else { &self.program.by_name[name] };
+        match namesakes.iter().copied().find(is_raised) {
+            Some(raised) => {
+                let rest = Extent { start: scope.start, end: within.end.max(scope.start + 1) };
+                raised == id && self.program.is_visible(id, rest)
+            }
+            None => self.program.is_visible(id, within),
+        }
     }
 
     /// Its first token.
@@ -66,7 +117,7 @@ impl<'a> Site<'a> {
 
     /// Whether a token is in the site, or in another function, which the site then calls.
     pub fn is_inner(&self, token: usize) -> bool {
-        self.extent().holds(token) || self.is_in_callee(token)
+        self.holds(token) || self.is_in_callee(token)
     }
 
     pub fn is_in_callee(&self, token: usize) -> bool {
@@ -126,10 +177,19 @@ impl<'a> Site<'a> {
     }
 
     pub fn is_live_after(&self, id: SymbolId) -> bool {
+        let uses = &self.unit.uses;
         !self.entity(id).is_automatic()
             || self.address_escapes(id)
-            || self.unit.uses.is_named_unseen(id)
-            || self.flow.is_live_after(self.last(), id, &self.unit.uses)
+            || uses.is_named_unseen(id)
+            || self
+                .moves
+                .skipped
+                .iter()
+                .any(|&it| !self.moves.is_copied && !uses.within(id, it).is_empty())
+            || match self.moves.is_copied {
+                true => self.flow.is_live_before(self.statements[0].extent, id, uses),
+                false => self.flow.is_live_after(self.last(), id, uses),
+            }
     }
 
     /// Whether the name means, throughout the site, the value that it had at the token `from`, as
@@ -146,7 +206,7 @@ impl<'a> Site<'a> {
         let is_fixed = entity.ty.is_const
             || entity.storage().is_none()
             || (!self.address_escapes(id) && changes.iter().all(is_initializer));
-        is_fixed && !entity.ty.is_volatile && self.program.is_visible(id, self.entry())
+        is_fixed && !entity.ty.is_volatile && self.sees(id, self.entry())
     }
 
     /// Whether a pointer parameter may be based on this pointer. Accesses through it then break no
@@ -208,7 +268,7 @@ impl<'a> Site<'a> {
     /// further.
     fn is_inner_copy(&self, id: SymbolId, one: &Use) -> bool {
         let UseKind::CopyTo(copy) = one.kind else { return false };
-        let is_inner = |id| self.extent().holds(self.entity(id).scope.start);
+        let is_inner = |id| self.holds(self.entity(id).scope.start);
         let stays = |next: &Use| match next.kind {
             UseKind::CopyTo(further) => further > copy && self.is_inner_copy(copy, next),
             kind => !kind.spreads(),
@@ -219,9 +279,9 @@ impl<'a> Site<'a> {
     pub fn dead_array(&self, id: SymbolId) -> Option<DeadArray> {
         let entity = self.entity(id);
         let through = matches!(entity.ty.kind, TypeKind::Pointer(_));
-        let element = entity.ty.target()?.element();
+        let element = entity.ty.target().filter(|_| !self.moves.is_copied)?.element();
         let contents = || self.unit.uses.of(id).iter().filter(|one| one.through == through);
-        let is_outside = |one: &&Use| !self.extent().holds(one.at);
+        let is_outside = |one: &&Use| !self.holds(one.at);
         let is_read_later = contents().any(|one| one.kind.may_read() && self.is_later(id, one));
         let repeats = self.repeated(entity.scope.start).is_some();
         let is_confined = contents()
@@ -256,7 +316,8 @@ impl<'a> Site<'a> {
         let count =
             self.unit.uses.of(id).iter().filter(|one| one.kind == UseKind::Allocate).count();
         let first = self.unit.uses.allocations_of(id).first()?;
-        (count == 1 && first.call.end <= self.extent().start).then_some(first)
+        let is_earlier = first.call.end <= self.extent().start || self.raises(first.call.start);
+        (count == 1 && is_earlier).then_some(first)
     }
 }
 
@@ -281,4 +342,9 @@ impl Unit {
             is_named || (is_reachable && is_followed)
         })
     }
+}
+
+pub fn extent_of(list: &[Stmt]) -> Extent {
+    let ends = list.first().zip(list.last());
+    ends.map_or(Extent::default(), |(first, last)| first.extent.to(last.extent))
 }

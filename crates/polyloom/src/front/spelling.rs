@@ -21,8 +21,7 @@ const FUNCTION_NAMES: [&str; 4] =
 impl<'a> Site<'a> {
     /// Whether writing the entity's name at the start of the site gives that entity.
     pub fn is_nameable(&self, id: SymbolId) -> bool {
-        !self.is_replaced(&self.program.entity(id).name)
-            && self.program.is_visible(id, self.entry())
+        !self.is_replaced(&self.program.entity(id).name) && self.sees(id, self.entry())
     }
 
     /// Whether a macro turns the name, written on its own in the site, into something else.
@@ -45,7 +44,7 @@ impl<'a> Site<'a> {
         (extent.start..extent.end).all(|at| {
             let is_member = at > 0 && matches!(&*self.stream.tokens[at - 1].text, "." | "->");
             match self.program.meaning(self.stream, at).filter(|_| !is_member) {
-                Some(id) => self.is_nameable(id) && self.program.is_visible(id, self.extent()),
+                Some(id) => self.is_nameable(id) && self.sees(id, self.extent()),
                 None if FUNCTION_NAMES.contains(&&*self.stream.tokens[at].text) => {
                     self.function.extent.holds(at)
                 }
@@ -85,14 +84,14 @@ impl<'a> Site<'a> {
                 let entity = self.program.entity(id);
                 matches!(entity.kind, EntityKind::Tag | EntityKind::Typedef)
                     && matches!(entity.ty.kind, TypeKind::Record(other) if other == index)
-                    && self.program.is_visible(id, self.extent())
+                    && self.sees(id, self.extent())
             })
         })
     }
 
     /// Whether a function's names, and the options that it is compiled with, are the site's too.
     pub fn means_the_same_here(&self, function: &Function) -> bool {
-        self.outer_names(function).all(|id| self.program.is_visible(id, self.extent()))
+        self.outer_names(function).all(|id| self.sees(id, self.extent()))
             && self.unit.are_compiled_alike(function, self.function)
     }
 
@@ -116,7 +115,7 @@ impl<'a> Site<'a> {
     pub fn type_spelling(&self, written: Extent) -> Option<Rc<str>> {
         let meaning = self.program.find(&self.stream.slice(written).first()?.text, written.start);
         let typedef = meaning.filter(|&id| self.entity(id).kind == EntityKind::Typedef);
-        if typedef.is_some_and(|id| !self.program.is_visible(id, self.extent())) {
+        if typedef.is_some_and(|id| !self.sees(id, self.extent())) {
             return None;
         }
         let is_named = typedef.is_some()

@@ -5,17 +5,17 @@ use super::flow::Flow;
 use super::marks::{self, Mark};
 use super::parse::parse;
 use super::preprocess::lex::lex;
-use super::preprocess::{Place, Stream};
-use super::revision::Stretch;
-use super::site::Site;
+use super::preprocess::{FileKind, Stream};
+
+use super::site::{IN_PLACE, Site};
 use super::target::Target;
 use super::{linkage, unseen};
-use crate::diag::{Fault, Span};
+use crate::diag::Fault;
 use crate::ir::dialect::Dialect;
 use crate::ir::effects::{self, Uses};
 use crate::ir::print;
 use crate::ir::program::{Function, Program};
-use crate::ir::region::SymbolId;
+use crate::ir::region::{Part, Region, SymbolId};
 use crate::ir::tree::Stmt;
 use crate::options::{self, Options};
 use std::cell::OnceCell;
@@ -43,8 +43,6 @@ pub struct Unit {
     pub(super) thread_private: HashSet<SymbolId>,
     /// Whether floating-point operations may be reordered.
     pub(super) reassociates: bool,
-    /// Empty unless the text is a revision of the user's.
-    pub stretches: Vec<Stretch>,
 }
 
 impl Unit {
@@ -59,7 +57,7 @@ impl Unit {
         let marks = marks::find(&stream)?;
         let target = Target::new(&stream.macros, Dialect::new(&stream, options));
         let has_loop = stream.tokens.iter().zip(&stream.origins).any(|(token, origin)| {
-            origin.place == Place::Main && (token.is("for") || token.is("while"))
+            origin.place == FileKind::Main && (token.is("for") || token.is("while"))
         });
         let has_work = has_loop || !marks.is_empty();
         let mut program = if has_work { parse(&stream, &target) } else { Program::default() };
@@ -80,7 +78,6 @@ impl Unit {
             target,
             program,
             marks,
-            stretches: Vec::new(),
         })
     }
 
@@ -119,17 +116,28 @@ impl Unit {
         units.into_iter().find(|(name, _)| self.is_macro(name)).map_or(Scalar, |(_, unit)| unit)
     }
 
-    /// A hash of the tokens in `span` as they are written, before macros are expanded. Plan files
-    /// store it, so it must never change.
-    pub fn fingerprint(&self, span: Span) -> String {
-        let tokens = &self.stream.file.tokens;
-        let rest = &tokens[tokens.partition_point(|token| token.span.start < span.start)..];
+    /// A hash of a region's tokens as they are written, before macros are expanded. Plan files store
+    /// it, so it must never change.
+    pub fn fingerprint(&self, region: &Region) -> String {
+        let whole = [Part::Copy(region.span)];
         let mut hasher = fnv::FnvHasher::default();
-        for token in rest.iter().take_while(|token| token.span.end <= span.end) {
-            hasher.write(token.text.as_bytes());
-            hasher.write(b"\n");
+        for part in region.frame.as_ref().map_or(&whole[..], |frame| &frame.statements) {
+            let tokens = match part {
+                Part::Copy(span) => self.stream.file.tokens_in(*span).to_vec(),
+                Part::Text(text) => lex(text.as_bytes()).collect(),
+                _ => continue,
+            };
+            for token in tokens {
+                hasher.write(token.text.as_bytes());
+                hasher.write(b"\n");
+            }
         }
         format!("{:016x}", hasher.finish())
+    }
+
+    /// Counted from 1.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.stream.file.line_of(offset)
     }
 
     pub fn flow(&self, function: usize) -> &Flow {
@@ -147,13 +155,14 @@ impl Unit {
             function,
             flow,
             loops: &[],
+            moves: &IN_PLACE,
             statements: std::slice::from_ref(statement),
         }
     }
 
     /// The functions of the main file, with their indices.
     pub fn own_functions(&self) -> impl Iterator<Item = (usize, &Function)> {
-        let is_own = |it: &Function| self.stream.origins[it.extent.end - 1].place == Place::Main;
+        let is_own = |it: &Function| self.stream.origins[it.extent.end - 1].place == FileKind::Main;
         self.program.functions.iter().enumerate().filter(move |(_, function)| is_own(function))
     }
 

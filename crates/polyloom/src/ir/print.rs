@@ -1,120 +1,60 @@
-//! Trees as C.
-//!
-//! `node` prints one operator around its operands, and leaves the operands to its caller. So the
-//! dumps here and the code generator, which replaces some nodes, agree on every parenthesis.
+//! Trees as C, for the dumps of the steps `parse` and `normalize`, and declarations for all C.
 
+use super::operators::Printed;
+pub use super::operators::{Binding, binary_token};
 use super::program::{Function, Program};
 use super::region::{Region, SymbolId};
-use super::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use super::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use super::types::{Type, TypeKind};
 use super::{Called, Scope};
 use itertools::Itertools;
 use std::convert::Infallible;
 
-/// How tightly an expression binds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Binding {
-    Comma,
-    Assignment,
-    Conditional,
-    Or,
-    And,
-    Bitwise,
-    Comparison,
-    Shift,
-    Sum,
-    Product,
-    Prefix,
-    Postfix,
-}
-
-/// Prints an operand so that it binds at least as tightly as asked.
+/// Prints an array's length so that it binds at least as tightly as asked.
 pub type Operand<'a, E> = &'a dyn Fn(&Expr, Binding) -> Result<String, E>;
 
-/// The text, in parentheses unless it binds at least as tightly as `needed`.
-pub fn bound(text: String, binding: Binding, needed: Binding) -> String {
-    if binding < needed { format!("({text})") } else { text }
-}
-
 /// The expression as the tree has it, whatever its spelling.
-pub fn expression(scope: &dyn Scope, expr: &Expr, needed: Binding) -> String {
-    let Ok(text) =
-        node::<Infallible>(scope, expr, &|operand, needed| Ok(expression(scope, operand, needed)));
-    bound(text, binding(expr), needed)
-}
-
-/// The node's own operator, around its operands.
-pub fn node<E>(scope: &dyn Scope, expr: &Expr, print: Operand<E>) -> Result<String, E> {
-    let postfix = |operand| print(operand, Binding::Postfix);
-    let list = |items: &[Expr]| {
-        let texts = items.iter().map(|item| print(item, Binding::Assignment));
-        texts.process_results(|mut texts| texts.join(", "))
-    };
-    Ok(match &expr.kind {
+fn expression(scope: &dyn Scope, expr: &Expr) -> Printed {
+    let print = |operand: &Expr| expression(scope, operand);
+    let call =
+        |name: &str, list: &[Expr]| Printed::call(name, &list.iter().map(print).collect_vec());
+    match &expr.kind {
         ExprKind::Integer(_, text)
         | ExprKind::Constant(text)
         | ExprKind::Undeclared(text)
-        | ExprKind::Macro { name: text, .. } => text.to_string(),
-        ExprKind::Variable(symbol) => scope.name(*symbol).into(),
-        ExprKind::Index(base, index) => {
-            format!("{}[{}]", postfix(base)?, print(index, Binding::Assignment)?)
+        | ExprKind::Macro { name: text, .. } => Printed::primary(text),
+        ExprKind::Variable(id) => Printed::primary(scope.name(*id)),
+        ExprKind::Index(base, index) => print(base).subscript(&print(index)),
+        ExprKind::Member { base, field, arrow } => print(base).member(field, *arrow),
+        ExprKind::Unary(op, operand) => print(operand).unary(*op),
+        ExprKind::Binary(op, left, right) => print(left).binary(*op, &print(right)),
+        ExprKind::Assign(op, target, value) => print(target).assign(*op, &print(value)),
+        ExprKind::Step { target, up, prefix } => print(target).step(*up, *prefix),
+        ExprKind::Conditional(test, yes, no) => print(test).conditional(&print(yes), &print(no)),
+        ExprKind::Cast(name, operand) => print(operand).cast(name),
+        ExprKind::Call(Callee::Written(function), arguments) => {
+            call(&print(function).bound(Binding::Postfix), arguments)
         }
-        ExprKind::Member { base, field, arrow } => {
-            format!("{}{}{field}", postfix(base)?, if *arrow { "->" } else { "." })
-        }
-        ExprKind::Unary(op, operand) => format!("{}{}", unary_token(*op), postfix(operand)?),
-        ExprKind::Binary(op, left, right) => {
-            let (for_left, for_right) = operand_bindings(*op, left, right);
-            let space = if *op == BinaryOp::Comma { "" } else { " " };
-            let (left, right) = (print(left, for_left)?, print(right, for_right)?);
-            format!("{left}{space}{} {right}", binary_token(*op))
-        }
-        ExprKind::Assign(op, target, value) => format!(
-            "{} {}= {}",
-            print(target, Binding::Prefix)?,
-            op.map_or("", binary_token),
-            print(value, Binding::Assignment)?
-        ),
-        ExprKind::Step { target, up, prefix } => {
-            let (token, target) = (if *up { "++" } else { "--" }, postfix(target)?);
-            if *prefix { format!("{token}{target}") } else { format!("{target}{token}") }
-        }
-        ExprKind::Conditional(test, yes, no) => {
-            let is_arithmetic = (Binding::Shift..Binding::Prefix).contains(&binding(test))
-                || binding(test) == Binding::Bitwise;
-            format!(
-                "{} ? {} : {}",
-                print(test, if is_arithmetic { Binding::Prefix } else { Binding::Or })?,
-                print(yes, Binding::Or)?,
-                print(no, Binding::Conditional)?
-            )
-        }
-        ExprKind::Cast(name, operand) => format!("({name}){}", print(operand, Binding::Prefix)?),
-        ExprKind::SizeOf(_, Some(operand)) => {
-            format!("sizeof({})", print(operand, Binding::Comma)?)
-        }
-        ExprKind::SizeOf(measured, None) => format!(
-            "sizeof({})",
-            declaration(scope, measured, "", print)?.as_deref().unwrap_or("…")
-        ),
-        ExprKind::List(items) => format!("{{{}}}", list(items)?),
-        ExprKind::Statements(_) => "({ … })".into(),
-        ExprKind::Other(what, operands) => format!("<{what}>({})", list(operands)?),
         ExprKind::Call(callee, arguments) => {
-            format!("{}({})", callee_name(scope, callee), list(arguments)?)
+            let (Called::Library(name) | Called::Function(name, _)) = scope.called(callee);
+            call(name, arguments)
         }
-    })
+        ExprKind::SizeOf(_, Some(operand)) => Printed::call("sizeof", &[print(operand)]),
+        ExprKind::SizeOf(measured, None) => {
+            Printed::primary(format!("sizeof({})", declared(scope, measured, "")))
+        }
+        ExprKind::List(items) => {
+            Printed::primary(format!("{{{}}}", items.iter().map(|it| print(it).text).join(", ")))
+        }
+        ExprKind::Statements(_) => Printed::primary("({ … })"),
+        ExprKind::Other(what, operands) => call(&format!("<{what}>"), operands),
+    }
 }
 
-pub fn callee_name(scope: &dyn Scope, callee: &Callee) -> String {
-    match callee {
-        Callee::Pure(name) | Callee::Storing(name) => name.to_string(),
-        Callee::Written(function) => expression(scope, function, Binding::Postfix),
-        Callee::Helper(_) => {
-            let (Called::Library(name) | Called::Function(name, _)) = scope.called(callee);
-            name.into()
-        }
-    }
+fn declared(scope: &dyn Scope, ty: &Type, name: &str) -> String {
+    let length = |it: &Expr, needed| Ok(expression(scope, it).bound(needed));
+    let Ok(text) = declaration::<Infallible>(scope, ty, name, &length);
+    text.unwrap_or_else(|| format!("… {name}"))
 }
 
 /// Declares `name`, without the `const` that would forbid assigning its initial value. Absent if
@@ -188,21 +128,16 @@ impl Dump<'_> {
     }
 
     fn text(&self, expr: &Expr) -> String {
-        expression(self.scope, expr, Binding::Comma)
-    }
-
-    fn declared(&self, ty: &Type, name: &str) -> String {
-        let Ok(text) = declaration::<Infallible>(self.scope, ty, name, &|it, _| Ok(self.text(it)));
-        text.unwrap_or_else(|| format!("… {name}"))
+        expression(self.scope, expr).text
     }
 
     fn variable(&self, id: SymbolId) -> String {
-        self.declared(self.scope.ty(id), self.scope.name(id))
+        declared(self.scope, self.scope.ty(id), self.scope.name(id))
     }
 
     fn function(&mut self, result: &Type, name: &str, parameters: &[SymbolId], body: &[Stmt]) {
         let parameters = parameters.iter().map(|&id| self.variable(id)).join(", ");
-        self.block(self.declared(result, &format!("{name}({parameters})")), body);
+        self.block(declared(self.scope, result, &format!("{name}({parameters})")), body);
     }
 
     fn block(&mut self, head: String, body: &[Stmt]) {
@@ -282,85 +217,5 @@ impl Dump<'_> {
             }
             _ => self.line(&format!("{};", self.simple(stmt))),
         }
-    }
-}
-
-pub fn binding(expr: &Expr) -> Binding {
-    match &expr.kind {
-        ExprKind::Binary(op, ..) => binary_binding(*op),
-        ExprKind::Assign(..) => Binding::Assignment,
-        ExprKind::Conditional(..) => Binding::Conditional,
-        ExprKind::Unary(..) | ExprKind::Cast(..) | ExprKind::Step { prefix: true, .. } => {
-            Binding::Prefix
-        }
-        _ => Binding::Postfix,
-    }
-}
-
-fn binary_binding(op: BinaryOp) -> Binding {
-    use BinaryOp::*;
-    match op {
-        Mul | Div | Rem => Binding::Product,
-        Add | Sub => Binding::Sum,
-        Shl | Shr => Binding::Shift,
-        Lt | Gt | Le | Ge | Eq | Ne => Binding::Comparison,
-        BitAnd | BitXor | BitOr => Binding::Bitwise,
-        And => Binding::And,
-        Or => Binding::Or,
-        Comma => Binding::Comma,
-    }
-}
-
-/// What each operand must bind like: more than the grammar asks wherever compilers warn.
-fn operand_bindings(op: BinaryOp, left: &Expr, right: &Expr) -> (Binding, Binding) {
-    let negation_or = |operand: &Expr, otherwise| match operand.kind {
-        ExprKind::Unary(UnaryOp::Not, _) => Binding::Postfix,
-        _ => otherwise,
-    };
-    match binary_binding(op) {
-        Binding::Product => (Binding::Product, Binding::Prefix),
-        Binding::Sum => (Binding::Sum, Binding::Product),
-        Binding::Comparison => (negation_or(left, Binding::Sum), Binding::Sum),
-        Binding::And => (Binding::And, Binding::Bitwise),
-        Binding::Or if binding(left) == Binding::Or => (Binding::Or, Binding::Bitwise),
-        Binding::Or => (Binding::Bitwise, Binding::Bitwise),
-        Binding::Comma => (Binding::Comma, Binding::Assignment),
-        _ => (negation_or(left, Binding::Prefix), negation_or(right, Binding::Prefix)),
-    }
-}
-
-fn unary_token(op: UnaryOp) -> &'static str {
-    match op {
-        UnaryOp::Plus => "+",
-        UnaryOp::Minus => "-",
-        UnaryOp::Not => "!",
-        UnaryOp::Complement => "~",
-        UnaryOp::Deref => "*",
-        UnaryOp::Address => "&",
-    }
-}
-
-pub fn binary_token(op: BinaryOp) -> &'static str {
-    use BinaryOp::*;
-    match op {
-        Mul => "*",
-        Div => "/",
-        Rem => "%",
-        Add => "+",
-        Sub => "-",
-        Shl => "<<",
-        Shr => ">>",
-        Lt => "<",
-        Gt => ">",
-        Le => "<=",
-        Ge => ">=",
-        Eq => "==",
-        Ne => "!=",
-        BitAnd => "&",
-        BitXor => "^",
-        BitOr => "|",
-        And => "&&",
-        Or => "||",
-        Comma => ",",
     }
 }

@@ -35,8 +35,45 @@ pub struct Region {
     /// Whether the trees or the facts rest on the body of a function that a shared library would export.
     pub trusts_exports: bool,
     pub dialect: Dialect,
+    /// Present if a pass has moved or added code around it.
+    pub frame: Option<Frame>,
     /// Above the id of every node.
     pub next_id: u32,
+}
+
+/// The text that a pass needs around a region's new code. None of it is written unless the region
+/// is rewritten.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    pub pass: Pass,
+    /// The bytes of the user's file that all this takes the place of.
+    pub replaced: Span,
+    pub before: Vec<Part>,
+    /// What the trees stand for, which runs where the new code may not.
+    pub statements: Vec<Part>,
+    pub after: Vec<Part>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    /// The region is some steps of a time loop, which run before the loop's own body.
+    Chunking,
+    /// The region's allocations have moved before it, and its calls of `free` after it.
+    Hoisting,
+}
+
+#[derive(Clone, Debug)]
+pub enum Part {
+    /// Begins a line.
+    Text(String),
+    /// Bytes of the user's file, on the current line.
+    Copy(Span),
+    /// Likewise for a statement that has moved here, and takes any edits with it.
+    Moved(Span),
+    /// A `#line` that gives the next line the number of this offset's.
+    Numbering(usize),
+    /// A line that opens the block for when an allocation has failed, with its condition.
+    OnFailure(String),
 }
 
 /// A loop under an OpenMP pragma of the user's, which the rewritten loops do not have.

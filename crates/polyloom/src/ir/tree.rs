@@ -504,6 +504,7 @@ impl Stmt {
     pub fn declared(&self) -> &[SymbolId] {
         match &self.kind {
             StmtKind::Declaration(entities, _) => entities,
+            StmtKind::Declare(only, _) => std::slice::from_ref(only),
             _ => &[],
         }
     }

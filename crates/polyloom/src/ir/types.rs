@@ -168,6 +168,19 @@ impl Type {
         })
     }
 
+    /// The array lengths at every level, after any that other types share have been copied.
+    pub fn lengths_mut(&mut self) -> Vec<&mut Expr> {
+        match &mut self.kind {
+            TypeKind::Array(element, length) => length
+                .iter_mut()
+                .map(Rc::make_mut)
+                .chain(Rc::make_mut(element).lengths_mut())
+                .collect(),
+            TypeKind::Pointer(target) => Rc::make_mut(target).lengths_mut(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The type of its value: unqualified, and a pointer in place of an array.
     pub fn decayed(&self) -> Type {
         match &self.kind {

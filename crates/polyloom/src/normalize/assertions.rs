@@ -7,7 +7,7 @@
 //!
 //! Outside loops and helpers such a test stays, since it is better left between two regions.
 
-use super::Owner;
+use super::BodyKind;
 use crate::front::site::Site;
 use crate::ir::effects::{ends_program, never_returns};
 use crate::ir::program::Program;
@@ -17,8 +17,8 @@ use crate::ir::types::TypeKind;
 /// A condition, and the outcome with which the program goes on.
 type Demand<'t> = (&'t Expr, bool);
 
-pub fn run(site: Site, body: &mut [Stmt], owner: Owner) {
-    body.iter_mut().for_each(|stmt| statement(site, stmt, owner != Owner::Region));
+pub fn run(site: Site, body: &mut [Stmt], kind: BodyKind) {
+    body.iter_mut().for_each(|stmt| statement(site, stmt, kind != BodyKind::Region));
 }
 
 fn statement(site: Site, stmt: &mut Stmt, is_repeated: bool) {

@@ -4,10 +4,10 @@
 //! memcpy(b, a, n * sizeof *a);    →    for (long long at = 0; at < n; at++) b[at] = a[at];
 //! ```
 
-use super::{Context, Owner};
-use crate::diag::Span;
+use super::{BodyKind, Context};
+
 use crate::ir::effects::has_effect;
-use crate::ir::region::SymbolId;
+use crate::ir::region::{Storage, SymbolId};
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, Extent, Stmt, StmtKind, UnaryOp};
 use crate::ir::types::{Rank, Type, TypeKind};
 
@@ -77,8 +77,8 @@ fn enclosing_part(pointer: &Expr) -> Option<&Expr> {
 }
 
 /// A helper keeps its text, so its calls stay calls.
-pub fn run(context: &mut Context, body: &mut [Stmt], owner: Owner) {
-    for stmt in body.iter_mut().filter(|_| owner == Owner::Region) {
+pub fn run(context: &mut Context, body: &mut [Stmt], kind: BodyKind) {
+    for stmt in body.iter_mut().filter(|_| kind == BodyKind::Region) {
         stmt.each_statement_mut(&mut |stmt| {
             if let StmtKind::Expr(call) = &stmt.kind
                 && let Some(loops) = context.block_call(call)
@@ -144,7 +144,10 @@ impl Context<'_> {
         for length in inner {
             bounds.push(self.product(&[length], at)?);
         }
-        let counters: Vec<_> = bounds.iter().map(|_| self.new_counter(span)).collect();
+        let counters: Vec<_> = bounds
+            .iter()
+            .map(|_| self.add(None, self.counter_type(), Storage::Region, span))
+            .collect();
         let value = match contents {
             Contents::Zero => self.integer(0, span),
             Contents::Byte(byte) => self.filled(target.ty.target()?.element(), byte)?,
@@ -156,7 +159,7 @@ impl Context<'_> {
             counters
                 .into_iter()
                 .zip(bounds)
-                .rfold(body, |body, (id, bound)| self.counting_loop(id, bound, body)),
+                .rfold(body, |body, (counter, bound)| self.counting_loop(counter, bound, body)),
         )
     }
 
@@ -233,29 +236,12 @@ impl Context<'_> {
         Some(product.unwrap_or(self.integer(1, span)))
     }
 
-    fn counter(&self, id: SymbolId, span: Span) -> Expr {
-        Expr::at(ExprKind::Variable(id), self.counter_type(), span)
-    }
-
-    fn element_of(&self, pointer: &Expr, counters: &[SymbolId]) -> Expr {
+    fn element_of(&self, pointer: &Expr, counters: &[Expr]) -> Expr {
         let levels = counters.iter().zip(pointer.ty.levels().skip(1));
-        levels.fold(pointer.clone(), |base, (&id, ty)| {
-            let kind = ExprKind::Index(base.into(), self.counter(id, pointer.span).into());
+        levels.fold(pointer.clone(), |base, (counter, ty)| {
+            let kind =
+                ExprKind::Index(base.into(), Expr { span: pointer.span, ..counter.clone() }.into());
             Expr::at(kind, ty.clone(), pointer.span)
         })
-    }
-
-    /// `for (long long counter = 0; counter < bound; counter++) body`
-    fn counting_loop(&self, id: SymbolId, bound: Expr, body: Stmt) -> Stmt {
-        let (span, counter) = (body.span, self.counter(id, body.span));
-        let start = counter.clone().assigned(self.integer(0, span));
-        let step = ExprKind::Step { target: counter.clone().into(), up: true, prefix: false };
-        let kind = StmtKind::For {
-            init: vec![Stmt::made(StmtKind::Declare(id, vec![start]), span)],
-            condition: Some(counter.joined(BinaryOp::Lt, bound, self.site.unit.target.int())),
-            step: Some(Expr::at(step, self.counter_type(), span)),
-            body: body.into(),
-        };
-        Stmt::made(kind, span)
     }
 }

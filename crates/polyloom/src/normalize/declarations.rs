@@ -4,7 +4,7 @@
 //! int k[3] = {1, 2}, n = 0;    →    int k[3]; k[0] = 1; k[1] = 2; k[2] = 0; int n; n = 0;
 //! ```
 
-use super::{Context, Owner};
+use super::{BodyKind, Context};
 use crate::diag::Refusal;
 use crate::ir::region::SymbolId;
 use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
@@ -13,32 +13,32 @@ use itertools::Itertools;
 
 const MAX_ELEMENTS: usize = 256;
 
-pub fn run(context: &mut Context, list: &mut Vec<Stmt>, owner: Owner) -> Result<(), Refusal> {
+pub fn run(context: &mut Context, list: &mut Vec<Stmt>, kind: BodyKind) -> Result<(), Refusal> {
     for mut stmt in std::mem::take(list) {
         if let StmtKind::Declaration(declared, false) = &stmt.kind {
             for &id in declared {
-                list.push(Stmt { kind: context.declare(id, owner)?, ..stmt.clone() });
+                list.push(Stmt { kind: context.declare(id, kind)?, ..stmt.clone() });
             }
         } else {
-            inside(context, &mut stmt, owner)?;
+            inside(context, &mut stmt, kind)?;
             list.push(stmt);
         }
     }
     Ok(())
 }
 
-fn inside(context: &mut Context, stmt: &mut Stmt, owner: Owner) -> Result<(), Refusal> {
+fn inside(context: &mut Context, stmt: &mut Stmt, kind: BodyKind) -> Result<(), Refusal> {
     match &mut stmt.kind {
-        StmtKind::Block(list) => run(context, list, owner),
+        StmtKind::Block(list) => run(context, list, kind),
         StmtKind::For { init, body, .. } => {
-            run(context, init, owner).and_then(|()| inside(context, body, owner))
+            run(context, init, kind).and_then(|()| inside(context, body, kind))
         }
-        _ => stmt.children_mut().into_iter().try_for_each(|child| inside(context, child, owner)),
+        _ => stmt.children_mut().into_iter().try_for_each(|child| inside(context, child, kind)),
     }
 }
 
 impl Context<'_> {
-    fn declare(&mut self, id: SymbolId, owner: Owner) -> Result<StmtKind, Refusal> {
+    fn declare(&mut self, id: SymbolId, kind: BodyKind) -> Result<StmtKind, Refusal> {
         let entity = self.site.entity(id);
         let is_computed = |length: &Expr| {
             length.any(&mut |part| {
@@ -57,7 +57,7 @@ impl Context<'_> {
             element if matches!(element.kind, TypeKind::Other) => "has an unusual type",
             _ if entity.ty.lengths().any(is_computed) => "has a length that is not a plain formula",
             // A helper's text stays, and with it a table of any length.
-            _ if owner == Owner::Helper && !entity.is_automatic() && entity.ty.is_array() => {
+            _ if kind == BodyKind::Helper && !entity.is_automatic() && entity.ty.is_array() => {
                 return Ok(StmtKind::Declare(id, Vec::new()));
             }
             _ => return Ok(StmtKind::Declare(id, self.assignments(id)?)),

@@ -9,7 +9,7 @@
 //! The walk carries the labels that each way out of a statement reaches with nothing to do on the
 //! way. A label goes if all jumps to it are inside the code, where each is converted or refused.
 
-use super::Owner;
+use super::BodyKind;
 use crate::front::site::Site;
 use crate::ir::tree::{Stmt, StmtKind};
 use itertools::Itertools;
@@ -27,13 +27,13 @@ struct Exits {
     on_continue: Labels,
 }
 
-pub fn run(site: Site, body: &mut Vec<Stmt>, owner: Owner) {
-    Structuring { site, owner }.list(body, &Exits::default());
+pub fn run(site: Site, body: &mut Vec<Stmt>, kind: BodyKind) {
+    Structuring { site, kind }.list(body, &Exits::default());
 }
 
 struct Structuring<'a> {
     site: Site<'a>,
-    owner: Owner,
+    kind: BodyKind,
 }
 
 impl Structuring<'_> {
@@ -117,7 +117,7 @@ impl Structuring<'_> {
 
     fn has_only_inner_jumps(&self, label: &str) -> bool {
         let region = self.site.stream.span(self.site.extent());
-        self.owner != Owner::Region
+        self.kind != BodyKind::Region
             || self.site.flow.jumps.get(label).is_none_or(|&jumps| region.contains(jumps))
     }
 }

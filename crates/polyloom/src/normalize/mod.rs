@@ -6,12 +6,13 @@
 //! own table of variables, its spellings and its facts. These passes only respell the code.
 //!
 //! Other passes pay only sometimes, so their results are candidates beside the plain region:
-//! `inline` and `unswap` (see `Unit::opened`), and `chunking` and `hoisting`, which revise the text
-//! around the loops (see `Unit::revisions`).
+//! `inline` and `unswap` (see `Unit::opened`), and `chunking` and `hoisting`, which also put code
+//! around the region (see `Unit::rearranged`).
 
 mod admission;
 mod assertions;
 mod block_calls;
+mod candidates;
 mod chunking;
 mod declarations;
 mod hoisting;
@@ -30,14 +31,14 @@ pub use inline::Inlined;
 pub use search::Unread;
 
 use crate::diag::{Refusal, Span};
-use crate::front::Unit;
+
 use crate::front::builds::BuildAssumptions;
-use crate::front::revision::Revision;
-use crate::front::site::Site;
-use crate::ir::region::{Region, SymbolId};
-use crate::ir::tree::{Expr, ExprKind, Stmt};
+
+use crate::front::site::{Moves, Site};
+use crate::ir::region::{Frame, Storage, SymbolId};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::{Rank, Type};
-use crate::options::Goal;
+
 use std::collections::BTreeSet;
 
 /// What the passes over one site share.
@@ -46,13 +47,33 @@ struct Context<'a> {
     assumptions: BuildAssumptions<'a>,
     /// Tokens whose text no longer stands for their nodes.
     unspellable: BTreeSet<usize>,
-    /// What each counter that a pass has added stands for. Their ids follow the program's.
-    counters: Vec<Span>,
+    /// The variables that passes have added. Their ids follow the program's.
+    added: Vec<Added>,
 }
 
-/// Whose statements are normalized.
+/// What a pass makes of some statements by moving or repeating them.
+struct Arrangement<'a> {
+    statements: &'a [Stmt],
+    span: Span,
+    moves: Moves,
+    /// Present if the statements that stay are repeated in a new loop.
+    steps: Option<chunking::Steps>,
+    frame: Frame,
+}
+
+/// A variable that the text does not declare.
+#[derive(Clone)]
+struct Added {
+    /// Absent for a counter, which is named after its id in the region.
+    name: Option<String>,
+    ty: Type,
+    storage: Storage,
+    span: Span,
+}
+
+/// What a list of statements is the body of.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Owner {
+enum BodyKind {
     Region,
     /// A function that stays as it is written.
     Helper,
@@ -63,18 +84,18 @@ enum Owner {
 impl<'a> Context<'a> {
     fn new(site: Site<'a>) -> Context<'a> {
         let assumptions = BuildAssumptions::new(site);
-        Context { site, assumptions, unspellable: BTreeSet::new(), counters: Vec::new() }
+        Context { site, assumptions, unspellable: BTreeSet::new(), added: Vec::new() }
     }
 
     /// The passes, in their order.
-    fn normalized(&mut self, statements: &[Stmt], owner: Owner) -> Result<Vec<Stmt>, Refusal> {
+    fn normalized(&mut self, statements: &[Stmt], kind: BodyKind) -> Result<Vec<Stmt>, Refusal> {
         limits::check(statements, &mut 0)?;
         let mut body = statements.to_vec();
         switches::run(self.site, &mut body);
-        jumps::run(self.site, &mut body, owner);
-        assertions::run(self.site, &mut body, owner);
-        block_calls::run(self, &mut body, owner);
-        declarations::run(self, &mut body, owner)?;
+        jumps::run(self.site, &mut body, kind);
+        assertions::run(self.site, &mut body, kind);
+        block_calls::run(self, &mut body, kind);
+        declarations::run(self, &mut body, kind)?;
         statement_expressions::run(self, &mut body)?;
         Ok(body)
     }
@@ -88,9 +109,29 @@ impl<'a> Context<'a> {
         self.site.unit.target.ty(Rank::LongLong, true)
     }
 
-    fn new_counter(&mut self, span: Span) -> SymbolId {
-        self.counters.push(span);
-        SymbolId(self.site.program.entities.len() + self.counters.len() - 1)
+    fn add(&mut self, name: Option<String>, ty: Type, storage: Storage, span: Span) -> Expr {
+        self.added.push(Added { name, ty: ty.clone(), storage, span });
+        let id = SymbolId(self.site.program.entities.len() + self.added.len() - 1);
+        Expr::at(ExprKind::Variable(id), ty, span)
+    }
+
+    /// Declares a variable, with a value.
+    fn declaration(variable: &Expr, value: Expr) -> Stmt {
+        let id = variable.variable().expect("only a variable is declared");
+        Stmt::made(StmtKind::Declare(id, vec![variable.clone().assigned(value)]), variable.span)
+    }
+
+    /// `for (long long counter = 0; counter < bound; counter++) body`
+    fn counting_loop(&self, counter: Expr, bound: Expr, body: Stmt) -> Stmt {
+        let span = counter.span;
+        let step = ExprKind::Step { target: counter.clone().into(), up: true, prefix: false };
+        let kind = StmtKind::For {
+            init: vec![Context::declaration(&counter, self.integer(0, span))],
+            condition: Some(counter.joined(BinaryOp::Lt, bound, self.site.unit.target.int())),
+            step: Some(Expr::at(step, self.counter_type(), span)),
+            body: body.into(),
+        };
+        Stmt::made(kind, span)
     }
 
     /// A copy of an expression of an earlier declaration, if it has the same value throughout the site.
@@ -98,35 +139,5 @@ impl<'a> Context<'a> {
         self.site.is_repeatable(expr).then_some(())?;
         self.assumptions.rely_on(self.site.stream.layers(expr.extent).last()?).ok()?;
         Some(expr.clone())
-    }
-}
-
-impl Unit {
-    /// In the order of the text: each marked region, or in a file with none the largest regions
-    /// that hold a loop, along with the loops that are in none.
-    pub fn regions(&self) -> Vec<Result<Region, Unread>> {
-        match self.marks.is_empty() {
-            true => self.unmarked_regions(),
-            false => self.marks.iter().map(|&mark| self.marked_region(mark)).collect(),
-        }
-    }
-
-    /// The region with its callees inlined and its pointers unswapped, if something may come of that.
-    pub fn opened(&self, plain: &Region) -> Option<Inlined> {
-        self.with_site(plain, |site| {
-            let swaps = unswap::Swaps::find(site);
-            (!swaps.is_empty() || inline::has_calls(site)).then_some(())?;
-            let region = admission::region(site, plain.span, Owner::Inlinable).ok()?;
-            let region = Region { line: plain.line, marked: plain.marked, ..region };
-            let mut inlined = inline::run(site, region, &swaps)?;
-            swaps.remove(site, &mut inlined.region)?;
-            inlined.finish(!swaps.is_empty())
-        })
-    }
-
-    /// A chunk repeats a loop's body, which keeps its temporaries from giving up their storage.
-    pub fn revisions(&self, goal: Goal) -> Vec<Revision> {
-        let chunks = (goal == Goal::Speed).then(|| chunking::find(self));
-        hoisting::find(self).into_iter().chain(chunks.into_iter().flatten()).collect()
     }
 }

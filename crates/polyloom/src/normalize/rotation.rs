@@ -1,6 +1,6 @@
 //! Pointers that a loop exchanges in each iteration, as a simulation does with its old and new grids.
 
-use crate::front::site::Site;
+use crate::front::site::{IN_PLACE, Site};
 use crate::ir::effects::{UseKind, has_effect};
 use crate::ir::program::{Binding, Entity, Program};
 use crate::ir::region::SymbolId;
@@ -30,6 +30,7 @@ impl Holdings {
     }
 }
 
+#[derive(Clone)]
 pub struct Rotation {
     /// The statements that only copy pointers. Each runs once in an iteration that nothing leaves.
     pub exchanges: BTreeMap<Extent, Vec<Copy>>,
@@ -56,7 +57,7 @@ impl Rotation {
         let copies: Vec<Copy> = exchanges.values().flatten().copied().collect();
         (!copies.is_empty() && site.unit.has_nest(body)).then_some(())?;
 
-        let site = Site { statements: std::slice::from_ref(repeat), ..site };
+        let site = Site { statements: std::slice::from_ref(repeat), moves: &IN_PLACE, ..site };
         // It carries nothing into an iteration or out of the loop.
         let is_scratch = |id: SymbolId| {
             let first = copies.iter().find(|&&(target, source)| target == id || source == id);

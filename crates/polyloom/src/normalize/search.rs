@@ -4,14 +4,14 @@
 //! it goes down into the others. A run is cut where later code needs what it declares.
 
 use super::limits::MAX_STATEMENT_DEPTH;
-use super::{Owner, admission};
+use super::{BodyKind, admission};
 use crate::diag::{Refusal, Span};
 use crate::front::Unit;
 use crate::front::marks::Mark;
-use crate::front::preprocess::Place;
-use crate::front::site::Site;
+use crate::front::preprocess::FileKind;
+use crate::front::site::{Site, extent_of};
 use crate::ir::program::Unparsed;
-use crate::ir::region::Region;
+use crate::ir::region::{Pass, Region};
 use crate::ir::tree::{Expr, ExprKind, Extent, Stmt, StmtKind, UnaryOp};
 use std::slice;
 
@@ -37,46 +37,30 @@ impl Unit {
     }
 
     /// A search that has gone down to a region, and the region's statements.
-    fn search_at(&self, region: &Region) -> Option<(Search<'_>, &[Stmt])> {
-        let extent = self.stream.extent_of(region.span);
+    pub(super) fn search_at(&self, span: Span) -> Option<(Search<'_>, &[Stmt])> {
+        let extent = self.stream.extent_of(span);
         let mut search = Search::new(self, self.function_at(extent.start)?);
         let run = search.locate(extent)?.ok()?;
         Some((search, run))
     }
 
-    /// Works on the statements that a region was made of.
-    pub(super) fn with_site<T>(
-        &self,
-        region: &Region,
-        work: impl FnOnce(Site) -> Option<T>,
-    ) -> Option<T> {
-        let (search, run) = self.search_at(region).filter(|_| !region.body.is_empty())?;
-        work(search.site(run))
-    }
-
-    pub(super) fn unmarked_regions(&self) -> Vec<Result<Region, Unread>> {
-        let is_own = |extent: Extent| self.stream.origins[extent.end - 1].place == Place::Main;
+    /// No region reaches into or around the text that is `taken`.
+    pub(super) fn unmarked_regions(&self, taken: &[Span]) -> Vec<Result<Region, Unread>> {
+        let is_own = |extent: Extent| self.stream.origins[extent.end - 1].place == FileKind::Main;
         let mut found = Vec::new();
         for (index, function) in self.own_functions().filter(|(_, it)| self.has_nest(&it.body)) {
-            let mut search = Search::new(self, index);
+            let mut search = Search { taken, ..Search::new(self, index) };
             search.inside(&function.body);
             found.append(&mut search.found);
         }
-        // A loop that a revision has added for its own bookkeeping is not worth a look.
-        let is_added = |region: &Region| {
-            let saved = self.as_saved(region.span);
-            saved.start == saved.end
-        };
-        found.retain(|entry| !entry.as_ref().is_ok_and(is_added));
+
         for unparsed in self.program.unparsed.iter().filter(|other| is_own(other.extent)) {
             let mut tokens = self.stream.slice(unparsed.extent).iter();
             if let Some(first) = tokens.find(|token| token.is("for") || token.is("while")) {
                 found.extend(self.unread_item(unparsed, first.span).map(Err));
             }
         }
-        found.sort_by_key(|entry| {
-            entry.as_ref().map_or_else(|lost| lost.line, |region| region.line)
-        });
+
         found
     }
 
@@ -126,11 +110,16 @@ impl Unit {
     /// loop that holds the place gets another try without the code before or around it, which may
     /// be what made its bounds or pointers depend on data.
     pub fn split(&self, region: &Region, at: Span) -> Vec<Region> {
-        let Some((mut search, run)) = self.search_at(region) else { return Vec::new() };
+        // The body of a chunked loop has its own regions already.
+        let is_chunk = region.frame.as_ref().is_some_and(|frame| frame.pass == Pass::Chunking);
+        let Some((mut search, run)) = self.search_at(region.span).filter(|_| !is_chunk) else {
+            return Vec::new();
+        };
         search.excluded = Some(at);
         let holder = run.iter().position(|one| self.stream.span(one.extent).contains(at));
         let is_long = run.iter().filter(|statement| statement.has_loop()).count() > LONGEST_RETRY;
         match run {
+            _ if region.frame.is_some() => search.list(run),
             _ if is_long => run.chunks(run.len().div_ceil(2)).for_each(|half| search.list(half)),
             _ if run.iter().any(|statement| search.is_excluded(statement)) => search.list(run),
             [only] => search.inside(only),
@@ -145,9 +134,10 @@ impl Unit {
 }
 
 /// A walk through one function.
-struct Search<'a> {
+pub(super) struct Search<'a> {
     unit: &'a Unit,
-    function: usize,
+    pub function: usize,
+    taken: &'a [Span],
     /// The loops around the current place, as `Site` has them.
     loops: Vec<Extent>,
     /// A place that only a loop may bring into a region.
@@ -158,7 +148,15 @@ struct Search<'a> {
 
 impl<'a> Search<'a> {
     fn new(unit: &'a Unit, function: usize) -> Search<'a> {
-        Search { unit, function, loops: Vec::new(), excluded: None, depth: 0, found: Vec::new() }
+        Search {
+            unit,
+            function,
+            taken: &[],
+            loops: Vec::new(),
+            excluded: None,
+            depth: 0,
+            found: Vec::new(),
+        }
     }
 
     fn name(&self) -> String {
@@ -166,7 +164,7 @@ impl<'a> Search<'a> {
         program.entity(program.functions[self.function].entity).name.to_string()
     }
 
-    fn site<'s>(&'s self, statements: &'s [Stmt]) -> Site<'s> {
+    pub fn site<'s>(&'s self, statements: &'s [Stmt]) -> Site<'s> {
         Site { loops: &self.loops, statements, ..self.unit.site(self.function, &statements[0]) }
     }
 
@@ -205,12 +203,8 @@ impl<'a> Search<'a> {
     }
 
     /// Leaves out what sets the scene before the first loop, and clears it after the last.
-    fn marked(&self, mut run: &[Stmt], line: usize) -> Result<Region, Refusal> {
-        while let [Stmt { kind: StmtKind::Block(inner), .. }] = run
-            && !inner.is_empty()
-        {
-            run = inner;
-        }
+    fn marked(&self, run: &[Stmt], line: usize) -> Result<Region, Refusal> {
+        let mut run = without_braces(run);
         let must_stay = |statement: &Stmt, end| {
             self.unit.is_needed_from(statement, end) || self.check(statement).is_err()
         };
@@ -239,7 +233,7 @@ impl<'a> Search<'a> {
         self.unit.check_parallel(&run[0])?;
         self.unit.check_pragmas(Extent { start: extent.start + 1, end: extent.end })?;
         let line = marked_line.unwrap_or(self.unit.line_of(self.unit.stream.span(extent).start));
-        let region = admission::region(self.site(run), span, Owner::Helper)?;
+        let region = admission::region(self.site(run), span, None, BodyKind::Helper)?;
         Ok(Region { line, marked: marked_line.is_some(), ..region })
     }
 
@@ -273,7 +267,13 @@ impl<'a> Search<'a> {
         }
         let mut start = 0;
         for (at, statement) in list.iter().enumerate() {
-            let outcome = match self.is_excluded(statement) {
+            let holds = |it: &Span| statement.span.start < it.start && it.end <= statement.span.end;
+            if self.taken.iter().any(|it| it.contains(statement.span)) {
+                self.run(&list[start..at]);
+                start = at + 1;
+                continue;
+            }
+            let outcome = match self.is_excluded(statement) || self.taken.iter().any(holds) {
                 true => Err(None),
                 false => self.check(statement).map_err(Some),
             };
@@ -328,11 +328,6 @@ impl<'a> Search<'a> {
     }
 }
 
-fn extent_of(list: &[Stmt]) -> Extent {
-    let ends = list.first().zip(list.last());
-    ends.map_or(Extent::default(), |(first, last)| first.extent.to(last.extent))
-}
-
 /// The runs of statements directly inside one, any part of which a block could replace.
 fn lists_in(statement: &Stmt) -> Vec<&[Stmt]> {
     match &statement.kind {
@@ -371,4 +366,13 @@ fn touches_memory(statement: &Stmt) -> bool {
         kind => matches!(kind, ExprKind::Index(..) | ExprKind::Unary(UnaryOp::Deref, _)),
     };
     statement.any(&mut |inner| inner.expressions().into_iter().any(|term| term.any(is_access)))
+}
+
+pub(super) fn without_braces(mut run: &[Stmt]) -> &[Stmt] {
+    while let [Stmt { kind: StmtKind::Block(inner), .. }] = run
+        && !inner.is_empty()
+    {
+        run = inner;
+    }
+    run
 }

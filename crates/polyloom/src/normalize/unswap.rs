@@ -8,6 +8,7 @@
 //!
 //! Nothing that stays in the loop may change the pointers, or read them other than by name.
 
+use super::chunking::Steps;
 use super::rotation::{Holdings, Rotation, is_left_early};
 use crate::front::site::Site;
 use crate::ir::effects::{Effects, Object};
@@ -20,9 +21,10 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Swaps(BTreeMap<Extent, Rotation>);
 
 impl Swaps {
-    pub fn find(site: Site) -> Swaps {
-        let mut found = BTreeMap::new();
-        for stmt in site.statements {
+    /// The `steps` are those of a chunk that the site is repeated in.
+    pub fn find(site: Site, steps: Option<&Steps>) -> Swaps {
+        let mut found = BTreeMap::from_iter(steps.and_then(Steps::swaps));
+        for stmt in site.kept().into_iter().flatten() {
             stmt.each_statement(&mut |repeat| {
                 if let StmtKind::For { body, .. } = &repeat.kind
                     && let Some(rotation) = Rotation::of(site, repeat)

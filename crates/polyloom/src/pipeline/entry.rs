@@ -139,7 +139,7 @@ pub fn explained(
 }
 
 pub fn place(unit: &Unit, span: Span) -> Place {
-    let Span { start, end } = unit.as_saved(span);
+    let Span { start, end } = span;
     Place { line: unit.line_of(span.start), start, end }
 }
 

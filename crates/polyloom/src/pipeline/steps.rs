@@ -14,7 +14,7 @@ use crate::front::Unit;
 use crate::options::{Goal, Options, Selection, Step};
 use crate::report::document::{FORMAT, RegionReport, Report};
 use crate::select::stop::Stop;
-use crate::select::{AnalysedRegion, Decision, Heading, OptimizedRegion, budget, revisions};
+use crate::select::{AnalysedRegion, Decision, Heading, OptimizedRegion, Selector, budget};
 use crate::target::prelude::Prelude;
 use crate::target::print;
 use crate::target::splice::{self, Rewrite};
@@ -26,8 +26,7 @@ pub fn file(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, 
     let unit = Unit::read(path, source, options)?;
     options.dump(Step::Parse, || (path.display(), unit.dump()));
     let options = &for_build(&unit, options);
-    let (revised, mut selector) = revisions::choose(path, source, unit, options)?;
-    let unit = &*selector.unit();
+    let (unit, mut selector) = (&unit, Selector::new(&unit, options)?);
     let is_taken = |name: &str| unit.is_taken(name);
     let prelude = Prelude::new(&is_taken);
     let (mut regions, mut rewrites) = (Vec::new(), Vec::new());
@@ -41,7 +40,8 @@ pub fn file(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, 
         }
     }
     let report = Report { format: FORMAT, regions, hierarchy: selector.finish()? };
-    let code = revised.completed(splice::splice(&revised.text, unit, &prelude, &rewrites));
+    splice::frame::keep_copied_storage(&mut rewrites);
+    let code = splice::splice(source, unit, &prelude, &rewrites);
     Ok(Optimized { code, report })
 }
 

@@ -8,7 +8,7 @@
 //!
 //! Read `rules` first, and then `variant::choose`, which makes the one [`Decision`] for a region.
 //! [`Selector`] takes a file's regions to it one by one, and also the parts of those that are split.
-//! `revisions` chooses the text that it works on, and `tradeoffs` prices further plans where the
+//! `tradeoffs` prices further plans where the
 //! user asks for that.
 
 pub mod analysed;
@@ -17,7 +17,7 @@ pub mod candidate;
 mod lowering;
 mod pareto;
 pub mod planning;
-pub mod revisions;
+
 mod rules;
 mod selector;
 pub mod stop;

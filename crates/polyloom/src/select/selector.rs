@@ -6,14 +6,15 @@
 use super::stop::Stop;
 use super::tradeoffs::Tradeoffs;
 use super::variant::{self, Variant};
-use super::{Decision, OptimizedRegion, budget, user_schedule};
+use super::{Decision, budget, rules, user_schedule};
 use crate::diag::{Fault, Refusal, Remark, Span};
-use crate::front::{Unit, Unread};
+use crate::front::Unit;
 use crate::ir::region::Region;
+use crate::normalize::Unread;
 use crate::options::choices::RegionKey;
 use crate::options::{Hierarchy, Options, Scheduler};
 use polyloom_isl::work_done;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// Which region a decision is about.
@@ -44,14 +45,14 @@ struct Task {
 }
 
 pub struct Selector<'a> {
-    unit: Rc<Unit>,
+    unit: &'a Unit,
     options: &'a Options,
     /// The region that the user gives a schedule for.
     scheduled: Option<Span>,
     /// The next one last.
     pending: Vec<Result<Task, Unread>>,
-    /// The decisions that were made ahead. They come after all that is pending.
-    decided: VecDeque<(Heading, Decision)>,
+    /// The decisions that have earned some regions their frames, with the work that they took.
+    ahead: Vec<(Span, Decision, u64)>,
     /// The parts of a region may be refused for the same reason as the whole.
     refusals: BTreeSet<(Span, String)>,
     /// The first refusal of a marked region.
@@ -62,43 +63,78 @@ pub struct Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
-    pub fn new(unit: Unit, options: &'a Options) -> Result<Selector<'a>, Fault> {
-        let task = |region| Task::new(region, false, &[]);
-        Ok(Selector {
+    pub fn new(unit: &'a Unit, options: &'a Options) -> Result<Selector<'a>, Fault> {
+        let mut selector = Selector {
+            unit,
             options,
-            scheduled: user_schedule::span(&unit, options)?,
-            pending: unit.regions().into_iter().rev().map(|found| found.map(task)).collect(),
-            unit: Rc::new(unit),
-            decided: VecDeque::new(),
+            scheduled: user_schedule::span(unit, options)?,
+            pending: Vec::new(),
+            ahead: Vec::new(),
             refusals: BTreeSet::new(),
             warning: None,
             accepted: 0,
             tradeoffs: Tradeoffs::new(options),
-        })
+        };
+        let kept = if options.has_user_schedule() { Vec::new() } else { selector.rearranged() };
+        let task = |region| Task::new(region, false, &[]);
+        selector.pending =
+            unit.regions_around(kept).into_iter().rev().map(|it| it.map(task)).collect();
+        Ok(selector)
     }
 
-    pub fn unit(&self) -> Rc<Unit> {
-        Rc::clone(&self.unit)
+    /// The regions with hoisted allocations or chunked time loops that repay their frames. They are
+    /// planned first, since the others depend on them.
+    fn rearranged(&mut self) -> Vec<Region> {
+        let (mut pending, mut kept) =
+            (self.unit.rearranged(self.options.goal), Vec::<Region>::new());
+        pending.reverse();
+        while let Some(region) = pending.pop() {
+            let is_apart = |other: &Region| {
+                let shares_mark = region.marked && other.line == region.line;
+                !shares_mark
+                    && (other.span.end <= region.span.start || region.span.end <= other.span.start)
+            };
+            let (task, before) = (Task::new(region.clone(), false, &[]), work_done());
+            let options =
+                self.options_for(&task, &self.key(&region)).filter(|_| kept.iter().all(is_apart));
+            let Some((options, frame)) = options.zip(region.frame.as_ref()) else { continue };
+            match variant::choose(self.unit, &task.region, &[], &options) {
+                Ok(decision)
+                    if decision
+                        .planned()
+                        .is_some_and(|it| rules::repays(frame.pass, &it.candidate)) =>
+                {
+                    self.ahead.push((region.span, decision, work_done() - before));
+                    kept.push(region);
+                }
+                Ok(Decision::InParts(_, Some(Remark { span, .. })))
+                | Err(Stop::Refused(Refusal { span, .. })) => {
+                    pending.extend(self.unit.rearranged_around(&region, span).into_iter().rev());
+                }
+                _ => {}
+            }
+        }
+        kept
+    }
+
+    fn key(&self, region: &Region) -> RegionKey {
+        RegionKey { function: region.function.clone(), fingerprint: self.unit.fingerprint(region) }
     }
 
     /// The next region with its decision. It fails where a user's schedule cannot be followed.
     pub fn select(&mut self) -> Result<Option<(Heading, Decision)>, Fault> {
         while let Some(next) = self.pending.pop() {
             let Some((heading, decision)) = self.decide(next)? else { continue };
-            let Decision::Refused { refusal, .. } = &decision else {
-                self.accepted += 1;
-                return Ok(Some((heading, decision)));
-            };
-            let span = self.unit.as_saved(refusal.span);
-            if heading.marked {
-                self.warning.get_or_insert_with(|| Refusal { span, ..refusal.clone() });
+            match &decision {
+                Decision::Refused { refusal, .. } if heading.marked => {
+                    self.warning.get_or_insert_with(|| refusal.clone());
+                }
+                Decision::Refused { .. } => {}
+                _ => self.accepted += 1,
             }
-            // A loop is not refused for text that the user did not write.
-            if !self.unit.is_revised() || span.start < span.end {
-                return Ok(Some((heading, decision)));
-            }
+            return Ok(Some((heading, decision)));
         }
-        Ok(self.decided.pop_front())
+        Ok(None)
     }
 
     /// Takes back the last decision, whose plan a later step has failed on. The region comes next.
@@ -120,18 +156,6 @@ impl<'a> Selector<'a> {
         self.tradeoffs.as_ref().map(finish).transpose()
     }
 
-    /// Decides the whole file now. That holds all its models at once, so it is not the rule.
-    pub(super) fn decide_ahead(mut self) -> Result<Selector<'a>, Fault> {
-        self.decided =
-            std::iter::from_fn(|| self.select().transpose()).collect::<Result<_, _>>()?;
-        self.finish().and(Ok(self))
-    }
-
-    /// The regions with a plan, of those that were decided ahead.
-    pub(super) fn planned(&self) -> impl Iterator<Item = &OptimizedRegion> {
-        self.decided.iter().filter_map(|(_, decision)| decision.planned())
-    }
-
     /// Absent where there is nothing to tell of the region itself.
     fn decide(&mut self, next: Result<Task, Unread>) -> Result<Option<(Heading, Decision)>, Fault> {
         let mut task = match next {
@@ -142,8 +166,7 @@ impl<'a> Selector<'a> {
             }
         };
         let region = Rc::clone(&task.region);
-        let (function, fingerprint) = (region.function.clone(), self.unit.fingerprint(region.span));
-        let key = RegionKey { function, fingerprint };
+        let key = self.key(&region);
         let outcome = match self.options_for(&task, &key) {
             Some(options) => self.outcome(&task, &options),
             None => Ok(Decision::Excluded),
@@ -196,11 +219,21 @@ impl<'a> Selector<'a> {
             return Err(stop.clone());
         }
         let before = work_done();
-        let mut outcome = variant::choose(&self.unit, &task.region, &task.rejected, options)?;
+        let ahead = self
+            .ahead
+            .iter()
+            .position(|it| task.region.frame.is_some() && it.0 == task.region.span);
+        let (mut outcome, work) = match ahead.map(|at| self.ahead.swap_remove(at)) {
+            Some((_, outcome, work)) => (outcome, work),
+            None => (
+                variant::choose(self.unit, &task.region, &task.rejected, options)?,
+                work_done() - before,
+            ),
+        };
         if let Decision::Planned(optimized) = &mut outcome
             && let Some(tradeoffs) = &mut self.tradeoffs
         {
-            tradeoffs.weigh(optimized, work_done() - before)?;
+            tradeoffs.weigh(optimized, work)?;
             if optimized.is_picked() {
                 optimized.budget = budget::of(options);
             }

@@ -4,6 +4,6 @@ pub mod hierarchy;
 pub mod machine;
 pub mod prelude;
 pub mod print;
-pub mod revised;
+
 pub mod splice;
 pub mod thresholds;

@@ -6,7 +6,7 @@ use crate::front::preprocess::conditionals::Conditional;
 use crate::front::preprocess::expand::expand;
 use crate::front::preprocess::lex::{append, lex};
 use crate::front::preprocess::macros::Macro;
-use crate::front::preprocess::{Expansion, Extent, Place};
+use crate::front::preprocess::{Expansion, Extent, FileKind};
 use crate::ir::region::{BuildCheck, BuildTest};
 use itertools::Itertools;
 use std::collections::BTreeSet;
@@ -61,7 +61,7 @@ impl<'a> BuildAssumptions<'a> {
     }
 
     fn is_system(&self, extent: Extent) -> bool {
-        self.stream.origins[extent.start].place == Place::System
+        self.stream.origins[extent.start].place == FileKind::System
     }
 
     /// An empty macro next to a whole statement is not part of it.

@@ -7,7 +7,7 @@
 mod checks;
 mod surroundings;
 
-use super::preprocess::{Expansion, Extent, Place, Stream};
+use super::preprocess::{Expansion, Extent, FileKind, Stream};
 use super::site::Site;
 use crate::diag::Refusal;
 use crate::ir::program::{Member, Program};
@@ -111,7 +111,7 @@ impl<'a> BuildAssumptions<'a> {
         if is_bracketed && !entity.ty.is_array() {
             self.ignored.push(Extent { start: name + 1, end: self.stream.after_group(name + 1) });
         }
-        if self.stream.origins[name].place == Place::Header && !self.site.is_inner(name) {
+        if self.stream.origins[name].place == FileKind::Header && !self.site.is_inner(name) {
             self.require_element_type(entity.name.to_string(), &entity.ty);
         }
         if let (TypeKind::Array(_, Some(length)), Some(list)) =
@@ -130,7 +130,7 @@ impl<'a> BuildAssumptions<'a> {
 
     pub fn rely_on_member(&mut self, base: &Expr, member: &Member) -> Result<(), Refusal> {
         let record = base.ty.levels().find_map(|level| self.program.layout(level)?.name.as_ref());
-        let is_in_header = self.stream.origins[member.declaration.start].place == Place::Header;
+        let is_in_header = self.stream.origins[member.declaration.start].place == FileKind::Header;
         let is_earlier = member.declaration.end <= self.site.function.extent.start;
         if let Some(record) = record.filter(|_| is_in_header && is_earlier) {
             self.require_element_type(format!("(({record} *)0)->{}", member.name), &member.ty);
@@ -174,10 +174,10 @@ impl<'a> BuildAssumptions<'a> {
         for id in ty.levels().filter_map(|level| level.alias) {
             let typedef = self.program.entity(id);
             let place = self.stream.origins[typedef.scope.start].place;
-            if place == Place::System || !self.typedefs.insert(id) {
+            if place == FileKind::System || !self.typedefs.insert(id) {
                 continue;
             }
-            if place == Place::Header && self.site.is_nameable(id) {
+            if place == FileKind::Header && self.site.is_nameable(id) {
                 let object = match typedef.ty.target() {
                     Some(_) => format!("(*({} *)0)", typedef.name),
                     None => typedef.name.to_string(),
@@ -199,7 +199,7 @@ impl<'a> BuildAssumptions<'a> {
         let Some((depth, element)) = ty.levels().enumerate().last() else { return };
         let is_named = ty.levels().any(|level| {
             level.alias.is_some_and(|id| {
-                self.stream.origins[self.program.entity(id).scope.start].place != Place::System
+                self.stream.origins[self.program.entity(id).scope.start].place != FileKind::System
             })
         });
         let Some(specifier) = element.specifier().filter(|_| element.is_arithmetic() && !is_named)
@@ -221,9 +221,9 @@ impl<'a> BuildAssumptions<'a> {
     /// Relies on a constant that was worked out from the tokens `source`.
     pub fn rely_on_value(&mut self, text: &str, value: i128, source: Extent) {
         let may_differ = match self.stream.origins[source.start].place {
-            Place::System => false,
-            Place::Header => true,
-            Place::Main => {
+            FileKind::System => false,
+            FileKind::Header => true,
+            FileKind::Main => {
                 self.stream
                     .expansions_in(source)
                     .iter()

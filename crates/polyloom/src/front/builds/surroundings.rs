@@ -85,8 +85,7 @@ impl<'a> BuildAssumptions<'a> {
             words.map(|at| (&*stream.tokens[at].text, None, Extent { start: at, end: at + 1 }));
         let mut known = HashMap::new();
         let switch = |(name, definition, extent): (&'a str, Option<&'a Rc<Macro>>, Extent)| {
-            let is_inside =
-                self.site.extent().contains(extent) && self.site.extent().holds(extent.start);
+            let is_inside = self.site.extent().contains(extent) && self.site.holds(extent.start);
             (!is_inside).then_some(())?;
             let variants = known.entry((name, definition.map(Rc::as_ptr)));
             let variants =
@@ -151,9 +150,11 @@ impl<'a> BuildAssumptions<'a> {
     fn may_be_read(&self, id: SymbolId, switches: &[Switch]) -> bool {
         let (function, site) = (self.site.function.extent, self.site.extent());
         let is_repeated = !self.site.loops.is_empty() || self.site.flow.jumps_back;
-        let is_later =
-            |extent: Extent| function.contains(extent) && (is_repeated || extent.start >= site.end);
-        let mut uses = self.site.unit.uses.of(id).iter().filter(|one| !site.holds(one.at));
+        let is_later = |extent: Extent| {
+            function.contains(extent)
+                && (is_repeated || extent.start >= site.end || self.site.skips(extent.start))
+        };
+        let mut uses = self.site.unit.uses.of(id).iter().filter(|one| !self.site.holds(one.at));
         let is_loaded =
             uses.any(|one| one.kind.may_read() && is_later(Extent { start: one.at, end: one.at }));
         let by_group = self.nearby_conditionals().filter(|it| is_later(it.extent)).any(|it| {
@@ -176,7 +177,9 @@ impl<'a> BuildAssumptions<'a> {
         let rest = self.stream.slice(Extent { start: site.end, end: function.end });
         let is_ahead =
             |label: &Token| rest.windows(2).any(|it| it[0].text == label.text && it[1].is(":"));
-        let repeats = |tokens: &[Token], at: Extent, is_partial: bool| match at.start >= site.end {
+        let repeats = |tokens: &[Token], at: Extent, is_partial: bool| match at.start >= site.end
+            || self.site.skips(at.start)
+        {
             true => tokens.windows(2).any(|it| it[0].is("goto") && !is_ahead(&it[1])),
             false => {
                 is_partial && tokens.iter().any(|it| matches!(&*it.text, "for" | "while" | "do"))
@@ -280,7 +283,7 @@ impl<'a> BuildAssumptions<'a> {
                     let uses = self.site.unit.uses.of(id).iter().filter(|one| {
                         let is_access =
                             matches!(one.kind, UseKind::Load | UseKind::Store | UseKind::Update);
-                        !self.site.extent().holds(one.at) && (is_temporary || !is_access)
+                        !self.site.holds(one.at) && (is_temporary || !is_access)
                     });
                     uses.map(|one| self.statement_at(one.at)).dedup().collect_vec()
                 }

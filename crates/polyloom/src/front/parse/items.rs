@@ -2,7 +2,7 @@
 
 use crate::diag::Refusal;
 use crate::front::preprocess::lex::Token;
-use crate::front::preprocess::{Extent, Place, Stream};
+use crate::front::preprocess::{Extent, FileKind, Stream};
 use std::collections::HashMap;
 
 /// Bounds on the depth of any tree, far above real code, so that no pass runs out of stack.
@@ -17,7 +17,7 @@ pub struct Item {
     pub kept: Vec<usize>,
     /// The position in `kept` of the brace that opens a function's body.
     pub body: Option<usize>,
-    pub place: Place,
+    pub place: FileKind,
 }
 
 pub fn split(stream: &Stream) -> Vec<Item> {
@@ -80,9 +80,9 @@ fn after_decoration(stream: &Stream, at: usize) -> Option<usize> {
 /// Which items to parse: the main file's, and those that declare what they name, transitively.
 pub fn needed(items: &[Item], stream: &Stream) -> Vec<bool> {
     let words = |item| Item::tokens(item, stream).filter(|t| t.is_word()).map(|t| &*t.text);
-    let own = items.iter().filter(|item| item.place == Place::Main);
+    let own = items.iter().filter(|item| item.place == FileKind::Main);
     let mut named: Vec<&str> = own.flat_map(words).collect();
-    let mut needed: Vec<bool> = items.iter().map(|item| item.place == Place::Main).collect();
+    let mut needed: Vec<bool> = items.iter().map(|item| item.place == FileKind::Main).collect();
     let mut declarers: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, item) in items.iter().enumerate().filter(|(index, _)| !needed[*index]) {
         for at in item.declared(stream) {
@@ -103,7 +103,7 @@ impl Item {
     /// The tokens to parse. A system header's function counts as a declaration.
     pub fn parsed(&self) -> &[usize] {
         match self.body {
-            Some(body) if self.place == Place::System => &self.kept[..body],
+            Some(body) if self.place == FileKind::System => &self.kept[..body],
             _ => &self.kept,
         }
     }

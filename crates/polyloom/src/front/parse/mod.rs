@@ -9,7 +9,7 @@ mod statements;
 mod text;
 
 use super::constant::Evaluator;
-use super::preprocess::{Extent, Place, Stream};
+use super::preprocess::{Extent, FileKind, Stream};
 use super::target::Target;
 use crate::diag::Refusal;
 use crate::ir::program::{Binding, Entity, EntityKind, Program, Unparsed};
@@ -40,7 +40,7 @@ pub fn parse(stream: &Stream, target: &Target) -> Program {
         if refusal.is_some() {
             parser.declare_unknown(item);
         }
-        if item.place != Place::System {
+        if item.place != FileKind::System {
             parser.program.unparsed.push(Unparsed { extent: item.extent, refusal });
         }
     }
@@ -98,7 +98,7 @@ impl Parser<'_> {
 
     /// Keeps the names of an item that was not parsed from being misread.
     fn declare_unknown(&mut self, item: &Item) {
-        let is_definition = item.body.is_some() && item.place != Place::System;
+        let is_definition = item.body.is_some() && item.place != FileKind::System;
         for at in item.declared(self.stream) {
             let name = &self.stream.tokens[at].text;
             match self.find(name) {
@@ -146,7 +146,7 @@ impl Parser<'_> {
             declarator: name,
             declarations: Vec::new(),
             initializer: None,
-            is_system: self.stream.origins[at].place == Place::System,
+            is_system: self.stream.origins[at].place == FileKind::System,
             has_linkage: false,
             is_exposed: false,
             binding: Binding::Fixed,

@@ -1,4 +1,9 @@
 //! The compiler's preprocessed tokens, each traced back to what the user wrote.
+//!
+//! The user's compiler preprocesses the file, with a marker before each piece of it (`source`,
+//! `compiler`, `output`). We expand each piece too, and note which macro call made each token
+//! (`expand`). That account is believed only where the two agree token for token (`trace`). The `#if`
+//! groups record which way they went, and what another build would compile (`conditionals`).
 
 mod compiler;
 pub mod conditionals;
@@ -72,7 +77,7 @@ pub struct Unseen {
 pub struct Origin {
     /// The piece of the main file that holds it, or for a header's the one after the `#include`.
     pub piece: usize,
-    pub place: Place,
+    pub place: FileKind,
     /// It is the value of `__LINE__`, `__COUNTER__` or the like.
     pub is_positional: bool,
     /// Nothing is known of the macros that made it.
@@ -80,7 +85,7 @@ pub struct Origin {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum FileKind {
     Main,
     Header,
     System,
@@ -204,7 +209,8 @@ impl Stream {
             layers.find(|layer| self.is_boundary(layer.start) && self.is_boundary(layer.end))?;
         let span = self.span(whole);
         let is_call = self.tokens[whole.start - 1].is_word() && self.tokens[whole.start].is("(");
-        let is_own = self.origins[whole.start].place == Place::Main && !is_call && whole.len() > 0;
+        let is_own =
+            self.origins[whole.start].place == FileKind::Main && !is_call && whole.len() > 0;
         (is_own && self.file.directives_in(span).is_empty()).then_some(span)
     }
 

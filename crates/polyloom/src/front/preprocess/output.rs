@@ -9,7 +9,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 /// Consecutive tokens of one piece of the main file, or of one header.
-pub struct Run {
+pub struct Segment {
     /// For a header, the piece after its `#include`.
     pub piece: usize,
     pub file: File,
@@ -53,17 +53,17 @@ impl Inclusion {
 
 pub struct Output {
     pub macros: MacroTable,
-    /// A run with no tokens stands for each header and each compiled piece that has none.
-    pub runs: Vec<Run>,
+    /// A segment with no tokens stands for each header and each compiled piece that has none.
+    pub segments: Vec<Segment>,
     pub inclusions: Vec<Inclusion>,
 }
 
 struct Reader<'a> {
     source: &'a SourceFile,
     macros: MacroTable,
-    runs: Vec<Run>,
+    segments: Vec<Segment>,
     inclusions: Vec<Inclusion>,
-    /// The number of tokens before the last run.
+    /// The number of tokens before the last segment.
     earlier_tokens: usize,
     /// The first piece that has not begun.
     next_piece: usize,
@@ -78,7 +78,7 @@ pub fn read(output: &[u8], source: &SourceFile) -> Output {
     let mut reader = Reader {
         source,
         macros: MacroTable::default(),
-        runs: Vec::new(),
+        segments: Vec::new(),
         inclusions: Vec::new(),
         earlier_tokens: 0,
         next_piece: 0,
@@ -99,7 +99,7 @@ pub fn read(output: &[u8], source: &SourceFile) -> Output {
         }
         reader.line = reader.line.wrapping_add(1);
     }
-    Output { macros: reader.macros, runs: reader.runs, inclusions: reader.inclusions }
+    Output { macros: reader.macros, segments: reader.segments, inclusions: reader.inclusions }
 }
 
 impl Reader<'_> {
@@ -114,27 +114,27 @@ impl Reader<'_> {
                     self.macros.obey(&directives[at], piece);
                 }
                 self.next_piece = piece + 1;
-                self.begin_run(File::Main, piece);
+                self.begin_segment(File::Main, piece);
             }
             None => {
-                let Some(run) = self.runs.last_mut() else { return };
+                let Some(segment) = self.segments.last_mut() else { return };
                 // The main file was abridged before the compiler saw it.
-                let is_whole = run.file != File::Main;
-                match is_whole.then(|| self.abridger.cut(&token, run.tokens.len())).flatten() {
+                let is_whole = segment.file != File::Main;
+                match is_whole.then(|| self.abridger.cut(&token, segment.tokens.len())).flatten() {
                     Some(length) => {
-                        run.tokens.truncate(length);
+                        segment.tokens.truncate(length);
                         let count = self.earlier_tokens + length;
                         let lines = self.lines().into_iter().flatten().rev();
                         lines.take_while(|it| it.1 > count).for_each(|it| it.1 = count);
                     }
-                    None => run.tokens.push(token),
+                    None => segment.tokens.push(token),
                 }
             }
         }
     }
 
     fn token_count(&self) -> usize {
-        self.earlier_tokens + self.runs.last().map_or(0, |run| run.tokens.len())
+        self.earlier_tokens + self.segments.last().map_or(0, |segment| segment.tokens.len())
     }
 
     /// Those of the user's header that is being read, if one is.
@@ -156,11 +156,11 @@ impl Reader<'_> {
         self.lines().into_iter().for_each(|lines| lines.push(note));
     }
 
-    fn begin_run(&mut self, file: File, piece: usize) {
+    fn begin_segment(&mut self, file: File, piece: usize) {
         let (tokens, pragmas) = Default::default();
         self.abridger.interrupt();
         self.earlier_tokens = self.token_count();
-        self.runs.push(Run { piece, file, tokens, pragmas });
+        self.segments.push(Segment { piece, file, tokens, pragmas });
     }
 
     fn directive(&mut self, tokens: &[Token]) {
@@ -182,8 +182,8 @@ impl Reader<'_> {
             }
             [pragma, words @ ..] if pragma.is("pragma") => {
                 self.abridger.interrupt();
-                if let Some(run) = self.runs.last_mut() {
-                    run.pragmas.push((run.tokens.len(), words.to_vec()));
+                if let Some(segment) = self.segments.last_mut() {
+                    segment.pragmas.push((segment.tokens.len(), words.to_vec()));
                 }
             }
             _ => {}
@@ -217,7 +217,7 @@ impl Reader<'_> {
             return;
         }
         if let Some(file) = self.includes.last() {
-            self.begin_run(file.clone(), self.next_piece.min(self.source.pieces.len() - 1));
+            self.begin_segment(file.clone(), self.next_piece.min(self.source.pieces.len() - 1));
         }
     }
 

@@ -4,9 +4,9 @@ use super::conditionals::{Headers, Reading};
 use super::expand::{Call, Item, Traced, expand};
 use super::lex::{Token, TokenKind, lex};
 use super::macros::Moment;
-use super::output::{File, Inclusion, Output, Run, unquoted};
+use super::output::{File, Inclusion, Output, Segment, unquoted};
 use super::source::SourceFile;
-use super::{Expansion, Extent, Origin, Place, Pragma, Stream, Unseen};
+use super::{Expansion, Extent, FileKind, Origin, Pragma, Stream, Unseen};
 use crate::diag::Span;
 use itertools::Itertools;
 use std::collections::HashSet;
@@ -28,23 +28,25 @@ pub const POSITIONAL: [&str; 9] = [
 
 /// `folders` are searched for the headers that only other builds include.
 pub fn trace(path: &Path, file: SourceFile, output: Output, folders: Vec<PathBuf>) -> Stream {
-    let Output { macros, runs, inclusions } = output;
+    let Output { macros, segments, inclusions } = output;
     let mut active = vec![false; file.pieces.len()];
-    for run in runs.iter().filter(|run| run.file == File::Main) {
-        active[run.piece] = true;
+    for segment in segments.iter().filter(|segment| segment.file == File::Main) {
+        active[segment.piece] = true;
     }
     let mut stream = Stream { file, macros, active, ..Stream::default() };
     stream.renumbered = stream.line_directives();
     stream.tested.extend(tested_words(&stream.file));
-    for run in runs {
+    for segment in segments {
         let first = stream.tokens.len();
-        stream.compiled_pragmas.extend(run.pragmas.iter().map(|(at, it)| (first + at, it.clone())));
-        match run.file {
-            File::Main => stream.add_piece(&run),
-            File::System => stream.add_untraced(&run.tokens, run.piece, Place::System),
+        stream
+            .compiled_pragmas
+            .extend(segment.pragmas.iter().map(|(at, it)| (first + at, it.clone())));
+        match segment.file {
+            File::Main => stream.add_piece(&segment),
+            File::System => stream.add_untraced(&segment.tokens, segment.piece, FileKind::System),
             File::Header(_) => {
-                stream.add_pragmas(&run);
-                stream.add_untraced(&run.tokens, run.piece, Place::Header);
+                stream.add_pragmas(&segment);
+                stream.add_untraced(&segment.tokens, segment.piece, FileKind::Header);
             }
         }
     }
@@ -105,21 +107,23 @@ impl Stream {
         renumbered.collect()
     }
 
-    fn add_piece(&mut self, run: &Run) {
-        let written = &self.file.tokens[self.file.pieces[run.piece].tokens.clone()];
-        let Some(found) = self.explain(written, &run.tokens, self.macros.moment(run.piece)) else {
+    fn add_piece(&mut self, segment: &Segment) {
+        let written = &self.file.tokens[self.file.pieces[segment.piece].tokens.clone()];
+        let Some(found) = self.explain(written, &segment.tokens, self.macros.moment(segment.piece))
+        else {
             self.unseen.push(Unseen {
                 tokens: written.to_vec(),
-                at: self.tokens.len() + run.tokens.len(),
+                at: self.tokens.len() + segment.tokens.len(),
             });
-            self.add_pragmas(run);
-            return self.add_untraced(&run.tokens, run.piece, Place::Main);
+            self.add_pragmas(segment);
+            return self.add_untraced(&segment.tokens, segment.piece, FileKind::Main);
         };
         self.add_expansions(found.expansions, self.tokens.len());
         for pragma in found.pragmas {
             self.pragmas.push(Pragma { before: pragma.before + self.tokens.len(), ..pragma });
         }
-        for (Traced { token: ours, site, .. }, theirs) in found.tokens.into_iter().zip(&run.tokens)
+        for (Traced { token: ours, site, .. }, theirs) in
+            found.tokens.into_iter().zip(&segment.tokens)
         {
             let mut token = Token { span: site, spaced: ours.spaced, ..theirs.clone() };
             // Copying or dropping it would change every later value.
@@ -130,7 +134,7 @@ impl Stream {
                 is_untraced = self.file.line_of(site.start) != self.file.line_of(site.end - 1);
             }
             let is_positional = POSITIONAL.contains(&&*ours.text);
-            let (piece, place) = (run.piece, Place::Main);
+            let (piece, place) = (segment.piece, FileKind::Main);
             self.tokens.push(token);
             self.origins.push(Origin { piece, place, is_positional, is_untraced });
         }
@@ -194,32 +198,36 @@ impl Stream {
     }
 
     /// Where tokens with no place of their own are said to be.
-    fn site(&self, piece: usize, place: Place) -> Span {
+    fn site(&self, piece: usize, place: FileKind) -> Span {
         let written = &self.file.tokens[self.file.pieces[piece].tokens.clone()];
         let start = self.file.pieces[piece].start;
         let include = self.file.directives.binary_search_by_key(&piece, |other| other.piece);
         match (place, written.last(), include) {
-            (Place::Main, last, _) => Span { start, end: last.map_or(start, |last| last.span.end) },
+            (FileKind::Main, last, _) => {
+                Span { start, end: last.map_or(start, |last| last.span.end) }
+            }
             (_, _, Ok(include)) => self.file.directives[include].span,
             _ => Span::default(),
         }
     }
 
-    fn add_untraced(&mut self, tokens: &[Token], piece: usize, place: Place) {
+    fn add_untraced(&mut self, tokens: &[Token], piece: usize, place: FileKind) {
         let span = self.site(piece, place);
         let origin =
-            Origin { piece, place, is_positional: false, is_untraced: place == Place::Main };
+            Origin { piece, place, is_positional: false, is_untraced: place == FileKind::Main };
         self.tokens.extend(tokens.iter().map(|token| Token { span, ..token.clone() }));
         self.origins.resize(self.tokens.len(), origin);
     }
 
-    /// The pragmas of a run that is about to be added, but for a directive that ends it.
-    fn add_pragmas(&mut self, run: &Run) {
-        let place = if run.file == File::Main { Place::Main } else { Place::Header };
-        let span = self.site(run.piece, place);
-        for (before, words) in run.pragmas.iter().filter(|(before, _)| *before < run.tokens.len()) {
+    /// The pragmas of a segment that is about to be added, but for a directive that ends it.
+    fn add_pragmas(&mut self, segment: &Segment) {
+        let place = if segment.file == File::Main { FileKind::Main } else { FileKind::Header };
+        let span = self.site(segment.piece, place);
+        for (before, words) in
+            segment.pragmas.iter().filter(|(before, _)| *before < segment.tokens.len())
+        {
             let before = self.tokens.len() + before;
-            let is_active = place == Place::Main;
+            let is_active = place == FileKind::Main;
             self.pragmas.push(Pragma { words: words.clone(), span, before, is_active });
         }
     }

@@ -186,12 +186,8 @@ impl<'a> Walk<'a> {
             self.effects.hazards.exits = true;
             return;
         }
-        match &stmt.kind {
-            StmtKind::Declaration(declared, _) => declared.iter().for_each(|&id| self.declare(id)),
-            StmtKind::Declare(id, _) => self.declare(*id),
-            StmtKind::Require(_) => self.effects.hazards.exits = true,
-            _ => {}
-        }
+        stmt.declared().iter().for_each(|&id| self.declare(id));
+        self.effects.hazards.exits |= matches!(stmt.kind, StmtKind::Require(_));
         stmt.expressions().into_iter().for_each(|expr| self.value(expr));
         stmt.children().into_iter().for_each(|child| self.statement(child));
     }

@@ -10,7 +10,7 @@ use crate::ir::program::Binding;
 use crate::ir::region::{FunctionId, Helper};
 use crate::ir::tree::{Callee, Expr, ExprKind, StmtKind};
 use crate::ir::types::TypeKind;
-use crate::normalize::Owner;
+use crate::normalize::BodyKind;
 
 const MAX_HELPER_DEPTH: usize = 32;
 
@@ -105,14 +105,14 @@ impl Admission<'_> {
             .iter()
             .map(|&id| self.symbol(id, site.stream.span(function.extent)));
         let parameters = parameters.collect::<Result<Vec<_>, _>>()?;
-        let owner = if is_portable && site.unit.roles[index].has_nest {
+        let kind = if is_portable && site.unit.roles[index].has_nest {
             self.callees
         } else {
-            Owner::Helper
+            BodyKind::Helper
         };
         let StmtKind::Block(list) = &function.body.kind else { unreachable!("a body is a block") };
         self.callers.push(index);
-        let body = self.statements(list, owner);
+        let body = self.statements(list, kind);
         self.callers.pop();
         let body = body?;
         let result = match &entity.ty.kind {

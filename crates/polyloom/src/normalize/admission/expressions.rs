@@ -157,8 +157,7 @@ impl Admission<'_> {
         };
         match entity.kind {
             EntityKind::Enumerator(Some(value))
-                if self.site.is_nameable(id)
-                    && self.site.program.is_visible(id, self.site.extent()) =>
+                if self.site.is_nameable(id) && self.site.sees(id, self.site.extent()) =>
             {
                 self.context.assumptions.rely_on_value(&entity.name, value, entity.specifiers);
                 Ok(ExprKind::Integer(value, entity.name.clone()))

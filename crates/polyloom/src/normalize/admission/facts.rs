@@ -6,7 +6,8 @@ use crate::diag::Span;
 use crate::front::preprocess::PragmaKind;
 use crate::ir::program::{Binding, Entity};
 use crate::ir::region::{Preamble, Shrinking, Storage, SymbolId, Temporary};
-use crate::ir::tree::{BinaryOp, Expr, ExprKind, Extent, Stmt, StmtKind};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
+use itertools::Itertools;
 
 /// gcc warns of a block that is too small for its pointer, so an element up to this size stays.
 const LARGEST_ELEMENT_KEPT: i128 = 65536;
@@ -75,16 +76,15 @@ impl Admission<'_> {
 
     fn shrink_declaration(&self, id: SymbolId, entity: &Entity) -> Option<Shrinking> {
         // Any other mention, as in a type or a static assertion, may depend on its size.
-        let before = Extent { start: entity.scope.start + 1, end: self.site.extent().start };
-        let end = entity.scope.end.min(self.site.stream.tokens.len());
-        let after = Extent { start: self.site.extent().end, end };
-        let is_named =
-            |part| self.site.program.named(self.site.stream, part).any(|named| named == id);
+        let mut others = (entity.scope.start + 1
+            ..entity.scope.end.min(self.site.stream.tokens.len()))
+            .filter(|&at| !self.site.holds(at));
+        let is_named = others.any(|at| self.site.program.meaning(self.site.stream, at) == Some(id));
         let lengths: Vec<&Expr> = entity.ty.lengths().collect();
         let is_plain = entity.initializer.is_none()
             && !lengths.is_empty()
             && lengths.iter().all(|length| length.is_formula());
-        (is_plain && !is_named(before) && !is_named(after)).then_some(())?;
+        (is_plain && !is_named).then_some(())?;
         let sizes = lengths.iter().map(|length| self.site.stream.own_span(length.extent));
         let variables = self.names(lengths.iter().flat_map(|it| self.variables(it)));
         Some(Shrinking {
@@ -95,7 +95,7 @@ impl Admission<'_> {
         })
     }
 
-    fn shrink_allocation(&mut self, id: SymbolId, entity: &Entity) -> Option<Shrinking> {
+    fn shrink_allocation(&self, id: SymbolId, entity: &Entity) -> Option<Shrinking> {
         let allocation = self.site.allocation(id).filter(|found| !found.sizes.is_empty())?;
         let element = self.site.evaluator().size_of(entity.ty.target()?);
         let least = match allocation.alignment {
@@ -117,7 +117,7 @@ impl Admission<'_> {
     }
 
     /// Whether the pointer has one allocation, whose arguments mean the same throughout the region.
-    fn has_steady_size(&mut self, id: SymbolId) -> bool {
+    fn has_steady_size(&self, id: SymbolId) -> bool {
         let declared = self.site.program.entity(id).scope.start;
         self.site.allocation(id).is_some_and(|allocation| {
             let mut names = allocation.names.iter().filter(|name| name.is_evaluated);
@@ -140,7 +140,7 @@ impl Admission<'_> {
     }
 
     /// The statements just before the region that could as well run after it, the nearest first.
-    pub(super) fn preamble(&mut self) -> Vec<Preamble> {
+    pub(super) fn preamble(&self) -> Vec<Preamble> {
         let mut earlier: &[Stmt] = &[];
         self.site.function.body.each_statement(&mut |statement| {
             if let StmtKind::Block(body) = &statement.kind
@@ -150,19 +150,38 @@ impl Admission<'_> {
                 earlier = &body[..at];
             }
         });
-        earlier.iter().rev().map_while(|statement| self.as_preamble(statement)).collect()
+        let site = self.site;
+        let raised = site.statements.iter().filter(|it| site.moves.raised.contains(&it.extent));
+        let all = earlier.iter().chain(raised).rev().filter(|_| !site.moves.is_copied);
+        let start = site.stream.span(site.extent()).end;
+        let test = self.steady_arrays(&site.moves.tested).map(|arrays| Preamble {
+            start,
+            arrays,
+            scalars: Vec::new(),
+            test: None,
+        });
+        let test = (!site.moves.tested.is_empty()).then_some(test);
+        test.into_iter()
+            .chain(all.map(|statement| self.as_preamble(statement)))
+            .while_some()
+            .collect()
     }
 
-    fn as_preamble(&mut self, statement: &Stmt) -> Option<Preamble> {
+    fn as_preamble(&self, statement: &Stmt) -> Option<Preamble> {
         let start = self.site.stream.own_span(statement.extent)?.start;
-        let stretch = Span { start, end: self.site.stream.span(self.site.entry()).start };
-        let pragmas = self.site.stream.pragmas_in(statement.extent.to(self.site.entry()));
+        // Nothing stands between a raised statement and the region.
+        let next = if self.site.skips(statement.extent.start) {
+            statement.extent
+        } else {
+            self.site.entry()
+        };
+        let stretch = Span { start, end: self.site.stream.span(next).start };
+        let pragmas = self.site.stream.pragmas_in(statement.extent.to(next));
         let is_ours = |kind| matches!(kind, PragmaKind::Begin | PragmaKind::Dead);
         let mut directives = self.site.stream.file.directives.iter();
         let is_pragma = |span: Span| pragmas.iter().any(|pragma| span.contains(pragma.span));
         (pragmas.iter().all(|pragma| is_ours(pragma.kind()))
-            && directives
-                .all(|it| !stretch.contains(it.span) || is_pragma(it.span) || it.name() == "line"))
+            && directives.all(|it| !stretch.contains(it.span) || is_pragma(it.span)))
         .then_some(())?;
         let (mut arrays, mut scalars, mut test) = (Vec::new(), Vec::new(), None);
         match &statement.kind {
@@ -189,21 +208,20 @@ impl Admission<'_> {
             }
             _ => return None,
         }
-        let symbol = |&id: &SymbolId| -> Option<SymbolId> {
-            let is_steady = match self.site.program.entity(id).ty.is_array() {
-                true => {
-                    self.site.program.entity(id).ty.lengths().all(|it| self.site.is_repeatable(it))
-                }
+        Some(Preamble { start, arrays: self.steady_arrays(&arrays)?, scalars, test })
+    }
+
+    /// The region's symbols for some arrays, if their sizes mean the same throughout it.
+    fn steady_arrays(&self, arrays: &[SymbolId]) -> Option<Vec<SymbolId>> {
+        let symbol = |&id: &SymbolId| {
+            let ty = &self.site.entity(id).ty;
+            let is_steady = match ty.is_array() {
+                true => ty.lengths().all(|it| self.site.is_repeatable(it)),
                 false => self.has_steady_size(id),
             };
             self.symbols.get(&id).copied().filter(|_| is_steady)
         };
-        Some(Preamble {
-            start,
-            arrays: arrays.iter().map(symbol).collect::<Option<_>>()?,
-            scalars,
-            test,
-        })
+        arrays.iter().map(symbol).collect()
     }
 
     /// The pointer, if `value` is null or is its allocation.

@@ -8,9 +8,10 @@ mod calls;
 mod expressions;
 mod facts;
 
-use super::{Context, Owner, limits};
+use super::chunking::Steps;
+use super::{Added, BodyKind, Context, limits};
 use crate::diag::{Refusal, Span};
-use crate::front::site::Site;
+use crate::front::site::{Site, extent_of};
 use crate::ir::program::Layout;
 use crate::ir::region::{Region, Storage, SymbolId};
 use crate::ir::tree::{Expr, Extent, Stmt, StmtKind};
@@ -20,13 +21,18 @@ use std::rc::Rc;
 
 /// Whether the site's statements can be in a region.
 pub fn check(site: Site) -> Result<(), Refusal> {
-    Admission::new(site, false, Owner::Helper).body().map(drop)
+    Admission::new(site, false, BodyKind::Helper).body(None).map(drop)
 }
 
 /// The region that replaces `span`. The functions with nests that it calls are normalized as `callees`.
-pub fn region(site: Site, span: Span, callees: Owner) -> Result<Region, Refusal> {
+pub fn region(
+    site: Site,
+    span: Span,
+    steps: Option<&Steps>,
+    callees: BodyKind,
+) -> Result<Region, Refusal> {
     let mut admission = Admission::new(site, true, callees);
-    let body = admission.body()?;
+    let body = admission.body(steps)?;
     admission.add_facts();
     admission.context.assumptions.rely_on_facts(&mut admission.region.symbols);
     let record = |layout: &Layout| {
@@ -42,7 +48,11 @@ pub fn region(site: Site, span: Span, callees: Owner) -> Result<Region, Refusal>
         build_checks: admission.context.assumptions.checks(span)?,
         spelled_macros: admission.context.assumptions.spelled_macros(),
         records: site.program.layouts.iter().map(record).collect(),
-        shared_loops: site.unit.shared_loops(site.extent()).collect(),
+        shared_loops: site
+            .kept()
+            .iter()
+            .flat_map(|list| site.unit.shared_loops(extent_of(list)))
+            .collect(),
         dialect: site.unit.dialect(),
         ..admission.region
     })
@@ -55,7 +65,7 @@ struct Admission<'a> {
     region: Region,
     /// Whether the trees are kept, so that spellings are worth making.
     spells: bool,
-    callees: Owner,
+    callees: BodyKind,
     /// For the program's ids, the region's.
     symbols: HashMap<SymbolId, SymbolId>,
     /// Array lengths, by where they are written.
@@ -67,7 +77,7 @@ struct Admission<'a> {
 }
 
 impl<'a> Admission<'a> {
-    fn new(site: Site<'a>, spells: bool, callees: Owner) -> Admission<'a> {
+    fn new(site: Site<'a>, spells: bool, callees: BodyKind) -> Admission<'a> {
         let (region, symbols, lengths, callers, expression_depth, statement_count) =
             Default::default();
         let context = Context::new(site);
@@ -85,7 +95,7 @@ impl<'a> Admission<'a> {
         }
     }
 
-    fn body(&mut self) -> Result<Vec<Stmt>, Refusal> {
+    fn body(&mut self, steps: Option<&Steps>) -> Result<Vec<Stmt>, Refusal> {
         // Longer code may not be inlined, and may not name the static functions of the prelude.
         if self.site.function.is_only_inline {
             let reason = "the function is `inline`, and its external definition is elsewhere";
@@ -95,12 +105,20 @@ impl<'a> Admission<'a> {
                 "make it `static inline`",
             ));
         }
-        self.context.assumptions.rely_on(self.site.extent())?;
-        self.statements(self.site.statements, Owner::Region)
+        let kept = self.site.kept();
+        kept.iter().try_for_each(|list| self.context.assumptions.rely_on(extent_of(list)))?;
+        match (&kept[..], steps) {
+            ([whole], None) => self.statements(whole, BodyKind::Region),
+            (_, None) => self.statements(&kept.concat(), BodyKind::Region),
+            (_, Some(steps)) => {
+                let chunk = steps.repeat(&mut self.context, &kept.concat());
+                self.statements(&[chunk], BodyKind::Region)
+            }
+        }
     }
 
-    fn statements(&mut self, list: &[Stmt], owner: Owner) -> Result<Vec<Stmt>, Refusal> {
-        let mut body = self.context.normalized(list, owner)?;
+    fn statements(&mut self, list: &[Stmt], kind: BodyKind) -> Result<Vec<Stmt>, Refusal> {
+        let mut body = self.context.normalized(list, kind)?;
         limits::check(&body, &mut self.statement_count)?;
         body.iter_mut().try_for_each(|stmt| self.statement(stmt, false))?;
         Ok(body)
@@ -126,33 +144,47 @@ impl<'a> Admission<'a> {
         stmt.children_mut().into_iter().try_for_each(|child| self.statement(child, in_loop))
     }
 
+    /// A pass may repeat a declaration, and each copy declares a new variable.
     fn declared(&mut self, id: SymbolId, span: Span) -> Result<SymbolId, Refusal> {
         let Some(entity) = self.site.program.entities.get(id.0) else {
             return self.symbol(id, span);
         };
-        entity.ty.lengths().try_for_each(|length| self.expr(&mut length.clone()))?;
-        self.symbol(id, self.site.stream.span(entity.declarator))
+        for length in entity.ty.lengths() {
+            self.lengths.remove(&length.extent);
+            self.expr(&mut length.clone())?;
+        }
+        self.new_symbol(id, self.site.stream.span(entity.declarator), true)
     }
 
-    /// The region's id for a variable of the program, or for a counter that a pass has added.
+    /// The region's id for a variable of the program, or for one that a pass has added.
     fn symbol(&mut self, id: SymbolId, used_at: Span) -> Result<SymbolId, Refusal> {
-        if let Some(&known) = self.symbols.get(&id) {
-            return Ok(known);
+        match self.symbols.get(&id) {
+            Some(&known) => Ok(known),
+            None => self.new_symbol(id, used_at, false),
         }
+    }
+
+    fn new_symbol(
+        &mut self,
+        id: SymbolId,
+        used_at: Span,
+        is_declared: bool,
+    ) -> Result<SymbolId, Refusal> {
         let (site, next) = (self.site, SymbolId(self.region.symbols.len()));
         let Some(entity) = site.program.entities.get(id.0) else {
-            let span = self.context.counters[id.0 - site.program.entities.len()];
-            let (name, ty) =
-                (site.unit.fresh_name(&format!("at{}", next.0)), self.context.counter_type());
+            let Added { name, ty, storage, span } =
+                self.context.added[id.0 - site.program.entities.len()].clone();
+            let name = name.unwrap_or_else(|| site.unit.fresh_name(&format!("at{}", next.0)));
+            let ty = self.ty(&ty);
             self.symbols.insert(id, next);
-            return Ok(self.region.add_symbol(name, ty, Storage::Region, span));
+            return Ok(self.region.add_symbol(name, ty, storage, span));
         };
         let (name, at) = (&entity.name, entity.scope.start);
         let storage = match site.storage(id) {
-            _ if site.extent().holds(at) => {
+            _ if site.is_in_callee(at) => Storage::Helper,
+            _ if is_declared || site.holds(at) => {
                 site.check_name(name, used_at).map(|()| Storage::Region)?
             }
-            _ if site.is_in_callee(at) => Storage::Helper,
             Some(storage) if site.is_nameable(id) => storage,
             _ => {
                 let reason = format!("`{name}` means something else where the loops begin");

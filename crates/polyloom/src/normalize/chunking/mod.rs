@@ -14,13 +14,16 @@
 //! }                                   }
 //! ```
 
+mod steps;
 mod text;
 
+pub use steps::Steps;
+
 use super::rotation::Rotation;
-use super::{Owner, admission};
+use super::{Arrangement, BodyKind, admission};
 use crate::diag::Span;
 use crate::front::Unit;
-use crate::front::revision::Revision;
+
 use crate::ir::effects::{Effects, Object, Write};
 use crate::ir::program::Binding;
 use crate::ir::region::{Region, SymbolId};
@@ -49,16 +52,9 @@ struct TimeLoop<'a> {
     plain_work: Option<Vec<Region>>,
 }
 
-pub fn find(unit: &Unit) -> Vec<Revision> {
-    let mut found = Vec::new();
-    for (index, function) in unit.own_functions() {
-        function.body.each_statement(&mut |statement| {
-            found.extend(TimeLoop::new(unit, index, statement).and_then(|it| it.chunk()));
-        });
-    }
-    // The pragmas of a marked region can move to only one of its loops.
-    found.dedup_by(|next, kept| !next.vacated.is_empty() && next.vacated == kept.vacated);
-    found
+/// The chunk of a loop, if that reports or swaps pointers and its quiet steps can be counted.
+pub fn arrange<'a>(unit: &'a Unit, function: usize, whole: &'a Stmt) -> Option<Arrangement<'a>> {
+    TimeLoop::new(unit, function, whole)?.arrangement()
 }
 
 impl<'a> TimeLoop<'a> {
@@ -119,7 +115,7 @@ impl<'a> TimeLoop<'a> {
         let rest = self.work.iter().filter(|one| !exchanges.contains(&&one.extent));
         let regions = rest.map(|one| {
             let site = self.unit.site(self.function, one);
-            let region = admission::region(site, Span::default(), Owner::Helper).ok()?;
+            let region = admission::region(site, Span::default(), None, BodyKind::Helper).ok()?;
             let is_private = |id| {
                 let symbol = region.symbol(id);
                 symbol.storage.is_automatic() && !symbol.address_escapes

@@ -1,15 +1,18 @@
-//! The code of a chunk, made of the user's own text.
+//! The text around a chunk, and that of the chunk itself, made of the user's own.
 
-use super::TimeLoop;
+use super::{Steps, TimeLoop};
 use crate::diag::Span;
 use crate::front::may_interpose;
 use crate::front::preprocess::Extent;
 use crate::front::preprocess::lex::join;
 use crate::front::preprocess::source::Directive;
-use crate::front::revision::{Insertion, Part, Purpose, Revision};
-use crate::ir::tree::StmtKind;
+use crate::front::site::Moves;
+use crate::ir::region::{Frame, Part, Pass};
+use crate::ir::tree::{Stmt, StmtKind};
+use crate::normalize::Arrangement;
+use crate::normalize::rotation::is_left_early;
 
-impl TimeLoop<'_> {
+impl<'a> TimeLoop<'a> {
     /// What the user wrote for some tokens, if it can be written again in another place.
     fn text(&self, extent: Extent) -> Option<String> {
         let stream = &self.unit.stream;
@@ -55,23 +58,17 @@ impl TimeLoop<'_> {
             .then_some(spans)
     }
 
-    /// The user's pragmas around the loop, in a file that has some.
-    fn markers(&self) -> Option<Vec<Span>> {
-        if self.unit.marks.is_empty() {
-            return Some(Vec::new());
-        }
-        let mark = self.unit.marks.iter().find(|mark| mark.extent.contains(self.whole.extent))?;
-        let is_directive = |span| !self.unit.stream.file.directives_in(span).is_empty();
-        (is_directive(mark.begin) && is_directive(mark.end)).then(|| vec![mark.begin, mark.end])
-    }
-
-    pub fn chunk(&self) -> Option<Revision> {
+    pub fn arrangement(&self) -> Option<Arrangement<'a>> {
         let (unit, stream) = (self.unit, &self.unit.stream);
-        let (work, markers) = (self.work_spans()?, self.markers()?);
+        let StmtKind::Block(statements) = &self.body.kind else { return None };
+        let work = self.work_spans()?;
         let entity = unit.program.entity(self.counter);
         let is_named =
             entity.ty.alias.is_none_or(|id| unit.program.is_visible(id, self.body.extent));
-        (is_named && stream.is_boundary(self.body.extent.start + 1)).then_some(())?;
+        (is_named
+            && stream.is_boundary(self.body.extent.start + 1)
+            && stream.is_boundary(self.body.extent.end - 1))
+        .then_some(())?;
         let (t, ty) = (&entity.name, self.text(entity.ty.written?)?);
         let [first, turns, turn] =
             ["first_step", "turns", "turn"].map(|name| unit.fresh_name(name));
@@ -90,10 +87,8 @@ impl TimeLoop<'_> {
             format!("({ty})({first} {sign} {times}{turns}{more})")
         };
         let offset = stream.tokens[self.body.extent.start].span.end;
-        let marker =
-            |at: usize| markers.get(at).map(|&span| [Part::Text(String::new()), Part::Copy(span)]);
 
-        let mut parts = Vec::from(
+        let mut before = Vec::from(
             [
                 "{ /* polyloom: the steps that only compute, from this one on, run together. */"
                     .into(),
@@ -107,13 +102,11 @@ impl TimeLoop<'_> {
             count.insert(0, format!("#if !({})", may_interpose!()));
             count.push("#endif".into());
         }
-        parts.extend(count.into_iter().map(Part::Text));
-        parts.extend((period > 1).then(|| Part::Text(format!("  {turns} /= {period};"))));
-        parts.push(Part::Numbering(offset));
-        parts.extend(marker(0).into_iter().flatten());
-        parts.push(Part::Text(format!(
+        before.extend(count.into_iter().map(Part::Text));
+        before.extend((period > 1).then(|| Part::Text(format!("  {turns} /= {period};"))));
+        let mut parts = vec![Part::Text(format!(
             "  for (long long {turn} = 0; {turn} < {turns}; {turn}++) {{"
-        )));
+        ))];
         let uses_counter =
             self.work.iter().any(|one| !unit.uses.within(self.counter, one.extent).is_empty());
         for phase in 0..period {
@@ -123,18 +116,27 @@ impl TimeLoop<'_> {
             parts.push(Part::Text("    }".into()));
         }
         parts.push(Part::Text("  }".into()));
-        parts.extend(marker(1).into_iter().flatten());
-        parts.extend([format!("  {t} = {};", after(&turns, 0)), "}".into()].map(Part::Text));
-        Some(Revision {
-            purpose: Purpose::TimeTiling(
-                unit.line_of(markers.first().map_or(offset, |it| it.start)),
-            ),
-            insertions: vec![Insertion {
-                offset,
-                beside: stream.span(self.work[0].extent).start,
-                parts,
-            }],
-            vacated: markers,
+        let after = [format!("  {t} = {};", after(&turns, 0)), "}".into()].map(Part::Text).into();
+        let replaced = Span { start: offset, end: offset };
+        let is_work = |one: &Stmt| self.work.iter().any(|it| it.extent == one.extent);
+        let skipped = statements.iter().filter(|one| !is_work(one)).map(|one| one.extent).collect();
+        let is_followed = !self.work.iter().any(|one| is_left_early(one));
+        Some(Arrangement {
+            statements,
+            span: Span { start: offset, end: stream.tokens[self.body.extent.end - 1].span.start },
+            moves: Moves { skipped, is_copied: true, ..Moves::default() },
+            frame: Frame { pass: Pass::Chunking, replaced, before, statements: parts, after },
+            steps: Some(Steps {
+                counter: self.counter,
+                type_name: ty,
+                rises: self.rises,
+                uses_counter,
+                period,
+                rotation: self.rotation.clone().filter(|_| is_followed),
+                names: [first, turns, turn],
+                body: self.body.extent,
+                span: self.body.span,
+            }),
         })
     }
 }

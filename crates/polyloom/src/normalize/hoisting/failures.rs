@@ -1,11 +1,11 @@
 //! The tests for failed allocations, and the statements that run in their own order after one.
 
-use super::Hoisting;
+use super::{Hoisting, on_own_line};
 use crate::front::Unit;
-use crate::front::preprocess::Place;
-use crate::front::revision::Part;
+use crate::front::preprocess::FileKind;
+
 use crate::ir::effects::{UseKind, ends_program, ends_with};
-use crate::ir::region::SymbolId;
+use crate::ir::region::{Part, SymbolId};
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, Extent, Stmt, StmtKind};
 use itertools::Itertools;
 
@@ -24,20 +24,18 @@ impl Hoisting<'_> {
     }
 
     /// Gives back the raised blocks, and then runs the first `length` statements as they are written.
-    pub(super) fn in_own_order(&self, length: usize, moved: &[&Stmt]) -> Option<Vec<Part>> {
+    pub(super) fn in_own_order(&self, length: usize) -> Option<Vec<Part>> {
         let Unit { program, stream, .. } = self.unit;
-        let end = self.list[length - 1].extent.end;
+
         let free = program.entity(program.find("free", self.list[0].extent.start)?);
-        (stream.origins[free.scope.start].place == Place::System).then_some(())?;
+        (stream.origins[free.scope.start].place == FileKind::System).then_some(())?;
         let (mut undone, mut again) = (Vec::new(), Vec::new());
         for statement in &self.list[..length] {
             if !self.is_raised(statement) {
-                // A copy would repeat a label, or hide a variable that is named later.
-                let is_label = &mut |it: &Stmt| matches!(it.kind, StmtKind::Labeled(..));
-                let stays = !moved.iter().any(|one| std::ptr::eq(*one, statement));
-                let is_needed = stays && self.unit.is_needed_from(statement, end);
-                (!statement.any(is_label) && !is_needed).then_some(())?;
-                again.extend(self.text(statement));
+                // A copy would repeat a label.
+                (!statement.any(&mut |it| matches!(it.kind, StmtKind::Labeled(..))))
+                    .then_some(())?;
+                again.extend(on_own_line(Part::Copy, statement.span));
                 continue;
             }
             for (id, value) in self.blocks(statement) {

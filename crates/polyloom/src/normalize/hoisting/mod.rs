@@ -19,33 +19,33 @@
 mod failures;
 mod rising;
 
+use super::Arrangement;
 use crate::diag::Span;
 use crate::front::Unit;
-use crate::front::preprocess::Place;
-use crate::front::revision::{Insertion, Part, Purpose, Revision};
-use crate::front::site::Site;
+use crate::front::preprocess::FileKind;
+use crate::front::site::{Moves, Site, extent_of};
 use crate::ir::effects::Effects;
-use crate::ir::region::SymbolId;
+use crate::ir::region::{Frame, Part, Pass, SymbolId};
 use crate::ir::tree::{Expr, ExprKind, Extent, Stmt, StmtKind};
 use itertools::Itertools;
 
-pub fn find(unit: &Unit) -> Vec<Revision> {
+/// The runs of nests in a list that hoisting brings together.
+pub fn arrange<'a>(unit: &'a Unit, function: usize, mut list: &'a [Stmt]) -> Vec<Arrangement<'a>> {
     let mut found = Vec::new();
-    for (index, function) in unit.own_functions() {
-        function.body.each_statement(&mut |statement| {
-            let StmtKind::Block(list) = &statement.kind else { return };
-            let mut rest = &list[..];
-            while let Some(first) = rest.iter().position(|one| unit.has_nest(one)) {
-                let mut run = Hoisting::new(unit, index, &rest[first..]);
-                let length = run.extend();
-                found.extend(run.revision(length));
-                rest = &rest[first + length.max(1)..];
-            }
-        });
+    while let Some(first) = list.iter().position(|one| unit.has_nest(one)) {
+        let mut run = Hoisting::new(unit, function, &list[first..]);
+        let length = run.extend();
+        let (own, rest) = list[first..].split_at(length.max(1));
+        match own.iter().position(|one| run.is_needed_later(one, own)) {
+            Some(at) => found.extend(
+                [&own[..at], &own[at + 1..]]
+                    .into_iter()
+                    .flat_map(|side| arrange(unit, function, side)),
+            ),
+            None => found.extend(run.arrangement(length)),
+        }
+        list = rest;
     }
-    // Text can move only once, so an inner run gives way to one around it.
-    found.sort_by_key(|revision| revision.insertions[0].offset);
-    found.dedup_by(|next, kept| next.insertions[0].offset <= kept.insertions[1].offset);
     found
 }
 
@@ -122,7 +122,7 @@ impl<'a> Hoisting<'a> {
     }
 
     /// Absent unless the first `length` statements use a temporary, and are no region as they stand.
-    fn revision(&self, length: usize) -> Option<Revision> {
+    fn arrangement(&self, length: usize) -> Option<Arrangement<'a>> {
         let (unit, stream) = (self.unit, &self.unit.stream);
         let whole = self.list[0].extent.to(self.list[..length].last()?.extent);
         let is_inside = |one: &&Stmt| whole.contains(one.extent);
@@ -137,37 +137,51 @@ impl<'a> Hoisting<'a> {
                 && (entity.ty.is_array() || !unit.uses.allocations_of(id).is_empty())
         };
         (moved.iter().any(divides) && self.variables(whole).any(is_temporary)).then_some(())?;
-        let insertion = |after_token: usize, parts| Insertion {
-            offset: stream.tokens[after_token].span.end,
-            beside: stream.span(whole).start,
-            parts,
+        let span = unit.cover(whole).ok()?;
+        let text = |all: &[&Stmt]| {
+            all.iter().flat_map(|one| on_own_line(Part::Moved, one.span)).collect_vec()
         };
-        let [mut before, mut after] =
-            [raised, lowered].map(|all| all.iter().flat_map(|one| self.text(one)).collect_vec());
-        let nullable = self.nullable(length);
+        let (mut before, mut after, nullable) =
+            (text(&raised), text(&lowered), self.nullable(length));
         if !nullable.is_empty() {
             let names = nullable.iter().map(|&id| &unit.program.entity(id).name);
-            // What the handlers read must still count as read.
-            let read = handlers.iter().flat_map(|one| self.variables(one.extent)).unique();
-            let read = read
-                .filter(|&id| unit.uses.allocations_of(id).is_empty())
-                .map(|id| unit.program.entity(id));
-            let read = read.filter(|it| it.is_automatic() && it.scope.start < whole.start);
-            let mentions = read.map(|it| format!(" (void){};", it.name)).join("");
             before.extend([
-                Part::Numbering(stream.span(whole).start),
-                Part::Text(format!("if (!{}) {{{mentions}", names.format(" || !"))),
-                Part::Withheld(self.in_own_order(length, &moved)?),
-                Part::Text("}".into()),
-                Part::Withheld(vec![Part::Text("else {".into())]),
+                Part::Numbering(span.start),
+                Part::OnFailure(format!("!{}", names.format(" || !"))),
             ]);
-            after.push(Part::Withheld(vec![Part::Text("}".into())]));
+            before.extend(self.in_own_order(length)?);
+            before.push(Part::Text("} else {".into()));
+            after.push(Part::Text("}".into()));
         }
-        Some(Revision {
-            purpose: Purpose::Contraction,
-            vacated: moved.iter().map(|one| stream.span(one.extent)).collect(),
-            insertions: vec![insertion(whole.start - 1, before), insertion(whole.end - 1, after)],
+        let cuts = moved.iter().flat_map(|one| [one.span.start, one.span.end]).sorted();
+        let kept = [span.start]
+            .into_iter()
+            .chain(cuts)
+            .chain([span.end])
+            .tuples()
+            .map(|(start, end)| Span { start, end });
+        let kept = kept.filter(|&it| !stream.file.tokens_in(it).is_empty());
+        let statements = kept.flat_map(|it| on_own_line(Part::Copy, it)).collect();
+        let extents = |all: Vec<&Stmt>| all.iter().map(|one| one.extent).collect();
+        Some(Arrangement {
+            statements: &self.list[..length],
+            span,
+            moves: Moves {
+                skipped: extents(moved),
+                raised: extents(raised),
+                tested: nullable,
+                is_copied: false,
+            },
+            steps: None,
+            frame: Frame { pass: Pass::Hoisting, replaced: span, before, statements, after },
         })
+    }
+
+    /// Whether a statement stays in the region, and declares what is named after that.
+    fn is_needed_later(&self, statement: &Stmt, region: &[Stmt]) -> bool {
+        let is_freed = self.lowered.iter().any(|(_, id)| statement.declared().contains(id));
+        !self.is_raised(statement)
+            && (is_freed || self.unit.is_needed_from(statement, extent_of(region).end))
     }
 
     /// The blocks that a raised statement allocates, each with its call.
@@ -192,11 +206,6 @@ impl<'a> Hoisting<'a> {
         self.raised.iter().any(|one| std::ptr::eq(*one, statement))
     }
 
-    fn text(&self, statement: &Stmt) -> [Part; 3] {
-        let span: Span = self.unit.stream.span(statement.extent);
-        [Part::Numbering(span.start), Part::Text(String::new()), Part::Copy(span)]
-    }
-
     /// What can be noticed of the statement `at` a position.
     fn observable_at(&self, at: usize) -> Observable {
         let site =
@@ -212,6 +221,8 @@ impl<'a> Hoisting<'a> {
         let stream = &self.unit.stream;
         stream.file.directives_in(stream.span(statement.extent)).is_empty()
             && stream.pragmas_in(statement.extent).is_empty()
+// A macro that is empty in this build may belong to it.
+&& stream.file.tokens_in(stream.gap_before(statement.extent.start)).is_empty()
     }
 
     fn fits(&self, statement: &Stmt) -> bool {
@@ -234,7 +245,7 @@ impl<'a> Hoisting<'a> {
         let entity = self.unit.program.entity(id);
 
         let changes = self.unit.uses.changes_within(id, self.list[0].extent.to(statement.extent));
-        let is_stream = self.unit.stream.origins[entity.scope.start].place == Place::System;
+        let is_stream = self.unit.stream.origins[entity.scope.start].place == FileKind::System;
         (self.unit.is_private(id) || is_stream || (entity.ty.is_const && !entity.ty.is_volatile))
             && !self.passes(entity.scope.start, statement)
             && !changes.iter().any(|one| self.passes(one.at, statement))
@@ -261,4 +272,9 @@ impl<'a> Hoisting<'a> {
             && program.find(&program.entity(pointer).name, last) == Some(pointer))
         .then_some(pointer)
     }
+}
+
+/// The user's bytes at the start of a line that has the number of theirs.
+fn on_own_line(part: fn(Span) -> Part, span: Span) -> [Part; 3] {
+    [Part::Numbering(span.start), Part::Text(String::new()), part(span)]
 }

@@ -4,9 +4,8 @@
 use crate::front::site::Site;
 use crate::ir::region::{Region, Storage, SymbolId};
 use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
-use crate::ir::types::{Type, TypeKind};
+use crate::ir::types::Type;
 use std::collections::HashMap;
-use std::rc::Rc;
 
 /// Each method fails if a variable needs a type that has no name in the region.
 pub struct Copier<'a> {
@@ -77,13 +76,7 @@ impl<'a> Copier<'a> {
     }
 
     fn ty(&mut self, ty: &mut Type) -> Option<()> {
-        if let TypeKind::Array(_, Some(length)) = &mut ty.kind {
-            self.expr(Rc::make_mut(length))?;
-        }
-        match &mut ty.kind {
-            TypeKind::Pointer(target) | TypeKind::Array(target, _) => self.ty(Rc::make_mut(target)),
-            _ => Some(()),
-        }
+        ty.lengths_mut().into_iter().try_for_each(|length| self.expr(length))
     }
 
     fn variable(&mut self, id: SymbolId) -> Option<SymbolId> {

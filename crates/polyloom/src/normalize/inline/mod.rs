@@ -12,11 +12,12 @@
 //! operands cannot matter: it writes nothing, and neither do they.
 
 mod copy;
+mod prune;
 
 use super::limits;
 use super::unswap::Swaps;
 use crate::front::callees::{Accessor, Role};
-use crate::front::preprocess::Place;
+use crate::front::preprocess::FileKind;
 use crate::front::site::Site;
 use crate::ir::effects::{Effects, Object, UseKind};
 use crate::ir::program::{EntityKind, Function};
@@ -81,20 +82,7 @@ impl Inlined {
     /// Drops the helpers that nothing calls any longer. Absent if nothing could come of the region.
     pub(super) fn finish(mut self, had_swaps: bool) -> Option<Inlined> {
         let region = &mut self.region;
-        let called = Effects::of_statements(region, &region.body).calls;
-        let is_called: Vec<bool> =
-            region.helpers.iter().map(|it| called.contains(&it.name)).collect();
-        region.helpers.retain(|helper| called.contains(&helper.name));
-        let renumber = &mut |node: &mut Expr| {
-            if let ExprKind::Call(Callee::Helper(FunctionId(id)), _) = &mut node.kind {
-                *id = is_called[..*id].iter().filter(|&&stays| stays).count();
-            }
-        };
-        for stmt in
-            region.body.iter_mut().chain(region.helpers.iter_mut().flat_map(|it| &mut it.body))
-        {
-            stmt.each_expression_mut(&mut |expr| expr.walk_mut(renumber));
-        }
+        prune::run(region, &mut self.temporaries);
         let passed = self.temporaries.iter().map(|id| &region.symbols[id.0]);
         region
             .unnamed
@@ -401,7 +389,7 @@ impl<'a> Inliner<'a> {
     fn role(&self, id: FunctionId) -> Role {
         let (Site { unit, stream, .. }, function, helper) =
             (self.site, self.function(id), &self.region.helpers[id.0]);
-        let is_plain = stream.origins[function.body.extent.start].place != Place::Main
+        let is_plain = stream.origins[function.body.extent.start].place != FileKind::Main
             || unit.check_directives(stream.span(function.extent)).is_ok();
         // The function's own loops may take the storage of an array that nothing else names.
         let may_shrink = |id: SymbolId| {

@@ -1,6 +1,8 @@
 //! The front end from C text to regions, with the system's compiler.
 
+mod effects;
 mod facts;
+mod passes;
 mod search;
 mod trees;
 

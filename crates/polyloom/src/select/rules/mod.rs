@@ -29,10 +29,10 @@ use super::{Decision, OptimizedRegion, budget};
 use crate::codegen::folding::loses_folded_calls;
 use crate::cost::sizes::{self, Extent};
 use crate::diag::Gain;
-use crate::front::revision::{self, Revision};
-use crate::front::{Opened, Unit};
-use crate::ir::region::Region;
+use crate::front::Unit;
+use crate::ir::region::{Pass, Region};
 use crate::model::scop::{Array, Scop};
+use crate::normalize::Inlined;
 use crate::options::Scheduler::{Auto, Feautrier, Original, Partition, Pluto, TwoPhase, User};
 use crate::options::{Fuse, Goal, Options, Scheduler, Tiling};
 use crate::target::thresholds::{MOST_FOR_INTEGER_PROGRAMS, MOST_FOR_PLUTO, WORK_FOR_RIVALS};
@@ -41,18 +41,14 @@ use polyloom_isl::Budget;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-/// Whether a region of the revised `unit` achieves what the revision was made for.
-pub fn achieves(revision: &Revision, unit: &Unit, optimized: &OptimizedRegion) -> bool {
-    let (region, candidate) = (&optimized.analysed.scop.region, &optimized.candidate);
-    match revision.purpose {
-        revision::Purpose::Contraction => {
-            let span = unit.as_saved(region.span);
-            revision.vacated.iter().any(|&it| span.contains(it)) && !candidate.replaced().is_empty()
+/// Whether a plan achieves what the region's frame is for. Otherwise that would only keep more blocks
+/// allocated at once, or make the file longer.
+pub fn repays(pass: Pass, candidate: &Candidate) -> bool {
+    candidate.is_taken()
+        && match pass {
+            Pass::Hoisting => !candidate.replaced().is_empty(),
+            Pass::Chunking => candidate.gains(Gain::TimeTiled),
         }
-        revision::Purpose::TimeTiling(line) => {
-            region.line == line && candidate.is_taken() && candidate.gains(Gain::TimeTiled)
-        }
-    }
 }
 
 /// The region with its callees inlined, and then as written. A user's schedule names the statements
@@ -66,7 +62,7 @@ pub fn first_variants(unit: &Unit, region: &Rc<Region>, options: &Options) -> Ve
         .collect()
 }
 
-fn inlined_variant(inlined: Opened) -> Variant {
+fn inlined_variant(inlined: Inlined) -> Variant {
     let mut gains = Vec::new();
     if inlined.is_repeated {
         gains.push(Gain::TimeTiled);

@@ -8,7 +8,7 @@ use crate::front::Unit;
 use crate::ir::region::{BuildCheck, BuildTest};
 use crate::loops::Definition;
 use crate::target::prelude::Prelude;
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 /// A bit-field's width must be a constant, and a negative one is an error that shows its name.
 static REQUIRE: Definition = Definition {
@@ -67,15 +67,10 @@ static SPARE: Definition = Definition {
 };
 
 /// The definitions that `code` uses. A build that gets the original loops must not be warned of them.
-pub fn definitions(
-    unit: &Unit,
-    prelude: &Prelude,
-    code: &str,
-    rewrites: &[Rewrite],
-) -> Vec<String> {
+pub fn definitions(prelude: &Prelude, code: &str, rewrites: &[Rewrite]) -> Vec<String> {
     let lines = prelude.lines(code);
     let is_static = |line: &String| line.starts_with("static ");
-    if !lines.iter().any(is_static) || rewrites.iter().all(|it| own_build(unit, it).is_none()) {
+    if !lines.iter().any(is_static) || rewrites.iter().all(|it| own_build(it).is_none()) {
         return lines;
     }
     let spare = prelude.require(&SPARE);
@@ -84,28 +79,31 @@ pub fn definitions(
     prelude.lines(&spare).into_iter().chain(marked).collect()
 }
 
-/// The condition of a check whose failure the original text can make up for. It cannot where the
-/// text around it has been edited.
-fn recoverable<'c>(check: &'c BuildCheck, unit: &Unit, rewrite: &Rewrite) -> Option<&'c str> {
-    let BuildTest::Preprocessor(condition) = &check.test else { return None };
-    let is_in_place = condition.contains("NDEBUG") || !unit.is_revised();
-    let Shrunk { arrays, early, .. } = temporaries::shrunk(unit, rewrite);
-    (is_in_place && (arrays.is_empty() || early.is_some())).then_some(condition)
+/// The conditions of the checks whose failure the original text can make up for, and the other
+/// checks. It cannot where the text around it has been edited.
+fn sorted(rewrite: &Rewrite) -> (Vec<&str>, Vec<&BuildCheck>) {
+    let Shrunk { arrays, early, .. } = temporaries::shrunk(rewrite);
+    let (is_whole, is_in_place) =
+        (arrays.is_empty() || early.is_some(), rewrite.region.frame.is_none());
+    rewrite.region.build_checks.iter().partition_map(|check| match &check.test {
+        BuildTest::Preprocessor(test) if is_whole && (is_in_place || test.contains("NDEBUG")) => {
+            Either::Left(&**test)
+        }
+        _ => Either::Right(check),
+    })
 }
 
 /// The condition for `#if` without which the region is to be compiled as it is written.
-pub fn own_build(unit: &Unit, rewrite: &Rewrite) -> Option<String> {
-    let checks = rewrite.region.build_checks.iter();
-    let test = checks.filter_map(|check| recoverable(check, unit, rewrite)).join(" && ");
+pub fn own_build(rewrite: &Rewrite) -> Option<String> {
+    let test = sorted(rewrite).0.join(" && ");
     (!test.is_empty())
         .then(|| format!("{test} /* polyloom: other builds get the original loops */"))
 }
 
 /// The other checks, as lines of a block.
 pub fn lines(unit: &Unit, prelude: &Prelude, rewrite: &Rewrite) -> Vec<String> {
-    let checks = rewrite.region.build_checks.iter();
     let (of_macros, of_values): (Vec<_>, Vec<_>) =
-        checks.filter(|check| recoverable(check, unit, rewrite).is_none()).partition(|check| {
+        sorted(rewrite).1.into_iter().partition(|check| {
             matches!(
                 check.test,
                 BuildTest::Preprocessor(_) | BuildTest::SameExpansion(..) | BuildTest::Unnamed(..)

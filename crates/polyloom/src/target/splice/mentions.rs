@@ -14,8 +14,7 @@ pub fn statements(unit: &Unit, rewrite: &Rewrite) -> Vec<String> {
     let region = &rewrite.region;
     let named: HashSet<&str> = rewrite.lines.iter().flat_map(|line| names_in(line)).collect();
     let mut names: Vec<&str> = Vec::new();
-    for shrinking in temporaries::shrunk(unit, rewrite).arrays.iter().filter(|_| !rewrite.fallback)
-    {
+    for shrinking in temporaries::shrunk(rewrite).arrays.iter().filter(|_| !rewrite.fallback) {
         names.extend(
             shrinking.variables.iter().map(String::as_str).filter(|it| !named.contains(it)),
         );

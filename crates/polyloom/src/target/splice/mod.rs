@@ -2,6 +2,7 @@
 //! of `__LINE__` on every line of the user's.
 
 mod build_checks;
+pub mod frame;
 mod hygiene;
 mod mentions;
 mod quiet;
@@ -160,7 +161,7 @@ impl Splicer<'_> {
 
     /// Puts the definitions that `code` uses at file scope.
     fn definitions(&self, code: &str, rewrites: &[Rewrite]) -> Option<Edit> {
-        let lines = build_checks::definitions(self.unit, self.prelude, code, rewrites);
+        let lines = build_checks::definitions(self.prelude, code, rewrites);
         let regions = rewrites.iter().map(|rewrite| rewrite.region.span).sorted().collect_vec();
         let after = self.unit.prelude_offset(&regions).filter(|_| !lines.is_empty())?;
         let users = rewrites.iter().map(|rewrite| &*rewrite.region);

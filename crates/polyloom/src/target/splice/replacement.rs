@@ -12,12 +12,12 @@ impl Splicer<'_> {
     pub(super) fn replacement(&self, rewrite: &Rewrite, number: usize) -> Vec<Edit> {
         let region = &*rewrite.region;
         let edit = |span, text| Edit { span, text, renumbers: true };
-        let Shrunk { arrays, early, tests } = temporaries::shrunk(self.unit, rewrite);
+        let Shrunk { arrays, early, tests } = temporaries::shrunk(rewrite);
         let sizes = arrays.iter().flat_map(|it| it.sizes.iter().map(|&size| (size, &it.least)));
         let Some(start) = early else {
             let text = self.for_any_build(rewrite, &rewrite.lines, rewrite.fallback);
             let sizes = sizes.map(|(size, least)| self.inline_edit(size, least));
-            return sizes.chain([edit(region.span, text)]).collect();
+            return self.framed(region, sizes.chain([edit(region.span, text)]).collect(), None);
         };
         let flag = self.prelude.free_name(&format!("optimized_{number}_"));
         let margin = indentation(self.source, start);
@@ -35,7 +35,7 @@ impl Splicer<'_> {
             edits.push(self.inline_edit(point(span.start), &opening));
             edits.push(self.inline_edit(point(span.end), ")"));
         }
-        edits
+        self.framed(region, edits, Some(&flag))
     }
 
     /// The new code on its own, which tells in `flag` whether it has run.
@@ -45,7 +45,7 @@ impl Splicer<'_> {
         let inside = [&[quiet, format!("{flag} = 1;")], &rewrite.lines[..], &otherwise, &[loud]];
         let mut lines = vec!["{".into()];
         lines.extend(inside.concat().iter().map(|line| format!("  {line}")).chain(["}".into()]));
-        if let Some(test) = build_checks::own_build(self.unit, rewrite) {
+        if let Some(test) = build_checks::own_build(rewrite) {
             lines = [vec![format!("#if {test}")], lines, vec!["#endif".into()]].concat();
         }
         [vec![format!("int {flag} = 0;")], lines].concat()
@@ -54,7 +54,7 @@ impl Splicer<'_> {
     /// The block, and the region as it is written for the builds that the block was not made for.
     fn for_any_build(&self, rewrite: &Rewrite, code: &[String], has_fallback: bool) -> Vec<u8> {
         let (block, newline) = (self.block(rewrite, code, has_fallback), self.newline);
-        let Some(test) = build_checks::own_build(self.unit, rewrite) else { return block };
+        let Some(test) = build_checks::own_build(rewrite) else { return block };
         let [open, other] =
             [format!("{newline}#if {test}{newline}"), format!("{newline}#else{newline}")];
         [open.into(), block, other.into(), self.original(&rewrite.region), "#endif".into()].concat()
@@ -100,6 +100,10 @@ impl Splicer<'_> {
 
     /// The region's bytes on lines of their own, with the numbers that they had.
     fn original(&self, region: &Region) -> Vec<u8> {
+        if let Some(frame) = &region.frame {
+            let text = self.parts(region, &frame.statements, &mut Vec::new(), None);
+            return [text, self.newline.into()].concat();
+        }
         let markers = self.unit.markers_of(region.span).into_iter();
         let inside = markers.filter(|&marker| region.span.contains(marker));
         let text =

@@ -14,7 +14,7 @@
 
 use super::Rewrite;
 use crate::diag::Span;
-use crate::front::Unit;
+
 use crate::ir::region::{BuildTest, Shrinking, SymbolId};
 use crate::loops::words;
 use crate::model::scop::Scop;
@@ -43,14 +43,14 @@ pub struct Shrunk<'a> {
     pub tests: Vec<Span>,
 }
 
-pub fn shrunk<'a>(unit: &Unit, rewrite: &'a Rewrite) -> Shrunk<'a> {
+pub fn shrunk(rewrite: &Rewrite) -> Shrunk<'_> {
     let arrays = rewrite.replaced.iter().filter_map(|&id| shrinking(rewrite, id)).collect_vec();
     let mut checks = rewrite.region.build_checks.iter();
     // A build with other macros can have the original loops only if the sizes depend on the path.
     let has_other_builds = checks.any(|check| matches!(check.test, BuildTest::Preprocessor(_)));
     match by_path(rewrite) {
-        // A revision has original loops of its own, for when an allocation fails.
-        chosen if rewrite.fallback || unit.is_revised() => chosen.unwrap_or_default(),
+        // A frame has original loops of its own, for when an allocation fails.
+        chosen if rewrite.fallback || rewrite.region.frame.is_some() => chosen.unwrap_or_default(),
         Some(chosen) if has_other_builds && chosen.arrays.len() == arrays.len() => chosen,
         _ => Shrunk { arrays, ..Shrunk::default() },
     }
