@@ -231,6 +231,10 @@ impl Region {
         (body.len() > self.body.len()).then(|| Region { body, ..self.clone() })
     }
 
+    pub fn is_chunk(&self) -> bool {
+        self.frame.as_ref().is_some_and(|frame| frame.pass == Pass::Chunking)
+    }
+
     pub fn new_id(&mut self) -> ExprId {
         self.next_id += 1;
         ExprId(self.next_id - 1)

@@ -66,8 +66,7 @@ impl Unit {
 
     /// The smaller hoistings on each side of what has kept a hoisted region from being planned.
     pub fn rearranged_around(&self, region: &Region, at: Span) -> Vec<Region> {
-        let is_hoisted =
-            region.frame.as_ref().is_some_and(|it| it.pass == Pass::Hoisting) && !region.marked;
+        let is_hoisted = region.frame.is_some() && !region.is_chunk() && !region.marked;
         let Some((search, run)) = self.search_at(region.span).filter(|_| is_hoisted) else {
             return Vec::new();
         };

@@ -11,7 +11,7 @@ use crate::front::marks::Mark;
 use crate::front::preprocess::FileKind;
 use crate::front::site::{Site, extent_of};
 use crate::ir::program::Unparsed;
-use crate::ir::region::{Pass, Region};
+use crate::ir::region::Region;
 use crate::ir::tree::{Expr, ExprKind, Extent, Stmt, StmtKind, UnaryOp};
 use std::slice;
 
@@ -111,8 +111,9 @@ impl Unit {
     /// be what made its bounds or pointers depend on data.
     pub fn split(&self, region: &Region, at: Span) -> Vec<Region> {
         // The body of a chunked loop has its own regions already.
-        let is_chunk = region.frame.as_ref().is_some_and(|frame| frame.pass == Pass::Chunking);
-        let Some((mut search, run)) = self.search_at(region.span).filter(|_| !is_chunk) else {
+
+        let Some((mut search, run)) = self.search_at(region.span).filter(|_| !region.is_chunk())
+        else {
             return Vec::new();
         };
         search.excluded = Some(at);

@@ -77,6 +77,6 @@ for (int i = 0; i < n; i++) a[i] = t[n - 1 - i];
     assert_eq!(hoisted[0].frame.as_ref().unwrap().pass, Pass::Hoisting);
     assert!(hoisted[0].count_loops() == 3 && symbol(&hoisted[0], "t").temporary.is_some());
     assert_eq!((unit.regions().len(), unit.regions_around(hoisted).len()), (2, 1));
-    let kept = read(&source("keep(t);")).rearranged(Goal::Speed);
+    let kept = read(&source("keep(t); free(t);")).rearranged(Goal::Speed);
     assert!(symbol(&kept[0], "t").temporary.is_none());
 }

@@ -3,14 +3,16 @@
 
 use super::{Edit, Rewrite, Splicer, indentation};
 use crate::diag::Span;
-use crate::ir::region::{Part, Pass, Region};
+use crate::ir::region::{Part, Region};
 
 /// A chunk runs a copy of a loop's body, which needs whole the temporaries of the regions in that.
 pub fn keep_copied_storage(rewrites: &mut [Rewrite]) {
-    let is_chunk =
-        |it: &&Region| it.frame.as_ref().is_some_and(|frame| frame.pass == Pass::Chunking);
-    let copied: Vec<Span> =
-        rewrites.iter().map(|it| &*it.region).filter(is_chunk).map(|it| it.span).collect();
+    let copied: Vec<Span> = rewrites
+        .iter()
+        .map(|it| &*it.region)
+        .filter(|it| it.is_chunk())
+        .map(|it| it.span)
+        .collect();
     for rewrite in rewrites {
         rewrite.may_shrink &= !copied.iter().any(|span| span.contains(rewrite.region.span));
     }
@@ -33,14 +35,20 @@ impl Splicer<'_> {
             .flat_map(|edit| edit.text)
             .collect();
         let before = self.parts(region, &frame.before, &mut inner, flag);
-        let [gap, after] = [&[Part::Text(String::new())], &frame.after[..]]
-            .map(|it| self.parts(region, it, &mut inner, flag));
+        let gap = format!("{}{}", self.newline, self.margin(region, 2)).into();
+        let after = self.parts(region, &frame.after, &mut inner, flag);
         edits.push(Edit {
             span: frame.replaced,
             text: [before, gap, code, after].concat(),
             renumbers: true,
         });
         edits
+    }
+
+    /// The indentation of a region's first statement. A chunk lies some `levels` inside its loop.
+    pub(super) fn margin(&self, region: &Region, levels: usize) -> String {
+        let start = region.body.first().map_or(region.span, |first| first.span).start;
+        indentation(self.source, start) + &"  ".repeat(if region.is_chunk() { levels } else { 0 })
     }
 
     /// Takes the `edits` that lie before the end of each moved statement.
@@ -51,10 +59,8 @@ impl Splicer<'_> {
         edits: &mut Vec<Edit>,
         flag: Option<&str>,
     ) -> Vec<u8> {
-        let start = region.body.first().map_or(region.span, |first| first.span).start;
-        let line = |text: &str| {
-            format!("{}{}{text}", self.newline, indentation(self.source, start)).into_bytes()
-        };
+        let line =
+            |text: &str| format!("{}{}{text}", self.newline, self.margin(region, 1)).into_bytes();
         let text = |part: &Part| match (part, flag) {
             (Part::Text(text), _) => line(text),
             (Part::Copy(span), _) => self.source[span.start..span.end].to_vec(),

@@ -63,8 +63,7 @@ impl Splicer<'_> {
     /// The `code` in braces. If there is a fallback, its last line governs that.
     fn block(&self, rewrite: &Rewrite, code: &[String], has_fallback: bool) -> Vec<u8> {
         let region = &*rewrite.region;
-        let start = region.body.first().map_or(region.span, |first| first.span).start;
-        let margin = indentation(self.source, start);
+        let margin = self.margin(region, 2);
         let inner = format!("{margin}  ");
         let [quiet, loud] = [&QUIET, &END_QUIET].map(|it| self.prelude.require(it));
         let mut lines = [&mentions::statements(self.unit, rewrite), &[quiet][..], code].concat();
