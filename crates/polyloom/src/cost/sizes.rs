@@ -3,7 +3,7 @@
 use super::values::Values;
 use crate::ir::tree::{BinaryOp, Expr, ExprKind};
 use crate::model::scop::Scop;
-pub use crate::target::thresholds::TYPICAL_SIZE;
+use crate::target::thresholds::TYPICAL_SIZE;
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result, Set};
 

@@ -148,3 +148,22 @@ fn grant(allowed: &Set, at: usize, wishes: &[i64]) -> Result<i64> {
     let above = values(allowed.lower_bound(Dim::Param, at, last)).min_value().integer()?;
     Ok(below.filter(|&value| value > 0).or(above).or(below).unwrap_or(last))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing;
+
+    #[test]
+    fn a_size_takes_its_first_possible_wish_or_a_value_near_the_last() {
+        let scop = testing::scop("void f(int n, int *a) { for (int i = 0; i < n; i++) a[i]++; }");
+        let between = |least, most| {
+            scop.context.lower_bound(Dim::Param, 0, least).upper_bound(Dim::Param, 0, most)
+        };
+        let settled = |allowed, wishes| Values::settle(allowed, [wishes].into_iter()).unwrap().0;
+        assert_eq!(settled(between(5, 64), [1000, 8]), [8]);
+        assert_eq!(settled(between(5, 64), [2, 1000]), [64]);
+        assert_eq!(settled(between(5, 64), [1000, 0]), [5]);
+        assert_eq!(settled(between(-9, -3), [1000, 0]), [-3]);
+    }
+}

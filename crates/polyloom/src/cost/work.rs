@@ -1,8 +1,8 @@
 //! How much work a statement is.
 
+use crate::ir::syntax;
 use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::model::scop::{Scop, Statement, Work};
-use crate::model::syntax;
 use crate::target::thresholds::{DATA_DEPENDENT_TRIPS, GREATEST_WEIGHT, HELPER_TRIPS};
 
 /// How many plain instances one of this statement is worth, given the loops inside it.

@@ -1,7 +1,6 @@
 //! A plan that may replace a region.
 
 use super::stop::Stop;
-use crate::codegen::temporaries;
 use crate::cost::values::Values;
 use crate::deps::Dependences;
 use crate::diag::{Gain, Note, Parallelism, Remark};
@@ -79,7 +78,7 @@ impl Candidate {
 
     /// The user's temporaries that give up their storage. There are none unless it is taken.
     pub fn replaced(&self) -> Vec<SymbolId> {
-        if self.is_taken() { temporaries::replaced(&self.plan.scop) } else { Vec::new() }
+        if self.is_taken() { self.plan.replaced_temporaries() } else { Vec::new() }
     }
 
     pub fn all_gains(&self) -> Vec<Gain> {

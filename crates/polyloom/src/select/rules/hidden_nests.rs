@@ -12,9 +12,9 @@
 use crate::diag::{Gain, Refusal, Remark};
 use crate::front::Unit;
 use crate::ir::region::Region;
+use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Expr, Stmt, StmtKind};
 use crate::model::scop::{Array, Scop, Statement, Work};
-use crate::model::syntax;
 use crate::options::{Goal, Options, Scheduler};
 use crate::select::Decision;
 use crate::select::candidate::{Candidate, Verdict};

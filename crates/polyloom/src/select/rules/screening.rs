@@ -8,11 +8,11 @@ use crate::cost::sizes;
 use crate::cost::strides::{self, Motion};
 use crate::diag::Refusal;
 use crate::ir::region::Region;
+use crate::ir::syntax::{self, Symbols};
 use crate::ir::tree::{ExprKind, Stmt};
 use crate::ir::types::{Float, Type, TypeKind};
+use crate::model::Variables;
 use crate::model::scop::{Access, Array, Scop, Statement};
-use crate::model::steering;
-use crate::model::syntax::{self, Symbols};
 use crate::model::writes::Writes;
 use crate::options::{Goal, Options, Scheduler};
 use crate::select::stop::Stop;
@@ -53,10 +53,9 @@ pub fn is_worth_modelling(region: &Region, options: &Options) -> bool {
     }
     let loops = region.count_loops();
     let has_temporary = region.symbols.iter().any(|it| it.temporary.is_some() && is_large(&it.ty));
-    let is_nest = |stmt: &Stmt| stmt.is_loop() && stmt.count_loops() > 1;
-    let promises =
-        || region.body.iter().any(|stmt| stmt.any(&mut &is_nest)) && !is_tuned_by_hand(region);
-    loops > 1 && (has_temporary || promises())
+    let mut is_nest = |stmt: &Stmt| stmt.is_loop() && stmt.count_loops() > 1;
+    let has_nest = region.body.iter().any(|stmt| stmt.any(&mut is_nest));
+    loops > 1 && (has_temporary || has_nest && !is_tuned_by_hand(region))
 }
 
 /// Whether an object of this type may hold, or lead to, many elements.
@@ -76,8 +75,6 @@ fn typical_elements(ty: &Type) -> f64 {
 
 /// Whether its subscripts are many running counters, which also makes it slow to model.
 fn is_tuned_by_hand(region: &Region) -> bool {
-    let (_, addressing) =
-        steering::steering_variables(region, &steering::self_contained_helpers(region));
     let counters = Writes::of(&region.body).counters;
     let mut running = Symbols::new();
     for stmt in &region.body {
@@ -87,7 +84,9 @@ fn is_tuned_by_hand(region: &Region) -> bool {
             running.extend(syntax::assigned_variable(node).filter(|_| is_index));
         });
     }
-    (&running - &counters).intersection(&addressing).count() > MOST_RUNNING_SUBSCRIPTS
+    let variables = Variables::of(region);
+    let subscripts = running.difference(&counters).filter(|&&id| variables.decides_address(id));
+    subscripts.count() > MOST_RUNNING_SUBSCRIPTS
 }
 
 pub fn is_worth_planning(scop: &Scop, options: &Options) -> Result<bool> {
