@@ -38,18 +38,18 @@ fn every_variant_is_modelled_but_only_the_chosen_one_gets_loops() {
     let project = Project::new();
     project.write(
         "k.c",
-        "static void bump(int n, double *row) { for (int j = 1; j < n; j++) row[j] += row[j - 1]; }
-         void kernel(int n, double a[restrict n][n], double b[restrict n][n]) {
+        "static void bump(int n, double *row) { for (int j = 1; j < n; j++) row[0] += row[j]; }
+         void kernel(int n, double a[restrict n][n], double *restrict b) {
          #pragma scop
-           for (int t = 0; t < n; t++) bump(n, b[0]);
-           for (int j = 0; j < n; j++) for (int i = 0; i < n; i++) a[i][j] += b[i][j];
+           for (int t = 0; t < n; t++) bump(n, b);
+           for (int j = 0; j < n; j++) for (int i = 0; i < n; i++) a[i][j] += b[j];
          #pragma endscop
          }",
     );
     let dump = |step| project.succeeds(&format!("polyloom opt k.c -q --dump-after {step}")).stderr;
     has(&dump("normalize"), "callees inlined");
     assert_eq!(dump("normalize").matches("== after").count(), 2);
-    assert!(!dump("loops").contains("callees inlined"));
+    assert!(dump("loops").starts_with("== after loops: kernel, line 3 =="));
 }
 
 #[test]
