@@ -46,9 +46,6 @@ pub struct Execution {
     pub stderr: Vec<u8>,
 }
 
-/// The benchmark's name for it.
-pub use Execution as Run;
-
 impl Execution {
     pub fn succeeded(&self) -> bool {
         self.usage.ending == Ending::Exit(0)
