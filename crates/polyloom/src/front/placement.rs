@@ -106,9 +106,13 @@ impl Unit {
 
     /// The typedefs of the function that are named in a span and declared before it.
     pub fn local_typedefs(&self, span: Span) -> Vec<&str> {
-        let named = self.program.named(&self.stream, self.stream.extent_of(span));
+        let extent = self.stream.extent_of(span);
+        let named = self.program.named(&self.stream, extent);
         let typedefs = named.map(|id| self.program.entity(id)).filter(|entity| {
-            entity.kind == EntityKind::Typedef && self.function_at(entity.scope.start).is_some()
+            let at = entity.scope.start;
+            entity.kind == EntityKind::Typedef
+                && at < extent.start
+                && self.function_at(at).is_some()
         });
         typedefs.map(|typedef| &*typedef.name).unique().collect()
     }

@@ -1,4 +1,8 @@
-//! Pointers that a loop exchanges in each iteration, as a simulation does with its old and new grids.
+//! Finds the pointers that a loop swaps in each iteration, as a simulation does with its old and
+//! new grids, and after how many iterations each has its first value again.
+//!
+//! A swap is a statement of the loop's body that only copies pointer variables, itself or by a call
+//! such as `swap(&u, &v)`. `unswap` and `chunking` act on what is found here.
 
 use crate::front::site::{IN_PLACE, Site};
 use crate::ir::effects::{UseKind, has_effect};

@@ -208,8 +208,8 @@ impl<'a> Walk<'a> {
         hazards.is_volatile |= expr.ty.is_volatile;
         hazards.traps |= is_floating(&expr.ty);
         match &expr.kind {
-            _ if is_lvalue(expr) && expr.ty.is_array() => self.address(expr),
-            _ if is_lvalue(expr) => {
+            _ if names_object(expr) && expr.ty.is_array() => self.address(expr),
+            _ if names_object(expr) => {
                 self.effects.reads.insert(object(expr));
                 self.place(expr);
             }
@@ -261,7 +261,7 @@ impl<'a> Walk<'a> {
 
     /// Walks an expression that only says where an object is.
     fn place(&mut self, expr: &Expr) {
-        if !is_lvalue(expr) {
+        if !names_object(expr) {
             return self.value(expr);
         }
         let is_part = matches!(expr.kind, ExprKind::Member { arrow: false, .. });
@@ -330,7 +330,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn is_lvalue(expr: &Expr) -> bool {
+fn names_object(expr: &Expr) -> bool {
     use ExprKind::{Index, Member, Unary, Variable};
     matches!(expr.kind, Variable(_) | Index(..) | Member { .. } | Unary(UnaryOp::Deref, _))
 }

@@ -1,4 +1,4 @@
-//! Allocation hoisting brings together nests that only the management of their temporaries keeps apart.
+//! Allocation hoisting joins nests that only the management of their temporaries keeps apart.
 //!
 //! A pipeline often allocates each temporary just before its stage, and frees it after its last
 //! use. With the allocations before the first nest and the calls of `free` after the last, the
