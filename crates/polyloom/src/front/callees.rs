@@ -33,7 +33,8 @@ const SETTINGS: [&str; 11] = [
 /// What there is to gain by inlining a function.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Role {
-    /// Its loops, or those that it calls, could be fused with the caller's or tiled along with them.
+    /// Its loops, or those that it calls, could be fused with the caller's or tiled along with
+    /// them.
     pub has_nest: bool,
     pub accessor: Option<Accessor>,
 }
@@ -120,7 +121,8 @@ fn steps_through_time(statement: &Stmt, stream: &Stream) -> bool {
 }
 
 impl Unit {
-    /// Whether no attribute or pragma may give one of two functions other arithmetic than the other.
+    /// Whether no attribute or pragma may give one of two functions other arithmetic than the
+    /// other.
     pub(super) fn are_compiled_alike(&self, one: &Function, other: &Function) -> bool {
         let (program, stream) = (&self.program, &self.stream);
         let has_options = |function: &&Function| {

@@ -1,8 +1,8 @@
 //! The control flow of one function, for asking whether a variable is live.
 //!
 //! A variable is live at a place if some path from there reaches a use that may read it before an
-//! assignment that surely overwrites it. Under `#if`, no assignment or jump is sure, and in a function
-//! with jumps that its tree does not show everything is live.
+//! assignment that surely overwrites it. Under `#if`, no assignment or jump is sure, and in a
+//! function with jumps that its tree does not show everything is live.
 
 use crate::diag::Span;
 use crate::front::preprocess::{Extent, PragmaKind, Stream};

@@ -2,8 +2,8 @@
 //! second name.
 //!
 //! Any declaration or pragma in the translation unit can decide that, also one after the last use,
-//! so this runs once all of it is parsed. A function's body is trusted where the compiler trusts it.
-//! That includes an `inline` definition whose external definition is in another file, unless it
+//! so this runs once all of it is parsed. A function's body is trusted where the compiler trusts
+//! it. That includes an `inline` definition whose external definition is in another file, unless it
 //! is never to be inlined.
 
 use super::attributes::Attribute;

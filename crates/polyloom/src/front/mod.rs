@@ -2,8 +2,8 @@
 //!
 //! Every node keeps its tokens, and every token the macro calls and `#if` branches that made it. So
 //! this is also where later steps ask about the text: what is live around a run of statements
-//! (`site`), which words can be printed again (`spelling`), what another build may change (`builds`),
-//! and where new code can go (`directives`, `placement`).
+//! (`site`), which words can be printed again (`spelling`), what another build may change
+//! (`builds`), and where new code can go (`directives`, `placement`).
 
 mod attributes;
 pub mod builds;

@@ -116,8 +116,8 @@ impl Unit {
         units.into_iter().find(|(name, _)| self.is_macro(name)).map_or(Scalar, |(_, unit)| unit)
     }
 
-    /// A hash of a region's tokens as they are written, before macros are expanded. Plan files store
-    /// it, so it must never change.
+    /// A hash of a region's tokens as they are written, before macros are expanded. Plan files
+    /// store it, so it must never change.
     pub fn fingerprint(&self, region: &Region) -> String {
         let whole = [Part::Copy(region.span)];
         let mut hasher = fnv::FnvHasher::default();

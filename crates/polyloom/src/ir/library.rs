@@ -105,7 +105,8 @@ pub fn ends_program(name: &str) -> bool {
     lists("abort exit _exit _Exit quick_exit trap __assert __assert_fail __assert_rtn", name)
 }
 
-/// The real function that clang's `<tgmath.h>` means by `name`, once all the arguments are promoted.
+/// The real function that clang's `<tgmath.h>` means by `name`, once all the arguments are
+/// promoted.
 pub fn generic_instance(name: &str, arguments: &[Expr]) -> Option<String> {
     let precisions = arguments.iter().map(|argument| match argument.ty.kind {
         TypeKind::Integer(_) => Some(Float::Double),

@@ -163,8 +163,8 @@ impl Program {
         self.library_function(name)
     }
 
-    /// Likewise for a name. A function that the user declares, and no system header does, may be the
-    /// user's own.
+    /// Likewise for a name. A function that the user declares, and no system header does, may be
+    /// the user's own.
     pub fn library_function<'a>(&'a self, name: &'a Expr) -> Option<&'a str> {
         if let ExprKind::Undeclared(name) = &name.kind {
             return name.strip_prefix("__builtin_");

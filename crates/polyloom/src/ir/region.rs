@@ -32,7 +32,8 @@ pub struct Region {
     pub shared_loops: Vec<SharedLoop>,
     /// Functions and variables that its text names, and its trees may not.
     pub unnamed: Vec<String>,
-    /// Whether the trees or the facts rest on the body of a function that a shared library would export.
+    /// Whether the trees or the facts rest on the body of a function that a shared library would
+    /// export.
     pub trusts_exports: bool,
     pub dialect: Dialect,
     /// Present if a pass has moved or added code around it.
@@ -221,7 +222,8 @@ pub enum BuildTest {
 }
 
 impl Region {
-    /// The same region, starting with the clearing of its temporaries but those given, if any has one.
+    /// The same region, starting with the clearing of its temporaries but those given, if any has
+    /// one.
     pub fn with_clearing(&self, except: &[SymbolId]) -> Option<Region> {
         let symbols =
             self.symbols.iter().enumerate().filter(|&(at, _)| !except.contains(&SymbolId(at)));

@@ -48,8 +48,8 @@ pub struct Expr {
     pub span: Span,
     /// Its tokens, without the parentheses around it. Empty for a node that a pass has made.
     pub extent: Extent,
-    /// In a region, the user's text, on one line, where it expands to exactly this node (with or without
-    /// parentheses around it) wherever in the region it is put. Never holds `__LINE__`.
+    /// In a region, the user's text, on one line, where it expands to exactly this node (with or
+    /// without parentheses around it) wherever in the region it is put. Never holds `__LINE__`.
     pub spelling: Option<Rc<str>>,
 }
 
@@ -158,6 +158,7 @@ pub struct Stmt {
 }
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "loops are among the commonest statements")]
 pub enum StmtKind {
     Expr(Expr),
     /// One declared variable of automatic storage. Its initializer is given as assignments to it,
@@ -181,7 +182,8 @@ pub enum StmtKind {
     Require(Expr),
     /// In a region, only in a helper.
     Return(Option<Expr>),
-    /// Only in a program: what is declared, and whether that includes a struct, union or enumeration.
+    /// Only in a program: what is declared, and whether that includes a struct, union or
+    /// enumeration.
     Declaration(Vec<SymbolId>, bool),
     /// Only in a program.
     Switch(Expr, Box<Stmt>),

@@ -163,7 +163,8 @@ impl Context<'_> {
         )
     }
 
-    /// The integer element that has `byte` in each of its bytes, if it has one byte or they are all ones.
+    /// The integer element that has `byte` in each of its bytes, if it has one byte or they are all
+    /// ones.
     fn filled(&mut self, element: &Type, byte: &Expr) -> Option<Expr> {
         let is_formula = byte.ty.as_integer().is_some() && byte.is_formula();
         let rank = element.as_integer().filter(|_| is_formula)?.rank;

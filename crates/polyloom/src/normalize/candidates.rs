@@ -33,8 +33,8 @@ impl Unit {
         all
     }
 
-    /// The regions that chunking and hoisting make, outer ones first. They may overlap. A chunk repeats
-    /// a loop's body, which keeps its temporaries from giving up their storage.
+    /// The regions that chunking and hoisting make, outer ones first. They may overlap. A chunk
+    /// repeats a loop's body, which keeps its temporaries from giving up their storage.
     pub fn rearranged(&self, goal: Goal) -> Vec<Region> {
         let (mut chunks, mut hoistings) = (Vec::new(), Vec::new());
         for (index, function) in self.own_functions() {
@@ -88,7 +88,8 @@ impl Unit {
         Some(Region { line, marked: mark.is_some(), frame: Some(frame.clone()), ..region })
     }
 
-    /// The region with its callees inlined and its pointers unswapped, if something may come of that.
+    /// The region with its callees inlined and its pointers unswapped, if something may come of
+    /// that.
     pub fn opened(&self, plain: &Region) -> Option<Inlined> {
         let (search, run) = self.search_at(plain.span).filter(|_| !plain.body.is_empty())?;
         let arrangement = match plain.frame.as_ref().map(|frame| frame.pass) {

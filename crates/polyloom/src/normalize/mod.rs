@@ -2,8 +2,8 @@
 //!
 //! `search` proposes runs of statements. Each run, and each function that it calls, is copied and
 //! goes through the passes of `Context::normalized`. A pass rewrites the forms that it knows and
-//! leaves the others. Then `admission` refuses whatever a region cannot hold, and gives the rest its
-//! own table of variables, its spellings and its facts. These passes only respell the code.
+//! leaves the others. Then `admission` refuses whatever a region cannot hold, and gives the rest
+//! its own table of variables, its spellings and its facts. These passes only respell the code.
 //!
 //! Other passes pay only sometimes, so their results are candidates beside the plain region:
 //! `inline` and `unswap` (see `Unit::opened`), and `chunking` and `hoisting`, which also put code
@@ -134,7 +134,8 @@ impl<'a> Context<'a> {
         Stmt::made(kind, span)
     }
 
-    /// A copy of an expression of an earlier declaration, if it has the same value throughout the site.
+    /// A copy of an expression of an earlier declaration, if it has the same value throughout the
+    /// site.
     fn repeated(&mut self, expr: &Expr) -> Option<Expr> {
         self.site.is_repeatable(expr).then_some(())?;
         self.assumptions.rely_on(self.site.stream.layers(expr.extent).last()?).ok()?;

@@ -1,5 +1,5 @@
-//! A loop that swaps pointers, and has them back in place after each iteration, loses its swaps. Each
-//! use of such a pointer names the variable that had its value when the iteration began.
+//! A loop that swaps pointers, and has them back in place after each iteration, loses its swaps.
+//! Each use of such a pointer names the variable that had its value when the iteration began.
 //!
 //! ```c
 //! step(u, v); swap(&u, &v);           step(u, v);

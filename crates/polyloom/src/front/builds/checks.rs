@@ -72,8 +72,9 @@ impl<'a> BuildAssumptions<'a> {
             .filter(move |it| !is_whole || it.extent.start < extent.end)
     }
 
-    /// The checks that `#if` gives the same text for some tokens, and the same meaning to its words.
-    /// Those of macros that can be compared in the region wait until it is known which are symbolic.
+    /// The checks that `#if` gives the same text for some tokens, and the same meaning to its
+    /// words. Those of macros that can be compared in the region wait until it is known which are
+    /// symbolic.
     pub(super) fn text_checks(&self, extent: Extent) -> Result<Vec<BuildCheck>, Refusal> {
         let stream = self.stream;
         if self.is_system(extent) {

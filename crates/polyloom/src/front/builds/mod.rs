@@ -1,8 +1,9 @@
 //! What a region's trees take for granted that another build of the file may change.
 //!
 //! The output is compiled later, perhaps with other `-D` flags or headers. So whoever makes a node
-//! or a fact from some tokens, a declaration or a constant says so here. Each such assumption becomes
-//! a `BuildCheck`, which fails in a build that breaks it. If no check can tell, the code is refused.
+//! or a fact from some tokens, a declaration or a constant says so here. Each such assumption
+//! becomes a `BuildCheck`, which fails in a build that breaks it. If no check can tell, the code is
+//! refused.
 
 mod checks;
 mod surroundings;

@@ -3,7 +3,8 @@
 //!
 //! Text that this build skips already counts as using what it names. That leaves the text which
 //! only this build has, and the macros and functions which differ between builds. Where one of them
-//! bears on a variable, the region gets a check. If no check can tell, the variable loses its facts.
+//! bears on a variable, the region gets a check. If no check can tell, the variable loses its
+//! facts.
 
 use super::BuildAssumptions;
 use super::checks::call_of;

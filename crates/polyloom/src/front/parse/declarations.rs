@@ -225,7 +225,8 @@ impl Parser<'_> {
         });
     }
 
-    /// Those of `f(a, n) double *a;`, in the order of the names. One with no declaration is an `int`.
+    /// Those of `f(a, n) double *a;`, in the order of the names. One with no declaration is an
+    /// `int`.
     fn old_parameters(
         &mut self,
         names: &[Node<Identifier>],

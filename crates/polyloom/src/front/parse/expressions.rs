@@ -214,8 +214,8 @@ impl Parser<'_> {
         matches!(count, 3 | 6).then_some((chosen, count))
     }
 
-    /// clang's `<tgmath.h>` casts each argument to `typeof(__tg_promote(…))` and calls an overloaded
-    /// function. Takes those casts away, and gives the type of the result.
+    /// clang's `<tgmath.h>` casts each argument to `typeof(__tg_promote(…))` and calls an
+    /// overloaded function. Takes those casts away, and gives the type of the result.
     fn overloaded(&self, name: &str, arguments: &mut Vec<Expr>) -> Option<Type> {
         let is_promoted = |argument: &Expr| match argument.kind {
             ExprKind::Cast(..) => {

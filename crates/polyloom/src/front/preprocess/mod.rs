@@ -2,8 +2,8 @@
 //!
 //! The user's compiler preprocesses the file, with a marker before each piece of it (`source`,
 //! `compiler`, `output`). We expand each piece too, and note which macro call made each token
-//! (`expand`). That account is believed only where the two agree token for token (`trace`). The `#if`
-//! groups record which way they went, and what another build would compile (`conditionals`).
+//! (`expand`). That account is believed only where the two agree token for token (`trace`). The
+//! `#if` groups record which way they went, and what another build would compile (`conditionals`).
 
 mod compiler;
 pub mod conditionals;

@@ -4,8 +4,8 @@
 //! whether it may trap or end the program. It errs only towards "may". It is found in one walk,
 //! without regard to order, and works on the trees of a program and of a region alike.
 //!
-//! A call takes its effects from the callee's `Summary`, which leaves out the callee's own variables.
-//! A store through one of its pointers counts for all that the pointer is ever given:
+//! A call takes its effects from the callee's `Summary`, which leaves out the callee's own
+//! variables. A store through one of its pointers counts for all that the pointer is ever given:
 //!
 //! ```c
 //! void clear(int *p) { int *q = p + 1; *q = 0; }      // writes *p

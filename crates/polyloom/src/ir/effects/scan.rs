@@ -1,7 +1,7 @@
 //! The walk through a program that finds what each mention of a variable does.
 //!
-//! The walk goes down an expression with what will befall the object that its value may point to. In
-//! `q = &a[i]` that is `CopyTo(q)` for `a`. An argument takes this from the callee's parameter.
+//! The walk goes down an expression with what will befall the object that its value may point to.
+//! In `q = &a[i]` that is `CopyTo(q)` for `a`. An argument takes this from the callee's parameter.
 
 use super::allocation::Allocator;
 use super::uses::{Use, UseKind, Uses};

@@ -83,7 +83,8 @@ pub struct Uses {
 
     /// Named in a difference of two pointers.
     pub(super) subtracted: HashSet<SymbolId>,
-    /// The variables, or with `true` their targets, whose kind rests on an exported function's body.
+    /// The variables, or with `true` their targets, whose kind rests on an exported function's
+    /// body.
     entrusted: HashSet<(SymbolId, bool)>,
 }
 

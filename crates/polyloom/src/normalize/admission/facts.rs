@@ -1,5 +1,5 @@
-//! What the code around a region does with its variables: which are live, which arrays are dead, and
-//! how the text could give up their storage where the user asks for that.
+//! What the code around a region does with its variables: which are live, which arrays are dead,
+//! and how the text could give up their storage where the user asks for that.
 
 use super::Admission;
 use crate::diag::Span;

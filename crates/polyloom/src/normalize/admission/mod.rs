@@ -1,8 +1,9 @@
 //! The last step from normalized statements to a `Region`, or to the reason why they cannot be one.
 //!
 //! One walk refuses every kind of node that is "only in a program". It moves what it accepts to the
-//! region's own tables of variables and helpers, records the user's spelling of each node, and tells
-//! `BuildAssumptions` what it has read. Then `facts` adds what the code around does with each variable.
+//! region's own tables of variables and helpers, records the user's spelling of each node, and
+//! tells `BuildAssumptions` what it has read. Then `facts` adds what the code around does with each
+//! variable.
 
 mod calls;
 mod expressions;
@@ -24,7 +25,8 @@ pub fn check(site: Site) -> Result<(), Refusal> {
     Admission::new(site, false, BodyKind::Helper).body(None).map(drop)
 }
 
-/// The region that replaces `span`. The functions with nests that it calls are normalized as `callees`.
+/// The region that replaces `span`. The functions with nests that it calls are normalized as
+/// `callees`.
 pub fn region(
     site: Site,
     span: Span,

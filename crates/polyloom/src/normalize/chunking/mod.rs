@@ -1,9 +1,10 @@
-//! Time-loop chunking: the steps of a time loop in which it only computes run in a loop of their own.
+//! Time-loop chunking: the steps of a time loop in which it only computes run in a loop of their
+//! own.
 //!
 //! A loop that reports every so often, or swaps its pointers, cannot be a region. But at the top of
-//! its body the steps up to the next report can be counted, and run in a loop that can be one. Where
-//! pointers are swapped, each of its iterations takes as many steps as bring them back. The user's
-//! loop then takes the remaining steps, and so every report comes when it did.
+//! its body the steps up to the next report can be counted, and run in a loop that can be one.
+//! Where pointers are swapped, each of its iterations takes as many steps as bring them back. The
+//! user's loop then takes the remaining steps, and so every report comes when it did.
 //!
 //! ```c
 //! for (t = 0; t < n; t++) {           for (t = 0; t < n; t++) {

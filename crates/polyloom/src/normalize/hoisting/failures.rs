@@ -23,7 +23,8 @@ impl Hoisting<'_> {
         pointers.into_iter().unique().collect()
     }
 
-    /// Gives back the raised blocks, and then runs the first `length` statements as they are written.
+    /// Gives back the raised blocks, and then runs the first `length` statements as they are
+    /// written.
     pub(super) fn in_own_order(&self, length: usize) -> Option<Vec<Part>> {
         let Unit { program, stream, .. } = self.unit;
 
@@ -53,8 +54,8 @@ impl Hoisting<'_> {
         Some(undone.into_iter().chain(again).collect())
     }
 
-    /// The pointers that a statement tests, if it acts only where an allocation has failed, and then
-    /// reads no array and leaves the function.
+    /// The pointers that a statement tests, if it acts only where an allocation has failed, and
+    /// then reads no array and leaves the function.
     pub(super) fn tested_blocks(&self, statement: &Stmt) -> Option<Vec<SymbolId>> {
         let Unit { program, stream, uses, .. } = self.unit;
         let acts = &mut |part: &Expr| match &part.kind {

@@ -5,8 +5,8 @@
 //! nests are one region.
 //!
 //! Nothing that can be observed passes anything else that can. A plain `malloc` or `free` cannot be
-//! observed, but its failure can, and more blocks at once fail sooner. So if one fails, the statements
-//! run in their own order, with their own tests:
+//! observed, but its failure can, and more blocks at once fail sooner. So if one fails, the
+//! statements run in their own order, with their own tests:
 //!
 //! ```c
 //! for (…) t[i] = …;                 u = malloc(…);
@@ -121,7 +121,8 @@ impl<'a> Hoisting<'a> {
         length
     }
 
-    /// Absent unless the first `length` statements use a temporary, and are no region as they stand.
+    /// Absent unless the first `length` statements use a temporary, and are no region as they
+    /// stand.
     fn arrangement(&self, length: usize) -> Option<Arrangement<'a>> {
         let (unit, stream) = (self.unit, &self.unit.stream);
         let whole = self.list[0].extent.to(self.list[..length].last()?.extent);

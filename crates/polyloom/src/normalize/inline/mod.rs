@@ -49,7 +49,10 @@ pub struct Inlined {
 /// Whether the site calls a function that is worth inlining.
 pub fn has_calls(site: Site) -> bool {
     let roles = &site.unit.roles;
-    let is_accessor = |id| matches!(site.entity(id).kind, EntityKind::Function(Some(index)) if roles[index].accessor.is_some());
+    let is_accessor = |id| match site.entity(id).kind {
+        EntityKind::Function(Some(index)) => roles[index].accessor.is_some(),
+        _ => false,
+    };
     let calls_nest = &mut |stmt: &Stmt| {
         site.program.call_in(stmt).is_some_and(|(index, _)| roles[index].has_nest)
     };
@@ -57,7 +60,8 @@ pub fn has_calls(site: Site) -> bool {
         || site.statements.iter().any(|stmt| stmt.any(calls_nest))
 }
 
-/// Leaves the `swaps` for their own pass. Fails if the region grows too large, or a copy cannot be made.
+/// Leaves the `swaps` for their own pass. Fails if the region grows too large, or a copy cannot be
+/// made.
 pub fn run(site: Site, mut region: Region, swaps: &Swaps) -> Option<Inlined> {
     let mut body = take(&mut region.body);
     let (found, swapped, has_nests, loop_depth, getter_calls, statements) = Default::default();
@@ -179,8 +183,8 @@ impl<'a> Inliner<'a> {
         Some(())
     }
 
-    /// Adds the body of the function that `expr` only calls, if that has a nest or is a setter. Says
-    /// whether it did.
+    /// Adds the body of the function that `expr` only calls, if that has a nest or is a setter.
+    /// Says whether it did.
     fn call_statement(&mut self, expr: &Expr, body: &mut Vec<Stmt>) -> Option<bool> {
         let ExprKind::Call(Callee::Helper(id), arguments) = &expr.without_casts().kind else {
             return Some(false);
@@ -249,7 +253,8 @@ impl<'a> Inliner<'a> {
         Some(is_changed)
     }
 
-    /// What a getter returns, if each argument may be evaluated at each use of its parameter instead.
+    /// What a getter returns, if each argument may be evaluated at each use of its parameter
+    /// instead.
     fn getter(
         &mut self,
         id: FunctionId,

@@ -52,7 +52,7 @@ fn hazards_come_from_callees_too() {
 #[test]
 fn a_summary_can_be_saved_by_names() {
     let source = "int total; void later(int *); void f(int *a) { for (;;) later(a); }
-void later(int *p) { total += *p; }";
+        void later(int *p) { total += *p; }";
     let program = read(source).program;
     let saved = serde_json::to_string(&program.summaries[0].as_ref().unwrap().by_name(&program));
     let Summary::<String> { parameters, effects } = serde_json::from_str(&saved.unwrap()).unwrap();

@@ -42,8 +42,12 @@ fn each_pass_respells_its_form() {
 
 #[test]
 fn a_chunk_takes_a_period_of_steps_with_the_callee_inlined_and_no_swaps() {
-    let unit = read("static void step(int n, float *x, float *y) { for (int i = 0; i < n; i++) y[i] = x[i]; }
-void f(int n, float *u, float *v) { for (int t = 0; t < n; t++) { step(n, u, v); float *w = u; u = v; v = w; } }");
+    let unit = read(
+        "static void step(int n, float *x, float *y) {
+          for (int i = 0; i < n; i++) y[i] = x[i]; }
+        void f(int n, float *u, float *v) {
+          for (int t = 0; t < n; t++) { step(n, u, v); float *w = u; u = v; v = w; } }",
+    );
     let [chunk] = &unit.rearranged(Goal::Speed)[..] else { panic!("no single chunk") };
     let inlined = unit.opened(chunk).unwrap().region;
     let copy = |to, from| format!("for (int i = 0; i < n; i++) {to}[i] = {from}[i];");
@@ -54,8 +58,11 @@ void f(int n, float *u, float *v) { for (int t = 0; t < n; t++) { step(n, u, v);
 
 #[test]
 fn a_chunk_leaves_live_what_the_next_step_reads() {
-    let unit = read("void report(float *); void f(int n, float *a) { int i; float carried = 0;
-for (int t = 0; t < n; t++) { for (i = 0; i < n; i++) a[i] = carried += t; if (t % 9 == 0) report(a); } }");
+    let unit = read(
+        "void report(float *); void f(int n, float *a) { int i; float carried = 0;
+        for (int t = 0; t < n; t++) { for (i = 0; i < n; i++) a[i] = carried += t;
+          if (t % 9 == 0) report(a); } }",
+    );
     let chunk = unit.rearranged(Goal::Speed).remove(0);
     assert!(symbol(&chunk, "carried").live_after && !symbol(&chunk, "i").live_after);
 }
@@ -65,11 +72,11 @@ fn a_hoisted_array_is_a_temporary_of_the_region_that_replaces_both_nests() {
     let source = |end: &str| {
         format!(
             "#include <stdlib.h>\nvoid keep(float *); void f(int n, float *a) {{
-for (int i = 0; i < n; i++) a[i] = i;
-float *t = malloc(n * sizeof *t); if (!t) return;
-for (int i = 0; i < n; i++) t[i] = a[i];
-for (int i = 0; i < n; i++) a[i] = t[n - 1 - i];
-{end} }}"
+        for (int i = 0; i < n; i++) a[i] = i;
+        float *t = malloc(n * sizeof *t); if (!t) return;
+        for (int i = 0; i < n; i++) t[i] = a[i];
+        for (int i = 0; i < n; i++) a[i] = t[n - 1 - i];
+        {end} }}"
         )
     };
     let unit = read(&source("free(t);"));
