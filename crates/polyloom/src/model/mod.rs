@@ -27,14 +27,12 @@ mod loops;
 mod overlap;
 pub mod scop;
 mod symbolic;
-pub mod syntax;
 #[cfg(test)]
 mod tests;
 mod walk;
 pub mod writes;
 
 pub use evaluate::Variables;
-pub use evaluate::variables as steering;
 pub use scop::{assumptions, neighbours, reduction};
 pub use symbolic::sets::below;
 

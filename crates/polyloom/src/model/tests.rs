@@ -291,6 +291,19 @@ fn refusals_point_at_the_construct() {
 }
 
 #[test]
+fn a_length_in_a_helper_must_not_change() {
+    let text = "int k, out[9];
+        int last(int v) { int t[k]; t[0] = v; return t[0]; }
+        void f(void) {
+        #pragma scop
+          for (int i = 0; i < 9; i++) { out[i] = last(i); k = i + 1; }
+        #pragma endscop
+        }";
+    let Err(Failure::Refused(refusal)) = try_scop(text) else { panic!("not refused") };
+    assert!(refusal.reason.contains("changes within the region"), "{}", refusal.reason);
+}
+
+#[test]
 fn a_model_prints_its_domains_order_and_accesses() {
     let text = model("int n", "for (int i = n; i > 0; i--) F[i] = A[i][0];").to_string();
     for line in

@@ -12,7 +12,7 @@ mod loads;
 mod pointers;
 mod ranges;
 mod reals;
-pub mod variables;
+mod variables;
 
 pub use branches::Fork;
 pub use conditions::Outcomes;

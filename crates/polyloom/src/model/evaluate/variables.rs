@@ -4,7 +4,7 @@
 //! are not worth following, and stay as the user wrote them.
 
 use crate::ir::effects::{Effects, Object};
-use crate::ir::region::{FunctionId, Helper, Region, Storage, SymbolId};
+use crate::ir::region::{FunctionId, Region, Storage, SymbolId};
 use crate::ir::syntax::{Symbols, assigned_variable, is_pointer, reaches_memory};
 use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::model::writes::Writes;
@@ -18,19 +18,17 @@ pub struct Variables<'a> {
     control: Symbols,
     /// The control variables that may decide an address.
     addressing: Symbols,
-    self_contained: Vec<bool>,
 }
 
 impl<'a> Variables<'a> {
     pub fn of(region: &'a Region) -> Variables<'a> {
-        let self_contained = self_contained_helpers(region);
-        let (control, addressing) = steering_variables(region, &self_contained);
+        let (control, addressing) = control_variables(region);
         let mut exposed = Effects::of_statements(region, all_code(region)).addressed;
         for write in region.helpers.iter().flat_map(|helper| &helper.summary.effects.writes) {
             exposed.extend(if let Object::Variable(id) = write.object { Some(id) } else { None });
         }
         let written = Writes::of(all_code(region)).symbols();
-        Variables { region, written, exposed, control, addressing, self_contained }
+        Variables { region, written, exposed, control, addressing }
     }
 
     pub fn is_control(&self, id: SymbolId) -> bool {
@@ -42,7 +40,7 @@ impl<'a> Variables<'a> {
     }
 
     pub fn is_self_contained(&self, helper: FunctionId) -> bool {
-        self.self_contained[helper.0]
+        is_self_contained(self.region, helper)
     }
 
     pub fn is_written(&self, id: SymbolId) -> bool {
@@ -86,20 +84,18 @@ fn all_code(region: &Region) -> impl Iterator<Item = &Stmt> {
     region.body.iter().chain(region.helpers.iter().flat_map(|helper| &helper.body))
 }
 
-/// For each helper, whether it is given no pointer, touches nothing but its own variables, and
-/// demands nothing of them.
-pub fn self_contained_helpers(region: &Region) -> Vec<bool> {
-    let is_self_contained = |helper: &Helper| {
-        let Effects { reads, writes, addressed, hazards, .. } = &helper.summary.effects;
-        (reads.is_empty() && writes.is_empty() && addressed.is_empty())
-            && !(hazards.exits || hazards.is_volatile)
-            && !helper.parameters.iter().any(|&id| is_pointer(&region.symbol(id).ty))
-    };
-    region.helpers.iter().map(is_self_contained).collect()
+/// Whether a helper is given no pointer, touches nothing but its own variables, and demands nothing
+/// of them.
+fn is_self_contained(region: &Region, id: FunctionId) -> bool {
+    let helper = &region.helpers[id.0];
+    let Effects { reads, writes, addressed, hazards, .. } = &helper.summary.effects;
+    (reads.is_empty() && writes.is_empty() && addressed.is_empty())
+        && !(hazards.exits || hazards.is_volatile)
+        && !helper.parameters.iter().any(|&id| is_pointer(&region.symbol(id).ty))
 }
 
 /// The control variables, and those of them that may decide an address.
-pub fn steering_variables(region: &Region, self_contained: &[bool]) -> (Symbols, Symbols) {
+fn control_variables(region: &Region) -> (Symbols, Symbols) {
     let (mut addresses, mut tests): (Vec<&Expr>, Vec<&Expr>) = Default::default();
     let mut sources: BTreeMap<SymbolId, Vec<&Expr>> = BTreeMap::new();
     for stmt in all_code(region) {
@@ -119,7 +115,9 @@ pub fn steering_variables(region: &Region, self_contained: &[bool]) -> (Symbols,
                 {
                     tests.push(test);
                 }
-                ExprKind::Call(Callee::Helper(callee), arguments) if !self_contained[callee.0] => {
+                ExprKind::Call(Callee::Helper(id), arguments)
+                    if !is_self_contained(region, *id) =>
+                {
                     addresses.extend(arguments);
                 }
                 _ if is_pointer(&node.ty) => addresses.push(node),
@@ -128,7 +126,7 @@ pub fn steering_variables(region: &Region, self_contained: &[bool]) -> (Symbols,
         });
     }
     let (mut symbols, mut called) = (Symbols::new(), BTreeSet::new());
-    let [addressing, steering] = [addresses, tests].map(|mut pending| {
+    let [addressing, control] = [addresses, tests].map(|mut pending| {
         while let Some(expr) = pending.pop() {
             expr.walk(&mut |node| match node.kind {
                 ExprKind::Variable(symbol) if symbols.insert(symbol) => {
@@ -143,7 +141,7 @@ pub fn steering_variables(region: &Region, self_contained: &[bool]) -> (Symbols,
         }
         symbols.clone()
     });
-    (steering, addressing)
+    (control, addressing)
 }
 
 fn results(stmt: &Stmt) -> Vec<&Expr> {
