@@ -20,8 +20,6 @@
 //! # Ok::<(), polyloom::Fault>(())
 //! ```
 
-#![allow(unreachable_patterns)]
-
 #[doc(hidden)]
 pub mod cli;
 mod codegen;

@@ -191,16 +191,23 @@ impl Call {
                 .chain(self.dry_run().restrictions())
                 .collect(),
             known_to_compile: true,
-            thrifty: !thorough && plan.is_none(),
+            selective: !thorough && plan.is_none(),
             target_from_flags: chosen.target == Target::Native
                 && !flags::target_this_machine(words),
             serial: chosen.serial || !flags::enable_openmp(words),
             ..chosen
         };
         let detail = settings.detail().unwrap_or(Detail::Faults);
-        let (build_flags, steering) = (words.into(), Default::default());
-        let input =
-            Input { path: path.into(), source, options, build_flags, detail, steering, plan: None };
+        let (build_flags, schedule_files) = (words.into(), Default::default());
+        let input = Input {
+            path: path.into(),
+            source,
+            options,
+            build_flags,
+            detail,
+            schedule_files,
+            plan: None,
+        };
         let input = input.with_plan(plan);
         let optimized = input.optimize()?;
         *summaries += &summary(&optimized.report, input.file(), detail);

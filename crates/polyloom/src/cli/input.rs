@@ -74,10 +74,11 @@ impl Arguments {
         for name in options.dead.iter().filter(|name| !text.contains(name.as_str())) {
             error::warn(&format!("--dead names `{name}`, which the file does not"));
         }
-        let (options, steering) = self.user_schedule.load(options)?;
+        let (options, schedule_files) = self.user_schedule.load(options)?;
         let detail = self.settings.detail().unwrap_or(Detail::Summary);
         let path = self.file.clone();
-        let input = Input { path, source, options, build_flags, detail, steering, plan: None };
+        let input =
+            Input { path, source, options, build_flags, detail, schedule_files, plan: None };
         Ok(input.with_plan(self.settings.plan()?))
     }
 }
@@ -99,7 +100,7 @@ pub struct Input {
     /// All the user's flags, of which the options hold those that the preprocessor needs.
     pub build_flags: Vec<OsString>,
     pub detail: Detail,
-    pub steering: user_schedule::Files,
+    pub schedule_files: user_schedule::Files,
     pub plan: Option<PlanFile>,
 }
 
@@ -118,7 +119,7 @@ impl Input {
 
     pub fn error(&self, fault: &Fault) -> Error {
         let marks = fault.labels.iter().map(|label| {
-            let file = self.steering.text(label.text, &self.options).unwrap_or(self.file());
+            let file = self.schedule_files.text(label.text, &self.options).unwrap_or(self.file());
             (file, label.span, label.words.as_str())
         });
         let marks: Vec<_> = marks.collect();

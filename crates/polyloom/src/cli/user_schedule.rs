@@ -8,7 +8,7 @@ use crate::report::source::SourceFile;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
-#[group(id = "steering")]
+#[group(id = "user_schedule")]
 #[command(next_help_heading = "Steering one region")]
 pub struct Arguments {
     /// Affine maps such as '{ S1[i,j] -> [j,i] }', or a file of them

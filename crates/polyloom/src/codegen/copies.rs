@@ -6,11 +6,9 @@ use crate::ir::tree::ExprId;
 use crate::loops::Store;
 use crate::model::scop::{Body, Fields, StatementId, Work};
 use crate::plan::{Holds, LoopKind, Node, Promotion, Residence, outer_counters};
+use crate::target::tuning::code::SHORT_ROW;
 use crate::timeline::together;
 use polyloom_isl::{Dim, Map, Result, Set};
-
-/// The most elements in a row of a packed copy that is better written out than looped over.
-const SHORT_ROW: i64 = 64;
 
 impl<'p> Preparation<'p, '_> {
     /// The loops before the `body` if they `load`, or else those after it.

@@ -13,22 +13,8 @@ use super::inlining;
 use crate::ir::tree::{BinaryOp, Callee, ExprKind};
 use crate::ir::types::{Rank, TypeKind};
 use crate::loops::speculation::{Speculatable, has_select};
-use crate::loops::{Code, Definition, Indexer, Mask, Name, Op, Value};
+use crate::loops::{Code, Indexer, Mask, Name, Op, Value};
 use std::cell::Cell;
-
-static DISTANCE: Definition = Definition {
-    name: "pl_distance",
-    needs: &[],
-    text: "/* abs(pl_a - pl_b), in the form that each compiler computes in bytes. */
-static inline int pl_distance(unsigned char pl_a, unsigned char pl_b) {
-#ifdef __clang__
-  return __builtin_abs(pl_a - pl_b);
-#else
-  unsigned char pl_high = pl_a > pl_b ? pl_a : pl_b, pl_low = pl_a < pl_b ? pl_a : pl_b;
-  return (unsigned char)(pl_high - pl_low);
-#endif
-}",
-};
 
 /// What the statements of an innermost loop that the compiler is to vectorize have in common.
 #[derive(Clone, Copy, Default)]
@@ -284,7 +270,7 @@ impl IfConversion<'_> {
         let bytes = &difference.operands;
         (difference.op == Op::Binary(BinaryOp::Sub) && bytes.iter().all(is_byte)).then(|| {
             let bytes = bytes.iter().map(|it| self.improved(it, &Mask::new()));
-            Op::Runtime(&DISTANCE).of(Vec::from_iter(bytes), &Value::int())
+            Op::Runtime("pl_distance").of(Vec::from_iter(bytes), &Value::int())
         })
     }
 }

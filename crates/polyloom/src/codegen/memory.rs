@@ -3,16 +3,11 @@
 use crate::ir::types::Type;
 use crate::loops::{Index, Indexer, Name, Placement, Storage, StorageId, Store, VectorType};
 use crate::plan::fits_lanes;
+use crate::target::tuning::code::{STACK_BYTES_ANYWAY, STACK_BYTES_EACH, STACK_BYTES_IN_ALL};
 use itertools::Itertools;
 use polyloom_isl::{Error, PwAff, Result};
 use std::cell::RefCell;
 use std::rc::Rc;
-
-/// The most that one array, and that all of a region's arrays together, may take of the stack.
-const STACK_BYTES_EACH: i128 = 4 << 10;
-const STACK_BYTES_IN_ALL: i128 = 32 << 10;
-/// An array this small goes on the stack whatever is there already.
-const STACK_BYTES_ANYWAY: i128 = 1 << 10;
 
 /// What is to be declared.
 pub struct Request<'r> {

@@ -23,7 +23,6 @@ mod updates;
 mod vectors;
 mod workarounds;
 
-pub use crate::target::splice::temporaries;
 pub use workarounds::folding;
 
 use crate::loops::{self, Indexer, Loops, Names};
@@ -56,7 +55,7 @@ pub fn generate<'a>(
         vector_types,
         strips,
         notes_errors: errors.is_some(),
-        compiler_test: (remedy == Remedy::Fallback).then_some(&pairs::KEEPS_PAIRS),
+        compiler_test: (remedy == Remedy::Fallback).then_some("PL_KEEPS_PAIRS"),
         body,
     })
 }

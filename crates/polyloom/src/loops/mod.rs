@@ -36,7 +36,7 @@ pub struct Loops<'a> {
     /// Whether the tree notes the failures of math calls.
     pub notes_errors: bool,
     /// A macro that is 0 under a compiler which would change the results of these loops.
-    pub compiler_test: Option<&'static Definition>,
+    pub compiler_test: Option<RuntimeName>,
     pub body: Vec<Stmt>,
 }
 
@@ -94,11 +94,11 @@ pub struct Loop {
     /// The totals of which it keeps partial results.
     pub partials: Vec<Partial>,
     /// The pragma which tells the compiler that the iterations are independent.
-    pub independence: Option<&'static Definition>,
+    pub independence: Option<RuntimeName>,
     /// The pragma which tells the compiler how far to unroll.
-    pub unrolling: Option<&'static Definition>,
+    pub unrolling: Option<RuntimeName>,
     /// The statement that starts the body, so that the compiler leaves the loop as it is.
-    pub barrier: Option<&'static Definition>,
+    pub barrier: Option<RuntimeName>,
 }
 
 /// A total, and the variable that takes its updates inside one loop.
@@ -117,20 +117,8 @@ pub fn wrapping(operator: Operator, total: &Type) -> Option<Type> {
     Some(Type::plain(TypeKind::Integer(unsigned)))
 }
 
-/// A function, type or macro that generated code uses. The file gets each once.
-#[derive(Debug)]
-pub struct Definition {
-    pub name: &'static str,
-    pub needs: &'static [&'static Definition],
-    /// Each word in it that starts with `pl_` or `PL_` is renamed if the user has it.
-    pub text: &'static str,
-}
-
-impl PartialEq for Definition {
-    fn eq(&self, other: &Definition) -> bool {
-        self.name == other.name
-    }
-}
+/// A function or macro of `target::runtime`, by the name that it has there.
+pub type RuntimeName = &'static str;
 
 impl Kind {
     /// This around `body`, unless that is empty.

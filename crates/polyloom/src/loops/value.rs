@@ -1,7 +1,7 @@
 //! The code of a leaf: the user's statements with addresses in place of accesses, and the selects,
 //! masks and vectors that it may be rewritten with.
 
-use super::{Address, Definition, Index, Name, VectorType};
+use super::{Address, Index, Name, RuntimeName, VectorType};
 use crate::ir::region::{FunctionId, SymbolId};
 use crate::ir::tree::{BinaryOp, Callee, Expr, ExprId, ExprKind, UnaryOp};
 use crate::ir::types::{Integer, Rank, Type, TypeKind};
@@ -84,9 +84,9 @@ pub enum Op {
     /// Its operand where the mask holds, and this number elsewhere.
     Masked(Mask, i128),
     /// A call of a function of ours, which has no effect and cannot fail.
-    Runtime(&'static Definition),
+    Runtime(RuntimeName),
     /// Its operand, passed through a macro that keeps the compiler from fusing it with others.
-    Barrier(&'static Definition),
+    Barrier(RuntimeName),
     /// Its operand, in a form that the compiler cannot evaluate.
     Opaque,
     /// An lvalue of neighbouring elements, one per lane, from this address on.

@@ -25,7 +25,7 @@ pub struct Options {
     /// The caller has the compiler check the file, so polyloom need not.
     pub(crate) known_to_compile: bool,
     /// Plan an unmarked region only if its structure promises a large gain, as `polyloom cc` does.
-    pub(crate) thrifty: bool,
+    pub(crate) selective: bool,
     /// Run each plan even at sizes where the original is as fast, so that `check` can test it there.
     pub(crate) at_any_size: bool,
     pub scheduler: Scheduler,
@@ -197,7 +197,7 @@ impl Default for Options {
             compiler: vec!["cc".into()],
             flags: Vec::new(),
             known_to_compile: false,
-            thrifty: false,
+            selective: false,
             at_any_size: false,
             scheduler: Scheduler::Auto,
             schedule: None,

@@ -19,7 +19,7 @@
 //! `primitives` describe a schedule to the user.
 
 mod affine;
-mod algebra;
+pub mod algebra;
 #[cfg(test)]
 mod checks;
 mod complete;

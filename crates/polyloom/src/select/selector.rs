@@ -211,7 +211,7 @@ impl<'a> Selector<'a> {
             Some(choices) => choices.apply(self.options),
             None => self.options.clone(),
         };
-        Some(Options { thrifty: options.thrifty && !task.marked, ..options })
+        Some(Options { selective: options.selective && !task.marked, ..options })
     }
 
     fn outcome(&mut self, task: &Task, options: &Options) -> Result<Decision, Stop> {

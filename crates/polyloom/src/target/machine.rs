@@ -1,8 +1,5 @@
 //! The processor that the output is tuned for. Any description gives right results on any machine.
 
-#[path = "tuning.rs"]
-pub mod tuning;
-
 use crate::options::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -158,3 +158,20 @@ pub mod storage {
     /// The greatest size that is left to the original loops: enough to mirror a filter's window at a border.
     pub const TINY: i64 = 16;
 }
+
+/// The code that is generated for a plan.
+pub mod code {
+    /// The most that one array, and that all of a region's arrays together, may take of the stack.
+    pub const STACK_BYTES_EACH: i128 = 4 << 10;
+    pub const STACK_BYTES_IN_ALL: i128 = 32 << 10;
+    /// An array this small goes on the stack whatever is there already.
+    pub const STACK_BYTES_ANYWAY: i128 = 1 << 10;
+    /// The most elements in a row of a packed copy that is better written out than looped over.
+    pub const SHORT_ROW: i64 = 64;
+    /// Below this, a strip would spend most of its time on the rows that it recomputes.
+    pub const LEAST_STRIP_HEIGHT: i128 = 16;
+    /// Enough partial results to fill several vectors, which hide the latency of an addition.
+    pub const LANES: i128 = 16;
+    /// Up to this many pairs are compared one by one; more go through a table.
+    pub const MOST_PAIRS: usize = 15;
+}

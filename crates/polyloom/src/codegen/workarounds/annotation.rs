@@ -8,33 +8,11 @@ use crate::codegen::actions::{Item, ItemKind, Job};
 use crate::ir::region::{Region, Storage};
 use crate::ir::syntax::Symbols;
 use crate::ir::tree::{self, Callee, Expr, ExprKind, UnaryOp};
-use crate::loops::Definition;
+use crate::loops::RuntimeName;
 use crate::model::scop::Scop;
 use crate::model::writes::Writes;
 use polyloom_isl::Result;
 use std::collections::BTreeSet;
-
-static IVDEP: Definition = Definition {
-    name: "PL_IVDEP",
-    needs: &[],
-    text: r#"#if !defined __clang__ && defined __GNUC__ && __GNUC__ >= 5
-#define PL_IVDEP _Pragma("GCC ivdep")
-#else
-#define PL_IVDEP
-#endif"#,
-};
-
-static INDEPENDENT: Definition = Definition {
-    name: "PL_INDEPENDENT",
-    needs: &[&IVDEP],
-    text: r#"/* Older versions of clang take this to allow loads that a test guards. */
-#if defined __clang__ && __clang_major__ >= 14
-#pragma clang diagnostic ignored "-Wpass-failed"
-#define PL_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define PL_INDEPENDENT PL_IVDEP
-#endif"#,
-};
 
 /// The annotation for the independent loop at `depth` around `body`, where it is safe.
 pub fn independent(
@@ -42,7 +20,7 @@ pub fn independent(
     body: &Item,
     depth: usize,
     step: i64,
-) -> Result<Option<&'static Definition>> {
+) -> Result<Option<RuntimeName>> {
     let statements = body.actions().into_iter().filter_map(|action| match &action.job {
         Job::Run(run) | Job::Fill { run, .. } => Some(&run.body.code),
         Job::Copy { .. } => None,
@@ -51,8 +29,8 @@ pub fn independent(
         return Ok(None);
     }
     Ok(match interleaving::misled(scop, body, depth, step)? {
-        Misled::None => Some(&INDEPENDENT),
-        Misled::Clang => Some(&IVDEP),
+        Misled::None => Some("PL_INDEPENDENT"),
+        Misled::Clang => Some("PL_IVDEP"),
         Misled::All => None,
     })
 }

@@ -3,35 +3,17 @@
 //! gcc has one instruction for these, but finds it only in a loop, and would unroll the loop first.
 
 use crate::ir::tree::BinaryOp;
-use crate::loops::{Code, Definition, Kind, Loop, Op, Stmt, Value};
-
-static ROLLED: Definition = Definition {
-    name: "PL_ROLLED",
-    needs: &[],
-    text: r#"#if !defined __clang__ && defined __GNUC__ && __GNUC__ >= 8
-#define PL_ROLLED _Pragma("GCC unroll 1")
-#else
-#define PL_ROLLED
-#endif"#,
-};
-
-static UNROLLED: Definition = Definition {
-    name: "PL_UNROLLED",
-    needs: &[],
-    text: r#"#if !defined __clang__ && defined __GNUC__ && __GNUC__ >= 8
-#define PL_UNROLLED _Pragma("GCC unroll 16")
-#else
-#define PL_UNROLLED
-#endif"#,
-};
+use crate::loops::{Code, Kind, Loop, Op, RuntimeName, Stmt, Value};
 
 /// The pragma for a sequential loop that is such a sum, or that only runs a few of them. Written
 /// out, that one finds their rows once.
-pub fn unrolling(header: &Loop, body: &[Stmt]) -> Option<&'static Definition> {
+pub fn unrolling(header: &Loop, body: &[Stmt]) -> Option<RuntimeName> {
     match body {
         _ if !matches!(header.trip_count(), Some(8 | 16)) => None,
-        [Stmt { kind: Kind::Leaf(Some(_), code), .. }] => is_narrow_sum(code).then_some(&ROLLED),
-        _ => (Stmt::sole_loop(body)?.1.unrolling == Some(&ROLLED)).then_some(&UNROLLED),
+        [Stmt { kind: Kind::Leaf(Some(_), code), .. }] => {
+            is_narrow_sum(code).then_some("PL_ROLLED")
+        }
+        _ => (Stmt::sole_loop(body)?.1.unrolling == Some("PL_ROLLED")).then_some("PL_UNROLLED"),
     }
 }
 

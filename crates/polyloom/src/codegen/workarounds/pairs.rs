@@ -9,26 +9,10 @@ use crate::ir::region::Helper;
 use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use crate::ir::types::TypeKind;
-use crate::loops::{Definition, Op, Value};
+use crate::loops::{Op, Value};
 use crate::model::scop::Scop;
 use itertools::Itertools;
 use polyloom_isl::Result;
-
-static ROUNDED: Definition = Definition {
-    name: "PL_ROUNDED",
-    needs: &[],
-    text: "/* gcc 12 fuses pairs of products into sums and differences, whatever -ffp-contract says. */
-#if !defined __clang__ && defined __GNUC__ && __GNUC__ == 12 && defined __FP_FAST_FMA && !defined __FAST_MATH__
-#define PL_ROUNDED(pl_product) __builtin_assoc_barrier(pl_product)
-#define PL_KEEPS_PAIRS 0
-#else
-#define PL_ROUNDED(pl_product) (pl_product)
-#define PL_KEEPS_PAIRS 1
-#endif",
-};
-
-pub static KEEPS_PAIRS: Definition =
-    Definition { name: "PL_KEEPS_PAIRS", needs: &[&ROUNDED], text: "" };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Remedy {
@@ -70,12 +54,12 @@ pub fn shield(value: &mut Value) {
         _ if !value.is_float() => {}
         (Op::Binary(BinaryOp::Mul), _) => {
             value.spelling = None;
-            value.wrap(Op::Barrier(&ROUNDED));
+            value.wrap(Op::Barrier("PL_ROUNDED"));
         }
         (Op::Assign(Some(BinaryOp::Mul)), [target, factor]) if !target.has_side_effects() => {
             let mut product =
                 Op::Binary(BinaryOp::Mul).of([target.clone(), factor.clone()], &value.ty);
-            product.wrap(Op::Barrier(&ROUNDED));
+            product.wrap(Op::Barrier("PL_ROUNDED"));
             *value = target.clone().assigned(None, product);
         }
         _ => {}

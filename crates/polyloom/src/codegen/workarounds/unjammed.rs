@@ -4,23 +4,12 @@
 //! a variable length or a subscript steps unevenly, and then jams across their dependence.
 
 use crate::codegen::actions::{Item, Location};
-use crate::loops::Definition;
+use crate::loops::RuntimeName;
 use crate::model::scop::Scop;
 use itertools::Itertools;
 
-static NO_JAM: Definition = Definition {
-    name: "PL_NO_JAM",
-    needs: &[],
-    text: r#"/* gcc 12 would unroll and jam this loop across a dependence. */
-#if !defined __clang__ && defined __GNUC__
-#define PL_NO_JAM __asm__("")
-#else
-#define PL_NO_JAM (void)0
-#endif"#,
-};
-
 /// The barrier that a sequential loop around `body` needs, if any.
-pub fn barrier(scop: &Scop, body: &Item) -> Option<&'static Definition> {
+pub fn barrier(scop: &Scop, body: &Item) -> Option<RuntimeName> {
     let locations = body.executions().flat_map(|run| &run.locations).map(|(_, it)| it);
     let fields = locations.filter(|it| is_field(scop, it)).into_group_map_by(|it| it.array);
     let is_written = |array| {
@@ -29,7 +18,7 @@ pub fn barrier(scop: &Scop, body: &Item) -> Option<&'static Definition> {
     };
     let mut meeting =
         fields.iter().filter(|(_, all)| !all.iter().all(|it| it.has_coordinates_of(all[0])));
-    (body.has_loop() && meeting.any(|(&array, _)| is_written(array))).then_some(&NO_JAM)
+    (body.has_loop() && meeting.any(|(&array, _)| is_written(array))).then_some("PL_NO_JAM")
 }
 
 fn is_field(scop: &Scop, location: &Location) -> bool {

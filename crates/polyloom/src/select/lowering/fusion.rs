@@ -11,7 +11,7 @@ use crate::diag::Gain;
 use crate::model::neighbours::ride_along;
 use crate::model::scop::StatementId;
 use crate::plan::{Node, Threads};
-use crate::target::machine::tuning::slab::{COLUMNS, PRODUCT_ROWS, ROWS};
+use crate::target::tuning::slab::{COLUMNS, PRODUCT_ROWS, ROWS};
 use crate::transform::recipes::{is_short, product};
 use crate::transform::{Fallible, Group, Member, Order, Row, fuse};
 use itertools::Itertools;

@@ -8,7 +8,7 @@ use crate::cost::strides::Motion;
 use crate::diag::Gain;
 use crate::model::scop::{Access, StatementId};
 use crate::plan::Node;
-use crate::target::machine::tuning::jam::{CHAINS, MOST_ACCESSES};
+use crate::target::tuning::jam::{CHAINS, MOST_ACCESSES};
 use crate::transform::jam::unroll_and_jam;
 use crate::transform::recipes::is_short;
 use crate::transform::{Fallible, Group, Row};

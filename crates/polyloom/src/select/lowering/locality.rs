@@ -5,7 +5,7 @@ use crate::cost::strides::Motion;
 use crate::diag::Gain;
 use crate::model::scop::StatementId;
 use crate::plan::Node;
-use crate::target::machine::tuning::{SHORT_LOOP, innermost as price};
+use crate::target::tuning::{SHORT_LOOP, innermost as price};
 use crate::transform::recipes::is_short;
 use crate::transform::{Band, Fallible, Group, Member, Order, Row};
 use itertools::Itertools;

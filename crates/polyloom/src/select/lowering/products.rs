@@ -5,7 +5,7 @@ use crate::cost::sizes::Extent;
 use crate::cost::strides;
 use crate::diag::Gain;
 use crate::plan::Node;
-use crate::target::machine::tuning::product::{
+use crate::target::tuning::product::{
     BLOCKS_ACROSS, FEWEST_ROWS, LARGE_BLOCK, MEDIUM_BLOCK, NARROW_TILE, SERIAL_TILE, SMALL_BLOCK,
     TERMS, THREADED_TILE,
 };

@@ -4,7 +4,7 @@ use super::Lowering;
 use crate::diag::Gain;
 use crate::ir::types::TypeKind;
 use crate::plan::Node;
-use crate::target::machine::tuning::stencil::{
+use crate::target::tuning::stencil::{
     FEWEST_STEPS, LONG_ROW, PLANE_WIDTH, SKEWED_LINE_STEPS, SKEWED_STEPS, SPILL, VOLUME_WIDTH,
     WAVEFRONT_ROWS,
 };

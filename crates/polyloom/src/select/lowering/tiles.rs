@@ -5,10 +5,10 @@ use crate::cost::strides::Motion;
 use crate::diag::Gain;
 use crate::options::Tiling;
 use crate::plan::{Node, Threads};
-use crate::target::machine::tuning::tile::{
+use crate::target::tuning::tile::{
     CROSSING_SIDE, PLANE, PLANE_IN_WAVEFRONTS, ROW, SIDE, SUNK_STRIP,
 };
-use crate::target::machine::tuning::transposition::{MOST_SOURCES, ROW_BYTES, ROW_SHARE, SIDES};
+use crate::target::tuning::transposition::{MOST_SOURCES, ROW_BYTES, ROW_SHARE, SIDES};
 use crate::transform::recipes::transposition::{self, Transposition};
 use crate::transform::tile::{self, Sharing};
 use crate::transform::{Fallible, Group, Order, Tiles};

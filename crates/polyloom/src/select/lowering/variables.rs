@@ -2,7 +2,7 @@
 
 use crate::model::scop::{ArrayId, Scop};
 use crate::plan::{LoopKind, Node};
-use crate::target::machine::tuning::pixels::MOST_COEFFICIENTS;
+use crate::target::tuning::pixels::MOST_COEFFICIENTS;
 use crate::transform::Promoter;
 use crate::transform::registers::{Held, hold};
 use itertools::Itertools;

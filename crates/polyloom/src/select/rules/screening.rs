@@ -44,7 +44,7 @@ pub fn require_exact_types(region: &Region) -> std::result::Result<(), Stop> {
 
 fn may_pass_over(options: &Options) -> bool {
     let seeks_speed = options.scheduler == Scheduler::Auto && options.goal == Goal::Speed;
-    options.thrifty && seeks_speed && !options.reassociate
+    options.selective && seeks_speed && !options.reassociate
 }
 
 pub fn is_worth_modelling(region: &Region, options: &Options) -> bool {

@@ -19,7 +19,6 @@ mod guards;
 mod lines;
 mod masks;
 mod nest;
-mod operators;
 mod partials;
 mod printer;
 mod storage;
@@ -27,10 +26,11 @@ mod team;
 mod threads;
 mod value;
 
-use super::prelude::{self, Prelude};
+use super::runtime::Prelude;
 use super::splice::Rewrite;
 use crate::loops::{self, Index, Loops};
 use crate::plan::Threshold;
+use crate::target::tuning::code::LEAST_STRIP_HEIGHT;
 use crate::verify::CheckedLoops;
 use errors::Errors;
 use itertools::Itertools;
@@ -41,9 +41,6 @@ use printer::{Printer, term};
 use std::rc::Rc;
 use team::Team;
 use value::Values;
-
-/// Below this, a strip would spend most of its time on the rows that it recomputes.
-const LEAST_STRIP_HEIGHT: i128 = 16;
 
 /// `summary` says in a few words what was done, for the comment that opens the code. With less work
 /// than is `worthwhile`, the original loops run.
@@ -118,8 +115,8 @@ fn fast_path(printer: Printer, loops: &Loops) -> Result<(Vec<Line>, Option<Strin
 
 /// Gives every thread one strip.
 fn strip_height(printer: &Printer, height: usize, rows: &Index) -> Line {
-    let share = term(format!("{} / {}", printer.operand(rows), printer.require(&threads::THREADS)));
-    let value = printer.call(&prelude::MAX, &share.offset(1), &Index::number(LEAST_STRIP_HEIGHT));
+    let share = term(format!("{} / {}", printer.operand(rows), printer.require("PL_THREADS")));
+    let value = printer.call("pl_max", &share.offset(1), &Index::number(LEAST_STRIP_HEIGHT));
     printer.constant(&printer.indexer.parameters[height], value)
 }
 

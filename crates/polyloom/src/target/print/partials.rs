@@ -2,19 +2,17 @@
 
 use super::lines::Line;
 use super::printer::Printer;
-use super::threads::{self, TEAM};
+use super::threads;
 use crate::ir::types::Type;
 use crate::loops::{self, Index, Loop, Name, Storage, wrapping};
 use crate::model::reduction::Operator;
 use crate::plan::Threads;
+use crate::target::tuning::code::LANES;
 use itertools::Itertools;
 use polyloom_isl::Result;
 
 /// Gives a name like the hint that hides no variable in scope.
 type Local<'a> = &'a dyn Fn(&str) -> Name;
-
-/// Enough partial results to fill several vectors, which hide the latency of an addition.
-const LANES: i128 = 16;
 
 pub struct Partial<'a> {
     operator: Operator,
@@ -100,7 +98,7 @@ pub fn on_threads(
     let clauses = enough.map(|test| format!("if({test})")).into_iter().chain(copies);
     let clauses = clauses.chain([format!("firstprivate({names})")]);
     let turn = local("turn");
-    let head = format!("for (int {turn} = 0; {turn} < {}; {turn}++)", printer.require(&TEAM));
+    let head = format!("for (int {turn} = 0; {turn} < {}; {turn}++)", printer.require("PL_TEAM"));
     let directive = |words: &str| threads::directive(printer, words);
     let share = if sharing.uneven { "static, 1" } else { "static" };
     let mut team = vec![directive(&format!("for schedule({share}) nowait"))];

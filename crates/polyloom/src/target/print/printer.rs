@@ -1,13 +1,14 @@
 //! Integers, tests and types as C, and the definitions that they call for.
 
 use super::lines::Line;
-use super::operators::Printed;
-use crate::ir::print::{self, Binding};
+use crate::ir::operators::Binding;
+use crate::ir::operators::Printed;
+use crate::ir::print;
 use crate::ir::tree::Expr;
 use crate::ir::types::Type;
-use crate::loops::{Atom, Definition, Index, Indexer, Test, Value};
+use crate::loops::{Atom, Index, Indexer, RuntimeName, Test, Value};
 use crate::model::scop::{ArrayId, Scop};
-use crate::target::prelude::{self, Prelude};
+use crate::target::runtime::Prelude;
 use itertools::Itertools;
 use polyloom_isl::{Error, Result, Set};
 
@@ -40,22 +41,22 @@ impl<'a> Printer<'a> {
     }
 
     /// The name of a file-scope definition, which the file will now hold.
-    pub fn require(&self, definition: &'static Definition) -> String {
+    pub fn require(&self, definition: RuntimeName) -> String {
         self.prelude.require(definition)
     }
 
     /// The name of the 64-bit type of all generated arithmetic.
     pub fn int(&self) -> String {
-        self.require(&prelude::INT)
+        self.require("pl_int")
     }
 
     pub fn constant(&self, name: &str, value: impl std::fmt::Display) -> Line {
         Line::Declare(format!("const {} {name} = {value};", self.int()))
     }
 
-    /// The statement that gives back a block from [`prelude::ALLOCATE`].
+    /// The statement that gives back a block from `pl_allocate`.
     pub fn release(&self, block: &str) -> Line {
-        Line::Plain(format!("{}({block});", self.require(&prelude::RELEASE)))
+        Line::Plain(format!("{}({block});", self.require("pl_release")))
     }
 
     /// Declares `name`, without the `const` that would forbid assigning its initial value.
@@ -106,7 +107,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    pub fn call(&self, function: &'static Definition, first: &Index, second: &Index) -> String {
+    pub fn call(&self, function: RuntimeName, first: &Index, second: &Index) -> String {
         let (first, second) = (self.index(first), self.index(second));
         format!("{}({first}, {second})", self.require(function))
     }
@@ -117,13 +118,13 @@ impl<'a> Printer<'a> {
             Atom::Variable(name) => name.to_string(),
             Atom::Product(a, b) => format!("{} * {}", self.operand(a), self.operand(b)),
             Atom::Quotient(a, divisor) => format!("({} / {divisor})", self.operand(a)),
-            Atom::Floor(a, divisor) => self.call(&prelude::FLOOR, a, &Index::number(*divisor)),
+            Atom::Floor(a, divisor) => self.call("pl_floor", a, &Index::number(*divisor)),
             Atom::Remainder(a, divisor) if divisor.count_ones() == 1 => {
                 format!("({} & {})", self.operand(a), divisor - 1)
             }
-            Atom::Remainder(a, divisor) => self.call(&prelude::MOD, a, &Index::number(*divisor)),
-            Atom::Min(a, b) => self.call(&prelude::MIN, a, b),
-            Atom::Max(a, b) => self.call(&prelude::MAX, a, b),
+            Atom::Remainder(a, divisor) => self.call("pl_mod", a, &Index::number(*divisor)),
+            Atom::Min(a, b) => self.call("pl_min", a, b),
+            Atom::Max(a, b) => self.call("pl_max", a, b),
             Atom::Select(tests, a, b) => {
                 let test =
                     if tests.is_empty() { "1".into() } else { self.tests(tests).join(" && ") };

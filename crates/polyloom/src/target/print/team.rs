@@ -6,38 +6,18 @@
 
 use super::lines::Line;
 use super::printer::Printer;
-use super::threads::{self, THREADS};
+use super::threads;
 use crate::ir::region::{Region, Storage};
 use crate::ir::tree::ExprKind;
 use crate::ir::types::{Type, TypeKind};
-use crate::loops::Definition;
 use crate::model::scop::{Scop, Work};
 use crate::model::writes::Writes;
 use crate::plan::{LoopKind, Node};
-use crate::target::prelude::ERRNO;
 use itertools::Itertools;
 use polyloom_isl::Result;
 
 /// Any worker has room for frames of this size: the smallest usual stack, musl's, has 128 KB.
 const SMALL_FRAME_BYTES: u64 = 64 << 10;
-
-static START: Definition = Definition {
-    name: "pl_start_team",
-    needs: &[&THREADS, &ERRNO],
-    text: include_str!("runtime/team.h"),
-};
-static TYPE: Definition = Definition { name: "pl_team", needs: &[&START], text: "" };
-static END: Definition = Definition { name: "pl_end_team", needs: &[&START], text: "" };
-static ERRNO_FIELD: Definition = Definition { name: "pl_errno", needs: &[&START], text: "" };
-static RAISED: Definition = Definition { name: "pl_raised", needs: &[&START], text: "" };
-/// The clauses that every parallel construct has.
-pub static KEEP_FLAGS: Definition =
-    Definition { name: "PL_KEEP_FLAGS", needs: &[&START], text: "" };
-static COMPARE_STACKS: Definition = Definition {
-    name: "pl_compare_stacks",
-    needs: &[&START],
-    text: include_str!("runtime/stacks.h"),
-};
 
 pub struct Team<'a> {
     printer: &'a Printer<'a>,
@@ -58,23 +38,27 @@ impl<'a> Team<'a> {
 
     /// The variable that `errno` is set from when the team ends.
     pub fn errno(&self) -> String {
-        format!("{}.{}", self.name, self.printer.require(&ERRNO_FIELD))
+        format!("{}.{}", self.name, self.printer.require("pl_errno"))
     }
 
     /// Runs `code` with the team, or not at all if the original loops are to run.
     pub fn around(self, code: Vec<Line>) -> Vec<Line> {
         let Team { printer, name, is_worthwhile } = self;
-        let [raised, end] = [&RAISED, &END].map(|it| printer.require(it));
+        let [raised, end] = ["pl_raised", "pl_end_team"].map(|it| printer.require(it));
         let mut opening = vec![Line::Declare(format!("unsigned long {raised} = 0;"))];
         if !has_small_frames(printer.scop) {
-            opening.push(Line::Plain(format!("{}(&{name});", printer.require(&COMPARE_STACKS))));
+            opening
+                .push(Line::Plain(format!("{}(&{name});", printer.require("pl_compare_stacks"))));
         }
         let code =
             [opening, code, vec![Line::Plain(format!("{end}(&{name}, {raised});"))]].concat();
         let had_threads =
             u8::from(printer.scop.region.shared_loops.iter().any(|it| it.is_threaded));
-        let start = format!("{}(&{name}, {is_worthwhile}, {had_threads})", printer.require(&START));
-        let declaration = format!("{} {name};", printer.require(&TYPE));
+        let start = format!(
+            "{}(&{name}, {is_worthwhile}, {had_threads})",
+            printer.require("pl_start_team")
+        );
+        let declaration = format!("{} {name};", printer.require("pl_team"));
         vec![Line::Declare(declaration), Line::If(start, code, Vec::new())]
     }
 }

@@ -2,46 +2,16 @@
 
 use super::lines::Line;
 use super::printer::Printer;
-use super::team::KEEP_FLAGS;
-use crate::loops::Definition;
 use crate::loops::Index;
-use crate::target::prelude::ERRNO;
 use itertools::Itertools;
 use polyloom_isl::{PwAff, Result};
 
-/// `omp.h` would not survive a macro of the user's with the name of one of its parameters.
-pub static THREADS: Definition = Definition {
-    name: "PL_THREADS",
-    needs: &[&ERRNO],
-    text: "/* Threads start only where they can be hidden from the rest of the program. */
-#if defined _OPENMP && defined __linux__ && !defined __ANDROID__ && defined __GNUC__ && \\
-  (defined __clang__ || __GNUC__ >= 9) && (defined __SSE__ || defined __AARCH64EL__)
-#define PL_THREADED
-#pragma GCC visibility push(default)
-int omp_get_max_threads(void), omp_get_thread_num(void), omp_get_num_threads(void);
-#pragma GCC visibility pop
-__attribute__((__unused__)) static inline int pl_threads(void) {
-  const int pl_before = PL_ERRNO, pl_count = omp_get_max_threads();
-  PL_ERRNO = pl_before;
-  return pl_count;
-}
-#define PL_THREADS pl_threads()
-#define PL_THREAD omp_get_thread_num()
-#define PL_TEAM omp_get_num_threads()
-#else
-#define PL_THREADS 1
-#define PL_THREAD 0
-#define PL_TEAM 1
-#endif",
-};
-
-pub static THREAD: Definition = Definition { name: "PL_THREAD", needs: &[&THREADS], text: "" };
-pub static TEAM: Definition = Definition { name: "PL_TEAM", needs: &[&THREADS], text: "" };
-static THREADED: Definition = Definition { name: "PL_THREADED", needs: &[&THREADS], text: "" };
-
 /// `#pragma omp` and these words, for a build with threads.
 pub fn directive(printer: &Printer, words: &str) -> Line {
-    Line::Directive(format!("#ifdef {}\n#pragma omp {words}\n#endif", printer.require(&THREADED)))
+    Line::Directive(format!(
+        "#ifdef {}\n#pragma omp {words}\n#endif",
+        printer.require("PL_THREADED")
+    ))
 }
 
 /// The directive that starts the `construct` on the region's team.
@@ -51,7 +21,7 @@ pub fn start(
     clauses: impl IntoIterator<Item = String>,
 ) -> Line {
     let words = [construct.into()].into_iter().chain(clauses);
-    directive(printer, &words.chain([printer.require(&KEEP_FLAGS)]).join(" "))
+    directive(printer, &words.chain([printer.require("PL_KEEP_FLAGS")]).join(" "))
 }
 
 /// The test that the product of `factors` is at least `minimum`, unless it is a constant.

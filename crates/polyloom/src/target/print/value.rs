@@ -2,9 +2,9 @@
 
 use super::lines::Line;
 use super::masks;
-use super::operators::{Printed, binary_binding};
 use super::printer::Printer;
-use crate::ir::print::{Binding, binary_token};
+use crate::ir::operators::{Binding, binary_token};
+use crate::ir::operators::{Printed, binary_binding};
 use crate::loops::{Address, Code, Index, Name, Op, Placement, Storage, Value};
 use itertools::Itertools;
 use polyloom_isl::{Error, Result};

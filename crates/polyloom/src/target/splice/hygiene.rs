@@ -6,7 +6,7 @@
 use crate::front::Unit;
 use crate::ir::region::Region;
 use crate::loops::words;
-use crate::target::prelude::Prelude;
+use crate::target::runtime::Prelude;
 use itertools::Itertools;
 
 /// A macro of one of these names changes types whose sizes and ranges the output takes for granted.

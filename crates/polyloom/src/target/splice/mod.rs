@@ -5,11 +5,10 @@ mod build_checks;
 pub mod frame;
 mod hygiene;
 mod mentions;
-mod quiet;
 mod replacement;
-pub mod temporaries;
+mod temporaries;
 
-use super::prelude::{self, Prelude};
+use super::runtime::Prelude;
 use crate::diag::Span;
 use crate::front::Unit;
 use crate::ir::region::{Region, SymbolId};
@@ -36,7 +35,7 @@ pub struct Rewrite {
 
 impl Rewrite {
     pub fn calls_malloc(&self, prelude: &Prelude) -> bool {
-        prelude.needed(&self.lines.join("\n")).contains(prelude::ALLOCATE.name)
+        prelude.used(&self.lines.join("\n")).contains("pl_allocate")
     }
 }
 

@@ -1,6 +1,5 @@
 //! The text that stands in the place of one region.
 
-use super::quiet::{END_QUIET, ORIGINAL, QUIET};
 use super::temporaries::{self, Shrunk};
 use super::{Edit, Rewrite, Splicer, indentation, point};
 use super::{build_checks, hygiene, mentions};
@@ -40,7 +39,7 @@ impl Splicer<'_> {
 
     /// The new code on its own, which tells in `flag` whether it has run.
     fn early(&self, rewrite: &Rewrite, flag: &str) -> Vec<String> {
-        let [quiet, loud] = [&QUIET, &END_QUIET].map(|it| self.prelude.require(it));
+        let [quiet, loud] = ["PL_QUIET", "PL_END_QUIET"].map(|it| self.prelude.require(it));
         let otherwise = Vec::from_iter(rewrite.fallback.then(|| format!("  {flag} = 0;")));
         let inside = [&[quiet, format!("{flag} = 1;")], &rewrite.lines[..], &otherwise, &[loud]];
         let mut lines = vec!["{".into()];
@@ -65,14 +64,14 @@ impl Splicer<'_> {
         let region = &*rewrite.region;
         let margin = self.margin(region, 2);
         let inner = format!("{margin}  ");
-        let [quiet, loud] = [&QUIET, &END_QUIET].map(|it| self.prelude.require(it));
+        let [quiet, loud] = ["PL_QUIET", "PL_END_QUIET"].map(|it| self.prelude.require(it));
         let mut lines = [&mentions::statements(self.unit, rewrite), &[quiet][..], code].concat();
         let mut rest = Vec::new();
         if has_fallback {
             if let Some(last) = lines.last_mut() {
                 last.push_str(" {");
             }
-            lines.push(format!("  {loud} {}", self.prelude.require(&ORIGINAL)));
+            lines.push(format!("  {loud} {}", self.prelude.require("PL_ORIGINAL")));
             let closing = self.indented(region, &[format!("  {loud}"), "}".into()], &inner);
             rest = [self.original(region), closing.into()].concat();
         } else {

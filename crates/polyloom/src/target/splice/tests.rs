@@ -23,7 +23,7 @@ fn spliced(source: &[u8], lines: &[&str]) -> Vec<u8> {
     assert!(!rewrites.is_empty());
     let is_taken = |name: &str| unit.is_taken(name);
     let prelude = Prelude::new(&is_taken);
-    prelude.require(&prelude::INT);
+    prelude.require("pl_int");
     splice(source, &unit, &prelude, &rewrites)
 }
 

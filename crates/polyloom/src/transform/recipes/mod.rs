@@ -13,7 +13,7 @@ pub mod table;
 pub mod transposition;
 
 use crate::plan::Node;
-use crate::target::machine::tuning::SHORT_LOOP;
+use crate::target::tuning::SHORT_LOOP;
 use crate::transform::{Fallible, Group, Member, Row};
 use polyloom_isl::{Aff, Dim, PwAff, Result};
 

@@ -12,7 +12,7 @@ use crate::deps::{self, Dependences, Kind};
 use crate::model::reduction::Update;
 use crate::model::scop::{Access, ArrayId, Scop, Statement, StatementId};
 use crate::plan::{LoopKind, Node};
-use crate::target::machine::tuning::table::{SIDE, STRETCH, TERMS};
+use crate::target::tuning::table::{SIDE, STRETCH, TERMS};
 use crate::transform::{Edge, Fallible, Group, Member, Order, Row, Tiles};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result, Space};

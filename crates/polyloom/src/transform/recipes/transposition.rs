@@ -8,7 +8,7 @@ use crate::cost::strides::Motion;
 use crate::deps::AccessId;
 use crate::model::scop::Access;
 use crate::plan::Node;
-use crate::target::machine::tuning::CACHE_LINE_BYTES;
+use crate::target::tuning::CACHE_LINE_BYTES;
 use crate::transform::promote::is_plain;
 use crate::transform::{Band, Fallible, Group, Promoter, Row, Tiles, retime, tile};
 use polyloom_isl::Result;

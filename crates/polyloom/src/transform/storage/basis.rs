@@ -2,7 +2,8 @@
 
 use crate::cost::strides::unit_step;
 use crate::plan::LoopKind;
-use crate::target::machine::tuning::storage::MOST_TAPS;
+use crate::schedule::algebra::dot;
+use crate::target::tuning::storage::MOST_TAPS;
 use crate::timeline::{Use, agreeing};
 use itertools::Itertools;
 use num_integer::Integer;
@@ -79,12 +80,6 @@ impl Scan {
             outer.into_iter().map(|(_, row)| row).partition(is_trailing);
         leading.into_iter().chain(inner.into_iter().rev()).chain(trailing).collect()
     }
-}
-
-/// Saturating, since a wrong direction costs only speed.
-fn dot(row: &[i64], direction: &[i64]) -> i64 {
-    let products = row.iter().zip(direction).map(|(a, b)| a.saturating_mul(*b));
-    products.fold(0, i64::saturating_add)
 }
 
 /// The motion of each loop below `depth` that has several iterations, innermost first.

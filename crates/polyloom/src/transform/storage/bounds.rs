@@ -2,7 +2,7 @@
 
 use crate::model::scop::Scop;
 use crate::plan::outer_counters;
-use crate::target::machine::tuning::storage::{CONSTANT_EXTENT, LARGE_SIZE, LARGE_STRIP_HEIGHT};
+use crate::target::tuning::storage::{CONSTANT_EXTENT, LARGE_SIZE, LARGE_STRIP_HEIGHT};
 use crate::timeline::{Site, positive};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Error, PwAff, Result, Set};

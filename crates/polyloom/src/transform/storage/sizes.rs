@@ -6,7 +6,7 @@
 use crate::deps::Dependences;
 use crate::model::assumptions::{Assumption, Test};
 use crate::model::scop::{Afterwards, Scop};
-use crate::target::machine::tuning::storage::TINY;
+use crate::target::tuning::storage::TINY;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result, Set};
 

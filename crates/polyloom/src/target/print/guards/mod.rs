@@ -8,36 +8,13 @@ mod spans;
 use super::lines::Line;
 use super::printer::Printer;
 use super::threads;
-use crate::front::may_interpose;
 use crate::ir::region::BuildCheck;
-use crate::loops::Definition;
 use crate::loops::Index;
 use crate::model::assumptions::{Pass, Term, Test};
 use crate::model::scop::Scop;
 use crate::plan::Threshold;
-use crate::target::prelude;
 use itertools::Itertools;
 use polyloom_isl::{Result, Set};
-
-static OWN_FUNCTIONS: Definition = Definition {
-    name: "PL_OWN_FUNCTIONS",
-    needs: &[],
-    text: concat!(
-        "/* In a shared library, another module may replace the functions of this file. */\n#if ",
-        may_interpose!(),
-        "\n#define PL_OWN_FUNCTIONS 0\n#else\n#define PL_OWN_FUNCTIONS 1\n#endif"
-    ),
-};
-
-static SCALE: Definition = Definition {
-    name: "pl_scale",
-    needs: &[&prelude::INT],
-    text: "/* The product, or 2^58 if that is beyond 2^52 in size. */
-static inline pl_int pl_scale(pl_int pl_a, pl_int pl_b) {
-  const pl_int pl_most = pl_b ? (1LL << 52) / (pl_b < 0 ? -pl_b : pl_b) : 1LL << 58;
-  return pl_a > pl_most || pl_a < -pl_most ? 1LL << 58 : pl_a * pl_b;
-}",
-};
 
 /// After the setup, the assumptions hold if all the conditions do. They are evaluated in order.
 #[derive(Default)]
@@ -58,7 +35,9 @@ pub fn pins(scop: &Scop) -> Vec<BuildCheck> {
 /// Small calls fail the test of what is `worthwhile`, so that comes before the costly tests.
 pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &[Threshold]) -> Result<Guards> {
     let mut guards = Guards::default();
-    guards.conditions.extend(scop.region.trusts_exports.then(|| printer.require(&OWN_FUNCTIONS)));
+    guards
+        .conditions
+        .extend(scop.region.trusts_exports.then(|| printer.require("PL_OWN_FUNCTIONS")));
     let reaches = |least: &Threshold| threads::reaches(printer, &least.factors, least.minimum);
     let mut enough_work: Vec<String> = worthwhile.iter().map(reaches).flatten_ok().try_collect()?;
     for assumption in &scop.assumptions {
@@ -75,7 +54,7 @@ pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &[Threshold]) -> Result
                 guards.conditions.append(&mut enough_work);
                 if assumption.test.passes().any(|indices| indices.pass != Pass::Values) {
                     // Nothing but threads repays a pass over runs.
-                    guards.conditions.push(format!("{} > 1", printer.require(&threads::THREADS)));
+                    guards.conditions.push(format!("{} > 1", printer.require("PL_THREADS")));
                 }
                 let earlier = guards.conditions.drain(..).unique().collect_vec();
                 let (setup, passed) = spans::all_apart(printer, footprints, &earlier)?;
@@ -100,7 +79,7 @@ fn extreme(printer: &Printer, term: &Term, greatest: bool, known: &Set) -> Resul
 /// That a sum stays on one side of a limit. A product that is too large counts as beyond it.
 fn bounded(printer: &Printer, terms: &[Term], above: bool, limit: i64) -> Result<String> {
     let anywhere = printer.scop.space.universe();
-    let (scale, sign) = (printer.require(&SCALE), if above { 1 } else { -1 });
+    let (scale, sign) = (printer.require("pl_scale"), if above { 1 } else { -1 });
     let mut products = Vec::new();
     for term in terms {
         let number = extreme(printer, term, above, &anywhere)?;

@@ -4,7 +4,6 @@ use super::points::each_point;
 use crate::loops::{Atom, Index};
 use crate::model::assumptions::{Indices, Pass};
 use crate::model::scop::ArrayId;
-use crate::target::prelude;
 use crate::target::print::lines::Line;
 use crate::target::print::printer::{Printer, term};
 use crate::target::print::threads;
@@ -57,7 +56,7 @@ impl<'a> Passes<'a> {
 
     /// Widens the variables that hold the `ends`, so that they reach from `first` to `last`.
     fn widen(&self, ends: &[Index; 2], first: &Index, last: &Index) -> Vec<Line> {
-        let updates = [(&ends[0], &prelude::MIN, first), (&ends[1], &prelude::MAX, last)];
+        let updates = [(&ends[0], "pl_min", first), (&ends[1], "pl_max", last)];
         let line = |(end, pick, value)| {
             format!("{} = {};", self.printer.index(end), self.printer.call(pick, end, value))
         };

@@ -15,7 +15,7 @@ use crate::model::scop::{Scop, StatementId};
 use crate::plan::{Leaf, LoopKind, Node, Plan, Threads};
 use crate::schedule::tree::Schedule;
 use crate::schedule::two_phase::Placement;
-use crate::target::machine::tuning::pipeline::{BLOCK_ROWS, BLOCK_SAMPLES, LARGEST_HALO};
+use crate::target::tuning::pipeline::{BLOCK_ROWS, BLOCK_SAMPLES, LARGEST_HALO};
 use crate::transform::retime;
 use crate::transform::strips::{self, Height};
 use itertools::Itertools;

@@ -2,7 +2,7 @@
 
 use crate::model::scop::Scop;
 use crate::plan::{Leaf, Node};
-use crate::target::machine::tuning::pixels::WIDEST_BORDER;
+use crate::target::tuning::pixels::WIDEST_BORDER;
 use crate::transform::Fallible;
 use crate::transform::split::{self, Parts};
 use itertools::Itertools;

@@ -13,7 +13,7 @@ pub mod planes;
 use crate::cost::strides::{self, Motion, SHORT_STRIDE};
 use crate::model::scop::Scop;
 use crate::plan::{LoopKind, Node};
-use crate::target::machine::tuning::pixels::{LONGEST_WINDOW, MOST_COPIES, MOST_COPIES_OF_ONE};
+use crate::target::tuning::pixels::{LONGEST_WINDOW, MOST_COPIES, MOST_COPIES_OF_ONE};
 use crate::transform::{retime, split};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Result};

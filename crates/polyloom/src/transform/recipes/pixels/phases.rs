@@ -6,7 +6,7 @@
 use super::borders::tests;
 use crate::model::scop::Scop;
 use crate::plan::{Leaf, LoopKind, Node};
-use crate::target::machine::tuning::pixels::LONGEST_PERIOD;
+use crate::target::tuning::pixels::LONGEST_PERIOD;
 use crate::transform::{retime, split};
 use itertools::Itertools;
 use num_integer::Integer;

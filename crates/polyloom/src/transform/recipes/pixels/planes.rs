@@ -6,7 +6,7 @@
 
 use crate::model::scop::Scop;
 use crate::plan::{Node, Promotion, Residence, outer_counters};
-use crate::target::machine::tuning::pixels::{LONGEST_PERIOD, PLANE_BYTES};
+use crate::target::tuning::pixels::{LONGEST_PERIOD, PLANE_BYTES};
 use crate::transform::promote::{Reference, is_plain};
 use crate::transform::recipes::linear;
 use crate::transform::{Promoter, retime, split};

@@ -5,7 +5,7 @@ use crate::cost::strides::Motion;
 use crate::model::scop::{Access, Scop, Statement, StatementId, Work};
 use crate::plan::fits_lanes;
 use crate::target::machine::Machine;
-use crate::target::machine::tuning::product::SHORTEST_LOOP;
+use crate::target::tuning::product::SHORTEST_LOOP;
 use crate::transform::promote::is_plain;
 use crate::transform::{Fallible, Group, Member, Row};
 use itertools::Itertools;

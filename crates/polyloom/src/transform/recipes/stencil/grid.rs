@@ -3,7 +3,7 @@
 use crate::cost::sizes::{self, Extent};
 use crate::cost::strides;
 use crate::model::scop::{Access, ArrayId, Statement, StatementId};
-use crate::target::machine::tuning::SHORT_LOOP;
+use crate::target::tuning::SHORT_LOOP;
 use crate::transform::{Group, Row};
 use itertools::Itertools;
 use polyloom_isl::{Aff, Dim, Result};

@@ -8,7 +8,7 @@ use crate::cost::strides;
 use crate::deps::AccessId;
 use crate::model::scop::{Access, ArrayId};
 use crate::plan::{LoopKind, Node, Promotion};
-use crate::target::machine::tuning::stencil::SHEARED_TILE;
+use crate::target::tuning::stencil::SHEARED_TILE;
 use crate::transform::promote::{Reference, is_plain};
 use crate::transform::{Fallible, Group, Promoter, Row, Tiles, retime, tile};
 use itertools::Itertools;

@@ -1,3 +1,29 @@
+// Threads that the rest of the program does not notice.
+
+//: PL_THREADS PL_THREAD PL_TEAM PL_THREADED
+// `omp.h` would not survive a macro of the user's with the name of one of its parameters.
+/* Threads start only where they can be hidden from the rest of the program. */
+#if defined _OPENMP && defined __linux__ && !defined __ANDROID__ && defined __GNUC__ && \
+  (defined __clang__ || __GNUC__ >= 9) && (defined __SSE__ || defined __AARCH64EL__)
+#define PL_THREADED
+#pragma GCC visibility push(default)
+int omp_get_max_threads(void), omp_get_thread_num(void), omp_get_num_threads(void);
+#pragma GCC visibility pop
+__attribute__((__unused__)) static inline int pl_threads(void) {
+  const int pl_before = PL_ERRNO, pl_count = omp_get_max_threads();
+  PL_ERRNO = pl_before;
+  return pl_count;
+}
+#define PL_THREADS pl_threads()
+#define PL_THREAD omp_get_thread_num()
+#define PL_TEAM omp_get_num_threads()
+#else
+#define PL_THREADS 1
+#define PL_THREAD 0
+#define PL_TEAM 1
+#endif
+
+//: pl_start_team pl_team pl_end_team pl_errno pl_raised PL_KEEP_FLAGS
 /* OpenMP's workers stand in for the calling thread. They compute in its floating-point modes, hand
    back the flags that they raise, take no signal that they do not cause, and end before a fork. */
 #ifdef PL_THREADED
@@ -182,4 +208,41 @@ static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
   (void)pl_raised;
   PL_ERRNO = pl_t->pl_errno;
 }
+#endif
+
+//: pl_compare_stacks
+#ifdef PL_THREADED
+#pragma GCC visibility push(default)
+extern unsigned long pl_self(void) __asm__("pthread_self");
+extern int pl_get_attributes(unsigned long, void *) __asm__("pthread_getattr_np");
+extern int pl_get_stack(const void *, char **, unsigned long *) __asm__("pthread_attr_getstack");
+extern int pl_free_attributes(void *) __asm__("pthread_attr_destroy");
+#pragma GCC visibility pop
+
+/* The bytes that are left of this thread's stack, or 0 if that is not known. */
+static inline unsigned long pl_stack_left(void) {
+  static __thread char *pl_bottom;
+  static __thread unsigned long pl_bytes;
+  unsigned long pl_attributes[32], pl_left;
+  if (!pl_bytes && !pl_get_attributes(pl_self(), pl_attributes)) {
+    pl_get_stack(pl_attributes, &pl_bottom, &pl_bytes);
+    pl_free_attributes(pl_attributes);
+  }
+  pl_left = (unsigned long)__builtin_frame_address(0) - (unsigned long)pl_bottom;
+  return pl_left < pl_bytes ? pl_left : 0;
+}
+
+/* The workers stay idle unless their stacks have the room that the caller's has, but for the few
+   pages that the system takes from each. */
+static inline void pl_compare_stacks(const pl_team *pl_t) {
+  if (pl_t->pl_has_workers) {
+    const unsigned long pl_own = pl_stack_left();
+    int pl_is_short = !pl_own;
+#pragma omp parallel firstprivate(pl_own) reduction(| : pl_is_short)
+    pl_is_short = pl_stack_left() + 16384 < pl_own;
+    if (pl_is_short) omp_set_num_threads(1);
+  }
+}
+#else
+static inline void pl_compare_stacks(const pl_team *pl_t) { (void)pl_t; }
 #endif

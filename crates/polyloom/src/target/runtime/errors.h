@@ -1,3 +1,20 @@
+// errno, which generated code leaves as the original would.
+
+//: PL_ERRNO
+// `errno.h` would bring names that the user may have taken. The access is volatile because gcc
+// takes some functions that set it, such as `sin`, to have no effect.
+#if !__STDC_HOSTED__ && !defined _OPENMP
+static int pl_no_errno;
+#define PL_ERRNO pl_no_errno
+#elif defined __GNUC__ && defined __linux__ && !defined __ANDROID__
+extern int *pl_errno_location(void) __asm__("__errno_location") __attribute__((__const__, __visibility__("default")));
+#define PL_ERRNO (*(volatile int *)pl_errno_location())
+#else
+#include <errno.h>
+#define PL_ERRNO errno
+#endif
+
+//: pl_watch_errors pl_error PL_NOTE_ERROR pl_last_error
 /* errno ends as the math function that failed last in the original order left it. Each thread keeps
    its latest failure, with the place in that order. */
 typedef struct { int pl_code; pl_int pl_time[33]; } pl_error;
