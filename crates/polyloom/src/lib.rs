@@ -48,14 +48,12 @@ mod verify;
 
 pub use cost::estimate::{Costs, LevelTraffic};
 pub use cost::values::SizeSource;
-pub use diag::{Fault, Label, Span, Text};
+pub use diag::{Fault, Label, Parallelism, Span, Text};
 pub use options::{
     Alternatives, Fuse, Goal, Hierarchy, MemoryLevel, Options, Scheduler, Selection, Target, Tiling,
 };
 pub use pipeline::{Optimized, optimize};
-pub use report::document::{
-    Parallelism, Place, RegionReport, Regularity, RemarkReport, Report, Status,
-};
+pub use report::document::{Place, RegionReport, Regularity, RemarkReport, Report, Status};
 pub use report::explanation::{
     ArrayReport, ArraySize, DependenceKind, DependenceReport, PlanReport, SizeReport,
     StatementReport,

@@ -2,7 +2,7 @@
 
 use super::explanation::{ArrayReport, DependenceReport, PlanReport, SizeReport, StatementReport};
 use crate::diag::Gain;
-pub use crate::diag::Parallelism;
+use crate::diag::Parallelism;
 use crate::options::choices::RegionKey;
 use crate::options::{Hierarchy, Scheduler};
 use crate::pictures::{Illustration, Sizes};

@@ -17,21 +17,8 @@ use crate::diag::Span;
 
 use crate::ir::region::{BuildTest, Shrinking, SymbolId};
 use crate::loops::words;
-use crate::model::scop::Scop;
 use itertools::Itertools;
-use std::collections::{BTreeSet, HashSet};
-
-/// The user's temporaries whose own storage the plan does not touch.
-pub fn replaced(scop: &Scop) -> Vec<SymbolId> {
-    let accesses = scop.statements.iter().flat_map(|statement| &statement.accesses);
-    let at_home = accesses.map(|access| scop.array(access.array)).filter(|it| it.home.is_some());
-    let in_use: BTreeSet<SymbolId> = at_home.filter_map(|array| array.symbol).collect();
-    let symbols = scop.arrays.iter().filter(|it| it.home.is_some()).filter_map(|it| it.symbol);
-    symbols
-        .filter(|&id| !in_use.contains(&id) && scop.region.symbol(id).temporary.is_some())
-        .unique()
-        .collect()
-}
+use std::collections::HashSet;
 
 /// The temporaries that give up their storage.
 #[derive(Default)]
