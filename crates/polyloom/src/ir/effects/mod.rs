@@ -208,6 +208,7 @@ impl<'a> Walk<'a> {
         hazards.is_volatile |= expr.ty.is_volatile;
         hazards.traps |= is_floating(&expr.ty);
         match &expr.kind {
+            ExprKind::Variable(_) if matches!(expr.ty.kind, TypeKind::Function(_)) => {}
             _ if names_object(expr) && expr.ty.is_array() => self.address(expr),
             _ if names_object(expr) => {
                 self.effects.reads.insert(object(expr));
