@@ -82,7 +82,6 @@ fn each_module_uses_only_what_the_table_allows() {
 }
 
 #[test]
-#[ignore]
 fn the_table_allows_only_what_is_used() {
     let (imports, mut faults) = (imports(), Vec::new());
     for (module, listed) in &table() {
@@ -115,7 +114,6 @@ fn cycle_through<'a>(start: &'a str, imports: &'a Imports) -> Option<Vec<&'a str
 }
 
 #[test]
-#[ignore]
 fn the_imports_form_no_cycle() {
     let imports = imports();
     let cycles = imports.keys().filter_map(|module| cycle_through(module, &imports));

@@ -1,4 +1,4 @@
-//! What the emitter must know of the text around a region, to put its own there.
+//! What the printer must know of the text around a region, to put its own there.
 
 use super::preprocess::lex::lex;
 use super::preprocess::macros::{Home, is_reserved};

@@ -77,7 +77,7 @@ pub fn declare_heights(mut plan: Plan, count: usize) -> Result<Plan> {
     scop.context = scop.context.align_params(&space);
     for name in names(scop).take(count).collect::<Vec<_>>() {
         scop.context = scop.context.lower_bound(Dim::Param, scop.parameters.len(), 1);
-        // The emitter chooses a height; it has no value on entry to the region.
+        // Generated code chooses a height; it has no value on entry to the region.
         scop.parameters.push(Parameter { name, ..Parameter::default() });
     }
     let extents = scop.arrays.iter_mut().flat_map(|array| array.extents.iter_mut().flatten());

@@ -4,7 +4,7 @@
 //! Rounding never reverses an order. So each bound is the user's own expression, in its own types,
 //! at one end of the counters. It is a formula, and becomes a parameter when it becomes an integer.
 //!
-//! The original may never compute those bounds, so the emitter turns traps off and restores the flags
+//! The original may never compute those bounds, so generated code turns traps off and restores the flags
 //! around them. Their operands are volatile, which keeps the compiler from computing them earlier.
 
 use super::ranges::overall;

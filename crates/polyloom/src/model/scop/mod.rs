@@ -100,7 +100,7 @@ pub struct Home {
     /// Whether elements that differ by one in the last coordinate are neighbours in memory.
     pub contiguous: bool,
     /// Whether the elements may be kept elsewhere. Not so where an access names part of one, or a
-    /// helper or an expression that the emitter does not rewrite reads the array.
+    /// helper or an expression that `codegen` does not rewrite reads the array.
     pub movable: bool,
 }
 
