@@ -23,22 +23,22 @@ pub enum Misled {
 
 /// For the loop at `depth`, with this `step`, around `body`.
 pub fn misled(scop: &Scop, body: &Item, depth: usize, step: i64) -> Result<Misled> {
-    let touches = body.actions().into_iter().enumerate().flat_map(touches);
+    let references = body.actions().into_iter().enumerate().flat_map(references);
     let mut worst = Misled::None;
-    for (_, touches) in &touches.sorted_by_key(|it| it.array).chunk_by(|it| it.array) {
-        let touches = touches.collect_vec();
-        if !touches.iter().any(|touch| touch.writes) {
+    for (_, references) in &references.sorted_by_key(|it| it.array).chunk_by(|it| it.array) {
+        let references = references.collect_vec();
+        if !references.iter().any(|reference| reference.writes) {
             continue;
         }
-        let addresses: Vec<_> = touches.iter().map(|it| it.address(depth)).try_collect()?;
+        let addresses: Vec<_> = references.iter().map(|it| it.address(depth)).try_collect()?;
         let is_dense = |at: usize| {
             step == 1
-                && addresses[at].as_ref().is_some_and(|it| touches[at].is_dense(scop, it, depth))
+                && addresses[at].as_ref().is_some_and(|it| references[at].is_dense(scop, it, depth))
         };
-        let dense = (0..touches.len()).map(is_dense).collect_vec();
-        let writes = touches.iter().positions(|touch| touch.writes);
-        for (a, b) in writes.cartesian_product(0..touches.len()) {
-            let (write, other) = (&touches[a], &touches[b]);
+        let dense = (0..references.len()).map(is_dense).collect_vec();
+        let writes = references.iter().positions(|reference| reference.writes);
+        for (a, b) in writes.cartesian_product(0..references.len()) {
+            let (write, other) = (&references[a], &references[b]);
             if write.store() != other.store() || dense[a] && dense[b] {
                 continue;
             }
@@ -62,7 +62,7 @@ pub fn misled(scop: &Scop, body: &Item, depth: usize, step: i64) -> Result<Misle
 }
 
 /// One access of one action.
-struct Touch<'t> {
+struct MemoryRef<'t> {
     /// The action's number in the order of the code.
     turn: usize,
     action: &'t Action<'t>,
@@ -74,8 +74,8 @@ struct Touch<'t> {
     writes: bool,
 }
 
-fn touches<'t>((turn, action): (usize, &'t Action<'t>)) -> Vec<Touch<'t>> {
-    let copied = |location: &'t Location, writes| Touch {
+fn references<'t>((turn, action): (usize, &'t Action<'t>)) -> Vec<MemoryRef<'t>> {
+    let copied = |location: &'t Location, writes| MemoryRef {
         turn,
         action,
         array: location.array,
@@ -87,7 +87,7 @@ fn touches<'t>((turn, action): (usize, &'t Action<'t>)) -> Vec<Touch<'t>> {
         Job::Copy { from, to } => vec![copied(from, false), copied(to, true)],
         Job::Fill { .. } => Vec::new(),
         Job::Run(run) => {
-            let accesses = run.statement.accesses.iter().map(|access| Touch {
+            let accesses = run.statement.accesses.iter().map(|access| MemoryRef {
                 turn,
                 action,
                 array: access.array,
@@ -100,7 +100,7 @@ fn touches<'t>((turn, action): (usize, &'t Action<'t>)) -> Vec<Touch<'t>> {
     }
 }
 
-impl Touch<'_> {
+impl MemoryRef<'_> {
     fn store(&self) -> Store {
         self.location.map_or(Store::Home, |location| location.store)
     }
@@ -130,7 +130,7 @@ impl Touch<'_> {
     }
 
     /// Whether it only reads, and does so before `write` at the same counters.
-    fn is_read_before(&self, write: &Touch) -> bool {
+    fn is_read_before(&self, write: &MemoryRef) -> bool {
         let writes_last = |run: &Execution| writes_last(&run.body.code);
         !self.writes
             && (self.turn < write.turn

@@ -79,8 +79,9 @@ pub fn base_objects<'a>(
                 let (base, rows) =
                     (base(region, path, link.unwrap_or(0)), sets::tuple(0)?.universe());
                 let name = base.filled(|_| String::new()).trim_end_matches("[]").into();
-                let (owner, written, elements, indices) = (id, false, None, None);
-                let footprint = Footprint { owner, written, origin, base, rows, elements, indices };
+                let (object, written, elements, indices) = (id, false, None, None);
+                let footprint =
+                    Footprint { object, written, origin, base, rows, elements, indices };
                 let is_whole =
                     link.is_none() && !matches!(symbol.ty.kind, TypeKind::Array(_, None));
                 objects.push(BaseObject { name, footprint, is_whole, uses: Vec::new() });

@@ -82,7 +82,7 @@ fn before_scans(objects: &[BaseObject], footprints: &[Footprint]) -> Option<Assu
     let is_scanned = |it: &Footprint| it.has_rows() || it.indices.is_some();
     footprints.iter().any(is_scanned).then_some(())?;
     let may_change =
-        |a: &Footprint, b: &Footprint| objects[a.owner].may_change_size_in(&objects[b.owner]);
+        |a: &Footprint, b: &Footprint| objects[a.object].may_change_size_in(&objects[b.object]);
     let plain = footprints.iter().filter(|it| !is_scanned(it));
     let is_involved = |a: &&Footprint| plain.clone().any(|b| may_change(a, b) || may_change(b, a));
     let tested = plain.clone().filter(is_involved).cloned().collect_vec();

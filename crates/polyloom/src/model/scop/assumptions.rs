@@ -43,7 +43,7 @@ pub struct Term {
 #[derive(Clone, Debug)]
 pub struct Footprint {
     /// Shared by the footprints of one variable or pointer.
-    pub owner: usize,
+    pub object: usize,
     pub written: bool,
     pub origin: Origin,
     /// The variable or pointer. Its brackets take a row's coordinates.
@@ -104,7 +104,7 @@ pub enum Origin {
 }
 
 impl Origin {
-    /// Whether different owners of these origins can lead to the same written memory.
+    /// Whether different objects of these origins can lead to the same written memory.
     pub fn may_alias(self, other: Origin) -> bool {
         match (self, other) {
             (Origin::Pointer, _) | (_, Origin::Pointer) => true,
@@ -133,7 +133,7 @@ impl Footprint {
     /// Whether an overlap of the two is possible, and would make the model wrong. Two rows of one
     /// written footprint must not overlap either.
     pub fn may_clash(&self, other: &Footprint) -> bool {
-        self.owner != other.owner
+        self.object != other.object
             && (self.written || other.written)
             && self.origin.may_alias(other.origin)
     }

@@ -21,17 +21,17 @@ pub fn all_apart(
     earlier: &[String],
 ) -> Result<(Vec<Line>, String)> {
     let passed = printer.fresh("safe");
-    let owners = footprints
-        .chunk_by(|a, b| a.owner == b.owner && !a.has_rows() && !b.has_rows())
+    let objects = footprints
+        .chunk_by(|a, b| a.object == b.object && !a.has_rows() && !b.has_rows())
         .collect_vec();
-    let pairs = (0..owners.len())
+    let pairs = (0..objects.len())
         .tuple_combinations()
-        .filter(|&(a, b)| owners[a][0].may_clash(&owners[b][0]));
+        .filter(|&(a, b)| objects[a][0].may_clash(&objects[b][0]));
     let pairs: Vec<(usize, usize)> = pairs.take(MOST_PAIRS + 1).collect();
     let test = if pairs.len() > MOST_PAIRS || footprints.iter().any(Footprint::has_rows) {
-        by_table(printer, &owners, &passed)?
+        by_table(printer, &objects, &passed)?
     } else {
-        by_pairs(printer, &owners, &pairs, &passed)?
+        by_pairs(printer, &objects, &pairs, &passed)?
     };
     let mut setup = vec![Line::Declare(format!("int {passed} = 0;"))];
     setup.extend(Line::scoped(Line::guarded(earlier, test)));
@@ -40,19 +40,19 @@ pub fn all_apart(
 
 fn by_pairs(
     printer: &Printer,
-    owners: &[&[Footprint]],
+    objects: &[&[Footprint]],
     pairs: &[(usize, usize)],
     passed: &str,
 ) -> Result<Vec<Line>> {
-    let names = owners
+    let names = objects
         .iter()
-        .map(|owner| printer.fresh(&format!("{} span", owner[0].name())))
+        .map(|object| printer.fresh(&format!("{} span", object[0].name())))
         .collect_vec();
     let (mut statements, mut passes) = (Vec::new(), Passes::new(printer));
     for at in pairs.iter().flat_map(|&(a, b)| [a, b]).sorted().dedup() {
         let (ty, span) = (
             printer.require("pl_span"),
-            joined(printer, owners[at], &mut passes, &mut statements)?,
+            joined(printer, objects[at], &mut passes, &mut statements)?,
         );
         statements.push(Line::Declare(format!("const {ty} {} = {span};", names[at])));
     }
@@ -64,7 +64,7 @@ fn by_pairs(
     Ok(statements)
 }
 
-fn by_table(printer: &Printer, owners: &[&[Footprint]], passed: &str) -> Result<Vec<Line>> {
+fn by_table(printer: &Printer, objects: &[&[Footprint]], passed: &str) -> Result<Vec<Line>> {
     let (table, count, entry) =
         (printer.fresh("uses"), printer.fresh("count"), printer.require("pl_use"));
     let add = |span: String, written: bool| {
@@ -73,10 +73,10 @@ fn by_table(printer: &Printer, owners: &[&[Footprint]], passed: &str) -> Result<
     let (mut room, mut filling) =
         (Index::default(), vec![Line::Declare(format!("{} {count} = 0;", printer.int()))]);
     let mut passes = Passes::new(printer);
-    for &owner in owners {
-        let footprint = &owner[0];
+    for &object in objects {
+        let footprint = &object[0];
         if !footprint.has_rows() {
-            let span = joined(printer, owner, &mut passes, &mut filling)?;
+            let span = joined(printer, object, &mut passes, &mut filling)?;
             filling.push(add(span, footprint.written));
             room = room.offset(1);
             continue;
