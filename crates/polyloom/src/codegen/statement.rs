@@ -90,7 +90,8 @@ impl Site<'_> {
             }
             StmtKind::For { init, condition, step, body } => {
                 let [test, step] = [condition, step].map(|it| it.as_ref().map(value).transpose());
-                let repeated = Code::While { test: test?, step: step?, body: one(body)? };
+                let repeated =
+                    Code::While { test: test?, step: step?.map(Box::new), body: one(body)? };
                 Code::scoped([all(init)?, vec![repeated]].concat())
             }
             StmtKind::DoWhile(body, test) => vec![Code::DoWhile(one(body)?, value(test)?)],

@@ -19,7 +19,7 @@ pub enum Code {
     If(Value, Vec<Code>, Vec<Code>),
     While {
         test: Option<Value>,
-        step: Option<Value>,
+        step: Option<Box<Value>>,
         body: Vec<Code>,
     },
     DoWhile(Vec<Code>, Value),
@@ -266,7 +266,9 @@ impl Code {
             Code::Evaluate(value) | Code::DeclareVector(.., value) => vec![value],
             Code::Block(body) => all(body).collect(),
             Code::If(test, yes, no) => [test].into_iter().chain(all(yes)).chain(all(no)).collect(),
-            Code::While { test, step, body } => test.iter().chain(step).chain(all(body)).collect(),
+            Code::While { test, step, body } => {
+                test.iter().chain(step.as_deref()).chain(all(body)).collect()
+            }
             Code::DoWhile(body, test) => all(body).chain([test]).collect(),
             Code::Declare(_) | Code::Break | Code::Continue => Vec::new(),
         }
@@ -279,7 +281,7 @@ impl Code {
             Code::Block(body) => (Vec::new(), body.iter_mut().collect()),
             Code::If(test, yes, no) => (vec![test], yes.iter_mut().chain(no).collect()),
             Code::While { test, step, body } => {
-                (test.iter_mut().chain(step).collect(), body.iter_mut().collect())
+                (test.iter_mut().chain(step.as_deref_mut()).collect(), body.iter_mut().collect())
             }
             Code::DoWhile(body, test) => (vec![test], body.iter_mut().collect()),
             Code::Declare(_) | Code::Break | Code::Continue => return,

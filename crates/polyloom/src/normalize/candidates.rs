@@ -90,7 +90,7 @@ impl Unit {
 
     /// The region with its callees inlined and its pointers unswapped, if something may come of
     /// that.
-    pub fn opened(&self, plain: &Region) -> Option<Inlined> {
+    pub fn inlined(&self, plain: &Region) -> Option<Inlined> {
         let (search, run) = self.search_at(plain.span).filter(|_| !plain.body.is_empty())?;
         let arrangement = match plain.frame.as_ref().map(|frame| frame.pass) {
             Some(Pass::Chunking) => {

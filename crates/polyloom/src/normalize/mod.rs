@@ -6,7 +6,7 @@
 //! its own table of variables, its spellings and its facts. These passes only respell the code.
 //!
 //! Other passes pay only sometimes, so their results are candidates beside the plain region:
-//! `inline` and `unswap` (see `Unit::opened`), and `chunking` and `hoisting`, which also put code
+//! `inline` and `unswap` (see `Unit::inlined`), and `chunking` and `hoisting`, which also put code
 //! around the region (see `Unit::rearranged`).
 
 mod admission;

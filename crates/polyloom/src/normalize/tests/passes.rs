@@ -49,7 +49,7 @@ fn a_chunk_takes_a_period_of_steps_with_the_callee_inlined_and_no_swaps() {
           for (int t = 0; t < n; t++) { step(n, u, v); float *w = u; u = v; v = w; } }",
     );
     let [chunk] = &unit.rearranged(Goal::Speed)[..] else { panic!("no single chunk") };
-    let inlined = unit.opened(chunk).unwrap().region;
+    let inlined = unit.inlined(chunk).unwrap().region;
     let copy = |to, from| format!("for (int i = 0; i < n; i++) {to}[i] = {from}[i];");
     let head = "for (long long turn = 0; turn < turns; turn++)";
     assert_eq!(text(&inlined), format!("{head} {} {}", copy("v", "u"), copy("u", "v")));

@@ -54,7 +54,7 @@ pub fn repays(pass: Pass, candidate: &Candidate) -> bool {
 /// The region with its callees inlined, and then as written. A user's schedule names the statements
 /// as they are written.
 pub fn first_variants(unit: &Unit, region: &Rc<Region>, options: &Options) -> VecDeque<Variant> {
-    let inlined = (options.scheduler != User).then(|| unit.opened(region)).flatten();
+    let inlined = (options.scheduler != User).then(|| unit.inlined(region)).flatten();
     inlined
         .map(inlined_variant)
         .into_iter()

@@ -127,7 +127,9 @@ impl<'c> Check<'c> {
                 [yes, no].into_iter().try_for_each(|side| self.statements(side, at, guards + 1))
             }
             Code::While { test, step, body } => {
-                test.iter().chain(step).try_for_each(|it| self.value(it, at, at, guards + 1))?;
+                test.iter()
+                    .chain(step.as_deref())
+                    .try_for_each(|it| self.value(it, at, at, guards + 1))?;
                 self.statements(body, at, guards + 1)
             }
             Code::DoWhile(body, test) => {
