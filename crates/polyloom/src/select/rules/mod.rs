@@ -2,7 +2,7 @@
 //!
 //! | Question | Rules |
 //! |---|---|
-//! | Does a revision of the text pay? | [`achieves`] |
+//! | Does hoisting or chunking pay? | [`repays`] |
 //! | Which variants of a region are tried, and which wins? | [`first_variants`] to [`is_better`] |
 //! | Is a variant worth modelling and planning? | [`screening`] |
 //! | Are its parts better planned one by one? | [`hidden_nests`] |
