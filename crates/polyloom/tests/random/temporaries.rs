@@ -121,12 +121,15 @@ impl Temporary {
         if is_readable && frame.surroundings.may_stop && choices.part().chance(60) {
             frame.afterwards += &format!("  DUMP({element}, {name}, {count});\n");
         }
+        // gcc's address sanitizer puts no gap after an overaligned array, but poisons one after its alias.
+        let declares = |it: &&str| frame.globals.contains(&format!("{it}{element} {name}["));
+        let is_aligned = ALIGNMENTS[1..].iter().any(declares);
         match choices.rarely(if is_global { 70 } else { 20 }, 4) {
             1 if is_global => {
                 frame.globals += &format!("char {name}_twin[sizeof {name}];\n");
                 frame.results += &format!("  observe(sizeof {name}_twin);\n");
             }
-            2 if is_global => {
+            2 if is_global && !is_aligned => {
                 let alias = self.array.at_its_largest(frame).replacen('[', "_alias[", 1);
                 frame.globals += &format!("extern {alias} __attribute__((alias(\"{name}\")));\n");
                 let count = format!("sizeof {name}_alias / (sizeof({element}))");
