@@ -3,10 +3,11 @@
 //! There is no retry but this queue. The parts of a region that is split or refused go to its
 //! front. So does a region whose plan a later step rejects, with that candidate struck out.
 
+use super::rules::variants;
 use super::stop::Stop;
 use super::tradeoffs::Tradeoffs;
 use super::variant::{self, Variant};
-use super::{Decision, budget, rules, user_schedule};
+use super::{Decision, budget, user_schedule};
 use crate::diag::{Fault, Refusal, Remark, Span};
 use crate::front::Unit;
 use crate::ir::region::Region;
@@ -102,7 +103,7 @@ impl<'a> Selector<'a> {
                 Ok(decision)
                     if decision
                         .planned()
-                        .is_some_and(|it| rules::repays(frame.pass, &it.candidate)) =>
+                        .is_some_and(|it| variants::repays(frame.pass, &it.candidate)) =>
                 {
                     self.ahead.push((region.span, decision, work_done() - before));
                     kept.push(region);

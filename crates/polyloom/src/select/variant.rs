@@ -3,7 +3,7 @@
 //! Each variant is modelled, analysed and planned under a budget of its own. The rules say which
 //! variants to start with, which one follows from an outcome, and which outcome is the better.
 
-use super::rules::{self, hidden_nests, own_threads, screening};
+use super::rules::{hidden_nests, own_threads, screening, variants};
 use super::stop::Stop;
 use super::{AnalysedRegion, Decision, OptimizedRegion, budget, strategy};
 use crate::diag::Gain;
@@ -63,20 +63,20 @@ pub fn choose(
     rejected: &[(Variant, Stop)],
     options: &Options,
 ) -> Result<Decision, Stop> {
-    let mut pending = rules::first_variants(unit, region, options);
+    let mut pending = variants::first_variants(unit, region, options);
     let mut best = Ok(Decision::Unpromising);
     while let Some(variant) = pending.pop_front() {
-        if !rules::is_worth_trying(&variant, planned(&best)) {
+        if !variants::is_worth_trying(&variant, planned(&best)) {
             continue;
         }
         let outcome = match rejected.iter().find(|(other, _)| other.key() == variant.key()) {
             Some((_, stop)) => Err(stop.clone()),
             None => evaluate(unit, &variant, options),
         };
-        if let Some(next) = rules::next_variant(&variant, &outcome, options) {
+        if let Some(next) = variants::next_variant(&variant, &outcome, options) {
             pending.push_front(next);
         }
-        if rules::is_better(&variant, planned(&outcome), planned(&best)) {
+        if variants::is_better(&variant, planned(&outcome), planned(&best)) {
             best = outcome;
         }
     }
@@ -95,7 +95,7 @@ fn evaluate(unit: &Unit, variant: &Variant, options: &Options) -> Result<Decisio
     if !screening::is_worth_modelling(region, options) {
         return Ok(Decision::Unpromising);
     }
-    let (share, before) = (rules::share_of_budget(options), work_done());
+    let (share, before) = (variants::share_of_budget(options), work_done());
     let mut outcome = budget::within(share, || plan(unit, variant, options))?;
     if let Decision::Planned(optimized) = &mut outcome {
         optimized.budget.work = share.work.saturating_sub(work_done() - before);
@@ -125,7 +125,7 @@ fn plan(unit: &Unit, variant: &Variant, options: &Options) -> Result<Decision, S
         return Ok(parts.unwrap_or(Decision::Unpromising));
     }
     let analysed = AnalysedRegion { dependences: deps::analyse(&scop)?, scop };
-    let candidate = strategy::plan(&analysed, &rules::options_for(variant, options))?;
+    let candidate = strategy::plan(&analysed, &variants::options_for(variant, options))?;
     if let Some(parts) = hidden_nests::if_planned(unit, &analysed.scop, &candidate) {
         return Ok(parts);
     }
@@ -133,7 +133,7 @@ fn plan(unit: &Unit, variant: &Variant, options: &Options) -> Result<Decision, S
         analysed,
         candidate,
         options: options.clone(),
-        budget: rules::share_of_budget(options),
+        budget: variants::share_of_budget(options),
         estimates: None,
         variant: variant.clone(),
     })))

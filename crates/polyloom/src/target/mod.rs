@@ -4,6 +4,7 @@
 //! loops are shaped and chosen by. `print` turns checked loops into C, with the definitions of
 //! `runtime`, and `splice` puts that into the user's file.
 
+pub mod effort;
 pub mod hierarchy;
 pub mod machine;
 pub mod print;

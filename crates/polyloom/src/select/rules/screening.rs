@@ -16,7 +16,7 @@ use crate::model::scop::{Access, Array, Scop, Statement};
 use crate::model::writes::Writes;
 use crate::options::{Goal, Options, Scheduler};
 use crate::select::stop::Stop;
-use crate::target::thresholds::{
+use crate::target::effort::{
     FEW_STATEMENTS, FEWEST_ELEMENTS, LARGEST_MODEL, MOST_PARAMETERS_TO_REORDER,
     MOST_RUNNING_SUBSCRIPTS, MOST_STATEMENTS_IN_A_SOLVER, MOST_STORES_TO_REORDER,
     WORK_FOR_LONG_BODIES,

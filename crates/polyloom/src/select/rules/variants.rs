@@ -1,0 +1,105 @@
+//! Which variants of a region are tried, under what budget, and which of them wins.
+
+use crate::diag::Gain;
+use crate::front::Unit;
+use crate::ir::region::{Pass, Region};
+use crate::normalize::Inlined;
+use crate::options::Scheduler::{Auto, User};
+use crate::options::{Fuse, Options, Tiling};
+use crate::select::candidate::Candidate;
+use crate::select::stop::Stop;
+use crate::select::variant::{Purpose, Variant, planned};
+use crate::select::{Decision, OptimizedRegion, budget};
+use polyloom_isl::Budget;
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+/// Whether a plan achieves what the region's frame is for. Otherwise that would only keep more blocks
+/// allocated at once, or make the file longer.
+pub fn repays(pass: Pass, candidate: &Candidate) -> bool {
+    candidate.is_taken()
+        && match pass {
+            Pass::Hoisting => !candidate.replaced().is_empty(),
+            Pass::Chunking => candidate.gains(Gain::TimeTiled),
+        }
+}
+
+/// The region with its callees inlined, and then as written. A user's schedule names the statements
+/// as they are written.
+pub fn first_variants(unit: &Unit, region: &Rc<Region>, options: &Options) -> VecDeque<Variant> {
+    let inlined = (options.scheduler != User).then(|| unit.inlined(region)).flatten();
+    inlined
+        .map(inlined_variant)
+        .into_iter()
+        .chain([Variant::new(Rc::clone(region), None)])
+        .collect()
+}
+
+fn inlined_variant(inlined: Inlined) -> Variant {
+    let mut gains = Vec::new();
+    if inlined.is_repeated {
+        gains.push(Gain::TimeTiled);
+    }
+    if inlined.has_inner_loops {
+        gains.extend([Gain::RegisterBlocked, Gain::Jammed]);
+    }
+    let (any_plan, temporaries) = (inlined.has_only_accessors, inlined.temporaries);
+    Variant::new(Rc::new(inlined.region), Some(Purpose { any_plan, gains, temporaries }))
+}
+
+/// The region as written is planned only if inlining has missed its purpose. The callees are then
+/// better off on their own.
+pub fn is_worth_trying(variant: &Variant, best: Option<&OptimizedRegion>) -> bool {
+    let pays = |best: &OptimizedRegion| {
+        let (candidate, purpose) = (&best.candidate, best.variant.purpose.as_ref());
+        purpose.filter(|_| candidate.is_taken()).is_some_and(|purpose| {
+            purpose.any_plan
+                || purpose.gains.iter().any(|&gain| candidate.gains(gain))
+                || candidate.replaced().iter().any(|id| purpose.temporaries.contains(id))
+        })
+    };
+    variant.purpose.is_some() || !best.is_some_and(pays)
+}
+
+/// `auto` follows a variant that runs out of budget with a modest one. A temporary that relies on
+/// the zeros of `calloc` keeps its storage unless the region writes them itself, so a plan that
+/// leaves such a temporary is followed by the variant with its clearing.
+pub fn next_variant(
+    last: &Variant,
+    outcome: &Result<Decision, Stop>,
+    options: &Options,
+) -> Option<Variant> {
+    if matches!(outcome, Err(Stop::Exhausted(_))) && options.scheduler == Auto && !last.is_modest {
+        return Some(Variant { is_modest: true, ..last.clone() });
+    }
+    let plain = planned(outcome).filter(|_| !last.is_cleared && options.scheduler != User)?;
+    let region = Rc::new(last.region.with_clearing(&plain.candidate.replaced())?);
+    Some(Variant { is_cleared: true, ..Variant::new(region, last.purpose.clone()) })
+}
+
+/// Clearing only adds work unless it frees another temporary. Any other variant is tried because
+/// the best so far will not do.
+pub fn is_better(
+    variant: &Variant,
+    new: Option<&OptimizedRegion>,
+    best: Option<&OptimizedRegion>,
+) -> bool {
+    let replaced = |it: Option<&OptimizedRegion>| it.map(|it| it.candidate.replaced().len());
+    !variant.is_cleared || replaced(new) > replaced(best)
+}
+
+/// `auto` keeps half of the budget for the modest variant.
+pub fn share_of_budget(options: &Options) -> Budget {
+    let whole = budget::of(options);
+    match options.scheduler {
+        Auto => Budget { work: whole.work / 2, time: whole.time / 2 },
+        _ => whole,
+    }
+}
+
+pub fn options_for(variant: &Variant, options: &Options) -> Options {
+    match variant.is_modest {
+        true => Options { fuse: Fuse::None, tiling: Tiling::Off, ..options.clone() },
+        false => options.clone(),
+    }
+}
