@@ -1,6 +1,7 @@
-//! What the compiler's flags and the file's own calls change about the meaning of C.
+//! What the compiler's flags and the file's own calls change about the meaning of C, and what the
+//! compiler will do with it.
 
-/// The default is standard C on a usual machine.
+/// The default changes nothing about the types of standard C on a usual machine.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dialect {
     /// Signed overflow is defined.
@@ -27,4 +28,27 @@ pub struct Dialect {
     pub most_peeled: i64,
     /// The build is freestanding, and the file does not show that it has a heap.
     pub lacks_malloc: bool,
+    pub is_clang: bool,
+    pub vectorizer: Vectorizer,
+    /// The compiler may reorder floating-point sums and products.
+    pub reorders_sums: bool,
+    /// Math functions set `errno`.
+    pub math_errno: bool,
+    /// The compiler keeps the flags and traps of floating-point operations.
+    pub trapping_math: bool,
+    /// The compiler may assume that no value is infinite or NaN.
+    pub finite_math: bool,
+    pub has_openmp: bool,
+    /// The target has a fused multiply-add, and the compiler may use it for `a * b + c`.
+    pub fuses_multiply_add: bool,
+}
+
+/// Which loops the compiler vectorizes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Vectorizer {
+    Off,
+    /// Only those that need no run-time test and no scalar remainder, as gcc does at `-O2`.
+    VeryCheap,
+    #[default]
+    Full,
 }
