@@ -87,6 +87,9 @@ impl Array {
             let own = *choices.pick(layouts);
             let usual = layouts[frame.usual_layout % layouts.len()];
             array.layout = if choices.chance(20) { own } else { usual };
+            if array.layout == Global && !frame.knows_largest() {
+                array.layout = Array;
+            }
         }
         array.pass(filling, access, frame, choices);
         array
@@ -98,8 +101,10 @@ impl Array {
         let (store, width) = (format!("{name}_store"), &extents[extents.len() - 1]);
         let mut count = extents.iter().map(|extent| format!("COUNT({extent})")).join(" * ");
         let mut memory = None;
+        let is_const = access == Access::Read && choices.part_named("const").chance(50);
+        let constant = if is_const { "const " } else { "" };
         match self.layout {
-            Layout::Flat => frame.pass(&format!("{element} *{restrict}{name}"), &store),
+            Layout::Flat => frame.pass(&format!("{constant}{element} *{restrict}{name}"), &store),
             Layout::Array | Layout::Pairs => {
                 let mut cell = element.clone();
                 if self.layout == Layout::Pairs {
@@ -107,12 +112,13 @@ impl Array {
                     (cell, count) = (format!("struct {name}_pair"), format!("2 * {count}"));
                 }
                 self.needs_extents("> 0", frame);
-                let declaration = format!("{cell} {name}[{restrict}{}]", extents.join("]["));
+                let declaration =
+                    format!("{constant}{cell} {name}[{restrict}{}]", extents.join("]["));
                 frame.pass(&declaration, &format!("(void *){store}"));
             }
             Layout::Padded => {
                 count = format!("COUNT({}) * COUNT({width} + 3)", extents[0]);
-                frame.pass(&format!("{element} *{restrict}{name}"), &store);
+                frame.pass(&format!("{constant}{element} *{restrict}{name}"), &store);
                 frame.pass(&format!("I {name}_pitch"), &format!("{width} + 3"));
             }
             Layout::Rows => {
@@ -132,7 +138,8 @@ impl Array {
                 frame.pass(&format!("{image} *{name}"), &format!("&({image}){{{store}, {width}}}"));
             }
             Layout::Global => {
-                frame.globals += &format!("static {};\n", self.at_its_largest(frame));
+                let linkage = if frame.is_timed { "" } else { "static " };
+                frame.globals += &format!("{linkage}{};\n", self.at_its_largest(frame));
                 count = format!("sizeof {name} / sizeof *{store}");
                 memory = Some(format!("(void *){name}"));
             }
@@ -172,7 +179,7 @@ impl Array {
             }
         };
         frame.stores += &format!("  {element} *{store} = {memory};\n");
-        frame.stores += &format!("  EACH({count}) {store}[e] = {filling};\n");
+        frame.stores += &format!("  FILL({store}, {count}, {filling});\n");
         frame.stores.extend(seal.map(|how| format!("  seal({store}, {how});\n")));
     }
 

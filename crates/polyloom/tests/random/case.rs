@@ -1,34 +1,15 @@
 //! A random program, and the options and flags that it is tried with.
 
 use crate::choices::Choices;
+use crate::families::{COMMON, FAMILIES};
 use crate::grammar::Grammar;
+use crate::sketch;
 use crate::support::toolchain::NATIVE;
 use crate::support::{Program, STRATEGIES, companion};
 use crate::surroundings::Surroundings;
-use crate::{nests, sketch};
 use itertools::Itertools;
 use std::path::Path;
 
-type Sketcher = fn(&Choices) -> String;
-
-/// Each family of kernels, and the options that bear on it alone.
-const FAMILIES: &[(&str, Sketcher, &str)] = &[
-    ("nests", nests::sketch, ""),
-    ("pipelines", |_| include_str!("sketches/pipelines.txt").into(), STRIPS),
-    ("products", |_| include_str!("sketches/products.txt").into(), BLOCKS),
-    ("stencils", |_| include_str!("sketches/stencils.txt").into(), ""),
-    ("forms", |_| include_str!("sketches/forms.txt").into(), ""),
-    ("reductions", |_| include_str!("sketches/reductions.txt").into(), ""),
-    ("choices", |_| include_str!("sketches/choices.txt").into(), ""),
-    ("solvers", |_| include_str!("sketches/solvers.txt").into(), BLOCKS),
-    ("guarded", |_| include_str!("sketches/guarded.txt").into(), ""),
-    // These count twice, since most surroundings bear only on them.
-    ("guarded", |_| include_str!("sketches/guarded.txt").into(), ""),
-    ("pipelines", |_| include_str!("sketches/pipelines.txt").into(), STRIPS),
-];
-const STRIPS: &str = "$( @ @ @ --strip-width $(16 @ 5))";
-const BLOCKS: &str =
-    "$( @ @ --register-block $(2,1 @ 3,2 @ 1,3)) $( @ --block-tile $(12,16,8 @ 5,40,13))";
 const TARGET: &str = "--target $(avx2 @ sse2 @ avx512 @ neon @ scalar @ native)";
 const TILE_SCALE: &str = "$( @ @ @ --tile-scale $(25,25 @ 10,5 @ 50,200))";
 /// The costs and alternatives of a report are much code that must not fail either.
@@ -76,7 +57,7 @@ impl Case {
         let (family, sketcher, own_options) = *choices.pick(FAMILIES);
         let mut grammar = Grammar::default();
         let mut expand = |text: &str| grammar.expand(text, &choices.part());
-        expand(include_str!("sketches/common.txt"));
+        expand(COMMON);
         let sketch = expand(&sketcher(&choices.part()));
         // Half of the programs meet the first strategy, which is the default.
         let (_, strategy) = STRATEGIES[choices.rarely(50, STRATEGIES.len() - 1)];

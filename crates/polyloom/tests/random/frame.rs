@@ -4,7 +4,8 @@ use crate::choices::Choices;
 use crate::surroundings::Surroundings;
 use itertools::Itertools;
 
-const SIZES: [&str; 3] = ["n", "m", "p"];
+pub const SIZES: [&str; 3] = ["n", "m", "p"];
+const MATH: [&str; 9] = ["fabs", "fmin", "fmax", "sqrt", "log", "exp", "tanh", "cos", "floor"];
 
 /// How the kernel knows `n`, `m` and `p`.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -26,6 +27,11 @@ pub struct Frame {
     pub limits: Vec<String>,
     sizes: Sizes,
     pub is_marked: bool,
+    /// The kernel is called from another file, at sizes too large for the stack, and nothing but
+    /// its results is observed.
+    pub is_timed: bool,
+    /// Whether temporaries are declared where the sketch has them, which may be between nests.
+    pub allocates_late: bool,
     /// What most of the arrays have in common.
     pub usual_layout: usize,
     pub restricts: bool,
@@ -33,8 +39,8 @@ pub struct Frame {
     pub overlaps: bool,
     /// The kernel is called only for sizes at which these hold.
     pub needs: Vec<String>,
-    parameters: Vec<String>,
-    arguments: Vec<String>,
+    pub parameters: Vec<String>,
+    pub arguments: Vec<String>,
     /// Lines at file scope, in the kernel around its region, and in its caller.
     pub globals: String,
     pub declarations: String,
@@ -66,6 +72,15 @@ impl Frame {
         !matches!(self.index.as_str(), "size_t" | "unsigned")
     }
 
+    pub fn has_constant_sizes(&self) -> bool {
+        self.sizes != Sizes::Parameters
+    }
+
+    /// Whether an array can be declared at a constant size that serves every call.
+    pub fn knows_largest(&self) -> bool {
+        !self.is_timed || self.has_constant_sizes()
+    }
+
     pub fn pass(&mut self, parameter: &str, argument: &str) {
         self.parameters.push(parameter.into());
         self.arguments.push(argument.into());
@@ -77,7 +92,8 @@ impl Frame {
         limits.fold(extent.into(), |extent, (size, limit)| extent.replace(size, limit))
     }
 
-    pub fn around(mut self, region: &str) -> String {
+    /// Fills the holes of `template`.
+    pub fn around(&self, region: &str, template: &str) -> String {
         let constant = |(size, limit)| match self.sizes {
             Sizes::Parameters => String::new(),
             Sizes::Macros => format!("#define {size} {limit}\n"),
@@ -89,37 +105,38 @@ impl Frame {
         };
         let constants: String = SIZES.iter().zip(&self.limits).map(constant).collect();
         let (mut sizes, mut largest, mut runs) = ("void", String::new(), "run();".to_owned());
+        let (mut parameters, mut arguments) = (self.parameters.clone(), self.arguments.clone());
         if self.sizes == Sizes::Parameters {
             sizes = "I n, I m, I p";
             largest = self.limits.join(", ");
             runs = format!("AT_EACH_SIZE({largest});");
-            self.parameters.insert(0, sizes.into());
-            self.arguments.insert(0, SIZES.join(", "));
+            parameters.insert(0, sizes.into());
+            arguments.insert(0, SIZES.join(", "));
         }
         let marker =
             |name: &str| if self.is_marked { format!("#pragma {name}\n") } else { "".into() };
         let region = [marker("scop"), region.into(), marker("endscop")].concat();
         let needs = self.needs.iter().unique().map(|need| format!("  if (!({need})) return;\n"));
-        let parameters = self.parameters.join(", ");
+        let parameters = parameters.join(", ");
         // Reading a header can take longer than compiling a small kernel.
         let uses = |names: &[&str]| names.iter().any(|name| region.contains(name));
-        let math = uses(&["fabs", "fmin", "sqrt", "log(", "logf(", "exp("]).then_some("math");
+        let math = uses(&MATH).then_some("math");
         let headers = math.into_iter().chain(uses(&["assert"]).then_some("assert"));
         let holes = [
             ("$HEADERS\n", headers.map(|name| format!("#include <{name}.h>\n")).collect()),
-            ("$INDEX", self.index),
+            ("$INDEX", self.index.clone()),
             ("$GLOBALS\n", constants + &self.globals),
             ("$PARAMETERS", if parameters.is_empty() { "void".into() } else { parameters }),
-            ("$KERNEL\n", self.declarations + &region + &self.afterwards),
+            ("$KERNEL\n", self.declarations.clone() + &region + &self.afterwards),
             ("$SIZES", sizes.into()),
             ("$SETUP\n", needs.collect::<String>() + &self.stores + &self.setup),
-            ("$ARGUMENTS", self.arguments.join(", ")),
-            ("$RESULTS\n", self.results + &self.releases),
+            ("$ARGUMENTS", arguments.join(", ")),
+            ("$RESULTS\n", self.results.clone() + &self.releases),
             ("$CONDITIONS", self.surroundings.conditions()),
             ("$LARGEST", largest),
             ("$MAIN", self.surroundings.main(&runs)),
         ];
         let fill = |text: String, (hole, filling): &(&str, String)| text.replace(hole, filling);
-        holes.iter().fold(include_str!("frame.c.in").into(), fill)
+        holes.iter().fold(template.into(), fill)
     }
 }

@@ -5,6 +5,7 @@
 mod arrays;
 mod case;
 mod choices;
+mod families;
 mod frame;
 mod grammar;
 mod nests;

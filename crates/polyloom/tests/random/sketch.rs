@@ -5,6 +5,7 @@
 //! | Line | Meaning |
 //! |---|---|
 //! | `limits 90 80 70` | The greatest sizes. |
+//! | `spans p 3 31` | When it is timed, this size counts taps or steps, and lies between these numbers. |
 //! | `index size_t` | The type `I` of sizes and iterators. |
 //! | `needs n > 2` | Other sizes are skipped. |
 //! | `array float a[n][m]`, and `= real()` if it needs other values | An argument, in any layout. |
@@ -43,12 +44,10 @@ enum Iterators {
     BeforeAndReadAfter,
 }
 
-struct Writer {
-    frame: Frame,
+struct Writer<'a> {
+    frame: &'a mut Frame,
     arrays: Vec<Array>,
     iterators: Iterators,
-    /// Whether temporaries are declared where the sketch has them, which may be between nests.
-    allocates_late: bool,
     /// How many more loops open before the one that gets the probe of the surroundings.
     loops_before_probe: isize,
     region: String,
@@ -58,10 +57,26 @@ struct Writer {
 }
 
 pub fn program(sketch: &str, surroundings: &Surroundings, choices: &Choices) -> String {
+    let mut frame = Frame::new(surroundings, &choices.part());
+    let mut region = region(sketch, &mut frame, choices);
+    let steering = choices.part_named("steering").rarely(12, STEERING.len());
+    if steering > 0 && !frame.allocates_late {
+        // Signed integers may overflow in a second round.
+        let is_array =
+            |line: &&str| ["array ", "input "].iter().any(|it| line.trim().starts_with(it));
+        let lasts = |line: &str| line.contains(" float ") || line.contains(" double ");
+        let again = u8::from(sketch.lines().filter(is_array).all(lasts));
+        frame.globals += &format!("int goes[] = {{1, {again}, 0}};\n");
+        region = STEERING[steering - 1].replace('@', &region);
+    }
+    frame.around(&region, include_str!("frame.c.in"))
+}
+
+/// The loops of a sketch. What they need around them is added to `frame`.
+pub fn region(sketch: &str, frame: &mut Frame, choices: &Choices) -> String {
     use Iterators::*;
-    let frame = Frame::new(surroundings, &choices.part());
+    frame.allocates_late = choices.chance(40) && !frame.is_marked;
     let mut writer = Writer {
-        allocates_late: choices.chance(40) && !frame.is_marked,
         frame,
         arrays: Vec::new(),
         iterators: *choices.pick(&[
@@ -82,22 +97,12 @@ pub fn program(sketch: &str, surroundings: &Surroundings, choices: &Choices) -> 
         let name = name.and_then(|head| head.rsplit(' ').next()).unwrap_or(line);
         writer.read(line, &choices.part_named(name));
     }
-    let steering = choices.part_named("steering").rarely(12, STEERING.len());
-    if steering > 0 && !writer.allocates_late {
-        // Signed integers may overflow in a second round.
-        let is_array =
-            |line: &&str| ["array ", "input "].iter().any(|it| line.trim().starts_with(it));
-        let lasts = |line: &str| line.contains(" float ") || line.contains(" double ");
-        let again = u8::from(sketch.lines().filter(is_array).all(lasts));
-        writer.frame.globals += &format!("int goes[] = {{1, {again}, 0}};\n");
-        writer.region = STEERING[steering - 1].replace('@', &writer.region);
-    }
-    writer.frame.around(&writer.region)
+    writer.region
 }
 
-impl Writer {
+impl Writer<'_> {
     fn read(&mut self, line: &str, choices: &Choices) {
-        let frame = &mut self.frame;
+        let frame = &mut *self.frame;
         let (keyword, rest) = line.split_once(' ').unwrap_or((line, ""));
         match keyword {
             "limits" => frame.limits = rest.split_whitespace().map(String::from).collect(),
@@ -108,11 +113,11 @@ impl Writer {
             "input" => self.pass(rest, Access::Read, choices),
             "spared" => self.pass(rest, Access::Spared, choices),
             "hidden" => self.pass(rest, Access::Hidden, choices),
-            "raises" | "underflows" => {}
+            "raises" | "underflows" | "spans" => {}
             "temporary" | "zeroed" => {
                 let (array, line) = temporaries::declare(rest, keyword == "zeroed", frame, choices);
                 self.arrays.push(array);
-                match self.allocates_late && self.depth == 1 {
+                match frame.allocates_late && self.depth == 1 {
                     true => self.write(&line),
                     false => frame.declarations += &format!("  {line}\n"),
                 }
@@ -144,7 +149,7 @@ impl Writer {
     }
 
     fn pass(&mut self, line: &str, access: Access, choices: &Choices) {
-        self.arrays.push(Array::passed(line, access, &mut self.frame, choices));
+        self.arrays.push(Array::passed(line, access, self.frame, choices));
     }
 
     /// Declares `type name = value` before the region, once.

@@ -37,14 +37,20 @@ pub fn declare(
     use Storage::*;
     let array = Array::parse(line).turned(choices);
     let ways = [Rows, Flat, Flat, Variable, Local, Static, Global, Global];
-    let storage = ways[choices.below(if is_zeroed { 2 } else { ways.len() })];
+    let storage = match ways[choices.below(if is_zeroed { 2 } else { ways.len() })] {
+        Variable | Local if frame.is_timed => Rows,
+        Static | Global if !frame.knows_largest() => Flat,
+        storage => storage,
+    };
     array.needs_extents(if storage == Flat { "+ 1 > 0" } else { "> 0" }, frame);
     let temporary = Temporary { array, storage, is_zeroed };
-    let declaration = match storage {
+    let mut declaration = match storage {
         Rows | Flat => temporary.allocation(frame, &choices.part()),
         _ => temporary.definition(frame, &choices.part()),
     };
-    let declaration = declaration + &temporary.observer(frame, &choices.part());
+    if !frame.is_timed {
+        declaration += &temporary.observer(frame, &choices.part());
+    }
     let Temporary { mut array, .. } = temporary;
     if matches!(storage, Rows | Flat) {
         frame.afterwards += &format!("  free({});\n", array.name);
@@ -69,8 +75,8 @@ impl Temporary {
 
     fn allocation(&self, frame: &mut Frame, choices: &Choices) -> String {
         let Array { name, element, extents, .. } = &self.array;
-        let (count, allocator) =
-            (self.count(), ALLOCATORS[choices.rarely(35, ALLOCATORS.len() - 1)]);
+        let wrappers = if frame.is_timed { 1 } else { ALLOCATORS.len() - 1 };
+        let (count, allocator) = (self.count(), ALLOCATORS[choices.rarely(35, wrappers)]);
         let call = match self.storage {
             _ if self.is_zeroed => format!("calloc({count}, sizeof({element}))"),
             Storage::Rows => format!("{allocator}(sizeof({element}[{}]))", extents.join("][")),
