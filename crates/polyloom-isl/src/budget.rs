@@ -22,23 +22,39 @@ unsafe extern "C" {
 }
 
 thread_local! {
+    /// The work under the outermost budgets that have ended.
     static WORK_DONE: Cell<u64> = const { Cell::new(0) };
+    /// The count of operations at which the innermost budget runs out, while there is one.
+    static QUOTA: Cell<Option<u64>> = const { Cell::new(None) };
 }
 
 /// The operations since the count was reset, to within a few dozen. isl does not tell, so this
-/// searches for the largest quota that is spent, and leaves some quota set.
+/// searches for the largest quota that is spent.
 fn operations() -> u64 {
-    (0..c_ulong::BITS - 1).rev().fold(0, |known: u64, bit| {
-        let quota = known | 1 << bit;
-        // SAFETY: the context is live.
-        unsafe { isl_ctx_set_max_operations(raw(), quota as c_ulong) };
-        if can_allocate() { known } else { quota }
-    })
+    let own = QUOTA.get();
+    let count = (0..c_ulong::BITS - 1).rev().fold(0, |known: u64, bit| {
+        set_quota(Some(known | 1 << bit));
+        if can_allocate() { known } else { known | 1 << bit }
+    });
+    set_quota(own);
+    // After an abort every quota seems spent.
+    own.map_or(count, |quota| quota.min(count))
 }
 
-/// The work of all that this thread has finished under [`with_budget`]. It is reproducible.
+/// Also forgets that the old quota was spent.
+fn set_quota(quota: Option<u64>) {
+    QUOTA.set(quota);
+    let max = quota.map_or(0, |quota| quota.clamp(1, c_ulong::MAX as _));
+    // SAFETY: the context is live.
+    unsafe {
+        isl_ctx_set_max_operations(raw(), max as c_ulong);
+        isl_ctx_reset_error(raw());
+    }
+}
+
+/// All the work that this thread has done under [`with_budget`] so far. It is reproducible.
 pub fn work_done() -> u64 {
-    WORK_DONE.get()
+    WORK_DONE.get().saturating_add(QUOTA.get().map_or(0, |_| operations()))
 }
 
 /// Limits on a computation. Work is reproducible; time is the backstop for work that isl does
@@ -51,28 +67,40 @@ pub struct Budget {
     pub time: Duration,
 }
 
-/// Runs `compute`, making every isl operation fail once the budget is spent. Budgets do not nest.
+/// Runs `compute`, making every isl operation fail once the budget is spent.
 /// Only under [`supervise`](crate::supervise) does this hold for loops in which isl never checks.
+///
+/// A budget inside another gets at most the work that the outer one has left, and its work counts
+/// for both. The outer one stays usable if only the inner runs out. It alone limits the time.
 pub fn with_budget<T>(budget: Budget, compute: impl FnOnce() -> T) -> T {
+    let Some(outer) = QUOTA.get() else { return outermost(budget, compute) };
+    struct Restore(u64);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            set_quota(Some(self.0));
+        }
+    }
+
+    let _restore = Restore(outer);
+    set_quota(Some(outer.min(operations().saturating_add(budget.work))));
+    compute()
+}
+
+fn outermost<T>(budget: Budget, compute: impl FnOnce() -> T) -> T {
     struct Lift;
     impl Drop for Lift {
         fn drop(&mut self) {
             // SAFETY: the context is live and the watchdog has been joined.
-            unsafe {
-                isl_ctx_resume(raw());
-                WORK_DONE.set(WORK_DONE.get() + operations());
-                isl_ctx_set_max_operations(raw(), 0);
-                isl_ctx_reset_error(raw());
-            }
+            unsafe { isl_ctx_resume(raw()) };
+            WORK_DONE.set(work_done());
+            set_quota(None);
         }
     }
 
     let _lift = Lift;
     // SAFETY: the context is live.
-    unsafe {
-        isl_ctx_reset_operations(raw());
-        isl_ctx_set_max_operations(raw(), budget.work.clamp(1, c_ulong::MAX as _) as c_ulong);
-    }
+    unsafe { isl_ctx_reset_operations(raw()) };
+    set_quota(Some(budget.work));
     let (ctx, clock) = (raw() as usize, Clock::of_this_thread());
     let deadline = clock.now().saturating_add(budget.time);
     let watch = Watch::next();
