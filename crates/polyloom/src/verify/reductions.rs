@@ -10,6 +10,7 @@ use crate::model::scop::Scop;
 use crate::plan::LoopKind;
 use crate::timeline::{Ancestor, Use, together};
 use itertools::Itertools;
+use std::cell::LazyCell;
 
 /// Each access that claims to commute is part of an update that may be reordered.
 pub fn check_claims(scop: &Scop, reassociate: bool) -> Proof {
@@ -44,6 +45,7 @@ pub fn check_races(storage: &Storage, dependences: &Dependences) -> Proof {
         for (source, target) in at(one.source).cartesian_product(at(one.target)) {
             let shared = total(source).filter(|own| total(target).is_some_and(|t| t.id == own.id));
             let (source, target) = (source.site, target.site);
+            let pairs = LazyCell::new(|| source.pairs(&one.relation, target));
             for level in storage.depth..source.shared_loops(target) {
                 let kind = source.loops[level].1;
                 let is_private = matches!(kind, LoopKind::Parallel(_) | LoopKind::Independent)
@@ -51,7 +53,7 @@ pub fn check_races(storage: &Storage, dependences: &Dependences) -> Proof {
                 if !kind.is_concurrent() || is_private {
                     continue;
                 }
-                let tied = together(&source.pairs(&one.relation, target), level);
+                let tied = together(&pairs, level);
                 require!(
                     source.advancing(&tied, target, level).is_empty()?
                         && target.advancing(&tied.reverse(), source, level).is_empty()?,

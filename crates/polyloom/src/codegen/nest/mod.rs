@@ -17,6 +17,7 @@ use crate::plan::LoopKind;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result, Set};
 use std::rc::Rc;
+use written_out::FullBlock;
 
 pub struct Nest<'a> {
     indexer: &'a Indexer<'a>,
@@ -25,6 +26,7 @@ pub struct Nest<'a> {
     errors: Option<Errors<'a>>,
     rounds_products: bool,
     around: Surroundings,
+    full_block: Option<FullBlock>,
 }
 
 /// What the enclosing statements mean for the code inside them.
@@ -51,7 +53,8 @@ impl<'a> Nest<'a> {
         rounds_products: bool,
     ) -> Self {
         let (memory, names) = (Memory::new(indexer), CounterNames::new(indexer.scop));
-        Nest { indexer, memory, names, errors, rounds_products, around: Surroundings::default() }
+        let (around, full_block) = Default::default();
+        Nest { indexer, memory, names, errors, rounds_products, around, full_block }
     }
 
     pub fn into_declarations(self) -> (Vec<Storage>, Vec<Rc<VectorType>>) {
@@ -103,7 +106,7 @@ impl<'a> Nest<'a> {
                 Ok(copy.around(None, self.children(item, context)?))
             }
             ItemKind::Action(action) => {
-                let Some(untested) = untested(action, context)? else { return Ok(Vec::new()) };
+                let Some(untested) = self.untested(action, context)? else { return Ok(Vec::new()) };
                 let context = context.intersect(&untested);
                 let mut body = vec![leaf(item, action, self.site(&context).job(&action.job)?)];
                 if let Some(errors) = self.errors.filter(|_| !self.around.notes_errors_later) {
@@ -116,6 +119,15 @@ impl<'a> Nest<'a> {
 
     fn children(&mut self, item: &Item, context: &Set) -> Result<Vec<Stmt>> {
         item.children.iter().map(|child| self.item(child, context)).flatten_ok().collect()
+    }
+
+    /// What must still be tested before the action, or `None` if it cannot run in `context`.
+    fn untested(&self, action: &Action, context: &Set) -> Result<Option<Set>> {
+        if self.full_block.is_some() {
+            return Ok(Some(context.space().universe()));
+        }
+        let time = &action.times[action.times.len() - 1];
+        Ok((!time.is_disjoint(context)?).then(|| time.gist(context)))
     }
 
     /// The `body` under the tests for these `times`.
@@ -142,12 +154,10 @@ impl<'a> Nest<'a> {
     }
 
     fn scan(&mut self, item: &Item, kind: &LoopKind, context: &Set) -> Result<Vec<Stmt>> {
-        let (depth, actions) = (context.dim(Dim::Set)?, item.actions());
-        let sets = actions.iter().map(|action| &action.times[depth + 1]).collect_vec();
-        let Some(times) = bounds::live_union(&sets, context)? else { return Ok(Vec::new()) };
+        let depth = context.dim(Dim::Set)?;
         match *kind {
             LoopKind::Unrolled if self.around.dialect != Some(Dialect::Portable) => {
-                return self.unrolled(item, &times, context);
+                return self.unrolled(item, context);
             }
             LoopKind::Lanes(lanes) if self.around.dialect == Some(Dialect::Gnu) => {
                 let all = context.add_dims(Dim::Set, 1).lower_bound(Dim::Set, depth, 0);
@@ -158,6 +168,7 @@ impl<'a> Nest<'a> {
             }
             _ => {}
         }
+        let Some(times) = live_times(item, context)? else { return Ok(Vec::new()) };
         let range = bounds::range(self.indexer, &times, context)?;
         let code = match range.first == range.last && !matches!(kind, LoopKind::Strips { .. }) {
             true => self.iteration(item, item.node, range.first.clone(), &range.inside)?,
@@ -283,8 +294,9 @@ fn leaf(item: &Item, action: &Action, code: Vec<Code>) -> Stmt {
     Kind::Leaf(action.job.as_run().map(|run| run.id), code).alone(item.node)
 }
 
-/// What must still be tested before the action, or `None` if it cannot run in `context`.
-fn untested(action: &Action, context: &Set) -> Result<Option<Set>> {
-    let time = &action.times[action.times.len() - 1];
-    Ok((!time.is_disjoint(context)?).then(|| time.gist(context)))
+/// The times of a loop at which something in it may run, if there are any in `context`.
+fn live_times(item: &Item, context: &Set) -> Result<Option<Set>> {
+    let (depth, actions) = (context.dim(Dim::Set)?, item.actions());
+    let sets = actions.iter().map(|action| &action.times[depth + 1]).collect_vec();
+    bounds::live_union(&sets, context)
 }

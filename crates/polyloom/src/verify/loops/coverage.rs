@@ -8,7 +8,7 @@ use super::outline::Outline;
 use super::point::Point;
 use super::{Proof, Rejection, require};
 use polyloom_isl::{Dim, Set};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The leaves that have been met, by their nodes. The leaf of a copy has none.
 pub type Met = BTreeSet<Option<usize>>;
@@ -18,6 +18,8 @@ pub struct Coverage<'a> {
     met: Met,
     /// Inside a copy, the times of its one leaf.
     copy: Option<&'a Set>,
+    /// For each leaf, the sets that were last compared for all copies, and whether they are equal.
+    compared: BTreeMap<Option<usize>, ([Set; 2], bool)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +31,7 @@ pub enum Reached {
 
 impl<'a> Coverage<'a> {
     pub fn new(outline: &'a Outline<'a>) -> Coverage<'a> {
-        Coverage { outline, met: Met::new(), copy: None }
+        Coverage { outline, met: Met::new(), copy: None, compared: BTreeMap::new() }
     }
 
     /// The leaves below a node, or that of the copy, with their names and times.
@@ -48,6 +50,11 @@ impl<'a> Coverage<'a> {
         };
         self.met.insert(id);
         require!(times.dim(Dim::Set)? == at.depth(), "{name} is not in the loops of the plan");
+        if let Some(sets) = at.for_all_copies(times)
+            && self.are_equal(id, sets)?
+        {
+            return Ok(Reached::Exactly);
+        }
         let (planned, reached) = (at.own(times), at.reached());
         if planned.plain_is_equal(reached)? {
             return Ok(Reached::Exactly);
@@ -65,16 +72,28 @@ impl<'a> Coverage<'a> {
         Ok(Reached::WithSpareLanes)
     }
 
+    fn are_equal(&mut self, leaf: Option<usize>, sets: [Set; 2]) -> Proof<bool> {
+        if let Some((known, are_equal)) = self.compared.get(&leaf)
+            && known[0].plain_is_equal(&sets[0])?
+            && known[1].plain_is_equal(&sets[1])?
+        {
+            return Ok(*are_equal);
+        }
+        let are_equal = sets[0].is_equal(&sets[1])?;
+        self.compared.insert(leaf, (sets, are_equal));
+        Ok(are_equal)
+    }
+
     /// That the leaves below an unrolled loop run at no other `values` of its counter.
     pub fn require_among(&self, node: Option<usize>, at: &Point, values: &[i64]) -> Proof {
         for (id, name, times) in self.leaves(node) {
-            let mut left = at.own(times);
+            let (mut rest, mut left) = (at.own(times), times.space().empty());
             for run in values.chunk_by(|a, b| a + 1 == *b) {
-                let from = left.space().universe().lower_bound(Dim::Set, at.depth(), run[0]);
-                left = left.subtract(&from.upper_bound(Dim::Set, at.depth(), run[run.len() - 1]));
+                left = left.union(&rest.upper_bound(Dim::Set, at.depth(), run[0] - 1));
+                rest = rest.lower_bound(Dim::Set, at.depth(), run[run.len() - 1] + 1);
             }
             require!(
-                left.is_empty()? || self.is_idle(id)?,
+                left.is_empty()? && rest.is_empty()? || self.is_idle(id)?,
                 "an unrolled loop skips instances of {name}"
             );
         }

@@ -166,8 +166,8 @@ impl<'a> Walk<'a> {
         let values =
             values.ok_or_else(|| Rejection::Wrong("unrolled copies are out of order".into()))?;
         self.coverage.require_among(stmt.node, at, &values)?;
-        for (copy, value) in stmt.body.iter().zip(values) {
-            let inside = at.unrolled(value)?;
+        for (copy, &value) in stmt.body.iter().zip(&values) {
+            let inside = at.unrolled(value, &values)?;
             self.covering(stmt.node, &inside, |walk| {
                 walk.statements(&copy.body, &inside, &mut fresh.clone())
             })?;

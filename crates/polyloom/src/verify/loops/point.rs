@@ -18,12 +18,23 @@ pub struct Point<'a> {
     time: Vec<Index>,
     /// The level and the value of each unrolled loop around the point.
     unrolled: Vec<(usize, i64)>,
+    /// Present if only unrolled loops and lanes lie between the point and an outer unrolled loop.
+    block: Option<Block>,
     variables: Vec<(Name, Variable<'a>)>,
     storages: Vec<StorageId>,
     /// How many of those were declared outside the innermost concurrent loop.
     shared: usize,
     is_threaded: bool,
     lanes: Option<usize>,
+}
+
+/// The times that all the copies of some unrolled loops would reach if they were like this one. To fix
+/// the counters of those loops gives the times that this copy reaches.
+#[derive(Clone)]
+struct Block {
+    reached: Set,
+    /// How many unrolled loops lie further out.
+    outer: usize,
 }
 
 #[derive(Clone)]
@@ -34,6 +45,17 @@ enum Variable<'a> {
     /// With the times at which the call is made.
     Result(&'a Value, Set),
     Storage,
+}
+
+impl Block {
+    fn deeper(&self, level: usize, first: i64, last: i64) -> Block {
+        let from = self.reached.add_dims(Dim::Set, 1).lower_bound(Dim::Set, level, first);
+        Block { reached: from.upper_bound(Dim::Set, level, last), ..*self }
+    }
+}
+
+fn fixed(times: &Set, counters: &[(usize, i64)]) -> Set {
+    counters.iter().fold(times.clone(), |set, &(level, value)| set.fix(Dim::Set, level, value))
 }
 
 impl<'a> Point<'a> {
@@ -47,6 +69,7 @@ impl<'a> Point<'a> {
             reached,
             time,
             unrolled,
+            block: None,
             variables,
             storages,
             shared,
@@ -69,13 +92,25 @@ impl<'a> Point<'a> {
 
     /// Those of the `times` that belong to this copy of each unrolled loop around the point.
     pub fn own(&self, times: &Set) -> Set {
-        self.unrolled
-            .iter()
-            .fold(times.clone(), |set, &(level, value)| set.fix(Dim::Set, level, value))
+        fixed(times, &self.unrolled)
+    }
+
+    /// Two sets whose equality implies that of `own(times)` and `reached()`. They are the same for all
+    /// the copies of unrolled loops that have no tests of their own.
+    pub fn for_all_copies(&self, times: &Set) -> Option<[Set; 2]> {
+        let Block { reached, outer } = self.block.as_ref()?;
+        Some([fixed(times, &self.unrolled[..*outer]), reached.clone()])
     }
 
     pub fn where_all(&self, tests: &[Test]) -> Result<Point<'a>> {
-        Ok(Point { reached: self.reached.intersect(&self.all(tests)?), ..self.clone() })
+        if tests.is_empty() {
+            return Ok(self.clone());
+        }
+        Ok(Point {
+            reached: self.reached.intersect(&self.all(tests)?),
+            block: None,
+            ..self.clone()
+        })
     }
 
     /// The point inside a loop whose counter goes from `first` in steps of `step`.
@@ -109,8 +144,13 @@ impl<'a> Point<'a> {
         Ok(inside)
     }
 
-    pub fn unrolled(&self, value: i64) -> Result<Point<'a>> {
+    /// The point inside one copy of an unrolled loop. `values` are those of all copies, in order.
+    pub fn unrolled(&self, value: i64, values: &[i64]) -> Result<Point<'a>> {
         let mut inside = self.deeper(Index::number(value.into()));
+        let own = || Block { reached: self.reached.clone(), outer: self.unrolled.len() };
+        let block = self.block.clone().unwrap_or_else(own);
+        let (first, last) = (value.min(values[0]), value.max(values[values.len() - 1]));
+        inside.block = Some(block.deeper(self.depth(), first, last));
         inside.reached = inside.reached.fix(Dim::Set, self.depth(), value).checked()?;
         inside.unrolled.push((self.depth(), value));
         Ok(inside)
@@ -121,6 +161,7 @@ impl<'a> Point<'a> {
         inside.name(&LANE.into(), Variable::Counter(level, 1))?;
         let from_zero = inside.reached.lower_bound(Dim::Set, level, 0);
         inside.reached = from_zero.upper_bound(Dim::Set, level, lanes as i64 - 1);
+        inside.block = self.block.as_ref().map(|block| block.deeper(level, 0, lanes as i64 - 1));
         inside.lanes = Some(lanes);
         inside.begin_concurrency(false);
         Ok(inside)
@@ -138,7 +179,7 @@ impl<'a> Point<'a> {
     /// The same point for one of the lanes alone.
     pub fn in_lane(&self, lane: usize) -> Point<'a> {
         let (mut one, level) = (self.clone(), self.depth() - 1);
-        (one.time[level], one.lanes) = (Index::number(lane as i128), None);
+        (one.time[level], one.lanes, one.block) = (Index::number(lane as i128), None, None);
         one.reached = one.reached.fix(Dim::Set, level, lane as i64);
         one
     }
@@ -147,7 +188,7 @@ impl<'a> Point<'a> {
         let (space, reached) =
             (self.space.add_dims(Dim::Set, 1), self.reached.add_dims(Dim::Set, 1));
         let time = self.time.iter().cloned().chain([coordinate]).collect();
-        Point { space, reached, time, lanes: None, ..self.clone() }
+        Point { space, reached, time, lanes: None, block: None, ..self.clone() }
     }
 
     pub fn with_subscripts(&self, subscripts: &'a [(Name, Index)]) -> Proof<Point<'a>> {
