@@ -15,8 +15,8 @@ use super::process::{self, Execution};
 use super::settings::Settings;
 use crate::files::LISTING_VARIABLES;
 use crate::files::scratch::Scratch;
-use crate::front::may_have_loops;
-use crate::options::{Options, Target};
+use crate::front::{may_have_loops, may_have_marks};
+use crate::options::{Goal, Options, Target};
 use crate::report::summary::{Detail, summary};
 use clap::Parser;
 use std::cell::OnceCell;
@@ -138,6 +138,11 @@ impl Call {
         self.dry_run.get_or_init(|| DryRun::new(&self.compiler, &flags::for_dry_run(&self.words)))
     }
 
+    /// The `-O` flag that is in force.
+    fn level(&self) -> Option<&OsStr> {
+        flags::level(&self.words).or_else(|| self.dry_run().level())
+    }
+
     fn command(&self) -> Command {
         let mut command = compiler::command(&self.compiler);
         command.env(DEPTH, (self.depth + 1).to_string());
@@ -182,13 +187,19 @@ impl Call {
         if !may_have_loops(&source) {
             return Ok(None);
         }
-        let (chosen, plan) =
-            (settings.options(), settings.plan()?.filter(|plan| plan.is_for(path)));
+        let chosen = settings.options();
+        let needs_marks =
+            chosen.goal == Goal::Speed && self.level().is_none_or(flags::forgoes_speed);
+        if needs_marks && !may_have_marks(&source) {
+            return Ok(None);
+        }
+        let plan = settings.plan()?.filter(|plan| plan.is_for(path));
         let options = Options {
             compiler: self.compiler.clone(),
             flags: flags::for_reading(words)
                 .into_iter()
                 .chain(self.dry_run().restrictions())
+                .chain(self.level().is_none().then(|| "-O0".into()))
                 .collect(),
             known_to_compile: true,
             selective: !thorough && plan.is_none(),
@@ -210,6 +221,10 @@ impl Call {
         };
         let input = input.with_plan(plan);
         let optimized = input.optimize()?;
+        // This build may skip the marks.
+        if needs_marks && !optimized.report.regions.iter().any(|region| region.marked) {
+            return Ok(None);
+        }
         *summaries += &summary(&optimized.report, input.file(), detail);
         Ok(Some(optimized.code).filter(|code| *code != input.source))
     }

@@ -63,6 +63,16 @@ impl Stream {
         attributes.map(|it| it.text).chain(words).any(|text| text.contains(option))
     }
 
+    /// Whether some code may be compiled with other floating-point options than the file.
+    pub(super) fn has_local_flags(&self) -> bool {
+        let is_setting = |name: &str| {
+            ["optimize", "optnone", "float_control", "fp", "FENV_ACCESS"].contains(&name)
+        };
+        let mut pragmas = self.compiled_pragmas.iter().flat_map(|(_, words)| words.iter().take(2));
+        pragmas.any(|word| is_setting(&word.text))
+            || self.own_attributes().iter().any(|it| is_setting(it.name))
+    }
+
     /// The contents of the strings that follow an opening parenthesis.
     fn strings(&self, open: usize) -> String {
         let Some([first, rest @ ..]) = self.tokens.get(open..) else { return String::new() };

@@ -53,6 +53,10 @@ impl Dialect {
             is_clang,
             vectorizer: build.vectorizer(),
             reorders_sums: build.reorders_sums(),
+            grants_reordering: !options.reassociate
+                && build.reorders_sums()
+                && (build.defines("__ASSOCIATIVE_MATH__") || build.defines("__FAST_MATH__"))
+                && !stream.has_local_flags(),
             math_errno: value("__NO_MATH_ERRNO__").is_none()
                 && !build.is_lax("-fno-math-errno", "-fmath-errno", &["fast-math"]),
             trapping_math: build.trapping_math(),

@@ -21,6 +21,8 @@ const MOST_POINTERS: usize = 3;
 
 pub struct Interface {
     pub has_main: bool,
+    /// Whether its flags let the compiler round sums as it likes.
+    pub reorders_sums: bool,
     pub functions: Vec<Function>,
     /// Those that the file defines and that can change.
     pub globals: Vec<Global>,
@@ -71,7 +73,7 @@ impl Interface {
     }
 
     fn of(stream: &Stream, evaluator: Evaluator) -> Interface {
-        let program = evaluator.program;
+        let (program, reorders_sums) = (evaluator.program, evaluator.target.dialect.reorders_sums);
         let mut describer = Describer { evaluator, parts: 0, lengths: Vec::new() };
         let is_own = |token: usize| stream.origins[token].place == FileKind::Main;
         let mut functions = Vec::new();
@@ -113,7 +115,7 @@ impl Interface {
         let globals = program.entities.iter().filter(is_global).map(global).collect();
         let has_main = stream.tokens.windows(2).any(|pair| pair[0].is("main") && pair[1].is("("));
         let sized = describer.lengths.into_iter().filter(|&length| length >= LEAST_SIZED_LENGTH);
-        Interface { has_main, functions, globals, least_fixed_length: sized.min() }
+        Interface { has_main, reorders_sums, functions, globals, least_fixed_length: sized.min() }
     }
 }
 

@@ -28,4 +28,4 @@ mod unseen;
 mod worksharing;
 
 pub(crate) use linkage::may_interpose;
-pub use unit::{MAX_FILE_BYTES, Unit, may_have_loops};
+pub use unit::{MAX_FILE_BYTES, Unit, may_have_loops, may_have_marks};

@@ -182,3 +182,8 @@ pub fn may_have_loops(source: &[u8]) -> bool {
         ["for", "while", "scop", "loop", "each"].iter().any(|part| word.contains(part))
     })
 }
+
+/// Whether the text has the word of a region's pragma.
+pub fn may_have_marks(source: &[u8]) -> bool {
+    lex(source).any(|token| token.text.trim_matches(['"', ' ']) == "scop")
+}

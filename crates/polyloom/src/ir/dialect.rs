@@ -1,6 +1,13 @@
 //! What the compiler's flags and the file's own calls change about the meaning of C, and what the
 //! compiler will do with it.
 
+/// The condition for `#if` that shows that the compiler may reorder sums. Since gcc 12,
+/// `__FAST_MATH__` alone does not.
+pub const REORDERING_BUILD: &str = "(defined __ASSOCIATIVE_MATH__ || \
+    (defined __FAST_MATH__ && (defined __clang__ || __GNUC__ < 12)))";
+/// The same for [`Dialect::finite_math`].
+pub const FINITE_BUILD: &str = "(defined __FINITE_MATH_ONLY__ && __FINITE_MATH_ONLY__)";
+
 /// The default changes nothing about the types of standard C on a usual machine.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Dialect {
@@ -32,6 +39,8 @@ pub struct Dialect {
     pub vectorizer: Vectorizer,
     /// The compiler may reorder floating-point sums and products.
     pub reorders_sums: bool,
+    /// So may polyloom, without being asked to, in an output that tests for [`REORDERING_BUILD`].
+    pub grants_reordering: bool,
     /// Math functions set `errno`.
     pub math_errno: bool,
     /// The compiler keeps the flags and traps of floating-point operations.

@@ -60,7 +60,9 @@ fn cause(scop: &Scop, dependence: &Dependence) -> String {
     };
     let array = &scop.array(dependence.array).name;
     let updates = scop.statement(dependence.target.statement).updates(scop);
-    let rounds = |it: &Update| !it.is_exact() && it.accesses.contains(&dependence.target.index);
+    let rounds = |it: &Update| {
+        !it.may_commute(scop, false) && it.accesses.contains(&dependence.target.index)
+    };
     let remedy =
         if updates.iter().any(rounds) { "; `--reassociate` would allow another order" } else { "" };
     format!(

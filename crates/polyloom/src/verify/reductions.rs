@@ -24,7 +24,7 @@ pub fn check_claims(scop: &Scop, reassociate: bool) -> Proof {
                 "an access of {name} to `{array}` is no part of an update that commutes"
             );
             require!(
-                reassociate || update.is_none_or(|update| update.is_exact()),
+                update.is_none_or(|update| update.may_commute(scop, reassociate)),
                 "{name} rounds `{array}` in another order, which needs --reassociate"
             );
         }

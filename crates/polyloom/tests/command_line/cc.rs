@@ -193,7 +193,7 @@ void row_sums(int n, double *sums, double a[n][n]) {
 }
 ";
     project.write("u.c", [PRODUCT, source].concat());
-    let thrifty = project.succeeds("POLYLOOM_FLAGS=-v polyloom cc -c u.c").stderr;
+    let thrifty = project.succeeds("POLYLOOM_FLAGS=-v polyloom cc -O3 -c u.c").stderr;
     for outcome in [
         "product: optimized",
         "by_columns: optimized",
@@ -206,9 +206,42 @@ void row_sums(int n, double *sums, double a[n][n]) {
     ] {
         has(&thrifty, outcome);
     }
-    for line in ["'-v --thorough' polyloom cc -c u.c", "-v polyloom cc -fopenmp -c u.c"] {
+    for line in ["'-v --thorough' polyloom cc -O3 -c u.c", "-v polyloom cc -O3 -fopenmp -c u.c"] {
         has(&project.succeeds(&format!("POLYLOOM_FLAGS={line}")).stderr, "row_sums: optimized");
     }
+}
+
+#[test]
+fn builds_that_do_not_ask_for_speed_pass_through_but_for_marks_or_memory() {
+    let project = Project::new();
+    let temporary = "void twice(int n, double *restrict a) {
+  double t[n];
+  for (int i = 0; i < n; i++) t[i] = a[i] * 2;
+  for (int i = 0; i < n; i++) a[i] = t[i] + 1;
+}
+#ifdef MARKED
+void other(void) {
+#pragma scop
+#pragma endscop
+}
+#endif
+";
+    project.write("u.c", PRODUCT);
+    project.write("t.c", temporary);
+    project.script("optimizing", r#"exec cc -O3 "$@""#);
+    let is_rewritten = |options: &str, command: &str| {
+        let through = format!("POLYLOOM_FLAGS='{options}' polyloom cc {command} -S -o b.s");
+        project.succeeds(&format!("{command} -S -o a.s && {through}"));
+        project.read("a.s") != project.read("b.s")
+    };
+    for level in ["", "-O3 -O0", "-Og", "-Os"] {
+        assert!(!is_rewritten("--scheduler pluto", &format!("cc {level} u.c")), "{level}");
+        assert!(is_rewritten("--scheduler pluto", &format!("cc {level} k.c")), "{level}");
+    }
+    assert!(!is_rewritten("--scheduler pluto", "cc t.c"));
+    assert!(is_rewritten("--goal memory", "cc t.c"));
+    assert!(is_rewritten("--scheduler pluto", "cc -O0 -O1 u.c"));
+    assert!(is_rewritten("--scheduler pluto", "./optimizing u.c"));
 }
 
 #[test]
@@ -290,8 +323,9 @@ fn the_target_is_that_of_the_flags() {
     let keep = r#"for word; do case $word in */k.c) cp "$word" seen.c; esac; done; cc "$@""#;
     project.script("keeping", keep);
     let compiled = |options: &str, flags: &str| {
-        project
-            .succeeds(&format!("POLYLOOM_FLAGS='{options}' polyloom cc ./keeping -c k.c {flags}"));
+        project.succeeds(&format!(
+            "POLYLOOM_FLAGS='{options}' polyloom cc ./keeping -O3 -c k.c {flags}"
+        ));
         project.read("seen.c")
     };
     let (narrow, wide) = (compiled("", "-march=x86-64"), compiled("", "-march=haswell"));
@@ -304,7 +338,7 @@ fn the_target_is_that_of_the_flags() {
 fn a_freestanding_build_gets_no_call_of_malloc() {
     let project = Project::new();
     project.write("k.c", PRODUCT);
-    let build = "POLYLOOM_FLAGS=-v polyloom cc -ffreestanding -S k.c";
+    let build = "POLYLOOM_FLAGS=-v polyloom cc -O3 -ffreestanding -S k.c";
     has(&project.succeeds(build).stderr, "the plan needs `malloc`");
     assert!(!project.read("k.s").contains("malloc"));
     has(&project.succeeds(&format!("{build} -include stdlib.h")).stderr, "product: optimized");
@@ -318,7 +352,7 @@ fn floating_point_loops_stay_where_the_x87_computes_them() {
         "k.c",
         [PRODUCT, &PRODUCT.replace("double", "int").replace("product", "of_ints")].concat(),
     );
-    let ran = project.succeeds("POLYLOOM_FLAGS=-v polyloom cc gcc -mfpmath=387 -c k.c");
+    let ran = project.succeeds("POLYLOOM_FLAGS=-v polyloom cc gcc -O3 -mfpmath=387 -c k.c");
     has(&ran.stderr, "more precision than the type has");
     assert!(!ran.stderr.contains("product: optimized"), "{}", ran.stderr);
     has(&ran.stderr, "of_ints: optimized");

@@ -66,12 +66,12 @@ fn preprocessor_and_dependency_options_work_in_every_spelling() {
     ];
     for compiler in compilers() {
         for flags in shared.iter().chain(if compiler == "gcc" { &of_gcc } else { &of_clang }) {
-            let command = format!("{compiler} {flags} -c k.c");
+            let command = format!("{compiler} -O3 {flags} -c k.c");
             assert!(is_optimized_alike(&project, "", "", &command), "{command}");
         }
     }
     for variables in ["DEPENDENCIES_OUTPUT=x.d", "SUNPRO_DEPENDENCIES='x.d x.o'"] {
-        assert!(is_optimized_alike(&project, "", variables, "gcc -include gain.h -c k.c"));
+        assert!(is_optimized_alike(&project, "", variables, "gcc -O3 -include gain.h -c k.c"));
     }
 }
 
@@ -162,7 +162,7 @@ fn objects_are_the_same_bytes_also_when_built_at_once() {
         let all = if compiler == "gcc" { of_gcc } else { of_clang };
         let under_both = GOALS.map(|goal| (goal, all[0]));
         for (goal, flags) in under_both.into_iter().chain(all[1..].iter().map(|&it| ("", it))) {
-            let command = format!("{compiler} {flags} -c src/k.c");
+            let command = format!("{compiler} -O3 {flags} -c src/k.c");
             let build = format!("POLYLOOM_FLAGS='{goal}' polyloom cc {command}");
             let ran = project.succeeds(&format!(
                 "cd one; {command} && mv k.o plain.o && {build} && mv k.o first.o || exit
@@ -180,7 +180,7 @@ fn names_and_dates_in_the_object_are_those_of_the_sources() {
     for compiler in compilers() {
         for (flags, source) in [("", "src/k.c"), ("-fsanitize=address,undefined", "./src//k.c")] {
             let strings = |launcher: &str, directory: &str| {
-                let build = format!("{launcher} {compiler} {flags} -S {source}");
+                let build = format!("{launcher} {compiler} -O3 {flags} -S {source}");
                 project.succeeds(&format!("cd {directory} && {build}"));
                 let names =
                     format!("grep -oE '\"[^\"]*(k\\.c|near\\.h|2001)' {directory}/k.s | sort -u");
@@ -202,7 +202,7 @@ fn a_source_is_optimized_under_any_name() {
     project.write("deep/é; k.c", GAIN);
     project.succeeds("ln -s deep/build link");
     for (compiler, directory) in itertools::iproduct!(compilers(), ["deep/build", "link"]) {
-        let command = format!("{compiler} -c '../é; k.c'");
+        let command = format!("{compiler} -O3 -c '../é; k.c'");
         let ran = project.succeeds(&format!(
             "cd {directory}; {command} -o a.o && polyloom cc {command} -o b.o && ! cmp -s a.o b.o"
         ));
@@ -222,7 +222,7 @@ fn other_inputs_keep_their_languages_after_a_preprocessed_source() {
             &project,
             "",
             "",
-            &format!("{compiler} -fsanitize=null -fsanitize-undefined-trap-on-error {inputs}")
+            &format!("{compiler} -O3 -fsanitize=null -fsanitize-undefined-trap-on-error {inputs}")
         ));
     }
 }

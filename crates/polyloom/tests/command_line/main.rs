@@ -5,6 +5,7 @@ mod check;
 mod dumps;
 mod explain;
 mod faithful;
+mod fast_math;
 mod limits;
 mod opt;
 mod output;

@@ -76,7 +76,7 @@ fn a_bad_plan_is_refused_at_its_place() {
 #[test]
 fn in_a_build_a_plan_is_for_the_file_that_it_names() {
     let project = project();
-    let build = "POLYLOOM_FLAGS='--plan k.plan -v' polyloom cc -c k.c kernels.c";
+    let build = "POLYLOOM_FLAGS='--plan k.plan -v' polyloom cc -O3 -c k.c kernels.c";
     let ran = project.succeeds(build);
     has(&ran.stderr, "tiles of 5 x 7");
     assert!(!ran.stderr.contains("warning"), "{}", ran.stderr);

@@ -2,7 +2,7 @@
 //! its name and arguments cannot: what a wrapper, a specs file or a configuration file adds.
 
 use crate::cli::compiler;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 /// The flags that narrow what may be assumed of a source, as the compiler proper and as the user
@@ -56,6 +56,11 @@ impl DryRun {
 
     pub fn converts_charset(&self) -> bool {
         self.has_any(&["-finput-charset="])
+    }
+
+    /// The `-O` flag that the compiler proper gets.
+    pub fn level(&self) -> Option<&OsStr> {
+        self.0.iter().map(OsString::as_os_str).rfind(|word| word.as_bytes().starts_with(b"-O"))
     }
 
     pub fn restrictions(&self) -> impl Iterator<Item = OsString> {

@@ -175,6 +175,17 @@ pub fn enable_openmp(arguments: &[OsString]) -> bool {
     arguments.iter().rev().find_map(choice).unwrap_or(false)
 }
 
+/// The last `-O` flag.
+pub fn level(arguments: &[OsString]) -> Option<&OsStr> {
+    let mut names = classify(arguments).into_iter().rev().map(|flag| flag.name);
+    names.find(|name| starts_as(name, "-O"))
+}
+
+/// Whether a level of optimization asks for quick builds, debugging or small code before speed.
+pub fn forgoes_speed(level: &OsStr) -> bool {
+    is_among(level, "-O0 -Og -Os -Oz")
+}
+
 /// Whether the compiler would reject polyloom's output, which is C99.
 pub fn ask_for_c90(arguments: &[OsString]) -> bool {
     let standard = |word: &OsString| match word.as_bytes() {

@@ -40,8 +40,8 @@ pub struct Arguments {
     /// Give up on a run after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// With --reassociate, the relative difference that printed numbers may show
-    #[arg(long, value_name = "RATIO", default_value_t, requires = "reassociate")]
+    /// With --reassociate or flags such as -Ofast, the relative difference that printed numbers may show
+    #[arg(long, value_name = "RATIO", default_value_t)]
     tolerance: Tolerance,
     #[command(flatten)]
     driver: driver::Arguments,
@@ -79,14 +79,18 @@ impl Arguments {
         input: &Input,
         regions: &[&RegionReport],
     ) -> Result<(Runs, Program)> {
+        let interface = driver::interface(input)?;
         let (made_up, given) = match &self.invocations[..] {
-            [] => (self.driver.install(builder, input, regions)?, vec![Invocation::default()]),
+            [] => (
+                self.driver.install(builder, input, &interface, regions)?,
+                vec![Invocation::default()],
+            ),
             given => (None, given.to_vec()),
         };
         let are_made_up = made_up.is_some();
         // A library may hold the `main`, so its absence is a fault only once the build has failed.
         let original = builder.build("original", &input.source).map_err(|failure| {
-            if are_made_up || !matches!(driver::lacks_main(input), Ok(true)) {
+            if are_made_up || !driver::lacks_main(input, &interface) {
                 return failure;
             }
             let title = format!("`{}` has no `main` to give --args to", input.path.display());
@@ -97,7 +101,7 @@ impl Arguments {
             invocations: made_up.unwrap_or(given),
             are_made_up,
             timeout: self.timeout,
-            tolerance: input.options.reassociate.then_some(self.tolerance),
+            tolerance: driver::may_round_differently(input, &interface).then_some(self.tolerance),
             compiler: input.options.compiler.clone(),
             clocks: OnceCell::new(),
         };

@@ -58,6 +58,15 @@ impl Update<'_> {
     pub fn is_exact(&self) -> bool {
         self.target.ty.as_integer().is_some()
     }
+
+    /// Whether it may run before or after its like. `reassociate` is the user's leave for any.
+    pub fn may_commute(&self, scop: &Scop, reassociate: bool) -> bool {
+        let dialect = scop.region.dialect;
+        // The order of comparisons decides what becomes of a NaN.
+        let is_granted =
+            dialect.grants_reordering && (dialect.finite_math || !self.operator.is_extreme());
+        self.is_exact() || reassociate || is_granted
+    }
 }
 
 impl Statement {

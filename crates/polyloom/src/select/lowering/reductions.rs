@@ -24,7 +24,7 @@ pub fn unordered(scop: &Scop, strict: &Dependences, options: &Options) -> Result
     let pays = |id, update: &Update| {
         Ok(table::is_filled_by(scop, strict, id, update)? || runs_best_along(scop, id, update)?)
     };
-    reassociate::declare(scop, |update| update.is_exact() || options.reassociate, pays)
+    reassociate::declare(scop, |update| update.may_commute(scop, options.reassociate), pays)
 }
 
 /// A table in tiles, apart from the statements that only use it.
@@ -108,7 +108,8 @@ fn is_innermost(group: &Group, write: AccessId) -> Result<bool> {
 fn note_rounding(at: Lowering, group: &Group) {
     for member in &group.members {
         if group.statement(member).unordered_updates(group.scop).iter().any(|it| !it.is_exact()) {
-            let text = "floating-point updates run in another order, as --reassociate allows";
+            let text =
+                "floating-point updates run in another order, as --reassociate or the flags allow";
             at.note_at(Some(member.statement), Gain::Reassociated, text);
         }
     }

@@ -21,6 +21,7 @@ mod masks;
 mod nest;
 mod partials;
 mod printer;
+mod reordering;
 mod storage;
 mod team;
 mod threads;
@@ -76,7 +77,7 @@ pub fn region(
     // Once a budget is spent every operation fails, so no query that took a failure for "no" counts.
     scop.space.universe().checked()?;
     let mut region = Rc::clone(&scop.region);
-    let pins = guards::pins(scop);
+    let pins = [guards::pins(scop), reordering::checks(scop)].concat();
     if !pins.is_empty() {
         Rc::make_mut(&mut region).build_checks.extend(pins);
     }

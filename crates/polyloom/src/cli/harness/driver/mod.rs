@@ -39,17 +39,14 @@ impl Arguments {
         &self,
         builder: &mut Builder,
         input: &Input,
+        interface: &Interface,
         regions: &[&RegionReport],
     ) -> Result<Option<Vec<Invocation>>> {
         let is_asked_for = !self.functions.is_empty() || !self.parameters.is_empty();
-        if !is_asked_for && has_other_sources(input) {
+        if !is_asked_for && !lacks_main(input, interface) {
             return Ok(None);
         }
-        let interface = interface(input)?;
-        if !is_asked_for && interface.has_main {
-            return Ok(None);
-        }
-        let calls = self.names(regions).into_iter().map(|name| call_of(name, &interface, regions));
+        let calls = self.names(regions).into_iter().map(|name| call_of(name, interface, regions));
         let calls = calls.collect::<Result<Vec<_>>>()?;
         if calls.is_empty() {
             let title = "the file has no `main`, and no function of it was optimized";
@@ -66,7 +63,7 @@ impl Arguments {
                 note(&format!("`{name}` is not compared after `{function}`, since {reason}"));
             }
         }
-        let shows_values = u8::from(input.options.reassociate);
+        let shows_values = u8::from(may_round_differently(input, interface));
         let runtime = format!("#define SHOWS_VALUES {shows_values}\n{}", include_str!("runtime.c"));
         builder.add_driver(&dispatcher(&calls), &runtime)?;
         let runs = calls.iter().enumerate().flat_map(|(index, call)| {
@@ -109,8 +106,13 @@ impl Arguments {
 }
 
 /// Whether the file has no `main`, and no other file is given that could have one.
-pub fn lacks_main(input: &Input) -> Result<bool> {
-    Ok(!has_other_sources(input) && !interface(input)?.has_main)
+pub fn lacks_main(input: &Input, interface: &Interface) -> bool {
+    !has_other_sources(input) && !interface.has_main
+}
+
+/// A compiler that may reorder sums does so differently in different loops, even if polyloom does not.
+pub fn may_round_differently(input: &Input, interface: &Interface) -> bool {
+    input.options.reassociate || interface.reorders_sums
 }
 
 fn has_other_sources(input: &Input) -> bool {
@@ -118,7 +120,7 @@ fn has_other_sources(input: &Input) -> bool {
     flags.iter().any(|flag| matches!(flag.role, Role::Source | Role::OtherInput))
 }
 
-fn interface(input: &Input) -> Result<Interface> {
+pub fn interface(input: &Input) -> Result<Interface> {
     supervised(&input.path, &input.source, &input.options, Interface::read)
         .map_err(|fault| input.error(&fault))
 }
