@@ -13,6 +13,7 @@
 //! | `arrays` | The references gathered into arrays, with their dimensions recovered. |
 //! | `overlap` | The tests that different arrays do not overlap. |
 //! | `assemble` | The statements that are needed, their accesses, and one list of parameters. |
+//! | `slices` | The parts of an array that meet only for unusual parameters, as arrays of their own. |
 //!
 //! There are two exceptions. An iterator's value after its loop is found from the loop on demand,
 //! and the range of what a helper returns is found by walking its body.
@@ -26,6 +27,7 @@ mod evaluate;
 mod loops;
 mod overlap;
 pub mod scop;
+mod slices;
 mod symbolic;
 #[cfg(test)]
 mod tests;
@@ -74,7 +76,7 @@ pub fn build(region: Rc<Region>) -> Result<Scop> {
         if ev.cx.constraints().count() == known {
             let outcome = walked.and_then(|walk| assemble::assemble(&mut ev, &region, &walk));
             if ev.cx.constraints().count() == known {
-                return Ok(assemble::merge(outcome?)?);
+                return Ok(slices::separate(assemble::merge(outcome?)?)?);
             }
         }
         constraints = ev.cx.constraints().clone();

@@ -15,6 +15,7 @@ mod block_calls;
 mod candidates;
 mod chunking;
 mod declarations;
+mod headers;
 mod hoisting;
 mod inline;
 mod jumps;
@@ -97,6 +98,7 @@ impl<'a> Context<'a> {
         block_calls::run(self, &mut body, kind);
         declarations::run(self, &mut body, kind)?;
         statement_expressions::run(self, &mut body)?;
+        headers::run(self.site, &mut body);
         Ok(body)
     }
 
