@@ -7,7 +7,7 @@ use crate::model::scop::{Access, Afterwards, Array, ArrayId, Scop, Statement, Su
 use crate::timeline::together;
 use crate::transform::Fallible;
 use itertools::Itertools;
-use polyloom_isl::{Result, Set};
+use polyloom_isl::{Dim, Result, Set};
 use std::collections::BTreeMap;
 
 /// The most parts into which a statement is split to keep its live-in reads at home: enough for
@@ -133,7 +133,7 @@ impl Rewrite<'_> {
             let own = &self.scop.statement(read.statement).accesses;
             let passes_on =
                 own.iter().any(|one| one.array == access.array && one.writes && one.reads);
-            if passes_on || access.affine_subscripts().is_none() {
+            if passes_on || access.affine_subscripts().is_none() || is_reread(self.scop, *read)? {
                 return Ok(false);
             }
             let at = read.statement.0;
@@ -195,6 +195,14 @@ impl Rewrite<'_> {
         }
         Scop { arrays: self.arrays, statements, ..scop.clone() }
     }
+}
+
+/// Whether no constant bounds the instances in which an access reads one element, as in a product
+/// or a convolution. Cutting such a statement costs more than a smaller array could save.
+fn is_reread(scop: &Scop, read: AccessId) -> Result<bool> {
+    let elements = read.touched(scop).remove_divs();
+    let distances = elements.apply_range(&elements.reverse()).deltas();
+    Ok(!distances.remove_dims(Dim::Param, 0, scop.parameters.len()).is_bounded()?)
 }
 
 /// Whether each final value of `web` is a whole element, from a statement's only write to the array.
