@@ -162,7 +162,7 @@ impl<'a> Site<'a> {
     /// The level and the height parameter of each `Strips` loop around the leaf.
     pub fn strips(&self) -> impl Iterator<Item = (usize, usize)> {
         self.loops.iter().enumerate().filter_map(|(level, (_, kind))| match kind {
-            LoopKind::Strips { height } => Some((level, *height)),
+            LoopKind::Strips { height, .. } => Some((level, *height)),
             _ => None,
         })
     }
@@ -191,7 +191,7 @@ impl<'a> Site<'a> {
     /// The `pairs`, from a time of this leaf to one of `other`, whose second lies in a later
     /// iteration of the shared loop at `level`. Two strips are at least their height apart.
     pub fn advancing(&self, pairs: &Map, other: &Site, level: usize) -> Map {
-        let LoopKind::Strips { height } = self.loops[level].1 else {
+        let LoopKind::Strips { height, .. } = self.loops[level].1 else {
             return pairs.order_lt(Dim::In, level, Dim::Out, level);
         };
         let both = self.scop.space.tuple(self.depth() + other.depth());

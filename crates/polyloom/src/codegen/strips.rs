@@ -8,7 +8,7 @@ use polyloom_isl::{Dim, Result};
 
 /// Each height parameter, with the distance from its loop's first row to the last.
 pub fn rows(indexer: &Indexer, item: &Item, depth: usize) -> Result<Vec<(usize, Index)>> {
-    let ItemKind::Loop(LoopKind::Strips { height }) = item.kind else {
+    let ItemKind::Loop(LoopKind::Strips { height, .. }) = item.kind else {
         let depth = depth + usize::from(matches!(item.kind, ItemKind::Loop(_)));
         return item
             .children

@@ -49,17 +49,23 @@ pub enum LoopKind {
     /// spans the values at which something runs.
     Strips {
         height: usize,
+        /// The rows before its own that a strip computes again, on average over the stages that do.
+        halo: i64,
+        threads: Threads,
     },
 }
 
-#[derive(Clone, Debug)]
+/// How a loop is shared out. By default, evenly and at any size.
+#[derive(Clone, Debug, Default)]
 pub struct Threads {
     /// Whether iterations differ enough in work to be handed out one at a time.
     pub uneven: bool,
-    /// Threads start only where the product of these
-    /// functions of the parameters reaches `minimum_work`.
+    /// Two threads start where the product of these functions of the parameters reaches
+    /// `minimum_work`, and another one for each further half of that.
     pub work: Vec<PwAff>,
     pub minimum_work: i64,
+    /// The same for all the runs of a loop that lies in others, which together pay for its team.
+    pub overall: Option<Threshold>,
 }
 
 /// That the product of some functions of the parameters reaches a minimum.
@@ -203,7 +209,14 @@ impl Promotion {
 
 impl LoopKind {
     pub fn is_threaded(&self) -> bool {
-        matches!(self, LoopKind::Parallel(_) | LoopKind::Strips { .. })
+        self.threads().is_some()
+    }
+
+    pub fn threads(&self) -> Option<&Threads> {
+        match self {
+            LoopKind::Parallel(threads) | LoopKind::Strips { threads, .. } => Some(threads),
+            _ => None,
+        }
     }
 }
 
@@ -270,7 +283,7 @@ impl Node {
     pub fn strip_heights(&self) -> Vec<usize> {
         let mut heights: Vec<usize> =
             self.children().iter().flat_map(Node::strip_heights).collect();
-        if let Node::Loop(LoopKind::Strips { height }, _) = self {
+        if let Node::Loop(LoopKind::Strips { height, .. }, _) = self {
             heights.push(*height);
         }
         heights

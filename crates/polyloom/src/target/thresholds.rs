@@ -13,16 +13,18 @@ pub const HELPER_TRIPS: i64 = 512;
 /// The most plain instances that one statement with such loops counts for.
 pub const GREATEST_WEIGHT: i64 = 2048;
 
-// The work that repays threads.
+// The work that repays threads. The times are of GNU OpenMP on two cores of a virtual machine.
 
-/// For creating them.
-pub const WORK_TO_START: i64 = 1 << 20;
-/// The same for a pipeline, where the instances of one stage are counted for all.
-pub const STAGE_WORK_TO_START: i64 = 1 << 16;
-/// A term of a register-blocked product takes a fraction of the time of other instances.
-pub const PRODUCT_WORK_TO_START: i64 = 16 * WORK_TO_START;
-/// For waking threads that exist.
-pub const WORK_TO_WAKE: i64 = 1 << 15;
+/// A plain instance, in vectors and from the second cache.
+const PICOSECONDS_AN_INSTANCE: i64 = 200;
+/// The least work for one more thread that has to be created or woken from sleep, which takes 100 µs.
+pub const WORK_TO_START: i64 = 100_000_000 / PICOSECONDS_AN_INSTANCE;
+/// The same for one that still spins after the last loop, which takes 3 µs.
+pub const WORK_TO_WAKE: i64 = 3_000_000 / PICOSECONDS_AN_INSTANCE;
+/// So many terms of a register-blocked product take the time of a plain instance.
+pub const TERMS_AN_INSTANCE: i64 = 8;
+/// Strips are few enough that at most one part in so many is computed again.
+pub const ROWS_A_RECOMPUTED_ROW: i64 = 8;
 /// Fewer iterations than this cannot be shared out evenly.
 pub const FEWEST_ITERATIONS: i64 = 4;
 /// A pipeline's loop of fewer iterations leaves the threads to the next one inside.

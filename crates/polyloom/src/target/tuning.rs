@@ -76,7 +76,7 @@ pub mod product {
     /// The most rows and columns of a tile. Each packs anew, so only threads are a reason to have
     /// more tiles.
     pub const SERIAL_TILE: (i64, i64) = (8 * super::slab::PRODUCT_ROWS, 384);
-    pub const THREADED_TILE: (i64, i64) = (4 * super::slab::PRODUCT_ROWS, 192);
+    pub const THREADED_TILE: (i64, i64) = (2 * super::slab::PRODUCT_ROWS, 192);
     /// The terms of a tile, which repay loading a block: the fewest, the most, and their unit.
     pub const TERMS: (i64, i64, i64) = (64, 256, 32);
 }

@@ -118,8 +118,9 @@ fn align_statement(statement: &mut Statement, space: &Space) {
 fn align_node(node: &mut Node, space: &Space) {
     match node {
         Node::Loop(kind, body) => {
-            if let LoopKind::Parallel(threads) = kind {
-                align_functions(&mut threads.work, space);
+            if let LoopKind::Parallel(threads) | LoopKind::Strips { threads, .. } = kind {
+                let overall = threads.overall.iter_mut().flat_map(|it| &mut it.factors);
+                align_functions(threads.work.iter_mut().chain(overall), space);
             }
             align_node(body, space);
         }

@@ -93,7 +93,7 @@ fn check_node<'a>(
 ) -> Proof {
     let outer_promotions = promotions.len();
     match node {
-        Node::Loop(LoopKind::Strips { height }, _) => {
+        Node::Loop(LoopKind::Strips { height, .. }, _) => {
             require!(
                 promotions.iter().all(|promotion| !promotion.store),
                 "a promotion is stored around strips"

@@ -86,7 +86,8 @@ impl Sketch {
     }
 
     pub fn strips(&self, body: Node) -> Node {
-        body.in_loop(LoopKind::Strips { height: self.scop.parameters.len() - 1 })
+        let height = self.scop.parameters.len() - 1;
+        body.in_loop(LoopKind::Strips { height, halo: 0, threads: Threads::default() })
     }
 
     pub fn as_written(&self) -> Node {
@@ -130,7 +131,7 @@ pub fn assert_rejected(verdict: Result<(), Rejection>, words: &str) {
 pub fn nest<const N: usize>(kinds: &str, body: [Node; N]) -> Node {
     kinds.chars().rev().fold(Node::Sequence(body.into()), |body, kind| {
         body.in_loop(match kind {
-            'p' => LoopKind::Parallel(Threads { uneven: false, work: Vec::new(), minimum_work: 0 }),
+            'p' => LoopKind::Parallel(Threads::default()),
             'i' => LoopKind::Independent,
             'u' => LoopKind::Unrolled,
             'l' => LoopKind::Lanes(4),

@@ -17,7 +17,7 @@ const SCHEDULERS: [Scheduler; 5] = [
 const REGISTER_BLOCKS: [[u32; 2]; 8] =
     [[6, 2], [4, 3], [8, 3], [6, 4], [12, 2], [4, 4], [8, 2], [4, 2]];
 /// About what the cost model picks, as the place to start from.
-const BLOCK_TILE: [u32; 3] = [960, 96, 256];
+const BLOCK_TILE: [u32; 3] = [480, 96, 256];
 const FIXED_TILES: [&[u32]; 4] = [&[], &[32, 32], &[32, 256], &[32, 32, 256]];
 /// Legal schedules are tried for regions with at most so many coefficients, each -1, 0 or 1.
 const MOST_COEFFICIENTS: usize = 16;

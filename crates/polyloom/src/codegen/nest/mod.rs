@@ -256,7 +256,7 @@ impl<'a> Nest<'a> {
         let has_lanes = !kind.is_threaded() && partials.iter().any(|(_, is_exact)| !is_exact);
         let (mut first, mut last) = (range.first.clone(), range.last.clone());
         let (mut step, mut counts_down) = (Index::number(range.step.into()), false);
-        if let LoopKind::Strips { height } = kind {
+        if let LoopKind::Strips { height, .. } = kind {
             // The first strip that holds anything is then a whole one.
             step = self.indexer.parameter(*height);
             first = first.plus(1, &step).offset(-1);

@@ -345,7 +345,7 @@ impl Walk<'_> {
     fn samples(&self, branch: &Branch, kind: &LoopKind, at: &Position) -> Vec<(f64, f64)> {
         let leaves = &self.leaves[branch.leaves.clone()];
         let ranges = leaves.iter().filter_map(|leaf| leaf.shadows.next(&at.counters)).collect_vec();
-        if let (LoopKind::Strips { height }, Some(starts)) =
+        if let (LoopKind::Strips { height, .. }, Some(starts)) =
             (kind, ranges.iter().copied().reduce(Interval::hull))
         {
             // A strip that starts up to its height before the first row still holds a row.

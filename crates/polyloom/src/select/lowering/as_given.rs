@@ -34,7 +34,7 @@ pub fn lower(mut at: Lowering, group: &Group, parallel: &[(StatementId, Aff)]) -
     } else {
         let is_threaded =
             !at.options.serial && parallel.iter().any(is_asked) && !group.carries(row)?;
-        is_threaded.then(|| Threads { uneven: false, work: Vec::new(), minimum_work: 0 })
+        is_threaded.then(Threads::default)
     };
     let (kind, at) = at.start(group, threads);
     Ok(lower(at, &group.with_order((**body).clone()).enter(row)?, parallel)?.in_loop(kind))

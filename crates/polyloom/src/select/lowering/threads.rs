@@ -5,9 +5,10 @@ use crate::cost::sizes::{self, Extent, volume};
 use crate::cost::strides;
 use crate::cost::work;
 use crate::diag::Gain;
-use crate::plan::{LoopKind, Node, Threads};
+use crate::options::Options;
+use crate::plan::{LoopKind, Node, Threads, Threshold};
 use crate::target::thresholds::{
-    FEWEST_ITERATIONS, PRODUCT_WORK_TO_START, WORK_TO_START, WORK_TO_WAKE,
+    FEWEST_ITERATIONS, TERMS_AN_INSTANCE, WORK_TO_START, WORK_TO_WAKE,
 };
 use crate::transform::recipes::product;
 use crate::transform::{Fallible, Group, Member, Row};
@@ -27,28 +28,23 @@ impl Lowering<'_> {
 
     /// From how much work on threads pay for `row`, or its tiles. `None` if they never would.
     pub fn worthwhile(self, group: &Group, row: &Row) -> Result<Option<Threads>> {
-        let each = group.deepest().into_iter().map(|it| Ok((it, remaining_extents(group, it)?)));
+        let each = group.deepest().into_iter().map(|it| Ok((it, extents(group, it)?)));
         let each: Vec<_> = each.collect::<Result<_>>()?;
-        let heaviest = each.into_iter().rev().max_by_key(|(_, extents)| volume(extents));
-        let Some((member, extents)) = heaviest else { return Ok(None) };
+        let heaviest = each.into_iter().rev().max_by_key(|(_, [_, extents])| volume(extents));
+        let Some((member, [around, extents])) = heaviest else { return Ok(None) };
         let statement = group.statement(member);
-        let is_repeated = extents.len() < statement.depth();
-        let usual = match is_repeated {
-            true => WORK_TO_WAKE,
-            false if product::is_product(group.scop, statement)? => PRODUCT_WORK_TO_START,
-            false => WORK_TO_START,
-        };
-        let minimum_work =
-            self.options.thread_work.map_or(usual, i64::from) / work::weight(group.scop, statement);
+        let is_product =
+            (around.is_empty() || self.blocked) && product::is_product(group.scop, statement)?;
+        let weight = work::weight(group.scop, statement);
+        let threads = repaying(self.options, &around, &extents, weight, is_product);
         let variable = extents.iter().try_filter(|extent| Ok(extent.constant()?.is_none()))?.len();
         // Even unused, a parallel loop costs a call. A single row of work is worth that only where
         // it is all that the region does.
         let is_minor = group.scop.statements.iter().any(|other| other.depth() > extents.len());
-        if (variable == 0 || is_minor) && variable < 2 && volume(&extents) < minimum_work {
+        if (variable == 0 || is_minor) && variable < 2 && volume(&extents) < threads.minimum_work {
             return Ok(None);
         }
-        let work = extents.iter().map(|extent| extent.formula.to_piecewise()).collect();
-        Ok(Some(Threads { uneven: is_uneven(member, row)?, work, minimum_work }))
+        Ok(Some(Threads { uneven: is_uneven(member, row)?, ..threads }))
     }
 
     /// The kind of a loop with these `threads` or none, and what holds inside it.
@@ -65,14 +61,35 @@ impl Lowering<'_> {
     }
 }
 
+/// The threads for loops with these `extents` inside those `around`, at a `weight` an instance.
+pub fn repaying(
+    options: &Options,
+    around: &[Extent],
+    extents: &[Extent],
+    weight: i64,
+    is_product: bool,
+) -> Threads {
+    let least = |for_one: i64| {
+        let usual = 2 * for_one * if is_product { TERMS_AN_INSTANCE } else { 1 };
+        options.thread_work.map_or(usual, i64::from) / weight
+    };
+    let lengths = |all: &[Extent]| all.iter().map(|it| it.formula.to_piecewise()).collect_vec();
+    let overall = (!around.is_empty() && options.thread_work.is_none()).then(|| Threshold {
+        factors: [lengths(around), lengths(extents)].concat(),
+        minimum: least(WORK_TO_START),
+    });
+    let minimum_work = least(if around.is_empty() { WORK_TO_START } else { WORK_TO_WAKE });
+    Threads { uneven: false, work: lengths(extents), minimum_work, overall }
+}
+
 /// Whether the loop typically has enough tiles of this size to share out.
 pub fn has_iterations(group: &Group, row: &Row, tile: i64) -> Result<bool> {
     let fewest = FEWEST_ITERATIONS.max(tile + 1);
     group.deepest().into_iter().try_any(|member| group.spans(member, row, fewest))
 }
 
-/// The extents of the member's iterators, less one iterator for each loop around the group.
-fn remaining_extents(group: &Group, member: &Member) -> Result<Vec<Extent>> {
+/// The extents of one of the member's iterators for each loop around the group, and of the others.
+fn extents(group: &Group, member: &Member) -> Result<[Vec<Extent>; 2]> {
     let statement = group.statement(member);
     let mut free = vec![true; statement.depth()];
     for counter in member.plain_counters() {
@@ -82,10 +99,12 @@ fn remaining_extents(group: &Group, member: &Member) -> Result<Vec<Extent>> {
         }
     }
     let space = statement.domain.space();
-    let extents = (0..free.len())
-        .filter(|&at| free[at])
-        .map(|at| sizes::extent(group.scop, &statement.domain, &space.coordinate(at)));
-    extents.flatten_ok().collect()
+    let mut extents = [Vec::new(), Vec::new()];
+    for (at, is_free) in free.into_iter().enumerate() {
+        let extent = sizes::extent(group.scop, &statement.domain, &space.coordinate(at))?;
+        extents[usize::from(is_free)].extend(extent);
+    }
+    Ok(extents)
 }
 
 /// Whether a bound ties an iterator that the row moves to another iterator, as in a triangle.

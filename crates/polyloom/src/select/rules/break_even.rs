@@ -26,7 +26,7 @@ pub fn verdict(candidate: &Candidate, extents: &[Extent], options: &Options) -> 
     // already runs two sums side by side.
     let has_pair = deepest.iter().tuple_windows().any(|(a, b)| side_by_side(a, b));
     let gains_little = only(Gain::TimeTiled) || has_pair && only(Gain::Jammed);
-    let usual = if gains_little { WORK_TO_START } else { LEAST_WORK };
+    let usual = if gains_little { 2 * WORK_TO_START } else { LEAST_WORK };
     let minimum = options.thread_work.map_or(usual, |work| usual.min(work.into()));
     let minimum = minimum / deepest.iter().map(|it| work::weight(scop, it)).max().unwrap_or(1);
     // Only threads on a plane make up for the bounds of time tiles in a grid that the cache holds.

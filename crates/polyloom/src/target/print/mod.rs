@@ -22,6 +22,7 @@ mod nest;
 mod partials;
 mod printer;
 mod reordering;
+mod shares;
 mod storage;
 mod team;
 mod threads;
@@ -29,16 +30,15 @@ mod value;
 
 use super::runtime::Prelude;
 use super::splice::Rewrite;
-use crate::loops::{self, Index, Loops};
+use crate::loops::{self, Loops};
 use crate::plan::Threshold;
-use crate::target::tuning::code::LEAST_STRIP_HEIGHT;
 use crate::verify::CheckedLoops;
 use errors::Errors;
 use itertools::Itertools;
 use lines::{Line, Listing};
 use nest::Nest;
 use polyloom_isl::Result;
-use printer::{Printer, term};
+use printer::Printer;
 use std::rc::Rc;
 use team::Team;
 use value::Values;
@@ -88,7 +88,7 @@ pub fn region(
 /// The code that runs where the tests pass. If it may yet fail to get its threads or its buffers,
 /// it comes with the variable that it sets when it has run.
 fn fast_path(printer: Printer, loops: &Loops) -> Result<(Vec<Line>, Option<String>)> {
-    let team = Team::new(&printer, &loops.plan.root)?;
+    let team = Team::new(&printer, loops)?;
     let errors = loops.notes_errors.then(|| Errors::new(printer));
     let (block, zero) = (printer.fresh("heap"), printer.fresh("zero"));
     let values = Values { printer, storages: &loops.storages, zero: &zero };
@@ -98,8 +98,7 @@ fn fast_path(printer: Printer, loops: &Loops) -> Result<(Vec<Line>, Option<Strin
         body = errors.around(body, team.as_ref().map(Team::errno));
     }
 
-    let strips = loops.strips.iter().unique_by(|(height, _)| *height);
-    let mut code = strips.map(|(height, rows)| strip_height(&printer, *height, rows)).collect_vec();
+    let mut code = shares::strip_heights(&printer, loops);
     code.extend(lines::mentions(&body, &zero).then(|| masks::declare_zero(&printer, &zero)));
     let types = loops.vector_types.iter().map(|it| storage::vector_type(&printer, it));
     code.extend(nest::for_gnu_c(types.try_collect()?, Vec::new()));
@@ -112,13 +111,6 @@ fn fast_path(printer: Printer, loops: &Loops) -> Result<(Vec<Line>, Option<Strin
     }
     code.extend(body);
     Ok((if let Some(team) = team { team.around(code) } else { code }, done))
-}
-
-/// Gives every thread one strip.
-fn strip_height(printer: &Printer, height: usize, rows: &Index) -> Line {
-    let share = term(format!("{} / {}", printer.operand(rows), printer.require("PL_THREADS")));
-    let value = printer.call("pl_max", &share.offset(1), &Index::number(LEAST_STRIP_HEIGHT));
-    printer.constant(&printer.indexer.parameters[height], value)
 }
 
 /// The constants that hold the parameters which `code` uses.

@@ -163,9 +163,13 @@ impl<'a> Nest<'a> {
                     .map(|it| format!("if({it})")),
             ],
             // Strips start threads only if there are several.
-            _ => {
+            kind => {
                 let second = printer.index(&header.first.clone().plus(1, &header.step));
-                vec![Some(format!("if({second} <= {})", printer.index(&header.last)))]
+                let several = format!("{second} <= {}", printer.index(&header.last));
+                let enough =
+                    kind.threads().map(|it| threads::reaches(&printer, &it.work, it.minimum_work));
+                let tests = [several].into_iter().chain(enough.transpose()?.flatten()).join(" && ");
+                vec![Some(format!("if({tests})"))]
             }
         };
         Ok(vec![

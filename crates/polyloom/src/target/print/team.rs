@@ -3,17 +3,17 @@
 //! One parallel construct before the loops gives the workers the caller's floating-point modes, and
 //! one after them collects their flags. OpenMP keeps the same threads in between as long as teams
 //! are neither nested nor dynamic. Where that or anything else fails, the team is the caller alone.
+//! So a team has one size for the whole region.
 
 use super::lines::Line;
 use super::printer::Printer;
-use super::threads;
-use crate::ir::region::{Region, Storage};
+use super::shares;
+use crate::ir::region::{self, Region};
 use crate::ir::tree::ExprKind;
 use crate::ir::types::{Type, TypeKind};
+use crate::loops::{Kind, Loops, Partial, Stmt, Storage};
 use crate::model::scop::{Scop, Work};
 use crate::model::writes::Writes;
-use crate::plan::{LoopKind, Node};
-use itertools::Itertools;
 use polyloom_isl::Result;
 
 /// Any worker has room for frames of this size: the smallest usual stack, musl's, has 128 KB.
@@ -22,18 +22,18 @@ const SMALL_FRAME_BYTES: u64 = 64 << 10;
 pub struct Team<'a> {
     printer: &'a Printer<'a>,
     name: String,
-    /// Holds where some loop has enough work for threads.
-    is_worthwhile: String,
+    /// Each loop's iterations, and the threads that its work repays.
+    shares: Vec<(String, String)>,
+    is_fixed: bool,
 }
 
 impl<'a> Team<'a> {
     /// `None` if the plan has no threads.
-    pub fn new(printer: &'a Printer<'a>, root: &Node) -> Result<Option<Team<'a>>> {
-        let mut tests = Vec::new();
-        add_tests(printer, root, &mut tests)?;
-        let tests: Option<Vec<String>> = tests.into_iter().collect();
-        let is_worthwhile = tests.map_or("1".into(), |all| all.iter().unique().join(" || "));
-        Ok(root.has_threads().then(|| Team { printer, name: printer.fresh("team"), is_worthwhile }))
+    pub fn new(printer: &'a Printer<'a>, loops: &Loops) -> Result<Option<Team<'a>>> {
+        let shares = shares::each(printer, loops)?;
+        let is_fixed = rounds_by_shares(&loops.body, &loops.storages);
+        let has_threads = !shares.is_empty();
+        Ok(has_threads.then(|| Team { printer, name: printer.fresh("team"), shares, is_fixed }))
     }
 
     /// The variable that `errno` is set from when the team ends.
@@ -43,7 +43,7 @@ impl<'a> Team<'a> {
 
     /// Runs `code` with the team, or not at all if the original loops are to run.
     pub fn around(self, code: Vec<Line>) -> Vec<Line> {
-        let Team { printer, name, is_worthwhile } = self;
+        let Team { printer, name, shares, is_fixed } = self;
         let [raised, end] = ["pl_raised", "pl_end_team"].map(|it| printer.require(it));
         let mut opening = vec![Line::Declare(format!("unsigned long {raised} = 0;"))];
         if !has_small_frames(printer.scop) {
@@ -54,25 +54,20 @@ impl<'a> Team<'a> {
             [opening, code, vec![Line::Plain(format!("{end}(&{name}, {raised});"))]].concat();
         let had_threads =
             u8::from(printer.scop.region.shared_loops.iter().any(|it| it.is_threaded));
-        let start = format!(
-            "{}(&{name}, {is_worthwhile}, {had_threads})",
-            printer.require("pl_start_team")
-        );
-        let declaration = format!("{} {name};", printer.require("pl_team"));
-        vec![Line::Declare(declaration), Line::If(start, code, Vec::new())]
+        let [ty, ask, start] = ["pl_team", "pl_ask", "pl_start_team"].map(|it| printer.require(it));
+        let declaration = Line::Declare(format!("{ty} {name} = {{0}};"));
+        let ask = |(most, repaid)| Line::Plain(format!("{ask}(&{name}, {most}, {repaid});"));
+        let shares = shares.into_iter().map(ask);
+        let start = format!("{start}(&{name}, {had_threads}, {})", u8::from(is_fixed));
+        [declaration].into_iter().chain(shares).chain([Line::If(start, code, Vec::new())]).collect()
     }
 }
 
-/// Adds each threaded loop's test of its work, or `None` for one that has no test.
-fn add_tests(printer: &Printer, node: &Node, tests: &mut Vec<Option<String>>) -> Result<()> {
-    match node {
-        Node::Loop(LoopKind::Parallel(it), _) => {
-            tests.push(threads::reaches(printer, &it.work, it.minimum_work)?);
-        }
-        Node::Loop(LoopKind::Strips { .. }, _) => tests.push(None),
-        _ => node.children().iter().try_for_each(|child| add_tests(printer, child, tests))?,
-    }
-    Ok(())
+/// Whether results depend on the number of threads.
+fn rounds_by_shares(body: &[Stmt], storages: &[Storage]) -> bool {
+    let rounds = |partial: &Partial| storages[partial.part.0].element.as_integer().is_none();
+    let shares_total = |stmt: &Stmt| matches!(&stmt.kind, Kind::For(it) if it.shared_levels > 0 && it.partials.iter().any(rounds));
+    body.iter().any(|stmt| stmt.any(&shares_total))
 }
 
 /// Whether the variables of the statements and of the helpers are known to fit any worker's stack.
@@ -83,7 +78,8 @@ fn has_small_frames(scop: &Scop) -> bool {
         Work::WriteBack(_) => None,
     });
     let own = Writes::of(code).declared.into_iter().map(|id| region.symbol(id));
-    let locals = own.chain(region.symbols.iter().filter(|it| it.storage == Storage::Helper));
+    let locals =
+        own.chain(region.symbols.iter().filter(|it| it.storage == region::Storage::Helper));
     let mut sizes = locals.map(|symbol| bytes(&symbol.ty));
     let total = sizes.try_fold(0u64, |total, size| total.checked_add(size?));
     total.is_some_and(|total| total <= SMALL_FRAME_BYTES)

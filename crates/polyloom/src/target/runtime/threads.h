@@ -23,7 +23,25 @@ __attribute__((__unused__)) static inline int pl_threads(void) {
 #define PL_TEAM 1
 #endif
 
-//: pl_start_team pl_team pl_end_team pl_errno pl_raised PL_KEEP_FLAGS
+//: pl_repaid
+/* The threads that some work repays, if the least work repays two. */
+static inline pl_int pl_repaid(pl_int pl_work, pl_int pl_least) { return 2 * pl_work / pl_least; }
+
+//: pl_strips
+/* The most strips that leave each about this many rows. */
+static inline pl_int pl_strips(pl_int pl_rows, pl_int pl_least) { return pl_max(pl_rows, 0) / pl_least + 1; }
+
+//: pl_team pl_errno pl_ask
+typedef struct { pl_int pl_wanted, pl_paid; int pl_errno, pl_most, pl_size, pl_claimed, pl_cancelling; } pl_team;
+
+/* Tells the team of a loop with so many iterations, whose work repays so many threads. */
+static inline void pl_ask(pl_team *pl_t, pl_int pl_iterations, pl_int pl_paid) {
+  const pl_int pl_useful = pl_min(pl_iterations, pl_paid);
+  pl_t->pl_wanted = pl_max(pl_t->pl_wanted, pl_useful);
+  if (pl_iterations > 1) pl_t->pl_paid = pl_max(pl_t->pl_paid, pl_paid);
+}
+
+//: pl_start_team pl_end_team pl_raised PL_KEEP_FLAGS
 /* OpenMP's workers stand in for the calling thread. They compute in its floating-point modes, hand
    back the flags that they raise, take no signal that they do not cause, and end before a fork. */
 #ifdef PL_THREADED
@@ -42,6 +60,7 @@ extern void *pl_real_malloc(__SIZE_TYPE__) __asm__("__real_malloc") __attribute_
 extern void pl_real_free(void *) __asm__("__real_free") __attribute__((__weak__));
 extern int pl_backtrace(void **, int) __asm__("__backtrace") __attribute__((__weak__));
 extern void *pl_open(const char *, int) __asm__("dlopen") __attribute__((__weak__));
+extern int pl_status_of(int, const char *, int, unsigned, void *) __asm__("statx") __attribute__((__weak__));
 #pragma GCC visibility pop
 
 typedef struct { unsigned long pl_modes, pl_flags; } pl_fenv;
@@ -131,11 +150,53 @@ static inline int pl_can_lead(int pl_size) {
   return !pl_failed;
 }
 
-typedef struct { int pl_errno, pl_size, pl_has_workers, pl_cancelling; } pl_team;
+#ifdef __clang__
+static inline int pl_kept_workers(int pl_most) { return (void)pl_most, 0; }
+static inline void pl_note_workers(int pl_size) { (void)pl_size; }
+#else
+/* The threads of the process, or 0 if that is not known. Each is a link of this directory. */
+static inline int pl_count_threads(void) {
+  unsigned long long pl_status[32] = {0};
+  unsigned pl_links;
+  if (pl_status_of) pl_status_of(-100 /* AT_FDCWD */, "/proc/self/task", 0, 4 /* STATX_NLINK */, pl_status);
+  __builtin_memcpy(&pl_links, pl_status + 2, sizeof pl_links);
+  return pl_links > 2 ? (int)pl_links - 2 : 0;
+}
+
+/* GNU OpenMP ends the workers that a team leaves out, with their variables, and the next larger team
+   has to create them again. So a team is as large as any that this thread may have led, in any file. */
+static __thread int pl_strangers;
+static inline int pl_kept_workers(int pl_most) {
+  const int pl_all = pl_led < pl_most ? pl_count_threads() : pl_most;
+  return pl_all && pl_all < pl_most ? (int)pl_max(pl_led, pl_all - pl_strangers) : pl_most;
+}
+static inline void pl_note_workers(int pl_size) { pl_strangers = (int)pl_max(pl_count_threads() - pl_size, 0); }
+#endif
+
+/* The threads that are at work in this file's regions, for all callers. */
+static int pl_busy;
+
+/* Where results depend on the size of the team, it is fixed: nothing that the program has done
+   before or does elsewhere changes it. */
+static inline int pl_choose_size(pl_team *pl_t, int pl_is_fixed) {
+  const int pl_most = pl_t->pl_most;
+  const int pl_size = pl_is_fixed || pl_t->pl_wanted >= pl_most ? pl_most : (int)pl_max(pl_t->pl_wanted, pl_kept_workers(pl_most));
+  /* Each worker has to be woken, however little it gets to do. */
+  if (pl_t->pl_paid < pl_size / 8) return 1;
+  pl_t->pl_claimed = pl_size;
+  if (__atomic_add_fetch(&pl_busy, pl_size, __ATOMIC_RELAXED) <= pl_most || pl_is_fixed) return pl_size;
+  __atomic_sub_fetch(&pl_busy, pl_size - 1, __ATOMIC_RELAXED);
+  return pl_t->pl_claimed = 1;
+}
+
+static inline void pl_leave(pl_team *pl_t) {
+  if (pl_t->pl_claimed) __atomic_sub_fetch(&pl_busy, pl_t->pl_claimed, __ATOMIC_RELAXED);
+  pl_set_cancelling(pl_t->pl_cancelling, &pl_t->pl_cancelling);
+}
 
 /* Without workers the calling thread does their part, unless the original loops have threads of
    their own. Returns 0 if those are to run, as they must if OpenMP cannot be used at all. */
-static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile, int pl_had_threads) {
+static inline int pl_start_team(pl_team *pl_t, int pl_had_threads, int pl_is_fixed) {
   /* All but SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV and SIGSYS. */
   static const unsigned long long pl_signals[16] = {~0x400004d8ULL};
   static __thread int pl_has_started;
@@ -152,36 +213,41 @@ static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile, int pl_had_
   pl_set_cancelling(1 /* PTHREAD_CANCEL_DISABLE */, &pl_t->pl_cancelling);
   /* OpenMP may compute in floating point when it starts, as it does again after a fork. */
   pl_set_fenv(pl_quiet);
-  pl_t->pl_size = pl_may_run ? omp_get_max_threads() : 1;
+  pl_t->pl_most = pl_may_run ? omp_get_max_threads() : 1;
+  pl_t->pl_size = 1, pl_t->pl_claimed = 0;
   /* A trap's handler runs on the thread that causes it, and only a lasting team keeps its modes. */
-  pl_t->pl_has_workers = pl_is_worthwhile && pl_t->pl_size > 1 && pl_quiet.pl_modes == pl_caller.pl_modes && !omp_get_level() && !omp_get_dynamic();
-  if (pl_t->pl_has_workers) {
+  if (pl_t->pl_wanted > 1 && pl_t->pl_most > 1 && pl_quiet.pl_modes == pl_caller.pl_modes && !omp_get_level() && !omp_get_dynamic())
+    pl_t->pl_size = pl_choose_size(pl_t, pl_is_fixed);
+  if (pl_t->pl_size > 1) {
+    const int pl_grows = pl_led < pl_t->pl_size;
     pl_signal_mask(0 /* SIG_BLOCK */, pl_signals, pl_mask);
-    pl_t->pl_has_workers = pl_can_lead(pl_t->pl_size);
-    if (pl_t->pl_has_workers) {
-#pragma omp parallel firstprivate(pl_quiet)
+    if (pl_can_lead(pl_t->pl_size)) {
+#pragma omp parallel num_threads(pl_t->pl_size) firstprivate(pl_quiet)
       if (omp_get_thread_num()) {
         pl_own_fenv = pl_get_fenv();
         pl_set_fenv(pl_quiet);
         PL_ERRNO = 0;
       }
+      if (pl_grows && pl_t->pl_size < pl_t->pl_most) pl_note_workers(pl_t->pl_size);
+    } else {
+      pl_t->pl_size = 1;
     }
     pl_signal_mask(2 /* SIG_SETMASK */, pl_mask, 0);
   }
-  if (!pl_t->pl_has_workers && pl_t->pl_size > 1) {
-    pl_may_run = !(pl_is_worthwhile && pl_had_threads);
-    if (pl_may_run) omp_set_num_threads(1);
+  if (pl_t->pl_size < pl_t->pl_most) {
+    pl_may_run = !(pl_t->pl_size == 1 && pl_t->pl_wanted > 1 && pl_had_threads);
+    if (pl_may_run) omp_set_num_threads(pl_t->pl_size);
   }
-  if (!pl_may_run) pl_set_cancelling(pl_t->pl_cancelling, &pl_t->pl_cancelling);
+  if (!pl_may_run) pl_leave(pl_t);
   pl_set_fenv(pl_caller);
   PL_ERRNO = pl_t->pl_errno;
   return pl_may_run;
 }
 
 static inline void pl_end_team(pl_team *pl_t, unsigned long pl_raised) {
-  if (pl_t->pl_size > 1) omp_set_num_threads(pl_t->pl_size);
-  if (pl_t->pl_has_workers) {
-#pragma omp parallel reduction(| : pl_raised)
+  if (pl_t->pl_most > 1) omp_set_num_threads(pl_t->pl_most);
+  if (pl_t->pl_size > 1) {
+#pragma omp parallel num_threads(pl_t->pl_size) reduction(| : pl_raised)
     {
       pl_raised = pl_get_fenv().pl_flags;
       if (omp_get_thread_num()) pl_set_fenv(pl_own_fenv);
@@ -192,17 +258,17 @@ static inline void pl_end_team(pl_team *pl_t, unsigned long pl_raised) {
     pl_caller.pl_flags |= pl_raised;
     pl_set_fenv(pl_caller);
   }
-  pl_set_cancelling(pl_t->pl_cancelling, &pl_t->pl_cancelling);
+  pl_leave(pl_t);
   PL_ERRNO = pl_t->pl_errno;
 }
 #else
-typedef struct { int pl_errno; } pl_team;
-static inline int pl_start_team(pl_team *pl_t, int pl_is_worthwhile, int pl_had_threads) {
+static inline int pl_start_team(pl_team *pl_t, int pl_had_threads, int pl_is_fixed) {
+  (void)pl_is_fixed;
   pl_t->pl_errno = PL_ERRNO;
 #ifndef _OPENMP
   pl_had_threads = 0;
 #endif
-  return !(pl_is_worthwhile && pl_had_threads);
+  return !(pl_t->pl_wanted > 1 && pl_had_threads);
 }
 static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
   (void)pl_raised;
@@ -235,7 +301,7 @@ static inline unsigned long pl_stack_left(void) {
 /* The workers stay idle unless their stacks have the room that the caller's has, but for the few
    pages that the system takes from each. */
 static inline void pl_compare_stacks(const pl_team *pl_t) {
-  if (pl_t->pl_has_workers) {
+  if (pl_t->pl_size > 1) {
     const unsigned long pl_own = pl_stack_left();
     int pl_is_short = !pl_own;
 #pragma omp parallel firstprivate(pl_own) reduction(| : pl_is_short)

@@ -205,7 +205,7 @@ impl<'a> Walk<'a> {
             "a loop that must run in order is called independent"
         );
         let mut inside = match planned {
-            LoopKind::Strips { height } => {
+            LoopKind::Strips { height, .. } => {
                 let is_height = header.step == self.loops.indexer.parameter(*height);
                 require!(is_height && !header.counts_down, "strips do not step by their height");
                 // A strip may start anywhere, so every value counts. The plan's verifier has shown

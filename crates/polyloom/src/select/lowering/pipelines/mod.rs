@@ -3,15 +3,16 @@
 #[cfg(test)]
 mod tests;
 
-use super::{Lowered, Lowering, variables};
+use super::{Lowered, Lowering, threads, variables};
 use crate::cost::sizes::extent;
+use crate::cost::work;
 use crate::deps::Dependences;
 use crate::diag::Gain;
 use crate::model::scop::{Scop, StatementId};
 use crate::options::{Goal, Options};
 use crate::plan::{LoopKind, Plan, Threads};
 use crate::schedule::two_phase::{self, Placement};
-use crate::target::thresholds::{FEWEST_ROWS, STAGE_WORK_TO_START};
+use crate::target::thresholds::FEWEST_ROWS;
 use crate::transform::recipes::pipeline::{Nest, Pipeline, Worthwhile};
 use crate::transform::recipes::product;
 use polyloom_isl::Result;
@@ -80,16 +81,19 @@ fn worthwhile(nest: &Nest, options: &Options) -> Result<Option<Threads>> {
     else {
         return Ok(None);
     };
-    let mut work = Vec::new();
-    for counter in time.outputs()?.iter().skip(nest.level) {
-        let Some(extent) = extent(scop, &scop.statement(deepest).domain, counter)? else {
+    let mut extents = Vec::new();
+    for counter in time.outputs()? {
+        let Some(extent) = extent(scop, &scop.statement(deepest).domain, &counter)? else {
             return Ok(None);
         };
-        if work.is_empty() && extent.typical < FEWEST_ROWS {
-            return Ok(None);
-        }
-        work.push(extent.formula.to_piecewise());
+        extents.push(extent);
     }
-    let minimum_work = options.thread_work.map_or(STAGE_WORK_TO_START, i64::from);
-    Ok(Some(Threads { uneven: false, work, minimum_work }))
+    let (around, extents) = extents.split_at(nest.level);
+    if extents.first().is_some_and(|rows| rows.typical < FEWEST_ROWS) {
+        return Ok(None);
+    }
+    // The stages that are as deep run about as often.
+    let stages = nest.times.keys().filter(|&&stage| depth(stage) == depth(deepest));
+    let weight = stages.map(|&stage| work::weight(scop, scop.statement(stage))).sum();
+    Ok(Some(threads::repaying(options, around, extents, weight, false)))
 }

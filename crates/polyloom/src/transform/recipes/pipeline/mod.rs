@@ -181,7 +181,10 @@ impl<'a> Pipeline<'a> {
         let rows = self.rows(nest, &inside, LoopKind::Sequential)?;
         let strip =
             self.in_strips(nest, &rows, around.counters.len(), Height::Parameter(number), &halos)?;
-        Ok(Some(strip.in_loop(LoopKind::Strips { height: self.scop.parameters.len() + number })))
+        let height = self.scop.parameters.len() + number;
+        let overlapping = halos.values().filter(|&&halo| halo > 0).count() as i64;
+        let halo = halos.values().sum::<i64>() / overlapping;
+        Ok(Some(strip.in_loop(LoopKind::Strips { height, halo, threads })))
     }
 
     fn in_strips(
