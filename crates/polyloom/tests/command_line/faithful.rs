@@ -66,12 +66,12 @@ fn preprocessor_and_dependency_options_work_in_every_spelling() {
     ];
     for compiler in compilers() {
         for flags in shared.iter().chain(if compiler == "gcc" { &of_gcc } else { &of_clang }) {
-            let command = format!("{compiler} -O3 {flags} -c k.c");
+            let command = format!("{compiler} -O2 {flags} -c k.c");
             assert!(is_optimized_alike(&project, "", "", &command), "{command}");
         }
     }
     for variables in ["DEPENDENCIES_OUTPUT=x.d", "SUNPRO_DEPENDENCIES='x.d x.o'"] {
-        assert!(is_optimized_alike(&project, "", variables, "gcc -O3 -include gain.h -c k.c"));
+        assert!(is_optimized_alike(&project, "", variables, "gcc -O2 -include gain.h -c k.c"));
     }
 }
 
@@ -202,7 +202,7 @@ fn a_source_is_optimized_under_any_name() {
     project.write("deep/é; k.c", GAIN);
     project.succeeds("ln -s deep/build link");
     for (compiler, directory) in itertools::iproduct!(compilers(), ["deep/build", "link"]) {
-        let command = format!("{compiler} -O3 -c '../é; k.c'");
+        let command = format!("{compiler} -O2 -c '../é; k.c'");
         let ran = project.succeeds(&format!(
             "cd {directory}; {command} -o a.o && polyloom cc {command} -o b.o && ! cmp -s a.o b.o"
         ));
