@@ -1,6 +1,6 @@
 //! Relations between integer points.
 
-use crate::{Dim, MultiAff, PwAff, PwMultiAff, Result, Set, Space};
+use crate::{Dim, MultiAff, PwAff, PwMultiAff, Result, Set, Space, Val};
 
 object!(Map: isl_map_copy, isl_map_free, isl_map_to_str, isl_map_read_from_str);
 object!(BasicMap: isl_basic_map_copy, isl_basic_map_free, isl_basic_map_to_str);
@@ -19,6 +19,8 @@ operations!(Map {
     keep is_disjoint(other: &Map) -> Result<bool> = isl_map_is_disjoint;
     keep is_single_valued() -> Result<bool> = isl_map_is_single_valued;
     keep is_injective() -> Result<bool> = isl_map_is_injective;
+    /// NaN unless the coordinate is plainly fixed.
+    keep plain_fixed_value(kind: Dim, position: usize) -> Val = isl_map_plain_get_val_if_fixed;
     take domain() -> Set = isl_map_domain;
     take range() -> Set = isl_map_range;
     take params() -> Set = isl_map_params;

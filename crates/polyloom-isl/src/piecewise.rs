@@ -16,6 +16,7 @@ operations!(PwAff {
     keep piece_count() -> Result<usize> = isl_pw_aff_n_piece;
     /// Whether each piece is a constant.
     keep is_constant() -> Result<bool> = isl_pw_aff_is_cst;
+    keep plain_is_equal(other: &PwAff) -> Result<bool> = isl_pw_aff_plain_is_equal;
     keep is_equal(other: &PwAff) -> Result<bool> = isl_pw_aff_is_equal;
     keep involves_nan() -> Result<bool> = isl_pw_aff_involves_nan;
     keep involves_dims(kind: Dim, first: usize, count: usize) -> Result<bool> = isl_pw_aff_involves_dims;

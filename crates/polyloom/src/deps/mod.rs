@@ -10,6 +10,7 @@
 mod accesses;
 mod conflicts;
 mod elimination;
+mod parts;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ pub use accesses::{
     AccessId, accesses_by_array, certain_elements, exact_relation, possible_elements, writes_last,
 };
 pub use conflicts::{conflicts, relaxed};
+pub use parts::of_parts;
 pub use search::counters;
 
 use crate::model::scop::{Afterwards, ArrayId, Scop};
@@ -110,8 +112,8 @@ pub fn analyse(scop: &Scop) -> Result<Dependences> {
 pub fn analyse_array(scop: &Scop, array: ArrayId, accesses: &[AccessId]) -> Result<Dependences> {
     let reads = || accesses.iter().copied().filter(|id| id.of(scop).reads);
     let writes: Vec<AccessId> = accesses.iter().copied().filter(|id| id.of(scop).writes).collect();
-    let earlier = Search::new(scop, &writes, Direction::Earlier);
-    let later = Search::new(scop, &writes, Direction::Later);
+    let earlier = Search::new(scop, &writes, Direction::Earlier)?;
+    let later = Search::new(scop, &writes, Direction::Later)?;
     let mut found = Dependences::default();
     for read in reads() {
         let unmatched = earlier.run(Kind::Flow, read, &read.touched(scop), &mut found.ordering)?;
@@ -140,7 +142,7 @@ pub fn input(scop: &Scop) -> Result<Vec<Dependence>> {
     let mut found = Vec::new();
     for mut reads in accesses_by_array(scop) {
         reads.retain(|id| id.of(scop).reads);
-        let later = Search::new(scop, &reads, Direction::Later);
+        let later = Search::new(scop, &reads, Direction::Later)?;
         for &read in &reads {
             later.run(Kind::Input, read, &read.touched(scop), &mut found)?;
         }

@@ -3,9 +3,9 @@
 use super::{AccessId, Dependence, Kind, elimination};
 use crate::model::scop::{Scop, Statement};
 use itertools::Itertools;
-use polyloom_isl::{Error, Map, MultiAff, PlacedAccess, Result};
+use polyloom_isl::{Dim, Error, LastSources, Map, MultiAff, PlacedAccess, Result, checkpoint};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Earlier,
     Later,
@@ -16,13 +16,62 @@ pub enum Direction {
 pub struct Search<'a> {
     scop: &'a Scop,
     direction: Direction,
-    candidates: Vec<(AccessId, PlacedAccess)>,
+    candidates: Vec<Reference>,
+}
+
+/// The value of each coordinate that is plainly the same for all the elements that an access touches.
+struct Constants(Vec<Option<i64>>);
+
+impl Constants {
+    fn of(relation: &Map) -> Constants {
+        let value = |at| relation.plain_fixed_value(Dim::Out, at).integer().ok().flatten();
+        Constants((0..relation.dim(Dim::Out).unwrap_or(0)).map(value).collect())
+    }
+
+    fn may_meet(&self, other: &Constants) -> bool {
+        self.0.iter().zip(&other.0).all(|(a, b)| a.zip(*b).is_none_or(|(a, b)| a == b))
+    }
+}
+
+/// An access, or a part of one.
+struct Reference {
+    id: AccessId,
+    placed: PlacedAccess,
+    constants: Constants,
+    /// In the model's memo.
+    number: usize,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(scop: &'a Scop, candidates: &[AccessId], direction: Direction) -> Search<'a> {
-        let place = |&id: &AccessId| (id, direction.place(scop, id, &id.touched(scop)));
-        Search { scop, direction, candidates: candidates.iter().map(place).collect() }
+    pub fn new(
+        scop: &'a Scop,
+        candidates: &[AccessId],
+        direction: Direction,
+    ) -> Result<Search<'a>> {
+        let mut search = Search { scop, direction, candidates: Vec::new() };
+        search.candidates =
+            candidates.iter().map(|&id| search.reference(id, &id.touched(scop))).try_collect()?;
+        Ok(search)
+    }
+
+    fn reference(&self, id: AccessId, relation: &Map) -> Result<Reference> {
+        let (statement, placed) =
+            (self.scop.statement(id.statement), self.direction.place(self.scop, id, relation));
+        let down = statement.loops.iter().map(|it| it.counts_down).collect_vec();
+        let description = format!(
+            "{:?} {:?} {down:?} {}",
+            self.direction,
+            statement.position,
+            relation.clone().checked()?
+        );
+        // The text is cut short if the budget runs out.
+        checkpoint()?;
+        Ok(Reference {
+            id,
+            placed,
+            constants: Constants::of(relation),
+            number: self.scop.memo.number(description),
+        })
     }
 
     /// Adds to `found` the dependences between `part` of the relation of `from` and the nearest
@@ -34,31 +83,56 @@ impl<'a> Search<'a> {
         part: &Map,
         found: &mut Vec<Dependence>,
     ) -> Result<Map> {
-        let (scop, direction) = (self.scop, self.direction);
         if self.candidates.is_empty() || part.plain_is_empty()? {
             return Ok(part.clone());
         }
-        let candidates = self.candidates.iter().map(|(_, placed)| placed).collect_vec();
-        let sink = direction.place(scop, from, part);
-        let nearest = match sink.last_sources(&candidates) {
-            Err(Error::Failed(_)) => elimination::last_sources(&sink, &candidates),
+        let sink = self.reference(from, part)?;
+        let near = self
+            .candidates
+            .iter()
+            .filter(|it| it.constants.may_meet(&sink.constants))
+            .collect_vec();
+        let numbers = near.iter().copied().chain([&sink]).map(|it| it.number).collect();
+        let nearest = self.scop.memo.answer(numbers, || self.nearest(&sink, &near))?;
+        for (index, relation) in nearest.found.iter().cloned() {
+            let (source, target) = match self.direction {
+                Direction::Earlier => (near[index].id, from),
+                Direction::Later => (from, near[index].id),
+            };
+            found.push(Dependence {
+                kind,
+                array: from.of(self.scop).array,
+                source,
+                target,
+                relation,
+            });
+        }
+        Ok(nearest.unmatched.clone())
+    }
+
+    /// Each relation leads from earlier instances to later ones, and none is empty.
+    fn nearest(&self, sink: &Reference, candidates: &[&Reference]) -> Result<LastSources> {
+        let sources = candidates.iter().map(|it| &it.placed).collect_vec();
+        let nearest = match sink.placed.last_sources(&sources) {
+            Err(Error::Failed(_)) => elimination::last_sources(&sink.placed, &sources),
             outcome => outcome,
         }?;
-        let mirror = |id: AccessId| direction.mirror(scop.statement(id.statement));
+        let mirror = |it: &Reference| self.direction.mirror(self.scop.statement(it.id.statement));
+        let mut found = Vec::new();
         for (index, relation) in nearest.found {
-            if relation.is_empty()? {
-                continue;
+            if !relation.is_empty()? {
+                let relation = relation
+                    .preimage_domain(&mirror(candidates[index]))
+                    .preimage_range(&mirror(sink));
+                let relation =
+                    if self.direction == Direction::Later { relation.reverse() } else { relation };
+                found.push((index, relation.coalesce().checked()?));
             }
-            let other = self.candidates[index].0;
-            let relation = relation.preimage_domain(&mirror(other)).preimage_range(&mirror(from));
-            let (source, target, relation) = match direction {
-                Direction::Earlier => (other, from, relation),
-                Direction::Later => (from, other, relation.reverse()),
-            };
-            let relation = relation.coalesce().checked()?;
-            found.push(Dependence { kind, array: from.of(scop).array, source, target, relation });
         }
-        Ok(nearest.unmatched.preimage_domain(&mirror(from)))
+        Ok(LastSources {
+            found,
+            unmatched: nearest.unmatched.preimage_domain(&mirror(sink)).checked()?,
+        })
     }
 }
 

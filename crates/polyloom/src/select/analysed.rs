@@ -64,10 +64,11 @@ impl<'a> Analysed<'a> {
         if self.scop.statements.len() > MOST_TO_FOLD {
             return Ok(None);
         }
-        let Some(scop) = periodic::split(&self.scop, &self.dependences, which)? else {
+        let Some((scop, dependences)) = periodic::split(&self.scop, &self.dependences, which)?
+        else {
             return Ok(None);
         };
-        let folded = Analysed::of(scop)?;
+        let folded = Analysed { scop: Cow::Owned(scop), dependences: Cow::Owned(dependences) };
         Ok(folded.has_stencil()?.then_some(folded))
     }
 

@@ -6,12 +6,15 @@
 
 use super::relaxation::doubtful;
 use super::{Proof, Rejection, Storage, require};
-use crate::deps::{Dependences, Kind, conflicts};
+use crate::deps::{Dependence, Dependences, Kind, conflicts};
 use crate::model::scop::{Scop, StatementId};
 use crate::timeline::{Site, certain_runs, sites_by_statement, together, unsupplied};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, Result, Set};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// Fewer dependences between two leaves are as quickly checked one by one.
+const FEWEST_FOR_A_HULL: usize = 4;
 
 pub struct Order<'a> {
     scop: &'a Scop,
@@ -76,14 +79,7 @@ impl<'a> Order<'a> {
         }
         // Dependences stop at the next write, and imply the other conflicts only if it runs.
         if complete || dependences.ordering.iter().all(|one| one.kind == Kind::Flow) {
-            let uses = storage.uses.iter().into_group_map_by(|one| one.id);
-            for one in dependences.ordering.iter().filter(|one| one.kind != Kind::Commuting) {
-                let at = |id| uses.get(&id).into_iter().flatten();
-                for (source, target) in at(one.source).cartesian_product(at(one.target)) {
-                    self.check_kept(storage, source.site, target.site, &one.relation)?;
-                }
-            }
-            return Ok(());
+            return self.check_dependences(storage, dependences);
         }
         for (source, target) in storage.uses.iter().cartesian_product(&storage.uses) {
             let (first, second) = (source.access, target.access);
@@ -92,6 +88,41 @@ impl<'a> Order<'a> {
                 let relation = conflicts(self.scop, source.id, target.id);
                 self.check_kept(storage, source.site, target.site, &relation)?;
             }
+        }
+        Ok(())
+    }
+
+    /// The many dependences of a stencil are mostly kept for one reason, which holds for their hull too.
+    fn check_dependences(&mut self, storage: &Storage, dependences: &Dependences) -> Proof {
+        let uses = storage.uses.iter().into_group_map_by(|one| one.id);
+        let ordering = dependences.ordering.iter().filter(|one| one.kind != Kind::Commuting);
+        let mut by_leaves: BTreeMap<(usize, usize), (&Site, &Site, Vec<&Dependence>)> =
+            BTreeMap::new();
+        for one in ordering {
+            let at = |id| uses.get(&id).into_iter().flatten().map(|one| one.site);
+            for (source, target) in at(one.source).cartesian_product(at(one.target)) {
+                by_leaves
+                    .entry((source.id(), target.id()))
+                    .or_insert((source, target, Vec::new()))
+                    .2
+                    .push(one);
+            }
+        }
+        let mut hulls = BTreeMap::new();
+        for (source, target, all) in by_leaves.into_values() {
+            if all.len() >= FEWEST_FOR_A_HULL {
+                let ends = all.iter().map(|one| (one.source, one.target, one.kind)).collect_vec();
+                let hull =
+                    hulls.entry(ends).or_insert_with(|| hull(&all, source.statement().depth()));
+                let pairs = source.pairs(hull, target);
+                if doubtful(&pairs, (source, target), storage.depth, source.id() < target.id())?
+                    .plain_is_empty()?
+                {
+                    continue;
+                }
+            }
+            all.iter()
+                .try_for_each(|one| self.check_kept(storage, source, target, &one.relation))?;
         }
         Ok(())
     }
@@ -140,6 +171,13 @@ impl<'a> Order<'a> {
         require!(source.id() < target.id() || tied.is_empty()?, "{}", reversed());
         Ok(())
     }
+}
+
+/// One polyhedron around all the pairs of some dependences, whose sources have `depth` coordinates.
+fn hull(dependences: &[&Dependence], depth: usize) -> Map {
+    let parts = dependences.iter().map(|one| one.relation.pairs().remove_divs());
+    let none = dependences[0].relation.pairs().space().empty();
+    parts.fold(none, |all, next| all.union(&next)).simple_hull().to_set().split_at(depth)
 }
 
 /// The instances that the `leaves` of a statement with this `domain` certainly run, if it has any.

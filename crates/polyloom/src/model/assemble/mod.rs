@@ -65,8 +65,17 @@ pub fn assemble(ev: &mut Evaluator, region: &Rc<Region>, walk: &Walk) -> Result<
     let (is_exact, assumptions) = (cx.is_exact_without_needs(), cx.take_assumptions()?);
     let (region, space) = (region.clone(), sets::tuple(0)?.params());
     let (context, parameters) = (space.universe(), Vec::new());
-    let mut scop =
-        Scop { region, space, parameters, context, arrays, statements, assumptions, final_values };
+    let mut scop = Scop {
+        region,
+        space,
+        parameters,
+        context,
+        arrays,
+        statements,
+        assumptions,
+        final_values,
+        memo: Rc::default(),
+    };
     let watched = cx.watched().to_vec();
     let may_overwrite_size = overlap::settle(cx, &mut scop, &assembly.modelled(&ids, &watched))?;
     if !is_exact || may_overwrite_size {

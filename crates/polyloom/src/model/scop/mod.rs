@@ -7,6 +7,7 @@ pub mod assumptions;
 mod certainty;
 mod display;
 pub mod formula;
+mod memo;
 pub mod neighbours;
 pub mod reduction;
 mod scaling;
@@ -41,6 +42,7 @@ pub struct Scop {
     pub assumptions: Vec<Assumption>,
     /// Variables that are no array of the model, iterators above all, but are read after the region.
     pub final_values: Vec<FinalValue>,
+    pub memo: Rc<memo::Memo>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

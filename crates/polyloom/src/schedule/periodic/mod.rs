@@ -13,7 +13,7 @@ use super::affine::ilp::{Form, Program};
 use super::affine::row::Row;
 use super::affine::unknowns::Signed;
 use super::algebra::unit;
-use crate::deps::Dependences;
+use crate::deps::{self, Dependences};
 use crate::model::scop::{Scop, Statement};
 use itertools::Itertools;
 use polyloom_isl::Result;
@@ -34,8 +34,8 @@ pub enum Cut {
 }
 
 /// The model with each statement of a periodic stencil cut in the middle of the axes that
-/// wrap, or `None` if there is no such stencil. Its dependences must be analysed anew.
-pub fn split(scop: &Scop, deps: &Dependences, which: Cut) -> Result<Option<Scop>> {
+/// wrap, and its dependences, or `None` if there is no such stencil.
+pub fn split(scop: &Scop, deps: &Dependences, which: Cut) -> Result<Option<(Scop, Dependences)>> {
     let mut cuts = BTreeMap::new();
     for component in Group::new(scop, deps)?.components() {
         let depth = component.statements().map(|(_, statement)| statement.depth()).max();
@@ -49,14 +49,17 @@ pub fn split(scop: &Scop, deps: &Dependences, which: Cut) -> Result<Option<Scop>
     if cuts.is_empty() {
         return Ok(None);
     }
-    let mut statements = Vec::new();
+    let (mut statements, mut wholes) = (Vec::new(), Vec::new());
     for id in scop.statement_ids() {
         match cuts.get(&id) {
             Some(cuts) => statements.extend(pieces(scop.statement(id), cuts)?),
             None => statements.push(scop.statement(id).clone()),
         }
+        wholes.resize(statements.len(), id.0);
     }
-    Ok(Some(Scop { statements, ..scop.clone() }))
+    let split = Scop { statements, ..scop.clone() };
+    let dependences = deps::of_parts(&split, &wholes, deps)?;
+    Ok(Some((split, dependences)))
 }
 
 /// One row per axis that wraps, which is non-negative on its first half. There are none unless

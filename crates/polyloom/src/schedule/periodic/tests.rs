@@ -8,7 +8,7 @@ use polyloom_isl::Aff;
 use polyloom_isl::Set;
 
 fn pieces_of(case: &Case) -> Option<Case> {
-    split(&case.scop, &case.deps, Cut::EveryAxis).unwrap().map(Case::new)
+    split(&case.scop, &case.deps, Cut::EveryAxis).unwrap().map(|(scop, _)| Case::new(scop))
 }
 
 fn outline(case: &Case) -> String {

@@ -22,12 +22,15 @@ pub fn check<'a>(
 ) -> Proof<Cow<'a, Dependences>> {
     let rewrite = Rewrite { original, scop, accesses: accesses_by_array(original) };
     rewrite.check_arrays()?;
-    let mut same = original.statements.len() == scop.statements.len();
+    let mut is_in_place = true;
     for id in scop.statement_ids() {
-        same &= rewrite.check_statement(id)?;
+        is_in_place &= rewrite.check_statement(id)?;
     }
-    if same {
+    if is_in_place && rewrite.is_whole()? {
         return Ok(Cow::Borrowed(before));
+    } else if is_in_place && rewrite.is_partition()? {
+        let wholes = scop.statements.iter().map(|it| it.origin.0).collect_vec();
+        return Ok(Cow::Owned(deps::of_parts(scop, &wholes, before)?));
     }
     rewrite.check_total_order()?;
     let after = deps::analyse(scop)?;
@@ -84,7 +87,33 @@ impl Rewrite<'_> {
         Ok(())
     }
 
-    /// Returns whether the statement is plainly the original's of the same number.
+    /// Whether each statement plainly has all the instances of the original's of the same number.
+    fn is_whole(&self) -> Result<bool> {
+        let mut is_whole = self.original.statements.len() == self.scop.statements.len();
+        for (id, origin) in self.scop.statement_ids().zip(&self.original.statements) {
+            let (statement, aligned) =
+                (self.scop.statement(id), origin.domain.align_params(&self.scop.space));
+            is_whole =
+                is_whole && statement.origin == id && statement.domain.plain_is_equal(&aligned)?;
+        }
+        Ok(is_whole)
+    }
+
+    /// Whether each instance of the original lies in exactly one statement.
+    fn is_partition(&self) -> Result<bool> {
+        let within = |statement: &Statement| statement.domain.intersect_params(&self.scop.context);
+        let mut rest = self.original.statements.iter().map(within).collect_vec();
+        for statement in &self.scop.statements {
+            let (part, rest) = (within(statement), &mut rest[statement.origin.0]);
+            if !part.is_subset(rest)? {
+                return Ok(false);
+            }
+            *rest = rest.subtract(&part);
+        }
+        rest.iter().try_fold(true, |all, rest| Ok(all && rest.is_empty()?))
+    }
+
+    /// Returns whether the statement has its origin's accesses, and its place in the text.
     fn check_statement(&self, id: StatementId) -> Proof<bool> {
         let statement = self.scop.statement(id);
         let origin = self.original.statement(statement.origin);
@@ -120,8 +149,6 @@ impl Rewrite<'_> {
         }
         let directions = |one: &Statement| one.loops.iter().map(|l| l.counts_down).collect_vec();
         Ok(in_place
-            && whole
-            && statement.origin == id
             && statement.position == origin.position
             && directions(statement) == directions(origin))
     }
