@@ -8,6 +8,7 @@ use crate::model::scop::{Access, ArrayId, Fields, Scop, Subscript, Work};
 use crate::plan::{Buffer, Holds, Leaf, Node, Promotion, outer_counters};
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Result, Set};
+use std::cell::RefCell;
 
 /// `context` is a set of parameters that holds wherever the code runs.
 pub fn prepare<'p>(scop: &'p Scop, context: &Set, root: &'p Node) -> Result<Item<'p>> {
@@ -66,6 +67,17 @@ impl<'p> Preparation<'p, '_> {
         }
         let instance = leaf.runs.to_function().gist(&time).coalesce();
         let of_time = |function: &PwAff| function.pullback_piecewise(&instance);
+        // The accesses of a stencil share most of their subscripts, which are dear if they have cases.
+        let known = RefCell::new(Vec::<(PwAff, PwAff)>::new());
+        let simplified_of_time = |function: &PwAff| {
+            let mut known = known.borrow_mut();
+            let at = known.iter().position(|(other, _)| other.plain_is_equal(function) == Ok(true));
+            let at = at.unwrap_or_else(|| {
+                known.push((function.clone(), simplified(&of_time(function), &time)));
+                known.len() - 1
+            });
+            known[at].1.clone()
+        };
         let location = |(index, access): (usize, &Access)| -> Result<Option<Location>> {
             if let Some(promoted) = leaf.promoted.iter().find(|promoted| promoted.access == index) {
                 let slot = promoted
@@ -82,15 +94,20 @@ impl<'p> Preparation<'p, '_> {
                     suffix: access.suffix.clone(),
                 }));
             }
+            let (array, suffix) = (access.array, access.suffix.clone());
+            let is_home = self.buffers.iter().all(|(buffer, _)| buffer.array != array);
             let element = access.subscripts.iter().map(|subscript| match subscript {
+                Subscript::Affine(function) if is_home => {
+                    Some(Coordinate::Affine(simplified_of_time(function)))
+                }
                 Subscript::Affine(function) => Some(Coordinate::Affine(of_time(function))),
                 Subscript::Dynamic(node) => Some(Coordinate::Dynamic(*node)),
                 Subscript::Opaque => None,
             });
             let Some(element) = element.collect() else { return Ok(None) };
-            Ok(Some(Location {
-                suffix: access.suffix.clone(),
-                ..self.location(access.array, element, &time)?
+            Ok(Some(match is_home {
+                true => Location { array, store: Store::Home, coordinates: element, suffix },
+                false => Location { suffix, ..self.location(array, element, &time)? },
             }))
         };
         let locations: Vec<_> =
@@ -105,8 +122,8 @@ impl<'p> Preparation<'p, '_> {
                 let values = body
                     .values
                     .iter()
-                    .map(|(node, value)| (*node, simplified(&of_time(value), &time)));
-                let values = values.collect();
+                    .map(|(node, value)| (*node, simplified_of_time(value)))
+                    .collect();
                 let mut run = Execution {
                     id: leaf.statement,
                     statement,

@@ -89,13 +89,15 @@ impl<'a> Indexer<'a> {
         let Some(((_, last), others)) = pieces.split_last() else { return Ok(Index::default()) };
         // A fraction is a whole number only on its own piece, so it cannot be compared elsewhere.
         let is_whole = |piece: &Aff| piece.coefficients().is_ok_and(|it| it.denominator == 1);
-        if let [(_, first)] = others
+        if let [(on_first, first)] = others
             && is_whole(first)
             && is_whole(last)
         {
-            let (a, b) = (first.to_piecewise(), last.to_piecewise());
-            for (extreme, greatest) in [(a.min(&b), false), (a.max(&b), true)] {
-                if extreme.ne_set(function).is_empty()? {
+            let on_last = &pieces[1].0;
+            for (low, high, greatest) in [(first, last, false), (last, first, true)] {
+                if on_first.is_disjoint(&high.lt_set(low))?
+                    && on_last.is_disjoint(&low.lt_set(high))?
+                {
                     let values = vec![self.affine(first)?, self.affine(last)?];
                     return Ok(Index::extreme(values, greatest).unwrap_or_default());
                 }
