@@ -52,7 +52,7 @@ impl<'t> Factors<'t> {
 }
 
 /// Those of an array of any number of dimensions, outermost first.
-fn lengths(ty: &Type) -> Option<Vec<&Expr>> {
+pub fn lengths(ty: &Type) -> Option<Vec<&Expr>> {
     let each = ty.levels().map_while(|level| match &level.kind {
         TypeKind::Array(_, length) => Some(length.as_deref()),
         _ => None,
@@ -132,6 +132,17 @@ impl Context<'_> {
         self.copying_loops(&pointer, Contents::Zero, &rows, &inner, at)
     }
 
+    /// Loops that clear an array of these `lengths`, which the text at `at` spells.
+    pub(super) fn clearing_loops(
+        &mut self,
+        array: &Expr,
+        lengths: &[&Expr],
+        at: Extent,
+    ) -> Option<Stmt> {
+        let (rows, inner) = lengths.split_at_checked(1)?;
+        self.copying_loops(array, Contents::Zero, rows, inner, at)
+    }
+
     fn copying_loops(
         &mut self,
         target: &Expr,
@@ -144,10 +155,10 @@ impl Context<'_> {
         for length in inner {
             bounds.push(self.product(&[length], at)?);
         }
-        let counters: Vec<_> = bounds
-            .iter()
-            .map(|_| self.add(None, self.counter_type(), Storage::Region, span))
-            .collect();
+        let storage =
+            if self.site.is_in_callee(at.start) { Storage::Helper } else { Storage::Region };
+        let counters: Vec<_> =
+            bounds.iter().map(|_| self.add(None, self.counter_type(), storage, span)).collect();
         let value = match contents {
             Contents::Zero => self.integer(0, span),
             Contents::Byte(byte) => self.filled(target.ty.target()?.element(), byte)?,

@@ -3,21 +3,40 @@
 //! ```c
 //! int k[3] = {1, 2}, n = 0;    →    int k[3]; k[0] = 1; k[1] = 2; k[2] = 0; int n; n = 0;
 //! ```
+//!
+//! A long array of zeros is cleared by loops instead, since every element would be an access of its own.
 
+use super::block_calls::lengths;
 use super::{BodyKind, Context};
 use crate::diag::Refusal;
 use crate::ir::region::SymbolId;
-use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::tree::{Expr, ExprKind, Extent, Stmt, StmtKind};
 use crate::ir::types::{Type, TypeKind};
 use itertools::Itertools;
 
 const MAX_ELEMENTS: usize = 256;
+/// A longer array of zeros is cleared by loops.
+const MAX_WRITTEN_OUT: i128 = 16;
 
 pub fn run(context: &mut Context, list: &mut Vec<Stmt>, kind: BodyKind) -> Result<(), Refusal> {
+    split(context, list, kind, true)
+}
+
+fn split(
+    context: &mut Context,
+    list: &mut Vec<Stmt>,
+    kind: BodyKind,
+    may_loop: bool,
+) -> Result<(), Refusal> {
     for mut stmt in std::mem::take(list) {
         if let StmtKind::Declaration(declared, false) = &stmt.kind {
             for &id in declared {
-                list.push(Stmt { kind: context.declare(id, kind)?, ..stmt.clone() });
+                let clearing = may_loop.then(|| context.zeros(id)).flatten();
+                list.push(Stmt {
+                    kind: context.declare(id, kind, clearing.is_some())?,
+                    ..stmt.clone()
+                });
+                list.extend(clearing);
             }
         } else {
             inside(context, &mut stmt, kind)?;
@@ -31,14 +50,19 @@ fn inside(context: &mut Context, stmt: &mut Stmt, kind: BodyKind) -> Result<(), 
     match &mut stmt.kind {
         StmtKind::Block(list) => run(context, list, kind),
         StmtKind::For { init, body, .. } => {
-            run(context, init, kind).and_then(|()| inside(context, body, kind))
+            split(context, init, kind, false).and_then(|()| inside(context, body, kind))
         }
         _ => stmt.children_mut().into_iter().try_for_each(|child| inside(context, child, kind)),
     }
 }
 
 impl Context<'_> {
-    fn declare(&mut self, id: SymbolId, kind: BodyKind) -> Result<StmtKind, Refusal> {
+    fn declare(
+        &mut self,
+        id: SymbolId,
+        kind: BodyKind,
+        is_cleared: bool,
+    ) -> Result<StmtKind, Refusal> {
         let entity = self.site.entity(id);
         let is_computed = |length: &Expr| {
             length.any(&mut |part| {
@@ -60,10 +84,31 @@ impl Context<'_> {
             _ if kind == BodyKind::Helper && !entity.is_automatic() && entity.ty.is_array() => {
                 return Ok(StmtKind::Declare(id, Vec::new()));
             }
+            _ if is_cleared => return Ok(StmtKind::Declare(id, Vec::new())),
             _ => return Ok(StmtKind::Declare(id, self.assignments(id)?)),
         };
         let reason = format!("`{}`, declared among the loops, {what}", entity.name);
         Err(self.site.stream.refusal(entity.declarator, reason, "declare it before the loops"))
+    }
+
+    /// The loops that stand for the initializer of a long array, if that is `{0}`.
+    fn zeros(&mut self, id: SymbolId) -> Option<Stmt> {
+        let entity = self.site.entity(id);
+        let (element, value) = (entity.ty.element(), entity.initializer.as_deref()?);
+        let lengths = lengths(&entity.ty)?;
+        let mut values = lengths.iter().map(|length| self.site.evaluator().value(length));
+        let count = values.try_fold(1, |count: i128, length| count.checked_mul(length?))?;
+        (count > MAX_WRITTEN_OUT && element.is_arithmetic() && !element.is_const).then_some(())?;
+        let span = self.site.stream.tokens[entity.scope.start].span;
+        let name = Extent { start: entity.scope.start, end: entity.scope.start + 1 };
+        let array =
+            Expr { extent: name, ..Expr::at(ExprKind::Variable(id), entity.ty.clone(), span) };
+        // Another build may give a macro in the initializer another value.
+        let written = self.site.stream.file.tokens_in(value.span);
+        let is_plain =
+            written.iter().all(|token| ["=", "{", "0", ",", "}"].iter().any(|it| token.is(it)));
+        (is_plain && written.len() == value.extent.len()).then_some(())?;
+        self.clearing_loops(&array, &lengths, entity.declarator.to(value.extent))
     }
 
     fn assignments(&mut self, id: SymbolId) -> Result<Vec<Expr>, Refusal> {

@@ -121,13 +121,22 @@ impl Context<'_> {
     pub fn settle_loads(&mut self) -> Result<Guards> {
         let (mut guards, parameters) = (Guards::default(), &self.parameters);
         let loads = self.needs.iter().filter_map(Need::as_load);
-        let by_object = loads.clone().into_group_map_by(|load| &load.object);
+        // For each object, the parameters at which a value from it is used without a guard so far.
+        let mut open: HashMap<&Formula, Vec<Set>> = HashMap::new();
+        for Load { object, reached, .. } in loads.clone() {
+            let sets = open.entry(object).or_default();
+            if !sets.iter().any(|set| set.plain_is_equal(reached) == Ok(true)) {
+                sets.push(reached.clone());
+            }
+        }
         for (at, need) in self.needs.iter().enumerate() {
             let Need::Read(Read { object, domain, .. }) = need else { continue };
-            let Some(loads) = by_object.get(object) else { continue };
+            let Some(loads) = open.get_mut(object).filter(|sets| !sets.is_empty()) else {
+                continue;
+            };
             let reached = domain.params().coalesce().drop_unused_params();
             let lacks = |object, set: &Set| guards.lacks(parameters, object, set);
-            if loads.iter().any(|load| lacks(object, &load.reached.intersect(&reached)))
+            if loads.iter().any(|load| lacks(object, &load.intersect(&reached)))
                 && !object.speculated_objects().into_iter().any(|inner| lacks(inner, &reached))
                 && let Some(tests) = guards.tests_for(parameters, &reached, &self.needs[..at])?
             {
@@ -139,9 +148,12 @@ impl Context<'_> {
                 let guard = guards.0.entry(object.clone()).or_insert(empty);
                 guard.reached = guard.reached.union(&reached).coalesce();
                 guard.tests.push(test);
+                loads.retain(|set| guards.lacks(parameters, object, set));
             }
         }
-        let unguarded = loads.filter(|load| guards.lacks(parameters, &load.object, &load.reached));
+        let unguarded = loads.filter(|Load { object, reached, .. }| {
+            !open[object].is_empty() && guards.lacks(parameters, object, reached)
+        });
         let found = unguarded.map(|load| Constraint::Unguarded(load.words.clone())).collect_vec();
         self.constrain(found);
         Ok(guards)
@@ -167,7 +179,8 @@ impl Guards {
     }
 
     fn lacks(&self, parameters: &Parameters, object: &Formula, set: &Set) -> bool {
-        self.unguarded(parameters, object, set).is_empty() != Ok(true)
+        let rest = self.0.get(object).map_or(set.clone(), |it| set.subtract(&it.reached));
+        parameters.is_impossible(&rest) != Ok(true)
     }
 
     /// Whether the guards so far yield every value that matters to a test for the set.

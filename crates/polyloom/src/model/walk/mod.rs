@@ -31,6 +31,9 @@ use std::rc::Rc;
 
 /// The time to plan a nest grows with about the fourth power of its depth.
 const MOST_NESTED: usize = 16;
+/// A body with more statements that store elements has been unrolled or generated, as a sorting network
+/// is. Nothing is gained by ordering them one by one, and that takes quadratic time.
+const MOST_STORES: usize = 48;
 
 /// A statement, before it is known whether the model needs it and which arrays it accesses.
 pub struct Draft {
@@ -255,6 +258,16 @@ impl Walker<'_, '_> {
         Ok(())
     }
 
+    /// Whether the body that has the drafts from `first` on is better off as one statement.
+    fn is_too_long(&self, first: usize) -> bool {
+        let own = self.found.drafts[first..]
+            .iter()
+            .filter(|it| it.site.loops.len() == self.ev.cx.depth());
+        let stores =
+            |it: &&Draft| it.references.all.iter().any(|it| it.writes && !it.path.links.is_empty());
+        !self.ev.cx.region().marked && own.filter(stores).count() > MOST_STORES
+    }
+
     /// Walks a loop's body and its step, without the step of the iterator.
     fn iteration(&mut self, id: LoopId, parts: &Loop, counted: &Counted) -> Result<()> {
         let jumps = self.ev.cx.nest().jumps();
@@ -265,7 +278,9 @@ impl Walker<'_, '_> {
             all => all,
         };
         if !self.ev.cx.is_constrained(&Constraint::WholeBody(id)) {
+            let first = self.found.drafts.len();
             self.block(statements)?;
+            self.ev.cx.constrain(self.is_too_long(first).then_some(Constraint::WholeBody(id)));
         } else if syntax::breaks(parts.body) {
             self.ev.cx.constrain([Constraint::WholeLoop(id)]);
         } else {

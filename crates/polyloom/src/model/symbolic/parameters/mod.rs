@@ -13,6 +13,7 @@ use crate::model::scop::assumptions::{Assumption, Test};
 use crate::model::scop::{Formula, PARAMETER_BITS, Parameter, Stride};
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Result, Set, Space};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub const LARGEST: i64 = 1 << PARAMETER_BITS;
@@ -43,6 +44,8 @@ pub struct Parameters {
     by_name: BTreeMap<String, usize>,
     /// Functions on the empty tuple, each with its formula.
     factors: Vec<(PwAff, Formula)>,
+    /// For some lists of parameters, all the values that their types allow.
+    boxes: RefCell<HashMap<Vec<usize>, Set>>,
 }
 
 impl Entry {
@@ -189,7 +192,14 @@ impl Parameters {
     }
 
     pub fn is_impossible(&self, set: &Set) -> Result<bool> {
-        self.possible(set).is_empty()
+        if set.is_empty()? {
+            return Ok(true);
+        }
+        let set = set.drop_unused_params();
+        let mut boxes = self.boxes.borrow_mut();
+        let possible = boxes.entry(self.indices(&set.space()));
+        let possible = possible.or_insert_with(|| self.possible(&set.space().params().universe()));
+        set.intersect_params(possible).is_empty()
     }
 
     /// The least and greatest values that the types allow a function, or else those of a wide parameter.
