@@ -43,6 +43,13 @@ pub fn new(unit: &Unit, heading: &Heading, decision: &Decision) -> RegionReport 
             scheduler: Some(Scheduler::Original),
             ..entry
         },
+        Decision::Unaffordable => RegionReport {
+            reason: "it is not marked, and planning it takes more work than it is likely to repay"
+                .into(),
+            help: Some("mark it with `#pragma scop`, or raise --work-budget".into()),
+            scheduler: Some(Scheduler::Original),
+            ..entry
+        },
         Decision::Refused { refusal, is_internal } => RegionReport {
             status: Status::Refused,
             reason: refusal.reason.clone(),

@@ -11,6 +11,12 @@ pub fn of(options: &Options) -> Budget {
 
 /// Runs `steps` within the budget. A panic costs the region, not the file.
 pub fn within<T>(budget: Budget, steps: impl FnOnce() -> Result<T, Stop>) -> Result<T, Stop> {
+    let steps = || {
+        let outcome = steps();
+        // A step may take a failed operation for a mere lack of knowledge, and blame the region.
+        polyloom_isl::checkpoint()?;
+        outcome
+    };
     let attempt = catch_unwind(AssertUnwindSafe(|| polyloom_isl::with_budget(budget, steps)));
     attempt.unwrap_or_else(|_| Err(Stop::Internal("polyloom panicked".into())))
 }

@@ -47,6 +47,8 @@ pub enum Decision {
     Excluded,
     /// Planning it would take longer than it is likely to be worth.
     Unpromising,
+    /// Planning it has taken all the work that it is likely to be worth.
+    Unaffordable,
     /// It gives way to these parts, for this reason. Calls that were a region only for the sake of
     /// inlining them have none. The selector goes on with the parts, and yields no such decision.
     InParts(Vec<Region>, Option<Remark>),

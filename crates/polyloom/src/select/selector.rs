@@ -99,7 +99,7 @@ impl<'a> Selector<'a> {
             let options =
                 self.options_for(&task, &self.key(&region)).filter(|_| kept.iter().all(is_apart));
             let Some((options, frame)) = options.zip(region.frame.as_ref()) else { continue };
-            match variant::choose(self.unit, &task.region, &[], &options) {
+            match variant::choose(self.unit, &task.region, task.marked, &[], &options) {
                 Ok(decision)
                     if decision
                         .planned()
@@ -204,15 +204,14 @@ impl<'a> Selector<'a> {
 
     /// Absent for a region that the user's plan file leaves as written.
     fn options_for(&self, task: &Task, key: &RegionKey) -> Option<Options> {
-        let options = match self.options.by_region.get(key) {
+        Some(match self.options.by_region.get(key) {
             _ if self.scheduled == Some(task.region.span) => {
                 Options { scheduler: Scheduler::User, ..self.options.clone() }
             }
             Some(choices) if choices.as_written => return None,
             Some(choices) => choices.apply(self.options),
             None => self.options.clone(),
-        };
-        Some(Options { selective: options.selective && !task.marked, ..options })
+        })
     }
 
     fn outcome(&mut self, task: &Task, options: &Options) -> Result<Decision, Stop> {
@@ -227,7 +226,7 @@ impl<'a> Selector<'a> {
         let (mut outcome, work) = match ahead.map(|at| self.ahead.swap_remove(at)) {
             Some((_, outcome, work)) => (outcome, work),
             None => (
-                variant::choose(self.unit, &task.region, &task.rejected, options)?,
+                variant::choose(self.unit, &task.region, task.marked, &task.rejected, options)?,
                 work_done() - before,
             ),
         };

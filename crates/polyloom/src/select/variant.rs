@@ -10,9 +10,11 @@ use crate::diag::Gain;
 use crate::front::Unit;
 use crate::ir::region::{Region, SymbolId};
 use crate::options::{Options, Step};
+use crate::target::effort::ANALYSIS_PARTS;
 use crate::{deps, ir, model};
-use polyloom_isl::work_done;
+use polyloom_isl::{Budget, Error, work_done};
 use std::fmt;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::rc::Rc;
 
 /// A tree that does what the user's region does, and how much effort goes into planning it.
@@ -56,10 +58,12 @@ impl fmt::Display for Variant {
     }
 }
 
-/// The outcome of the best variant of `region`. Later steps have failed on the `rejected` ones.
+/// The outcome of the best variant of `region`. Later steps have failed on the `rejected` ones. It
+/// `is_marked` if the user has marked it, or a region that it was cut from.
 pub fn choose(
     unit: &Unit,
     region: &Rc<Region>,
+    is_marked: bool,
     rejected: &[(Variant, Stop)],
     options: &Options,
 ) -> Result<Decision, Stop> {
@@ -69,62 +73,100 @@ pub fn choose(
         if !variants::is_worth_trying(&variant, planned(&best)) {
             continue;
         }
-        let outcome = match rejected.iter().find(|(other, _)| other.key() == variant.key()) {
+        let (allowance, before) =
+            (screening::allowance(&variant.region, is_marked, options), work_done());
+        let mut outcome = match rejected.iter().find(|(other, _)| other.key() == variant.key()) {
             Some((_, stop)) => Err(stop.clone()),
-            None => evaluate(unit, &variant, options),
+            None => evaluate(unit, &variant, allowance, options),
         };
         if let Some(next) = variants::next_variant(&variant, &outcome, options) {
             pending.push_front(next);
+        } else if variants::speaks_for_the_rest(&variant, &outcome, work_done() - before) {
+            pending.clear();
+        }
+        if allowance.is_some() && matches!(outcome, Err(Stop::Exhausted(Error::OutOfWork))) {
+            outcome = Ok(Decision::Unaffordable);
         }
         if variants::is_better(&variant, planned(&outcome), planned(&best)) {
             best = outcome;
         }
     }
-    best
+    match best {
+        Ok(Decision::Unaffordable) => Ok(hidden_nests::if_unaffordable(unit, region)),
+        _ => best,
+    }
 }
 
 pub fn planned(outcome: &Result<Decision, Stop>) -> Option<&OptimizedRegion> {
     outcome.as_ref().ok()?.planned()
 }
 
-fn evaluate(unit: &Unit, variant: &Variant, options: &Options) -> Result<Decision, Stop> {
+fn evaluate(
+    unit: &Unit,
+    variant: &Variant,
+    allowance: Option<u64>,
+    options: &Options,
+) -> Result<Decision, Stop> {
     let region = &variant.region;
     if variant.purpose.is_none() && !region.marked && region.count_loops() == 0 {
         return Ok(Decision::InParts(Vec::new(), None));
-    }
-    if !screening::is_worth_modelling(region, options) {
+    } else if allowance == Some(0) {
         return Ok(Decision::Unpromising);
     }
+    options.dump(Step::Normalize, || (variant, ir::print::region(region)));
+    screening::require_exact_types(region)?;
+    if let Some(parts) = hidden_nests::if_read(unit, region, options) {
+        return Ok(parts);
+    }
     let (share, before) = (variants::share_of_budget(options), work_done());
-    let mut outcome = budget::within(share, || plan(unit, variant, options))?;
+    let allowance = allowance.filter(|&work| work < share.work);
+    let at_most = |work: u64| Budget { work: work.min(allowance.unwrap_or(work)), ..share };
+    let mut outcome = budget::within(at_most(share.work), || {
+        let early = allowance.map_or(share.work, |work| work / ANALYSIS_PARTS);
+        match budget::within(at_most(early), || analyse(unit, variant, options)) {
+            Ok(Continue(analysed)) => plan(unit, variant, analysed, options),
+            Ok(Break(decision)) => Ok(decision),
+            Err(Stop::Exhausted(Error::OutOfWork)) if allowance.is_some() => {
+                Ok(Decision::Unaffordable)
+            }
+            Err(stop) => Err(stop),
+        }
+    })?;
     if let Decision::Planned(optimized) = &mut outcome {
-        optimized.budget.work = share.work.saturating_sub(work_done() - before);
+        // To give up now would waste the plan, so the later steps have an allowance of their own.
+        optimized.budget = at_most(share.work.saturating_sub(work_done() - before));
     }
     Ok(outcome)
 }
 
-/// Models, analyses and plans a variant. The cheaper reasons to stop come before the dearer steps.
-fn plan(unit: &Unit, variant: &Variant, options: &Options) -> Result<Decision, Stop> {
+/// Models a variant and finds its dependences, unless it gives way to its parts.
+fn analyse(
+    unit: &Unit,
+    variant: &Variant,
+    options: &Options,
+) -> Result<ControlFlow<Decision, AnalysedRegion>, Stop> {
     let region = &variant.region;
-    options.dump(Step::Normalize, || (variant, ir::print::region(region)));
-    screening::require_exact_types(region)?;
     let scop = match model::build(Rc::clone(region)) {
         Err(model::Failure::Refused(refusal)) => {
             let parts = hidden_nests::if_refused(unit, region, &refusal, options);
-            return parts.ok_or(Stop::Refused(refusal));
+            return parts.map(Break).ok_or(Stop::Refused(refusal));
         }
         built => built?,
     };
     options.dump(Step::Model, || (variant, &scop));
     own_threads::check_reductions(&scop, options.reassociate)?;
-    if let Some(parts) = hidden_nests::if_modelled(unit, &scop, options) {
-        return Ok(parts);
-    }
-    if !screening::is_worth_planning(&scop, options)? {
-        let parts = hidden_nests::if_kept(unit, &scop);
-        return Ok(parts.unwrap_or(Decision::Unpromising));
-    }
-    let analysed = AnalysedRegion { dependences: deps::analyse(&scop)?, scop };
+    Ok(match hidden_nests::if_modelled(unit, &scop, options) {
+        Some(parts) => Break(parts),
+        None => Continue(AnalysedRegion { dependences: deps::analyse(&scop)?, scop }),
+    })
+}
+
+fn plan(
+    unit: &Unit,
+    variant: &Variant,
+    analysed: AnalysedRegion,
+    options: &Options,
+) -> Result<Decision, Stop> {
     let candidate = strategy::plan(&analysed, &variants::options_for(variant, options))?;
     if let Some(parts) = hidden_nests::if_planned(unit, &analysed.scop, &candidate) {
         return Ok(parts);

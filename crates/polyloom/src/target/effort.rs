@@ -1,19 +1,38 @@
-//! Which unmarked regions repay planning in a build.
+//! How much work goes into an unmarked region. Work is counted in operations of isl, of which a
+//! processor does about two million a second.
 
 use super::thresholds::TYPICAL_SIZE;
 
-/// A smaller array stays in the first caches in any order, and the loops over it are short.
+// What the text of a loop is taken to mean.
+
+/// The iterations of a loop whose bounds are not constant.
+pub const UNKNOWN_TRIPS: f64 = TYPICAL_SIZE as f64;
+/// Those of one block of a loop that is tiled by hand.
+pub const BLOCK_TRIPS: f64 = 32.0;
+/// A loop with fewer is a window or a pixel's channels, which compilers write out.
+pub const LONG_TRIPS: f64 = 16.0;
+/// The longest step that stays among neighbouring elements.
+pub const NEAR_STEP: f64 = 4.0;
+/// A smaller array stays in the first caches in any order.
 pub const FEWEST_ELEMENTS: f64 = 16384.0;
-/// Of statements times parameters, with which the time to plan grows.
-pub const LARGEST_MODEL: usize = 100;
-/// A body of at most this many statements is quick to plan.
-pub const FEW_STATEMENTS: usize = 6;
-/// The typical work that repays planning a longer body.
-pub const WORK_FOR_LONG_BODIES: i64 = TYPICAL_SIZE * TYPICAL_SIZE / 4;
-/// Triangles take the longest to plan. A factorization with its substitutions has fewer than this.
-pub const MOST_STATEMENTS_IN_A_SOLVER: usize = 16;
-/// A better order in memory gains less than reuse does, so it is sought only in simple nests.
-pub const MOST_PARAMETERS_TO_REORDER: usize = 5;
-pub const MOST_STORES_TO_REORDER: usize = 2;
-/// A nest with more running counters in its subscripts is taken to be tuned by hand.
-pub const MOST_RUNNING_SUBSCRIPTS: usize = 2;
+/// How often a nest must touch each element for blocking to pay.
+pub const LEAST_REUSE: f64 = 5.0;
+
+// What that is worth.
+
+/// For each iteration that a plan may speed up. A plan then repays its making in a few hundred calls.
+pub const WORK_PER_ITERATION: f64 = 0.6;
+/// Threads make an iteration of any loop that much faster, and a single loop may be of any length.
+pub const WORK_FOR_THREADS: f64 = 300_000.0;
+/// The most for one loop body, however long it runs.
+pub const MOST_WORK_PER_BODY: f64 = 2_000_000.0;
+/// No plan can be made with less.
+pub const LEAST_WORK: f64 = 100_000.0;
+/// `opt` and `--thorough` give each body this many times as much, and never less than the least.
+pub const THOROUGH_FACTOR: f64 = 8.0;
+pub const LEAST_THOROUGH_WORK: f64 = 2_000_000.0;
+/// The model and its dependences may take one part in this many. They are at most a quarter of the
+/// work on regions that gain, so this ends the others early.
+pub const ANALYSIS_PARTS: u64 = 5;
+/// A model that fails after this much work is not built again with the accessors left as calls.
+pub const DEAR_FAILURE: u64 = 100_000;

@@ -162,11 +162,9 @@ void by_columns(int n, double a[n][n]) {
   for (int j = 0; j < n; j++)
     for (int i = 0; i < n; i++) a[i][j] *= 2;
 }
-void by_hand(int n, double *a) {
-  for (int j = 0; j < n; j++) {
-    int s = j, t = j + 1, u = j + 2;
-    for (int i = 0; i < n; i++) a[s] = a[t] + a[u], s += n, t += n, u += n;
-  }
+void one_block(int n, int first, int size, double a[n][n]) {
+  for (int j = first; j < (first + size < n ? first + size : n); j++)
+    for (int i = first; i < (first + size < n ? first + size : n); i++) a[i][j] *= 2;
 }
 void levinson(int n, double *a, const double *k) {
   for (int i = 0; i < n; i++)
@@ -191,24 +189,41 @@ void row_sums(int n, double *sums, double a[n][n]) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) sums[i] += a[i][j];
 }
+void row_scaling(int n, double *by, double a[n][n]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) a[i][j] *= by[i];
+}
+void tiny_product(double c[5][5], double a[5][5], double b[5][5]) {
+  for (int i = 0; i < 5; i++)
+    for (int j = 0; j < 5; j++)
+      for (int k = 0; k < 5; k++) c[i][j] += a[i][k] * b[k][j];
+}
 ";
     project.write("u.c", [PRODUCT, source].concat());
     let thrifty = project.succeeds("POLYLOOM_FLAGS=-v polyloom cc -O3 -c u.c").stderr;
     for outcome in [
         "product: optimized",
         "by_columns: optimized",
-        "by_hand: kept: it is not marked",
+        "one_block: kept: it is not marked",
         "levinson: kept: it is not marked",
         "short_temporary: kept: it is not marked",
         "long_temporary: optimized",
         "converging: optimized",
-        "row_sums: kept",
+        "row_sums: optimized",
+        "row_scaling: kept: it is not marked",
+        "tiny_product: kept: it is not marked",
     ] {
         has(&thrifty, outcome);
     }
     for line in ["'-v --thorough' polyloom cc -O3 -c u.c", "-v polyloom cc -O3 -fopenmp -c u.c"] {
-        has(&project.succeeds(&format!("POLYLOOM_FLAGS={line}")).stderr, "row_sums: optimized");
+        let planned = project.succeeds(&format!("POLYLOOM_FLAGS={line}")).stderr;
+        has(&planned, "row_scaling");
+        assert!(!planned.contains("row_scaling: kept: it is not marked"), "{planned}");
     }
+    // The compiler then vectorizes the sums itself.
+    let reordering = project.succeeds("POLYLOOM_FLAGS=-v polyloom cc -Ofast -c u.c").stderr;
+    has(&reordering, "row_sums: kept: it is not marked");
+    has(&reordering, "product: optimized");
 }
 
 #[test]

@@ -71,3 +71,35 @@ fn work_is_limited() {
         assert_eq!(ran.stdout, project.read("k.c"));
     }
 }
+
+/// A stencil on a torus, whose dependences are dear, and then a product.
+fn dear_and_cheap() -> String {
+    let at = |name: &str, by: i32| format!("({name} + n + {by}) % n");
+    let offsets = (0..27).map(|it| [it / 9 - 1, it / 3 % 3 - 1, it % 3 - 1]);
+    let reads = offsets
+        .map(|[z, y, x]| format!("f[t % 2][{}][{}][{}]", at("z", z), at("y", y), at("x", x)));
+    format!(
+        "void both(int n, float f[2][n][n][n], float c[n][n], float a[n][n], float b[n][n]) {{
+  for (int t = 0; t < n; t++)
+    for (int z = 0; z < n; z++)
+      for (int y = 0; y < n; y++)
+        for (int x = 0; x < n; x++) f[(t + 1) % 2][z][y][x] = {};
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++) c[i][j] += a[i][k] * b[k][j];
+}}\n",
+        reads.collect::<Vec<_>>().join(" + ")
+    )
+}
+
+#[test]
+fn a_nest_that_is_dear_to_plan_is_given_up_and_its_neighbour_is_not() {
+    let project = Project::new();
+    project.write("k.c", dear_and_cheap());
+    let ran = project.succeeds("POLYLOOM_FLAGS=-v polyloom cc -O3 -c k.c").stderr;
+    has(
+        &ran,
+        "k.c:2: both: kept: it is not marked, and planning it takes more work than it is likely",
+    );
+    has(&ran, "k.c:6: both: optimized");
+}

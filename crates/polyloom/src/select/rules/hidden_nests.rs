@@ -9,7 +9,7 @@
 //!
 //! Each rule applies at one stage of the selection, and gives the parts if it splits the region.
 
-use crate::diag::{Gain, Refusal, Remark};
+use crate::diag::{Gain, Refusal, Remark, Span};
 use crate::front::Unit;
 use crate::ir::region::Region;
 use crate::ir::syntax;
@@ -20,6 +20,41 @@ use crate::select::Decision;
 use crate::select::candidate::{Candidate, Verdict};
 use crate::timeline;
 use itertools::Itertools;
+
+/// Splits where the text shows that [`if_modelled`] would, which saves modelling the whole.
+pub fn if_read(unit: &Unit, region: &Region, options: &Options) -> Option<Decision> {
+    let has_temporary = region.symbols.iter().any(|it| it.temporary.is_some());
+    (options.scheduler != Scheduler::User && !(has_temporary && options.goal == Goal::Memory))
+        .then_some(())?;
+    let (hidden, others): (Vec<&Stmt>, Vec<&Stmt>) =
+        region.body.iter().partition(|it| tests_no_counter(it));
+    let least = others.into_iter().map(nesting).max().unwrap_or(0) + usize::from(has_temporary);
+    let code = hidden.into_iter().find(|it| nesting(it) >= least && hides_a_counted_loop(it))?;
+    split(unit, region, code)
+}
+
+/// Splits a region that has spent its allowance into its nests, each of which earns its own. A single
+/// nest is not tried again without its outer loops, since the cause mostly lies in its body.
+pub fn if_unaffordable(unit: &Unit, region: &Region) -> Decision {
+    let apart = |region: &Region| unit.split(region, Span::default());
+    let mut pending = apart(region);
+    while let [only] = &pending[..] {
+        pending = apart(only);
+    }
+    pending.reverse();
+    let mut parts = Vec::new();
+    while let Some(part) = pending.pop() {
+        match part.body.iter().filter(|stmt| stmt.has_loop()).count() {
+            0 | 1 => parts.push(part),
+            _ => pending.extend(apart(&part).into_iter().rev()),
+        }
+    }
+    let text = "planning these loops together takes more work than they are likely to repay".into();
+    match parts.is_empty() {
+        true => Decision::Unaffordable,
+        false => Decision::InParts(parts, Some(Remark { span: region.span, text })),
+    }
+}
 
 /// Splits where the model is refused for something in a loop that data controls. That loop is often
 /// the cause, since all that it changes depends on data.
@@ -50,7 +85,7 @@ pub fn if_modelled(unit: &Unit, scop: &Scop, options: &Options) -> Option<Decisi
 }
 
 /// Splits where the region would stay as written although it hides a nest.
-pub fn if_kept(unit: &Unit, scop: &Scop) -> Option<Decision> {
+fn if_kept(unit: &Unit, scop: &Scop) -> Option<Decision> {
     split_at_first(unit, scop, |statement, code| statement.depth() <= 1 || nesting(code) > 1)
 }
 
@@ -100,6 +135,15 @@ fn is_data_dependent(code: &Stmt) -> bool {
     let StmtKind::For { condition, body, .. } = &code.kind else { return code.is_loop() };
     let is_plain = |test: &Expr| syntax::chain(test, BinaryOp::And).len() == 1;
     !has_counter(code) || syntax::breaks(body) || !condition.as_ref().is_some_and(is_plain)
+}
+
+/// Whether it is a loop whose test names nothing that it steps.
+fn tests_no_counter(code: &Stmt) -> bool {
+    let StmtKind::For { condition: Some(test), step, body, .. } = &code.kind else {
+        return code.is_loop() && !has_counter(code);
+    };
+    let steppers = syntax::steppers(Some(test), step.as_ref(), body);
+    !syntax::mentions(test, &steppers.into_iter().filter_map(syntax::assigned_variable).collect())
 }
 
 fn hides_a_counted_loop(code: &Stmt) -> bool {

@@ -17,6 +17,7 @@ pub mod alternatives;
 mod break_even;
 pub mod hidden_nests;
 mod idioms;
+mod nests;
 pub mod own_threads;
 pub mod screening;
 pub mod variants;

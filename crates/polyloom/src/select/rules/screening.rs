@@ -1,32 +1,25 @@
-//! Whether a region is worth the time that modelling and planning it take.
+//! How much work a region is worth, judged from its text before any integer set is built.
 //!
-//! Most loops of a real program are short or stand alone. A build that leaves polyloom switched on
-//! pays for each plan twice, once to make it and once to compile it. So `polyloom cc` plans an
-//! unmarked region only if it has a structure that usually gains a large factor.
+//! Most loops of a real program are short or stand alone, and a build that leaves polyloom switched on
+//! pays for each plan twice: once to make it and once to compile it. So each loop body of an unmarked
+//! region earns work in proportion to the iterations that some plan might speed up. The region is
+//! given up when that is spent, and `polyloom cc` passes over one that earns too little for any plan.
 
+use super::nests::{self, Loop, Reference};
 use crate::cost::sizes;
-use crate::cost::strides::{self, Motion};
 use crate::diag::Refusal;
 use crate::ir::region::Region;
-use crate::ir::syntax::{self, Symbols};
-use crate::ir::tree::{ExprKind, Stmt};
 use crate::ir::types::{Float, Type, TypeKind};
-use crate::model::Variables;
-use crate::model::scop::{Access, Array, Scop, Statement};
-use crate::model::writes::Writes;
 use crate::options::{Goal, Options, Scheduler};
 use crate::select::stop::Stop;
 use crate::target::effort::{
-    FEW_STATEMENTS, FEWEST_ELEMENTS, LARGEST_MODEL, MOST_PARAMETERS_TO_REORDER,
-    MOST_RUNNING_SUBSCRIPTS, MOST_STATEMENTS_IN_A_SOLVER, MOST_STORES_TO_REORDER,
-    WORK_FOR_LONG_BODIES,
+    FEWEST_ELEMENTS, LEAST_REUSE, LEAST_THOROUGH_WORK, LEAST_WORK, LONG_TRIPS, MOST_WORK_PER_BODY,
+    THOROUGH_FACTOR, UNKNOWN_TRIPS, WORK_FOR_THREADS, WORK_PER_ITERATION,
 };
 use itertools::Itertools;
-use polyloom_isl::Result;
-use std::collections::BTreeMap;
 
 /// With excess precision, the bits of a result depend on when the compiler stores it.
-pub fn require_exact_types(region: &Region) -> std::result::Result<(), Stop> {
+pub fn require_exact_types(region: &Region) -> Result<(), Stop> {
     let mut widened = None;
     for stmt in region.body.iter().filter(|_| region.dialect.excess_precision) {
         stmt.walk(&mut |node| match node.ty.kind {
@@ -42,20 +35,109 @@ pub fn require_exact_types(region: &Region) -> std::result::Result<(), Stop> {
     })
 }
 
-fn may_pass_over(options: &Options) -> bool {
-    let seeks_speed = options.scheduler == Scheduler::Auto && options.goal == Goal::Speed;
-    options.selective && seeks_speed && !options.reassociate
+/// The operations of isl that planning the region may take, which are 0 if it is passed over. Absent
+/// where the user has asked for a plan, so that only the options' budget holds.
+pub fn allowance(region: &Region, is_marked: bool, options: &Options) -> Option<u64> {
+    if is_marked || options.scheduler != Scheduler::Auto {
+        return None;
+    }
+    let loops = nests::of(region);
+    let earned = loops.iter().map(|own| Body::new(region, &loops, own).work(options));
+    let work = if options.selective && options.goal == Goal::Speed {
+        Some(earned.sum()).filter(|&work| work >= LEAST_WORK).unwrap_or(0.0)
+    } else {
+        let each = earned.map(|work| (THOROUGH_FACTOR * work).max(LEAST_THOROUGH_WORK));
+        LEAST_THOROUGH_WORK + each.sum::<f64>()
+    };
+    let raised = options.work_budget as f64 / Options::default().work_budget as f64;
+    Some((work * raised.max(1.0)) as u64)
 }
 
-pub fn is_worth_modelling(region: &Region, options: &Options) -> bool {
-    if !may_pass_over(options) || !options.serial {
-        return true;
+/// What runs in one loop, outside any inner one.
+struct Body<'a> {
+    region: &'a Region,
+    loops: &'a [Loop],
+    own: &'a Loop,
+    /// The long loops around it, outermost first.
+    long: Vec<usize>,
+    /// Its references to large arrays.
+    references: Vec<&'a Reference>,
+}
+
+impl<'a> Body<'a> {
+    fn new(region: &'a Region, loops: &'a [Loop], own: &'a Loop) -> Body<'a> {
+        let long = own.nest.iter().copied().filter(|&at| loops[at].trips >= LONG_TRIPS).collect();
+        let is_large = |it: &&Reference| it.root.is_none_or(|id| is_large(&region.symbol(id).ty));
+        Body {
+            region,
+            loops,
+            own,
+            long,
+            references: own.references.iter().filter(is_large).collect(),
+        }
     }
-    let loops = region.count_loops();
-    let has_temporary = region.symbols.iter().any(|it| it.temporary.is_some() && is_large(&it.ty));
-    let mut is_nest = |stmt: &Stmt| stmt.is_loop() && stmt.count_loops() > 1;
-    let has_nest = region.body.iter().any(|stmt| stmt.any(&mut is_nest));
-    loops > 1 && (has_temporary || has_nest && !is_tuned_by_hand(region))
+
+    fn work(&self, options: &Options) -> f64 {
+        let iterations = self.trips(self.own.nest.iter());
+        let is_open_ended = iterations >= UNKNOWN_TRIPS;
+        let may_thread = !options.serial && (self.own.calls_helper || !self.references.is_empty());
+        let work = if self.passes_on_a_temporary() {
+            // The array is large, even if a single loop runs through it.
+            iterations.max(if is_open_ended { UNKNOWN_TRIPS * UNKNOWN_TRIPS } else { 0.0 })
+        } else if may_thread || self.is_nest() && self.may_be_reordered(options) {
+            iterations
+        } else {
+            0.0
+        };
+        let least = if may_thread && is_open_ended { WORK_FOR_THREADS } else { 0.0 };
+        (WORK_PER_ITERATION * work).clamp(least, MOST_WORK_PER_BODY)
+    }
+
+    fn trips<'l>(&self, loops: impl Iterator<Item = &'l usize>) -> f64 {
+        loops.map(|&at| self.loops[at].trips).product()
+    }
+
+    /// Two loops that form a triangle are mostly a short recursion, as Levinson's is.
+    fn is_nest(&self) -> bool {
+        let is_triangle = matches!(self.long[..], [_, inner] if self.loops[inner].is_triangular);
+        self.long.len() > 1 && !is_triangle
+    }
+
+    fn may_be_reordered(&self, options: &Options) -> bool {
+        let is_regular =
+            !self.references.is_empty() && self.references.iter().all(|it| !it.address.is_data);
+        // A compiler that may reorder a sum vectorizes it.
+        let has_chain = self.own.has_ordered_sum && !options.reassociate;
+        let has_borders =
+            self.references.iter().any(|it| it.address.is_piecewise && !it.address.is_data);
+        has_borders
+            || is_regular && (has_chain || self.reuses_its_data() || self.runs_across_rows())
+    }
+
+    /// Whether it touches each element many times, as in a product, a filter or a stencil in time.
+    fn reuses_its_data(&self) -> bool {
+        self.references.iter().all(|Reference { address, .. }| {
+            let onwards = &address.loops() - &address.sliding;
+            self.trips(self.own.nest.difference(&onwards)) >= LEAST_REUSE
+        })
+    }
+
+    /// Whether its innermost long loop steps from row to row of an array that another runs along.
+    fn runs_across_rows(&self) -> bool {
+        let Some((inner, outer)) = self.long.split_last() else { return false };
+        self.references.iter().any(|Reference { address, .. }| {
+            address.far.contains(inner) && outer.iter().any(|it| address.near.contains(it))
+        })
+    }
+
+    /// Whether it shares a large array, which nothing reads after the region, with another loop.
+    fn passes_on_a_temporary(&self) -> bool {
+        let roots = self.references.iter().filter_map(|it| it.root).unique();
+        roots.filter(|&id| self.region.symbol(id).temporary.is_some()).any(|id| {
+            let uses = |it: &&Loop| it.references.iter().any(|it| it.root == Some(id));
+            self.loops.iter().filter(uses).count() > 1
+        })
+    }
 }
 
 /// Whether an object of this type may hold, or lead to, many elements.
@@ -71,96 +153,4 @@ fn typical_elements(ty: &Type) -> f64 {
         TypeKind::Array(_, None) | TypeKind::Pointer(_) => FEWEST_ELEMENTS,
         _ => 1.0,
     }
-}
-
-/// Whether its subscripts are many running counters, which also makes it slow to model.
-fn is_tuned_by_hand(region: &Region) -> bool {
-    let counters = Writes::of(&region.body).counters;
-    let mut running = Symbols::new();
-    for stmt in &region.body {
-        stmt.walk(&mut |node| {
-            let steps = matches!(node.kind, ExprKind::Step { .. } | ExprKind::Assign(Some(_), ..));
-            let is_index = steps && node.ty.as_integer().is_some();
-            running.extend(syntax::assigned_variable(node).filter(|_| is_index));
-        });
-    }
-    let variables = Variables::of(region);
-    let subscripts = running.difference(&counters).filter(|&&id| variables.decides_address(id));
-    subscripts.count() > MOST_RUNNING_SUBSCRIPTS
-}
-
-pub fn is_worth_planning(scop: &Scop, options: &Options) -> Result<bool> {
-    if !may_pass_over(options) {
-        return Ok(true);
-    }
-    let may_be_large = |array: &Array| {
-        let symbol = array.symbol.filter(|_| array.rank > 0 && array.home.is_some());
-        symbol.is_some_and(|symbol| is_large(&scop.region.symbol(symbol).ty))
-    };
-    if scop.arrays.iter().any(|array| array.is_temporary() && may_be_large(array)) {
-        return Ok(true);
-    }
-    let (statements, parameters) = (scop.statements.len(), scop.parameters.len());
-    if statements * parameters > LARGEST_MODEL {
-        return Ok(false);
-    }
-    let nested = scop.statements.iter().filter(|statement| statement.depth() > 1);
-    let accesses = nested.flat_map(|statement| &statement.accesses);
-    let stores = accesses.filter(|access| access.writes && may_be_large(scop.array(access.array)));
-    let is_simple = parameters <= MOST_PARAMETERS_TO_REORDER
-        && statements <= FEW_STATEMENTS
-        && stores.count() <= MOST_STORES_TO_REORDER;
-    for statement in &scop.statements {
-        let is_nested = statement.depth() > 1;
-        if statement.accesses.iter().any(|access| may_be_large(scop.array(access.array)))
-            && ((!options.serial && statement.depth() > 0)
-                || (is_nested
-                    && reuses_all_its_data(scop, statement)?
-                    && is_long(scop, statement)?)
-                || (is_nested
-                    && statement.accesses.iter().any(Access::has_piecewise_last_subscript))
-                || (is_simple && runs_across_rows(scop, statement)?))
-        {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-/// Whether a nest that reuses its data is likely to be long. Two loops that form a triangle are
-/// mostly a short recursion, as Levinson's is, and so is a long body in a loop of fixed length.
-fn is_long(scop: &Scop, statement: &Statement) -> Result<bool> {
-    let sides = sizes::heaviest(scop, [&statement.domain].into_iter())?;
-    let is_plain = scop.statements.len() <= FEW_STATEMENTS;
-    let is_solver = statement.depth() > 2 && scop.statements.len() <= MOST_STATEMENTS_IN_A_SOLVER;
-    Ok((is_solver || strides::is_box(&statement.domain)?)
-        && (is_plain || sizes::volume(&sides) >= WORK_FOR_LONG_BODIES))
-}
-
-/// Whether it touches each element many times, as in a product, a filter or a stencil in time.
-fn reuses_all_its_data(scop: &Scop, statement: &Statement) -> Result<bool> {
-    let is_in_array = |access: &&Access| {
-        let array = scop.array(access.array);
-        array.rank > 0 && array.home.is_some()
-    };
-    let accesses = statement.accesses.iter().filter(is_in_array).collect_vec();
-    for access in &accesses {
-        if access.affine_subscripts().is_none() || access.relation.is_injective()? {
-            return Ok(false);
-        }
-    }
-    Ok(!accesses.is_empty())
-}
-
-/// Whether its innermost loop only steps from row to row of an array that another loop runs along.
-fn runs_across_rows(scop: &Scop, statement: &Statement) -> Result<bool> {
-    let (depth, mut crossed) = (statement.depth(), BTreeMap::new());
-    for access in &statement.accesses {
-        let steps = (0..depth).map(|along| strides::unit_step(depth, along));
-        let motions: Vec<_> =
-            steps.map(|step| strides::motion(scop, access, &step)).try_collect()?;
-        *crossed.entry(access.array).or_insert(true) &=
-            motions.last() == Some(&Motion::Far) && motions.contains(&Motion::Unit);
-    }
-    Ok(crossed.into_values().any(|is_crossed| is_crossed))
 }

@@ -10,6 +10,7 @@ use crate::select::candidate::Candidate;
 use crate::select::stop::Stop;
 use crate::select::variant::{Purpose, Variant, planned};
 use crate::select::{Decision, OptimizedRegion, budget};
+use crate::target::effort::DEAR_FAILURE;
 use polyloom_isl::Budget;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -75,6 +76,15 @@ pub fn next_variant(
     let plain = planned(outcome).filter(|_| !last.is_cleared && options.scheduler != User)?;
     let region = Rc::new(last.region.with_clearing(&plain.candidate.replaced())?);
     Some(Variant { is_cleared: true, ..Variant::new(region, last.purpose.clone()) })
+}
+
+/// The model follows an accessor as it does its inlined body, so the region as written would fail
+/// in the same way. It is still tried where that is cheap, for a refusal in the user's own terms.
+pub fn speaks_for_the_rest(last: &Variant, outcome: &Result<Decision, Stop>, work: u64) -> bool {
+    last.purpose.as_ref().is_some_and(|purpose| purpose.any_plan)
+        && !last.is_cleared
+        && work >= DEAR_FAILURE
+        && matches!(outcome, Ok(Decision::Unaffordable) | Err(Stop::Refused(_)))
 }
 
 /// Clearing only adds work unless it frees another temporary. Any other variant is tried because
