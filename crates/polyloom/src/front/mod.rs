@@ -9,6 +9,7 @@ mod attributes;
 pub mod builds;
 pub mod callees;
 mod constant;
+mod copyable;
 mod dialect;
 mod directives;
 mod flow;
@@ -27,5 +28,6 @@ mod unit;
 mod unseen;
 mod worksharing;
 
+pub use copyable::Copyable;
 pub(crate) use linkage::may_interpose;
 pub use unit::{MAX_FILE_BYTES, Unit, may_have_loops, may_have_marks};

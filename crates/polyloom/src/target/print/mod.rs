@@ -14,6 +14,7 @@
 //! ```
 
 mod captures;
+mod entry;
 mod errors;
 mod guards;
 mod lines;
@@ -74,6 +75,7 @@ pub fn region(
         (None, Some(last)) if fallback => last.push_str(" else"),
         _ => {}
     }
+    let entry_test = entry::test(&printer, [worthwhile])?;
     // Once a budget is spent every operation fails, so no query that took a failure for "no" counts.
     scop.space.universe().checked()?;
     let mut region = Rc::clone(&scop.region);
@@ -82,7 +84,7 @@ pub fn region(
         Rc::make_mut(&mut region).build_checks.extend(pins);
     }
     let replaced = loops.plan.replaced_temporaries();
-    Ok(Rewrite { region, lines, origins, fallback, replaced, may_shrink: false })
+    Ok(Rewrite { region, lines, origins, fallback, replaced, may_shrink: false, entry_test })
 }
 
 /// The code that runs where the tests pass. If it may yet fail to get its threads or its buffers,

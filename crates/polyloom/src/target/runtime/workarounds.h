@@ -128,3 +128,10 @@ static inline double pl_hide_double(double pl_a, pl_int pl_zero) {
 #else
 #define PL_SPARE
 #endif
+
+//: PL_OUT_OF_LINE
+#if defined __GNUC__ || defined __clang__
+#define PL_OUT_OF_LINE __attribute__((__noinline__))
+#else
+#define PL_OUT_OF_LINE
+#endif

@@ -7,6 +7,9 @@ mod hygiene;
 mod mentions;
 mod replacement;
 mod temporaries;
+mod twins;
+
+pub use twins::EntryTest;
 
 use super::runtime::Prelude;
 use crate::diag::Span;
@@ -31,6 +34,7 @@ pub struct Rewrite {
     pub replaced: Vec<SymbolId>,
     /// Whether the user wants their declarations and allocations made smaller.
     pub may_shrink: bool,
+    pub entry_test: Option<EntryTest>,
 }
 
 impl Rewrite {
@@ -49,6 +53,7 @@ pub fn splice(source: &[u8], unit: &Unit, prelude: &Prelude, rewrites: &[Rewrite
         let outside = markers.filter(|&marker| !rewrite.region.span.contains(marker));
         edits.extend(outside.map(|marker| splicer.inline_edit(marker, "")));
     }
+    edits.extend(splicer.twins(rewrites));
     let code = edits.iter().map(|edit| String::from_utf8_lossy(&edit.text)).join("\n");
     edits.splice(..0, splicer.definitions(&code, rewrites));
     let growing = edits.iter().filter(|edit| edit.renumbers);

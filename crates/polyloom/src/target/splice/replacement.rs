@@ -84,7 +84,7 @@ impl Splicer<'_> {
     }
 
     /// Generated `lines` as text, safe from the user's macros.
-    fn indented(&self, region: &Region, lines: &[String], margin: &str) -> String {
+    pub(super) fn indented(&self, region: &Region, lines: &[String], margin: &str) -> String {
         self.laid_out(&hygiene::in_region(self.unit, self.prelude, region, lines), margin)
     }
 

@@ -7,6 +7,7 @@ use std::process::Command;
 fn spliced(source: &[u8], lines: &[&str]) -> Vec<u8> {
     let unit = Unit::read(Path::new("input.c"), source, &Options::default()).unwrap();
     let rewrite = |region: Region| Rewrite {
+        entry_test: None,
         origins: Vec::new(),
         may_shrink: true,
         replaced: region

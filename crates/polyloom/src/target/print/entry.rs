@@ -1,0 +1,43 @@
+//! The test, on entry to a function, that its sizes may be large enough for a region's new loops.
+//!
+//! It only picks one of two functions that do the same. So it need not be exact, but it must be
+//! quick, and harmless for any sizes: it computes in integers that wrap.
+
+use super::printer::Printer;
+use crate::loops::{Index, words};
+use crate::plan::Threshold;
+use crate::target::splice::EntryTest;
+use itertools::Itertools;
+use polyloom_isl::Result;
+
+/// The new loops need all the thresholds of one of the `ways`. Absent if any sizes may do.
+pub fn test<'t>(
+    printer: &Printer,
+    ways: impl IntoIterator<Item = &'t [Threshold]>,
+) -> Result<Option<EntryTest>> {
+    let mut alternatives = Vec::new();
+    for thresholds in ways {
+        let tests = thresholds.iter().map(|it| reaches(printer, it)).flatten_ok();
+        let tests: Vec<String> = tests.try_collect()?;
+        alternatives.push(match &tests[..] {
+            [] => return Ok(None),
+            [only] => only.clone(),
+            all => format!("({})", all.join(" && ")),
+        });
+    }
+    let condition = alternatives.iter().unique().join(" || ");
+    let named = printer.indexer.parameters.iter().zip(&printer.scop.parameters);
+    let used = named.filter(|(name, _)| words(&condition).contains(&&***name));
+    let sizes = used.map(|(name, it)| (name.to_string(), it.value.to_string())).collect_vec();
+    Ok((!sizes.is_empty()).then_some(EntryTest { sizes, condition }))
+}
+
+fn reaches(printer: &Printer, least: &Threshold) -> Result<Option<String>> {
+    let factors: Vec<Index> =
+        least.factors.iter().map(|factor| printer.indexer.value(factor)).try_collect()?;
+    let known = factors.iter().filter_map(Index::as_number).fold(1, i128::saturating_mul).max(1);
+    let unknown = factors.iter().filter(|factor| factor.as_number().is_none());
+    let product = unknown.map(|it| printer.operand(it)).join(" * ");
+    let minimum = i128::from(least.minimum) / known;
+    Ok((!product.is_empty() && minimum > 0).then(|| format!("1ULL * {product} >= {minimum}")))
+}
