@@ -23,16 +23,16 @@ pub struct Range {
 /// The sets that meet `context`, each once. They have one more coordinate than the context.
 pub fn live_union(sets: &[&Set], context: &Set) -> Result<Option<Set>> {
     let context = context.add_dims(Dim::Set, 1);
-    let mut live: Vec<&Set> = Vec::new();
+    let mut live: Vec<(&Set, Set)> = Vec::new();
     for &set in sets {
         let mut recent = live.iter().rev().take(FEW_SETS);
-        let repeated = recent.any(|known| known.plain_is_equal(set) == Ok(true));
-        if !repeated && !set.is_disjoint(&context)? {
-            live.push(set);
+        if !recent.any(|(known, _)| known.plain_is_equal(set) == Ok(true)) {
+            let here = set.intersect(&context);
+            live.extend((!here.is_empty()?).then_some((set, here)));
         }
     }
     let few = live.len() <= FEW_SETS;
-    let live = live.into_iter().map(|set| if few { set.intersect(&context) } else { set.clone() });
+    let live = live.into_iter().map(|(set, here)| if few { here } else { set.clone() });
     let union = live.tree_reduce(|a, b| a.union(&b));
     Ok(union.map(|union| if few { union.coalesce() } else { union }))
 }

@@ -127,7 +127,8 @@ impl<'a> Nest<'a> {
             return Ok(Some(context.space().universe()));
         }
         let time = &action.times[action.times.len() - 1];
-        Ok((!time.is_disjoint(context)?).then(|| time.gist(context)))
+        let untested = time.gist(context);
+        Ok((untested.plain_is_universe()? || !time.is_disjoint(context)?).then_some(untested))
     }
 
     /// The `body` under the tests for these `times`.
