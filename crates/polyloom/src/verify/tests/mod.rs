@@ -139,3 +139,34 @@ fn a_plan_assumes_no_more_than_is_tested() {
     sketch.scop.context = sketch.parse(": n >= 4");
     sketch.rejects(root, "nothing tests");
 }
+
+#[test]
+fn the_parts_of_a_statement_keep_its_instances_and_dependences() {
+    let cut = |parts: [&str; 2]| {
+        let mut sketch = Sketch::new("for (int i = 1; i < n; i++) x[i] += x[i - 1];");
+        let whole = sketch.scop.statements[0].clone();
+        let part = |text| whole.restricted(&whole.domain.intersect(&sketch.parse(text)));
+        sketch.scop.statements = parts.map(part).into();
+        sketch
+    };
+    let in_turn = |sketch: &Sketch, order: [usize; 2]| {
+        nest("", order.map(|at| nest("s", [sketch.leaf(at, "[i] -> [i]")])))
+    };
+    let halves = cut(["[i] : 2i < n", "[i] : 2i >= n"]);
+    halves.accepts(in_turn(&halves, [0, 1]));
+    halves.rejects(in_turn(&halves, [1, 0]), "runs before");
+    let gap = cut(["[i] : 2i < n", "[i] : 2i > n"]);
+    gap.rejects(in_turn(&gap, [0, 1]), "no longer reads");
+    let overlap = cut(["[i] : 2i <= n", "[i] : 2i >= n"]);
+    overlap.rejects(in_turn(&overlap, [0, 1]), "in the same place");
+}
+
+#[test]
+fn one_dependence_among_many_must_not_be_reversed() {
+    let sketch = Sketch::new(
+        "for (int i = 2; i < n; i++) for (int j = 2; j < n - 2; j++)
+           A[i][j] = A[i - 1][j] + A[i - 2][j] + A[i - 1][j - 1] + A[i - 1][j - 2] + A[i - 2][j + 1];",
+    );
+    sketch.accepts(nest("sp", [sketch.leaf(0, "[i, j] -> [i, j]")]));
+    sketch.rejects(nest("ss", [sketch.leaf(0, "[i, j] -> [j, i]")]), "runs before");
+}
