@@ -74,7 +74,7 @@ pub fn choose(
             continue;
         }
         let (allowance, before) =
-            (screening::allowance(&variant.region, is_marked, options), work_done());
+            (screening::allowance(unit, &variant.region, is_marked, options), work_done());
         let mut outcome = match rejected.iter().find(|(other, _)| other.key() == variant.key()) {
             Some((_, stop)) => Err(stop.clone()),
             None => evaluate(unit, &variant, allowance, options),

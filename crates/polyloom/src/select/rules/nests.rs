@@ -25,7 +25,8 @@ pub type Loops = BTreeSet<usize>;
 /// A loop, with what runs in it outside any inner one.
 #[derive(Default)]
 pub struct Loop {
-    /// Those around it, and itself.
+    /// Itself and those around it, as far out as the model will see them: up to a test on data, or a loop
+    /// that does not simply count.
     pub nest: Loops,
     pub trips: f64,
     /// Whether an outer counter decides its number of iterations.
@@ -58,8 +59,8 @@ pub struct Motion {
 
 /// The region's loops in the order of the text.
 pub fn of(region: &Region) -> Vec<Loop> {
-    let (loops, open, variables, condition) = Default::default();
-    let mut walk = Walk { region, loops, open, variables, condition };
+    let (loops, open, hidden, variables, condition) = Default::default();
+    let mut walk = Walk { region, loops, open, hidden, variables, condition };
     region.body.iter().for_each(|stmt| walk.statement(stmt));
     walk.loops
 }
@@ -93,6 +94,8 @@ struct Walk<'a> {
     region: &'a Region,
     loops: Vec<Loop>,
     open: Vec<usize>,
+    /// How many of those are in no nest with the loops inside.
+    hidden: usize,
     variables: BTreeMap<SymbolId, Motion>,
     /// The tests around the current place, inside the innermost loop.
     condition: Option<Motion>,
@@ -106,10 +109,13 @@ impl Walk<'_> {
     fn statement(&mut self, stmt: &Stmt) {
         match &stmt.kind {
             StmtKind::For { init, condition, step, body } => {
-                let outer = self.condition.take();
+                let (outer, hidden) = (self.condition.take(), self.hidden);
+                if outer.as_ref().is_some_and(|test| test.is_data) {
+                    self.hidden = self.open.len();
+                }
                 init.iter().for_each(|stmt| self.statement(stmt));
                 self.repeat(init, condition.as_ref(), step.as_ref(), body);
-                self.condition = outer;
+                (self.condition, self.hidden) = (outer, hidden);
             }
             StmtKind::DoWhile(body, test) if stmt.is_loop() => {
                 self.repeat(&[], Some(test), None, body)
@@ -134,6 +140,7 @@ impl Walk<'_> {
             .flat_map(Stmt::expressions)
             .flat_map(|it| syntax::chain(it, BinaryOp::Comma));
         let range = steppers.first().zip(test).and_then(|(it, test)| Range::of(it, start, test));
+        let (is_counted, hidden) = (range.is_some() && !syntax::breaks(body), self.hidden);
         let mut new = Loop { trips: UNKNOWN_TRIPS, ..Loop::default() };
         if let Some(range) = range {
             let last = self.value(range.bound).loops();
@@ -148,7 +155,10 @@ impl Walk<'_> {
             new.trips = self.trips(&range, is_window);
         }
         self.open.push(id);
-        self.loops.push(Loop { nest: self.open.iter().copied().collect(), ..new });
+        if !is_counted {
+            self.hidden = self.open.len();
+        }
+        self.loops.push(Loop { nest: self.open[self.hidden..].iter().copied().collect(), ..new });
 
         // A variable that the loop steps moves with it from the start of the body.
         let (mut all, mut own) = (Vec::new(), Vec::new());
@@ -163,6 +173,7 @@ impl Walk<'_> {
         }
         self.statement(body);
         self.open.pop();
+        self.hidden = hidden;
         for motion in self.variables.values_mut() {
             motion.near.remove(&id);
             motion.far.remove(&id);
@@ -348,12 +359,15 @@ impl<'a> Range<'a> {
     }
 }
 
-/// The `step` of `target = target + step`.
+/// The `step` of `target = target + step`, or of `target = step + target`.
 fn increment<'a>(target: &Expr, value: &'a Expr) -> Option<&'a Expr> {
-    let ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, left, right) = &value.kind else {
-        return None;
-    };
-    syntax::same(left, target).then_some(right)
+    match &value.kind {
+        ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, old, step) if syntax::same(old, target) => {
+            Some(step)
+        }
+        ExprKind::Binary(BinaryOp::Add, step, old) if syntax::same(old, target) => Some(step),
+        _ => None,
+    }
 }
 
 /// The variable that an lvalue or a pointer starts from.

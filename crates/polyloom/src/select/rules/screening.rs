@@ -8,6 +8,7 @@
 use super::nests::{self, Loop, Reference};
 use crate::cost::sizes;
 use crate::diag::Refusal;
+use crate::front::Unit;
 use crate::ir::region::Region;
 use crate::ir::types::{Float, Type, TypeKind};
 use crate::options::{Goal, Options, Scheduler};
@@ -37,14 +38,21 @@ pub fn require_exact_types(region: &Region) -> Result<(), Stop> {
 
 /// The operations of isl that planning the region may take, which are 0 if it is passed over. Absent
 /// where the user has asked for a plan, so that only the options' budget holds.
-pub fn allowance(region: &Region, is_marked: bool, options: &Options) -> Option<u64> {
+pub fn allowance(unit: &Unit, region: &Region, is_marked: bool, options: &Options) -> Option<u64> {
     if is_marked || options.scheduler != Scheduler::Auto {
         return None;
     }
     let loops = nests::of(region);
-    let earned = loops.iter().map(|own| Body::new(region, &loops, own).work(options));
+    // A compiler that may reorder a sum vectorizes it. Otherwise the gain is modest, and is lost in a
+    // function that is mostly other loops.
+    let function = unit.own_functions().find(|(_, it)| it.body.span.contains(region.span));
+    let is_kernel = function.is_none_or(|(_, it)| it.body.count_loops() <= 2 * loops.len());
+    let seeks_sums = !region.dialect.reorders_sums && (is_kernel || !options.selective);
+    let earned = loops.iter().map(|own| Body::new(region, &loops, own).work(options, seeks_sums));
     let work = if options.selective && options.goal == Goal::Speed {
-        Some(earned.sum()).filter(|&work| work >= LEAST_WORK).unwrap_or(0.0)
+        // The bodies that earn nothing are planned along with the others.
+        let is_promising = earned.clone().sum::<f64>() >= LEAST_WORK;
+        earned.filter(|_| is_promising).map(|work| work.max(LEAST_WORK)).sum()
     } else {
         let each = earned.map(|work| (THOROUGH_FACTOR * work).max(LEAST_THOROUGH_WORK));
         LEAST_THOROUGH_WORK + each.sum::<f64>()
@@ -77,14 +85,14 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn work(&self, options: &Options) -> f64 {
+    fn work(&self, options: &Options, seeks_sums: bool) -> f64 {
         let iterations = self.trips(self.own.nest.iter());
         let is_open_ended = iterations >= UNKNOWN_TRIPS;
         let may_thread = !options.serial && (self.own.calls_helper || !self.references.is_empty());
         let work = if self.passes_on_a_temporary() {
             // The array is large, even if a single loop runs through it.
             iterations.max(if is_open_ended { UNKNOWN_TRIPS * UNKNOWN_TRIPS } else { 0.0 })
-        } else if may_thread || self.is_nest() && self.may_be_reordered(options) {
+        } else if may_thread || self.is_nest() && self.may_be_reordered(seeks_sums) {
             iterations
         } else {
             0.0
@@ -103,11 +111,10 @@ impl<'a> Body<'a> {
         self.long.len() > 1 && !is_triangle
     }
 
-    fn may_be_reordered(&self, options: &Options) -> bool {
+    fn may_be_reordered(&self, seeks_sums: bool) -> bool {
         let is_regular =
             !self.references.is_empty() && self.references.iter().all(|it| !it.address.is_data);
-        // A compiler that may reorder a sum vectorizes it.
-        let has_chain = self.own.has_ordered_sum && !options.reassociate;
+        let has_chain = seeks_sums && self.own.has_ordered_sum;
         let has_borders =
             self.references.iter().any(|it| it.address.is_piecewise && !it.address.is_data);
         has_borders
