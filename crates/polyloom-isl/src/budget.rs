@@ -57,6 +57,11 @@ pub fn work_done() -> u64 {
     WORK_DONE.get().saturating_add(QUOTA.get().map_or(0, |_| operations()))
 }
 
+/// The work that the innermost running budget still allows.
+pub fn work_left() -> u64 {
+    QUOTA.get().map_or(u64::MAX, |quota| quota - operations())
+}
+
 /// Limits on a computation. Work is reproducible; time is the backstop for work that isl does
 /// not count.
 #[derive(Clone, Copy, Debug)]

@@ -22,7 +22,7 @@ mod supervisor;
 mod val;
 
 pub use aff::{Aff, Coefficients, MultiAff};
-pub use budget::{Budget, checkpoint, with_budget, work_done};
+pub use budget::{Budget, checkpoint, with_budget, work_done, work_left};
 pub use context::{Error, Result};
 pub use flow::{LastSources, PlacedAccess};
 pub use linear::Relaxation;

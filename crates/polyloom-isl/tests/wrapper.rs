@@ -175,7 +175,7 @@ fn coalescing_hides_no_earlier_failure() -> Result<()> {
 
 #[test]
 fn budgets_nest() {
-    use polyloom_isl::{checkpoint, work_done};
+    use polyloom_isl::{checkpoint, work_done, work_left};
     let budget = |work| Budget { work, time: Duration::from_secs(60) };
     let spend = || (0..).take_while(|_| checkpoint().is_ok()).count();
     let before = work_done();
@@ -183,6 +183,7 @@ fn budgets_nest() {
         assert!((2_900..=3_100).contains(&with_budget(budget(3_000), spend)));
         assert_eq!(checkpoint(), Ok(()));
         assert!((3_000..3_300).contains(&(work_done() - before)));
+        assert!((6_500..7_000).contains(&work_left()));
         assert!((6_500..7_000).contains(&with_budget(budget(u64::MAX), spend)));
         assert_eq!(checkpoint(), Err(Error::OutOfWork));
     });
