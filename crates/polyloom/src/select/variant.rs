@@ -3,6 +3,7 @@
 //! Each variant is modelled, analysed and planned under a budget of its own. The rules say which
 //! variants to start with, which one follows from an outcome, and which outcome is the better.
 
+use super::rules::screening::Allowance;
 use super::rules::{hidden_nests, own_threads, screening, variants};
 use super::stop::Stop;
 use super::{AnalysedRegion, Decision, OptimizedRegion, budget, strategy};
@@ -10,7 +11,6 @@ use crate::diag::Gain;
 use crate::front::Unit;
 use crate::ir::region::{Region, SymbolId};
 use crate::options::{Options, Step};
-use crate::target::effort::ANALYSIS_PARTS;
 use crate::{deps, ir, model};
 use polyloom_isl::{Budget, Error, work_done};
 use std::fmt;
@@ -104,13 +104,13 @@ pub fn planned(outcome: &Result<Decision, Stop>) -> Option<&OptimizedRegion> {
 fn evaluate(
     unit: &Unit,
     variant: &Variant,
-    allowance: Option<u64>,
+    allowance: Option<Allowance>,
     options: &Options,
 ) -> Result<Decision, Stop> {
     let region = &variant.region;
     if variant.purpose.is_none() && !region.marked && region.count_loops() == 0 {
         return Ok(Decision::InParts(Vec::new(), None));
-    } else if allowance == Some(0) {
+    } else if allowance.is_some_and(|it| it.work == 0) {
         return Ok(Decision::Unpromising);
     }
     options.dump(Step::Normalize, || (variant, ir::print::region(region)));
@@ -119,10 +119,11 @@ fn evaluate(
         return Ok(parts);
     }
     let (share, before) = (variants::share_of_budget(options), work_done());
-    let allowance = allowance.filter(|&work| work < share.work);
-    let at_most = |work: u64| Budget { work: work.min(allowance.unwrap_or(work)), ..share };
+    let allowance = allowance.filter(|it| it.work < share.work);
+    let at_most =
+        |work: u64| Budget { work: work.min(allowance.map_or(work, |it| it.work)), ..share };
     let mut outcome = budget::within(at_most(share.work), || {
-        let early = allowance.map_or(share.work, |work| work / ANALYSIS_PARTS);
+        let early = allowance.map_or(share.work, |it| it.analysis);
         match budget::within(at_most(early), || analyse(unit, variant, options)) {
             Ok(Continue(analysed)) => plan(unit, variant, analysed, options),
             Ok(Break(decision)) => Ok(decision),

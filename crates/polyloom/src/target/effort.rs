@@ -28,11 +28,11 @@ pub const WORK_FOR_THREADS: f64 = 300_000.0;
 pub const MOST_WORK_PER_BODY: f64 = 2_000_000.0;
 /// No plan can be made with less.
 pub const LEAST_WORK: f64 = 100_000.0;
-/// `opt` and `--thorough` give each body this many times as much, and never less than the least.
-pub const THOROUGH_FACTOR: f64 = 8.0;
-pub const LEAST_THOROUGH_WORK: f64 = 2_000_000.0;
-/// The model and its dependences may take one part in this many. They are at most a quarter of the
-/// work on regions that gain, so this ends the others early.
-pub const ANALYSIS_PARTS: u64 = 5;
+/// What the model and its dependences may take of all that. They take less on most regions that gain,
+/// so this ends the others early.
+pub const ANALYSIS_SHARE: f64 = 0.2;
+/// `opt` and `--thorough` add this much for each region, and have a share of their own.
+pub const THOROUGH_WORK: f64 = 12_000_000.0;
+pub const THOROUGH_ANALYSIS_SHARE: f64 = 0.1;
 /// A model that fails after this much work is not built again with the accessors left as calls.
 pub const DEAR_FAILURE: u64 = 100_000;

@@ -8,8 +8,18 @@ use crate::ir::types::Integer;
 use crate::model::symbolic::{Polynomial, Scoped};
 use polyloom_isl::Set;
 
-/// What a helper returns, and at which points.
-type Returns = Vec<(Set, Polynomial)>;
+/// Early returns may split the points that go on into this many parts. A helper with more is no `clamp`
+/// or `mirror`, and each further test would take longer than the last.
+const MOST_PATHS: usize = 4;
+
+/// A call that is being followed.
+struct Call {
+    result: Integer,
+    /// What it returns, and at which points.
+    returns: Vec<(Set, Polynomial)>,
+    /// The parts of the domain at its start.
+    parts: usize,
+}
 
 impl Evaluator<'_> {
     /// Goes into a helper with its parameters bound to the values, unless that is too much work.
@@ -47,40 +57,42 @@ impl Evaluator<'_> {
                 None => self.argument(parameter, argument),
             });
         }
-        let (saved, mut returns) = (self.enter_helper(id, values)?, Returns::new());
-        let followed = helper.body.iter().try_for_each(|stmt| self.run(stmt, result, &mut returns));
+        let parts = self.cx.domain().basic_set_count().ok()?;
+        let (saved, mut call) =
+            (self.enter_helper(id, values)?, Call { result, returns: Vec::new(), parts });
+        let followed = helper.body.iter().try_for_each(|stmt| self.run(stmt, &mut call));
         let always_returns = followed.is_some() && self.cx.domain().is_empty() == Ok(true);
         self.resume(saved);
         always_returns.then_some(())?;
-        let ((_, last), cx) = (returns.pop()?, &self.cx);
-        let mut earlier = returns.iter().rev();
+        let ((_, last), cx) = (call.returns.pop()?, &self.cx);
+        let mut earlier = call.returns.iter().rev();
         earlier.try_fold(last, |rest, (at, value)| cx.choice(&at.gist(cx.domain()), value, &rest))
     }
 
     /// Follows one statement of a helper.
-    fn run(&mut self, stmt: &Stmt, result: Integer, returns: &mut Returns) -> Option<()> {
+    fn run(&mut self, stmt: &Stmt, call: &mut Call) -> Option<()> {
         match &stmt.kind {
             StmtKind::Expr(expr) => self.run_assignment(expr),
             StmtKind::Declare(symbol, assignments) => {
                 self.bind(*symbol, Value::Unknown, true);
                 assignments.iter().try_for_each(|expr| self.run_assignment(expr))
             }
-            StmtKind::Block(body) => {
-                body.iter().try_for_each(|stmt| self.run(stmt, result, returns))
-            }
+            StmtKind::Block(body) => body.iter().try_for_each(|stmt| self.run(stmt, call)),
             StmtKind::If(test, yes, no) => {
+                (self.cx.domain().basic_set_count().ok()? <= MOST_PATHS * call.parts)
+                    .then_some(())?;
                 let outcomes = Outcomes::exactly(self.condition(test)?);
                 let mut fork = Fork::new(self, outcomes);
                 for (holds, side) in [(true, Some(yes)), (false, no.as_ref())] {
                     fork.enter(self, holds).ok()?;
-                    side.map_or(Some(()), |side| self.run(side, result, returns))?;
+                    side.map_or(Some(()), |side| self.run(side, call))?;
                 }
                 fork.join(self).ok()
             }
             StmtKind::Require(test) => self.require(test, stmt.span).ok(),
             StmtKind::Return(Some(value)) => {
-                let value = self.converted(value, result)?;
-                returns.push((self.cx.domain().clone(), value));
+                let value = self.converted(value, call.result)?;
+                call.returns.push((self.cx.domain().clone(), value));
                 self.cx.nest_mut().jump();
                 Some(())
             }

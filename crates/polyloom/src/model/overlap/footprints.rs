@@ -129,6 +129,7 @@ fn check_bases(
             *all = all.union(&rows).coalesce();
         }
     }
+    let mut followed: BTreeMap<Lvalue, Vec<Set>> = BTreeMap::new();
     for (Use { reference, links, base, .. }, rows) in doubtful {
         // Whether the original is certain to access a pointer's target where the rows are used.
         let is_followed = |pointer: &Lvalue| {
@@ -136,7 +137,12 @@ fn check_bases(
                 !it.doubtful
                     && fixed_pointers(cx.region(), &it.path, it.path.links.len()).contains(pointer)
             });
-            let rest = following.fold(rows.params(), |rest, it| rest.subtract(&it.domain.params()));
+            let reached = followed.entry(pointer.clone()).or_insert_with(|| {
+                let domains =
+                    following.map(|it| &it.domain).dedup_by(|a, b| a.plain_is_equal(b) == Ok(true));
+                domains.map(Set::params).collect()
+            });
+            let rest = reached.iter().fold(rows.params(), |rest, it| rest.subtract(it));
             cx.parameters().is_impossible(&rest) == Ok(true)
         };
         if certain.get(base).is_some_and(|all| rows.is_subset(all) == Ok(true)) {

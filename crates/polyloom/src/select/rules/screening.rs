@@ -14,8 +14,8 @@ use crate::ir::types::{Float, Type, TypeKind};
 use crate::options::{Goal, Options, Scheduler};
 use crate::select::stop::Stop;
 use crate::target::effort::{
-    FEWEST_ELEMENTS, LEAST_REUSE, LEAST_THOROUGH_WORK, LEAST_WORK, LONG_TRIPS, MOST_WORK_PER_BODY,
-    THOROUGH_FACTOR, UNKNOWN_TRIPS, WORK_FOR_THREADS, WORK_PER_ITERATION,
+    ANALYSIS_SHARE, FEWEST_ELEMENTS, LEAST_REUSE, LEAST_WORK, LONG_TRIPS, MOST_WORK_PER_BODY,
+    THOROUGH_ANALYSIS_SHARE, THOROUGH_WORK, UNKNOWN_TRIPS, WORK_FOR_THREADS, WORK_PER_ITERATION,
 };
 use itertools::Itertools;
 
@@ -36,9 +36,22 @@ pub fn require_exact_types(region: &Region) -> Result<(), Stop> {
     })
 }
 
-/// The operations of isl that planning the region may take, which are 0 if it is passed over. Absent
-/// where the user has asked for a plan, so that only the options' budget holds.
-pub fn allowance(unit: &Unit, region: &Region, is_marked: bool, options: &Options) -> Option<u64> {
+/// The operations of isl that a region may take.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    /// Until it has a plan. It is 0 if the region is passed over.
+    pub work: u64,
+    /// The part of that for the model and its dependences.
+    pub analysis: u64,
+}
+
+/// Absent where the user has asked for a plan, so that only the options' budget holds.
+pub fn allowance(
+    unit: &Unit,
+    region: &Region,
+    is_marked: bool,
+    options: &Options,
+) -> Option<Allowance> {
     if is_marked || options.scheduler != Scheduler::Auto {
         return None;
     }
@@ -49,16 +62,16 @@ pub fn allowance(unit: &Unit, region: &Region, is_marked: bool, options: &Option
     let is_kernel = function.is_none_or(|(_, it)| it.body.count_loops() <= 2 * loops.len());
     let seeks_sums = !region.dialect.reorders_sums && (is_kernel || !options.selective);
     let earned = loops.iter().map(|own| Body::new(region, &loops, own).work(options, seeks_sums));
-    let work = if options.selective && options.goal == Goal::Speed {
-        // The bodies that earn nothing are planned along with the others.
-        let is_promising = earned.clone().sum::<f64>() >= LEAST_WORK;
-        earned.filter(|_| is_promising).map(|work| work.max(LEAST_WORK)).sum()
-    } else {
-        let each = earned.map(|work| (THOROUGH_FACTOR * work).max(LEAST_THOROUGH_WORK));
-        LEAST_THOROUGH_WORK + each.sum::<f64>()
+    // The bodies that earn nothing are planned along with the others.
+    let work: f64 = earned.clone().map(|work| work.max(LEAST_WORK)).sum();
+    let (work, share) = match options.selective && options.goal == Goal::Speed {
+        true if earned.sum::<f64>() < LEAST_WORK => (0.0, 0.0),
+        true => (work, ANALYSIS_SHARE),
+        false => (work + THOROUGH_WORK, THOROUGH_ANALYSIS_SHARE),
     };
     let raised = options.work_budget as f64 / Options::default().work_budget as f64;
-    Some((work * raised.max(1.0)) as u64)
+    let work = work * raised.max(1.0);
+    Some(Allowance { work: work as u64, analysis: (share * work) as u64 })
 }
 
 /// What runs in one loop, outside any inner one.
