@@ -6,7 +6,7 @@
 use super::rules::variants;
 use super::stop::Stop;
 use super::tradeoffs::Tradeoffs;
-use super::variant::{self, Variant};
+use super::variant::{self, Lineage, Variant};
 use super::{Decision, budget, user_schedule};
 use crate::diag::{Fault, Refusal, Remark, Span};
 use crate::front::Unit;
@@ -35,9 +35,8 @@ pub struct Heading {
 /// A region that waits for its decision.
 struct Task {
     region: Rc<Region>,
-    /// Whether the user marked it, or a region that it was cut from.
-    marked: bool,
-    /// Why those regions were cut.
+    lineage: Lineage,
+    /// Why the regions around it were cut.
     cuts: Vec<Remark>,
     /// The variants whose plans a later step has failed on.
     rejected: Vec<(Variant, Stop)>,
@@ -77,7 +76,7 @@ impl<'a> Selector<'a> {
             tradeoffs: Tradeoffs::new(options),
         };
         let kept = if options.has_user_schedule() { Vec::new() } else { selector.rearranged() };
-        let task = |region| Task::new(region, false, &[]);
+        let task = |region| Task::new(region, Lineage::default(), &[]);
         selector.pending =
             unit.regions_around(kept).into_iter().rev().map(|it| it.map(task)).collect();
         Ok(selector)
@@ -95,11 +94,12 @@ impl<'a> Selector<'a> {
                 !shares_mark
                     && (other.span.end <= region.span.start || region.span.end <= other.span.start)
             };
-            let (task, before) = (Task::new(region.clone(), false, &[]), work_done());
+            let (mut task, before) =
+                (Task::new(region.clone(), Lineage::default(), &[]), work_done());
             let options =
                 self.options_for(&task, &self.key(&region)).filter(|_| kept.iter().all(is_apart));
             let Some((options, frame)) = options.zip(region.frame.as_ref()) else { continue };
-            match variant::choose(self.unit, &task.region, task.marked, &[], &options) {
+            match variant::choose(self.unit, &task.region, &mut task.lineage, &[], &options) {
                 Ok(decision)
                     if decision
                         .planned()
@@ -169,7 +169,7 @@ impl<'a> Selector<'a> {
         let region = Rc::clone(&task.region);
         let key = self.key(&region);
         let outcome = match self.options_for(&task, &key) {
-            Some(options) => self.outcome(&task, &options),
+            Some(options) => self.outcome(&mut task, &options),
             None => Ok(Decision::Excluded),
         };
         let around = task.cuts.iter().filter(|cut| cut.span.contains(region.span));
@@ -177,7 +177,7 @@ impl<'a> Selector<'a> {
             function: key.function,
             line: region.line,
             // A part that is tried again in parts of its own earns no warning.
-            marked: if outcome.is_ok() { task.marked } else { region.marked },
+            marked: if outcome.is_ok() { task.lineage.is_marked } else { region.marked },
             fingerprint: Some(key.fingerprint),
             enclosing: around.cloned().collect(),
             task: None,
@@ -214,7 +214,7 @@ impl<'a> Selector<'a> {
         })
     }
 
-    fn outcome(&mut self, task: &Task, options: &Options) -> Result<Decision, Stop> {
+    fn outcome(&mut self, task: &mut Task, options: &Options) -> Result<Decision, Stop> {
         if let Some(stop) = &task.failure {
             return Err(stop.clone());
         }
@@ -226,7 +226,13 @@ impl<'a> Selector<'a> {
         let (mut outcome, work) = match ahead.map(|at| self.ahead.swap_remove(at)) {
             Some((_, outcome, work)) => (outcome, work),
             None => (
-                variant::choose(self.unit, &task.region, task.marked, &task.rejected, options)?,
+                variant::choose(
+                    self.unit,
+                    &task.region,
+                    &mut task.lineage,
+                    &task.rejected,
+                    options,
+                )?,
                 work_done() - before,
             ),
         };
@@ -242,15 +248,15 @@ impl<'a> Selector<'a> {
     }
 
     fn queue(&mut self, parts: Vec<Region>, whole: &Task) {
-        let tasks = parts.into_iter().map(|part| Task::new(part, whole.marked, &whole.cuts));
+        let tasks = parts.into_iter().map(|part| Task::new(part, whole.lineage, &whole.cuts));
         self.pending.extend(tasks.rev().map(Ok));
     }
 }
 
 impl Task {
-    fn new(region: Region, is_in_marked: bool, cuts: &[Remark]) -> Task {
+    fn new(region: Region, lineage: Lineage, cuts: &[Remark]) -> Task {
         Task {
-            marked: is_in_marked || region.marked,
+            lineage: Lineage { is_marked: lineage.is_marked || region.marked, ..lineage },
             region: Rc::new(region),
             cuts: cuts.to_vec(),
             rejected: Vec::new(),

@@ -43,6 +43,10 @@ impl Variant {
         Variant { region, purpose, is_cleared: false, is_modest: false }
     }
 
+    pub fn inlines_nests(&self) -> bool {
+        self.purpose.as_ref().is_some_and(|purpose| !purpose.any_plan)
+    }
+
     /// Tells the variants of one region apart.
     fn key(&self) -> [bool; 3] {
         [self.purpose.is_some(), self.is_cleared, self.is_modest]
@@ -58,35 +62,46 @@ impl fmt::Display for Variant {
     }
 }
 
-/// The outcome of the best variant of `region`. Later steps have failed on the `rejected` ones. It
-/// `is_marked` if the user has marked it, or a region that it was cut from.
+/// What a region passes on to the parts that it is cut into.
+#[derive(Clone, Copy, Default)]
+pub struct Lineage {
+    /// Whether the user has marked it.
+    pub is_marked: bool,
+    /// Whether much work has gone into its inlined nests, to no purpose.
+    pub has_tried_inlining: bool,
+}
+
+/// The outcome of the best variant of `region`. Later steps have failed on the `rejected` ones.
 pub fn choose(
     unit: &Unit,
     region: &Rc<Region>,
-    is_marked: bool,
+    lineage: &mut Lineage,
     rejected: &[(Variant, Stop)],
     options: &Options,
 ) -> Result<Decision, Stop> {
     let mut pending = variants::first_variants(unit, region, options);
+    pending.retain(|variant| !(lineage.has_tried_inlining && variant.inlines_nests()));
     let mut best = Ok(Decision::Unpromising);
     while let Some(variant) = pending.pop_front() {
         if !variants::is_worth_trying(&variant, planned(&best)) {
             continue;
         }
         let (allowance, before) =
-            (screening::allowance(unit, &variant.region, is_marked, options), work_done());
+            (screening::allowance(unit, &variant.region, lineage.is_marked, options), work_done());
         let mut outcome = match rejected.iter().find(|(other, _)| other.key() == variant.key()) {
             Some((_, stop)) => Err(stop.clone()),
             None => evaluate(unit, &variant, allowance, options),
         };
+        let work = work_done() - before;
         if let Some(next) = variants::next_variant(&variant, &outcome, options) {
             pending.push_front(next);
-        } else if variants::speaks_for_the_rest(&variant, &outcome, work_done() - before) {
+        } else if variants::speaks_for_the_rest(&variant, &outcome, work) {
             pending.clear();
         }
         if allowance.is_some() && matches!(outcome, Err(Stop::Exhausted(Error::OutOfWork))) {
             outcome = Ok(Decision::Unaffordable);
         }
+        lineage.has_tried_inlining |= variants::settles_inlining(&variant, &outcome, work);
         if variants::is_better(&variant, planned(&outcome), planned(&best)) {
             best = outcome;
         }

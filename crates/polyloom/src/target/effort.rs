@@ -36,3 +36,5 @@ pub const THOROUGH_WORK: f64 = 12_000_000.0;
 pub const THOROUGH_ANALYSIS_SHARE: f64 = 0.1;
 /// A model that fails after this much work is not built again with the accessors left as calls.
 pub const DEAR_FAILURE: u64 = 100_000;
+/// Nests that were inlined in vain for this much work are not inlined again in the region's parts.
+pub const DEAR_INLINING: u64 = 600_000;

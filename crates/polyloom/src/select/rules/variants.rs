@@ -10,7 +10,7 @@ use crate::select::candidate::Candidate;
 use crate::select::stop::Stop;
 use crate::select::variant::{Purpose, Variant, planned};
 use crate::select::{Decision, OptimizedRegion, budget};
-use crate::target::effort::DEAR_FAILURE;
+use crate::target::effort::{DEAR_FAILURE, DEAR_INLINING};
 use polyloom_isl::Budget;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -51,15 +51,16 @@ fn inlined_variant(inlined: Inlined) -> Variant {
 /// The region as written is planned only if inlining has missed its purpose. The callees are then
 /// better off on their own.
 pub fn is_worth_trying(variant: &Variant, best: Option<&OptimizedRegion>) -> bool {
-    let pays = |best: &OptimizedRegion| {
-        let (candidate, purpose) = (&best.candidate, best.variant.purpose.as_ref());
-        purpose.filter(|_| candidate.is_taken()).is_some_and(|purpose| {
-            purpose.any_plan
-                || purpose.gains.iter().any(|&gain| candidate.gains(gain))
-                || candidate.replaced().iter().any(|id| purpose.temporaries.contains(id))
-        })
-    };
-    variant.purpose.is_some() || !best.is_some_and(pays)
+    variant.purpose.is_some() || !best.is_some_and(achieves_its_purpose)
+}
+
+fn achieves_its_purpose(optimized: &OptimizedRegion) -> bool {
+    let (candidate, purpose) = (&optimized.candidate, optimized.variant.purpose.as_ref());
+    purpose.filter(|_| candidate.is_taken()).is_some_and(|purpose| {
+        purpose.any_plan
+            || purpose.gains.iter().any(|&gain| candidate.gains(gain))
+            || candidate.replaced().iter().any(|id| purpose.temporaries.contains(id))
+    })
 }
 
 /// `auto` follows a variant that runs out of budget with a modest one. A temporary that relies on
@@ -85,6 +86,16 @@ pub fn speaks_for_the_rest(last: &Variant, outcome: &Result<Decision, Stop>, wor
         && !last.is_cleared
         && work >= DEAR_FAILURE
         && matches!(outcome, Ok(Decision::Unaffordable) | Err(Stop::Refused(_)))
+}
+
+/// A region whose calls stay calls is often refused for them, and then its parts would inline and plan
+/// the same nests again, once for each loop around them. That is done only while it is cheap.
+pub fn settles_inlining(last: &Variant, outcome: &Result<Decision, Stop>, work: u64) -> bool {
+    let has_missed = match outcome {
+        Ok(Decision::Planned(optimized)) => !achieves_its_purpose(optimized),
+        other => matches!(other, Ok(Decision::Unaffordable)),
+    };
+    has_missed && last.inlines_nests() && work >= DEAR_INLINING
 }
 
 /// Clearing only adds work unless it frees another temporary. Any other variant is tried because
