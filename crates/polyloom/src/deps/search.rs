@@ -3,7 +3,7 @@
 use super::{AccessId, Dependence, Kind, elimination};
 use crate::model::scop::{Scop, Statement};
 use itertools::Itertools;
-use polyloom_isl::{Dim, Error, LastSources, Map, MultiAff, PlacedAccess, Result, checkpoint};
+use polyloom_isl::{Dim, Error, LastSources, Map, MultiAff, PlacedAccess, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -58,20 +58,10 @@ impl<'a> Search<'a> {
         let (statement, placed) =
             (self.scop.statement(id.statement), self.direction.place(self.scop, id, relation));
         let down = statement.loops.iter().map(|it| it.counts_down).collect_vec();
-        let description = format!(
-            "{:?} {:?} {down:?} {}",
-            self.direction,
-            statement.position,
-            relation.clone().checked()?
-        );
-        // The text is cut short if the budget runs out.
-        checkpoint()?;
-        Ok(Reference {
-            id,
-            placed,
-            constants: Constants::of(relation),
-            number: self.scop.memo.number(description),
-        })
+        let (array, constants) = (id.of(self.scop).array, Constants::of(relation));
+        let place =
+            format!("{:?}", (array, &constants.0, self.direction, &statement.position, down));
+        Ok(Reference { id, placed, constants, number: self.scop.memo.number(place, relation)? })
     }
 
     /// Adds to `found` the dependences between `part` of the relation of `from` and the nearest

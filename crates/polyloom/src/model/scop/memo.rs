@@ -1,25 +1,33 @@
 //! The answers of the dataflow analysis so far, which a model shares with all that are made from it.
 //!
 //! A rewrite leaves most arrays alone, and the verifier analyses the rewritten model once more. Each
-//! question is spelled out in full, so an answer never depends on the model that asked first.
+//! question is compared in full, so an answer never depends on the model that asked first.
 
-use polyloom_isl::{LastSources, Result};
-use std::cell::RefCell;
+use polyloom_isl::{LastSources, Map, Result};
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
 #[derive(Debug, Default)]
 pub struct Memo {
-    accesses: RefCell<HashMap<String, usize>>,
+    accesses: RefCell<HashMap<String, Vec<(Map, usize)>>>,
+    count: Cell<usize>,
     answers: RefCell<HashMap<Vec<usize>, Rc<LastSources>>>,
 }
 
 impl Memo {
-    /// The number of the access that has this complete description.
-    pub fn number(&self, description: String) -> usize {
+    /// The number of the access with this `relation`, and of which `place` says all the rest.
+    pub fn number(&self, place: String, relation: &Map) -> Result<usize> {
         let mut accesses = self.accesses.borrow_mut();
-        let next = accesses.len();
-        *accesses.entry(description).or_insert(next)
+        let alike = accesses.entry(place).or_default();
+        for (other, number) in &*alike {
+            if other.plain_is_equal(relation)? {
+                return Ok(*number);
+            }
+        }
+        let number = self.count.replace(self.count.get() + 1);
+        alike.push((relation.clone().checked()?, number));
+        Ok(number)
     }
 
     /// What `search` finds for the accesses with these `numbers`.
