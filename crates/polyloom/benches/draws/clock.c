@@ -138,10 +138,13 @@ static long next_timed(void) {
 /* How often to call the kernel before asking again. */
 long next_calls(void) { return mode == 's' ? next_screened() : next_timed(); }
 
-/* A program without threads runs where OpenMP would bind its first one. */
+extern int omp_get_max_threads(void) __attribute__((weak));
+
+/* Both versions run where OpenMP binds its first thread, once that has seen all processors. */
 static void bind_to_first_processor(void) {
   cpu_set_t allowed, first;
   int processor = 0;
+  if (omp_get_max_threads) omp_get_max_threads();
   if (sched_getaffinity(0, sizeof allowed, &allowed)) return;
   while (!CPU_ISSET(processor, &allowed)) processor++;
   CPU_ZERO(&first);
@@ -160,8 +163,7 @@ int main(int count, char **arguments) {
     signal(SIGILL, end_screening);
     signal(SIGTRAP, end_screening);
   }
-  const char *threads = getenv("OMP_NUM_THREADS");
-  if (mode == 't' && threads && atoi(threads) == 1) bind_to_first_processor();
+  if (mode == 't') bind_to_first_processor();
   for (int trial = 0; trial < 100; trial++) {
     double start = now();
     idle = fmin(idle, now() - start);

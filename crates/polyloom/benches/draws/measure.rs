@@ -10,7 +10,7 @@ use serde::Serialize;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-/// A speed-up below this is measured again.
+/// A speed-up below this is measured again, at more length.
 pub const SLOWER: f64 = 0.9;
 const ROUNDS: usize = 3;
 /// No round starts after this.
@@ -120,22 +120,26 @@ impl Race<'_> {
         }
         draw.arguments = Some(format!("time {calls} {}", self.point.sizes.iter().join(" ")));
         let timings: Vec<[f64; 2]> = store::value(timings, || {
-            let first = self.time(calls)?;
-            let second = (first[0] / first[1] < SLOWER).then(|| self.time(calls)).transpose()?;
+            let first = self.time(calls, 1)?;
+            let second = (first[0] / first[1] < SLOWER).then(|| self.time(calls, 3)).transpose()?;
             Ok(second.into_iter().chain([first]).collect())
         })?;
         (draw.seconds, draw.first_seconds) = (timings.first().copied(), timings.get(1).copied());
         Ok(Outcome::Timed)
     }
 
-    fn time(&self, calls: u64) -> Result<[f64; 2]> {
-        let (start, mut best) = (Instant::now(), [f64::INFINITY; 2]);
-        for _ in (0..ROUNDS).take_while(|&round| round == 0 || start.elapsed() < PATIENCE) {
-            for (best, seconds) in best.iter_mut().zip(self.round("time", calls)?) {
-                *best = best.min(seconds.trim().parse()?);
-            }
+    /// The round with the median ratio. A shared processor changes its pace within a second, so only
+    /// times that were taken side by side are compared.
+    fn time(&self, calls: u64, effort: u32) -> Result<[f64; 2]> {
+        let (start, mut rounds) = (Instant::now(), Vec::new());
+        while rounds.len() % 2 == 0
+            || rounds.len() < ROUNDS * effort as usize && start.elapsed() < PATIENCE * effort
+        {
+            let [original, output] = self.round("time", calls)?.map(|it| it.trim().parse::<f64>());
+            rounds.push([original?, output?]);
         }
-        Ok(best)
+        rounds.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
+        Ok(rounds[rounds.len() / 2])
     }
 
     /// Runs both versions and compares their hashes. Gives what each prints after its hash.

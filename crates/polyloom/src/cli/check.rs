@@ -39,7 +39,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     // At small sizes the output runs the original loops, which would compare them with themselves.
     let is_short = |reference: &Reference| reference.first.usage.elapsed < MAY_FALL_BACK;
     if references.iter().any(is_short) {
-        input.options.at_any_size = true;
+        input.options.caution = crate::options::Caution::AtAnySize;
         let eager = input.optimize()?.code;
         if eager != shipped {
             let eager = builder.build("optimized", &eager)?;

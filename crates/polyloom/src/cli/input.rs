@@ -8,7 +8,7 @@ use super::settings::Settings;
 use super::{output, user_schedule};
 use crate::diag::Fault;
 use crate::front::MAX_FILE_BYTES;
-use crate::options::Options;
+use crate::options::{Options, Target};
 use crate::pipeline::{self, Optimized};
 use crate::report::diagnostic::Diagnostic;
 use crate::report::document::Report;
@@ -65,10 +65,16 @@ impl Arguments {
         build_flags.extend_from_slice(&self.preprocessor.0);
         build_flags.extend(usable(&self.others));
         compiler.extend(usable(&own));
+        let chosen = self.settings.options();
+        // Flags with a level of optimization are those of the build, and so tell its vectors too.
+        let target_from_flags = chosen.target == Target::Native
+            && build_flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(b"-O"))
+            && !flags::target_this_machine(&build_flags);
         let options = Options {
             compiler,
             flags: flags::for_reading(&build_flags),
-            ..self.settings.options()
+            target_from_flags,
+            ..chosen
         };
         let text = String::from_utf8_lossy(&source);
         for name in options.dead.iter().filter(|name| !text.contains(name.as_str())) {

@@ -18,6 +18,12 @@ pub struct Arguments {
     /// Print the result of this step on standard error
     #[arg(long, value_enum, value_name = "STEP")]
     dump_after: Option<Step>,
+    /// For the benchmark: put the predicted times of a call with these sizes in the report
+    #[arg(long, hide = true, value_name = "NAME=N,...", value_parser = call)]
+    predict: Vec<Call>,
+    /// For the benchmark: run the best plan even where it is predicted to lose
+    #[arg(long, hide = true)]
+    at_any_size: bool,
     #[command(flatten)]
     input: input::Arguments,
     #[command(flatten)]
@@ -27,7 +33,11 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut input = arguments.input.load()?;
     arguments.tradeoffs.apply(&mut input.options)?;
-    input.options.explain = arguments.report.is_some();
+    input.options.explain = arguments.report.is_some() && arguments.predict.is_empty();
+    input.options.predictions = arguments.predict.clone();
+    if arguments.at_any_size {
+        input.options.caution = crate::options::Caution::None;
+    }
     let print = |text: &str| output::tell(&printable(text));
     input.options.dump = arguments.dump_after.map(|after| Dump { after, print });
     let mut paths = vec![arguments.output.as_path()];
@@ -39,4 +49,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     output::write_all(&outputs)?;
     input.summarize(&optimized.report);
     Ok(())
+}
+
+type Call = Vec<(String, i64)>;
+
+fn call(text: &str) -> std::result::Result<Call, &'static str> {
+    let size =
+        |it: &str| it.split_once('=').and_then(|(name, n)| Some((name.into(), n.parse().ok()?)));
+    text.split(',').map(size).collect::<Option<_>>().ok_or("expected NAME=N,...")
 }

@@ -1,4 +1,4 @@
-//! From a verified plan to loops with bounds, addresses and names.
+//! From a plan to loops with bounds, addresses and names.
 //!
 //! `preparation` makes every subscript a function of time, and adds the loops that copy promoted
 //! elements. `nest` then scans the times from the outside in. It keeps what the enclosing bounds
@@ -25,8 +25,9 @@ mod workarounds;
 
 pub use workarounds::folding;
 
-use crate::loops::{self, Indexer, Loops, Names};
+use crate::loops::{self, Draft, Indexer, Loops, Names};
 use crate::model::scop::Scop;
+use crate::plan::Plan;
 use crate::verify::Verified;
 use errors::Errors;
 use nest::Nest;
@@ -34,12 +35,7 @@ use polyloom_isl::Result;
 use workarounds::pairs::{self, Remedy};
 
 /// `original` is the region's own model. `is_taken` tells the names that the file already has.
-pub fn generate<'a>(
-    original: &Scop,
-    verified: &'a Verified,
-    is_taken: &'a dyn Fn(&str) -> bool,
-) -> Result<Loops<'a>> {
-    let plan = verified.plan();
+pub fn draft(original: &Scop, plan: &Plan, is_taken: &dyn Fn(&str) -> bool) -> Result<Draft> {
     let (indexer, context) = (Indexer::new(&plan.scop, Names::new(is_taken)), loops::context(plan));
     let root = preparation::prepare(&plan.scop, &context, &plan.root)?;
     let strips = strips::rows(&indexer, &root, 0)?;
@@ -48,9 +44,9 @@ pub fn generate<'a>(
     let mut nest = Nest::new(&indexer, errors, remedy == Remedy::Barriers);
     let body = nest.item(&root, &context.from_params())?;
     let (storages, vector_types) = nest.into_declarations();
-    Ok(Loops {
-        plan,
-        indexer,
+    Ok(Draft {
+        names: indexer.names.given,
+        parameters: indexer.parameters,
         storages,
         vector_types,
         strips,
@@ -58,4 +54,27 @@ pub fn generate<'a>(
         compiler_test: (remedy == Remedy::Fallback).then_some("PL_KEEPS_PAIRS"),
         body,
     })
+}
+
+/// The loops of a verified plan. Those that were `drafted` for it are not generated again.
+pub fn generate<'a>(
+    original: &Scop,
+    verified: &'a Verified,
+    drafted: Option<Draft>,
+    is_taken: &'a dyn Fn(&str) -> bool,
+) -> Result<Loops<'a>> {
+    let plan = verified.plan();
+    let Draft {
+        names,
+        parameters,
+        storages,
+        vector_types,
+        strips,
+        notes_errors,
+        compiler_test,
+        body,
+    } = drafted.map_or_else(|| draft(original, plan, is_taken), Ok)?;
+    let mut indexer = Indexer::new(&plan.scop, Names::new(is_taken));
+    (indexer.names.given, indexer.parameters) = (names, parameters);
+    Ok(Loops { plan, indexer, storages, vector_types, strips, notes_errors, compiler_test, body })
 }

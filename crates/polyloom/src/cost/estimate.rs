@@ -1,18 +1,17 @@
 //! A plan's storage, traffic, time and energy.
 
 use super::storage::{self, Temporaries};
-use super::traffic;
+use super::time::{Profile, Role, Usage};
 use super::values::Values;
 use crate::deps::Dependences;
+use crate::loops::Draft;
 use crate::model::scop::Scop;
 use crate::options::{Hierarchy, Target};
 use crate::plan::Plan;
 use crate::target::machine::Machine;
+use crate::target::prices::GIGAHERTZ;
 use polyloom_isl::Result;
 use serde::{Deserialize, Serialize};
-
-/// The share of the shorter of computing and waiting for memory that does not hide behind the other.
-const EXPOSED: f64 = 0.5;
 
 /// Estimates for one run of a region.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,7 +43,7 @@ pub struct LevelTraffic {
 /// All that the costs of a region's plans are estimated for.
 pub struct Estimator<'a> {
     hierarchy: &'a Hierarchy,
-    vector_bytes: u64,
+    machine: Machine,
     values: &'a Values,
     temporaries: Temporaries,
 }
@@ -59,21 +58,23 @@ impl<'a> Estimator<'a> {
         target: Target,
     ) -> Result<Estimator<'a>> {
         let temporaries = Temporaries::of(scop, dependences, values)?;
-        let vector_bytes = Machine::of(target).vector_bytes;
-        Ok(Estimator { hierarchy, vector_bytes, values, temporaries })
+        Ok(Estimator { hierarchy, machine: Machine::of(target), values, temporaries })
     }
 
-    pub fn costs(&self, plan: &Plan) -> Result<Costs> {
+    /// Of a plan with these loops.
+    pub fn costs(&self, plan: &Plan, loops: &Draft, role: Role) -> Result<Costs> {
         let Hierarchy { cores, gigahertz, line_bytes, first_touch_nanoseconds, levels } =
             self.hierarchy;
         let values = self.values.for_plan(plan, *cores)?;
         let storage = storage::storage(plan, &self.temporaries, &values, *cores)?;
-        let (effort, misses) = traffic::traffic(plan, &values, self.hierarchy, self.vector_bytes)?;
-        let speedup = (effort.cycles / effort.elapsed).max(1.0);
+        let profile = Profile::new(&plan.scop, loops, &self.machine, role)?;
+        let Usage { elements, misses, elapsed, work, span } =
+            profile.usage(&self.values.numbers(), self.hierarchy);
+        let speedup = (work / elapsed).max(1.0);
         let beyond = misses
             .iter()
-            .map(|it| (it.all, it.written, (it.all + it.written) * f64::from(*line_bytes)));
-        let reaching = [(effort.reads, effort.writes, effort.bytes)].into_iter().chain(beyond);
+            .map(|it| (it.all(), it.written, (it.all() + it.written) * f64::from(*line_bytes)));
+        let reaching = [elements.into()].into_iter().chain(beyond);
         let (mut waiting, mut picojoules, mut traffic_bytes) = (0.0, 0.0, 0);
         let mut accesses = Vec::new();
         for (level, (reads, writes, bytes)) in levels.iter().zip(reaching) {
@@ -87,16 +88,14 @@ impl<'a> Estimator<'a> {
                 writes: writes.round() as u64,
             });
         }
-        let computing = effort.elapsed / gigahertz;
-        let nanoseconds = computing.max(waiting)
-            + EXPOSED * computing.min(waiting)
+        let nanoseconds = (elapsed * GIGAHERTZ / gigahertz).hypot(waiting)
             + storage.bytes * first_touch_nanoseconds;
         Ok(Costs {
             storage_bytes: storage.bytes as u64,
             peak_live_bytes: storage.peak_live_bytes as u64,
             traffic_bytes,
             levels: accesses,
-            parallelism: rounded((effort.cycles / effort.span).max(1.0)),
+            parallelism: rounded((work / span).max(1.0)),
             seconds: rounded(nanoseconds * 1e-9),
             joules: rounded(picojoules * 1e-12),
         })

@@ -48,22 +48,18 @@ pub fn volume(extents: &[Extent]) -> i64 {
     extents.iter().fold(1, |volume, extent| volume.saturating_mul(extent.typical))
 }
 
-/// The sides of the box around the domain that typically holds the most points.
-pub fn heaviest<'a>(scop: &Scop, domains: impl Iterator<Item = &'a Set>) -> Result<Vec<Extent>> {
-    let mut best = Vec::new();
-    // In a long pipeline, the first few of the deepest nests speak for the rest.
+/// The sides of the box around each domain. In a long pipeline, the first few of the deepest nests
+/// speak for the rest.
+pub fn boxes<'a>(scop: &Scop, domains: impl Iterator<Item = &'a Set>) -> Result<Vec<Vec<Extent>>> {
     let deepest_first =
         domains.sorted_by_key(|domain| std::cmp::Reverse(domain.dim(Dim::Set).unwrap_or(0)));
-    for domain in deepest_first.dedup_by(|a, b| a.plain_is_equal(b) == Ok(true)).take(16) {
+    let sides = |domain: &Set| {
         let space = domain.space();
         let sides =
             (0..domain.dim(Dim::Set)?).map(|at| extent(scop, domain, &space.coordinate(at)));
-        let sides: Vec<Extent> = sides.filter_map(Result::transpose).try_collect()?;
-        if volume(&sides) > volume(&best) {
-            best = sides;
-        }
-    }
-    Ok(best)
+        sides.filter_map(Result::transpose).try_collect()
+    };
+    deepest_first.dedup_by(|a, b| a.plain_is_equal(b) == Ok(true)).take(16).map(sides).collect()
 }
 
 /// The value of an array's declared length, for use before there is a model.

@@ -61,15 +61,6 @@ impl Values {
         Ok((Values::settle(allowed, wishes)?, sources.collect()))
     }
 
-    /// As [`Values::choose`] with no size given, but large enough that threads start for a square nest.
-    pub fn large(scop: &Scop) -> Result<Values> {
-        let (usual, sources) = Values::choose(scop, &[])?;
-        let factors = sources.iter().map(|&it| if it == SizeSource::Typical { 2 } else { 1 });
-        let doubled =
-            Values(usual.0.iter().zip(factors).map(|(it, by)| it.saturating_mul(by)).collect());
-        Ok(if scop.context.is_disjoint(&doubled.point(&scop.space))? { usual } else { doubled })
-    }
-
     /// With values for the plan's own parameters: each of the `threads` takes one strip.
     pub fn for_plan(&self, plan: &Plan, threads: u32) -> Result<Values> {
         let count = plan.scop.parameters.len();
@@ -85,6 +76,10 @@ impl Values {
             }
         }
         Ok(values)
+    }
+
+    pub fn numbers(&self) -> Vec<f64> {
+        self.0.iter().map(|&it| it as f64).collect()
     }
 
     /// The set of just these values, among the parameters of `space`.

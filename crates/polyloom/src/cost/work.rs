@@ -1,11 +1,12 @@
 //! How much work a statement is.
 
+use crate::ir::library::MathCalls;
 use crate::ir::syntax;
 use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::model::scop::{Scop, Statement, Work};
-use crate::target::thresholds::{DATA_DEPENDENT_TRIPS, GREATEST_WEIGHT, HELPER_TRIPS};
+use crate::target::thresholds::{CALL_WEIGHT, DATA_DEPENDENT_TRIPS, GREATEST_WEIGHT, HELPER_TRIPS};
 
-/// How many plain instances one of this statement is worth, given the loops inside it.
+/// How many plain instances one of this statement is worth, given the loops and calls inside it.
 pub fn weight(scop: &Scop, statement: &Statement) -> i64 {
     let Work::Source(body) = &statement.work else { return 1 };
     // A helper comes after those that it calls.
@@ -23,9 +24,13 @@ fn repetitions(code: &Stmt, trips: i64, helpers: &[i64]) -> i64 {
     let mut most = children.iter().map(|it| repetitions(it, trips, helpers)).max().unwrap_or(1);
     if children.is_empty() {
         code.walk(&mut |node| {
-            if let ExprKind::Call(Callee::Helper(id), _) = node.kind {
-                most = most.max(helpers[id.0]);
-            }
+            most = most.max(match &node.kind {
+                ExprKind::Call(Callee::Helper(id), _) => helpers[id.0],
+                ExprKind::Call(Callee::Pure(name), _) if MathCalls::of([&**name]).is_inexact => {
+                    CALL_WEIGHT
+                }
+                _ => 1,
+            });
         });
     }
     let constant = |side: &Expr| match side.kind {

@@ -67,21 +67,36 @@ impl Index {
     }
 
     pub fn mentions(&self, variable: &str) -> bool {
-        self.terms.iter().any(|(atom, _)| match atom {
-            Atom::Variable(name) => **name == *variable,
-            Atom::Quotient(only, _) | Atom::Floor(only, _) | Atom::Remainder(only, _) => {
-                only.mentions(variable)
-            }
-            Atom::Product(a, b) | Atom::Min(a, b) | Atom::Max(a, b) => {
-                a.mentions(variable) || b.mentions(variable)
-            }
-            Atom::Select(tests, a, b) => {
-                tests.iter().any(|test| test.mentions(variable))
-                    || a.mentions(variable)
-                    || b.mentions(variable)
-            }
-            Atom::Data { .. } => false,
+        self.terms.iter().any(|(atom, _)| atom.mentions(variable))
+    }
+
+    /// The sum with each atom that `change` gives an index for replaced.
+    pub fn map(&self, change: &mut impl FnMut(&Atom) -> Option<Index>) -> Index {
+        self.terms.iter().fold(Index::number(self.constant), |sum, (atom, factor)| {
+            sum.plus(*factor, &change(atom).unwrap_or_else(|| atom.clone().into()))
         })
+    }
+
+    /// As a factor in a message. Only sums and divisions are spelled out.
+    pub fn in_words(&self) -> String {
+        let atoms = self.terms.iter().map(|(atom, factor)| {
+            let times =
+                if factor.abs() == 1 { String::new() } else { format!("{} * ", factor.abs()) };
+            let atom = match atom {
+                Atom::Variable(name) => name.to_string(),
+                Atom::Quotient(it, by) | Atom::Floor(it, by) => format!("{} / {by}", it.in_words()),
+                _ => "…".into(),
+            };
+            (*factor < 0, times + &atom)
+        });
+        let constant = (self.constant < 0, self.constant.abs().to_string());
+        let mut parts: Vec<_> = atoms.chain((self.constant != 0).then_some(constant)).collect();
+        parts.sort_by_key(|(is_negative, _)| *is_negative);
+        let signed =
+            parts.iter().map(|(minus, it)| format!(" {} {it}", if *minus { '-' } else { '+' }));
+        let sum = signed.collect::<String>();
+        let sum = sum.strip_prefix(" + ").unwrap_or(&sum).trim_start();
+        if parts.len() == 1 { sum.into() } else { format!("({sum})") }
     }
 
     /// `self + factor * other`.
@@ -170,8 +185,28 @@ impl Index {
     }
 }
 
+impl Atom {
+    pub fn mentions(&self, variable: &str) -> bool {
+        match self {
+            Atom::Variable(name) => **name == *variable,
+            Atom::Quotient(only, _) | Atom::Floor(only, _) | Atom::Remainder(only, _) => {
+                only.mentions(variable)
+            }
+            Atom::Product(a, b) | Atom::Min(a, b) | Atom::Max(a, b) => {
+                a.mentions(variable) || b.mentions(variable)
+            }
+            Atom::Select(tests, a, b) => {
+                tests.iter().any(|test| test.mentions(variable))
+                    || a.mentions(variable)
+                    || b.mentions(variable)
+            }
+            Atom::Data { .. } => false,
+        }
+    }
+}
+
 impl Test {
-    fn mentions(&self, variable: &str) -> bool {
+    pub fn mentions(&self, variable: &str) -> bool {
         match self {
             Test::NonNegative(only) | Test::Zero(only) => only.mentions(variable),
             Test::Ordered(a, b) => a.mentions(variable) || b.mentions(variable),

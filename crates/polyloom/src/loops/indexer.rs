@@ -21,6 +21,12 @@ impl<'a> Indexer<'a> {
         Indexer { scop, names, parameters, counters: RefCell::default() }
     }
 
+    /// For people and for estimates: the parameters have their own names.
+    pub fn named(scop: &'a Scop) -> Indexer<'a> {
+        let parameters = scop.parameters.iter().map(|it| it.name.as_str().into()).collect();
+        Indexer { scop, names: Names::new(&|_| false), parameters, counters: RefCell::default() }
+    }
+
     pub fn parameter(&self, index: usize) -> Index {
         Index::variable(&self.parameters[index])
     }

@@ -14,7 +14,7 @@ mod value;
 
 pub use index::{Atom, Index, Test};
 pub use indexer::Indexer;
-pub use names::{Name, Names, is_word_character, words};
+pub use names::{Given, Name, Names, is_word_character, words};
 pub use storage::{Address, Placement, Storage, StorageId, Store, VectorType};
 pub use value::{Code, Mask, Op, Value};
 
@@ -36,6 +36,19 @@ pub struct Loops<'a> {
     /// Whether the tree notes the failures of math calls.
     pub notes_errors: bool,
     /// A macro that is 0 under a compiler which would change the results of these loops.
+    pub compiler_test: Option<RuntimeName>,
+    pub body: Vec<Stmt>,
+}
+
+/// [`Loops`] apart from their plan, which need not be verified yet. They can be priced, but not printed.
+#[derive(Clone)]
+pub struct Draft {
+    pub names: Given,
+    pub parameters: Vec<Name>,
+    pub storages: Vec<Storage>,
+    pub vector_types: Vec<Rc<VectorType>>,
+    pub strips: Vec<(usize, Index)>,
+    pub notes_errors: bool,
     pub compiler_test: Option<RuntimeName>,
     pub body: Vec<Stmt>,
 }

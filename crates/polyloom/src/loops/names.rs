@@ -10,28 +10,34 @@ pub type Name = Rc<str>;
 /// The names of one region.
 pub struct Names<'a> {
     is_taken: &'a dyn Fn(&str) -> bool,
+    pub given: Given,
+}
+
+/// The names that have been given out.
+#[derive(Clone, Default)]
+pub struct Given {
     reserved: RefCell<BTreeSet<Name>>,
-    /// The names that [`Names::local`] has given out, any of which may still be in scope.
+    /// By [`Names::local`]. Any of these may still be in scope.
     lent: RefCell<BTreeSet<Name>>,
 }
 
 impl<'a> Names<'a> {
     /// `is_taken` tells the identifiers and macros of the translation unit.
     pub fn new(is_taken: &'a dyn Fn(&str) -> bool) -> Names<'a> {
-        Names { is_taken, reserved: RefCell::default(), lent: RefCell::default() }
+        Names { is_taken, given: Given::default() }
     }
 
     /// A name like `hint`, which nothing else in the file or the region has.
     pub fn fresh(&self, hint: &str) -> Name {
-        let name = self.like(hint, &|name| self.lent.borrow().contains(name));
-        self.reserved.borrow_mut().insert(name.clone());
+        let name = self.like(hint, &|name| self.given.lent.borrow().contains(name));
+        self.given.reserved.borrow_mut().insert(name.clone());
         name
     }
 
     /// A name like `hint` that `in_scope` does not claim. A later call may give the same one.
     pub fn local(&self, hint: &str, in_scope: &dyn Fn(&str) -> bool) -> Name {
         let name = self.like(hint, in_scope);
-        self.lent.borrow_mut().insert(name.clone());
+        self.given.lent.borrow_mut().insert(name.clone());
         name
     }
 
@@ -40,7 +46,7 @@ impl<'a> Names<'a> {
         let stem = hint.trim_start_matches(|c: char| c == '_' || c.is_ascii_digit());
         // The trailing underscore keeps clear of keywords and of the names of definitions.
         let wish = format!("{}_", if stem.is_empty() { "v" } else { stem });
-        self.nearest(&wish, &|name| self.reserved.borrow().contains(name) || also_taken(name))
+        self.nearest(&wish, &|name| self.given.reserved.borrow().contains(name) || also_taken(name))
             .into()
     }
 

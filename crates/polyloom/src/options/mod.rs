@@ -26,8 +26,9 @@ pub struct Options {
     pub(crate) known_to_compile: bool,
     /// Plan an unmarked region only if its structure promises a large gain, as `polyloom cc` does.
     pub(crate) selective: bool,
-    /// Run each plan even at sizes where the original is as fast, so that `check` can test it there.
-    pub(crate) at_any_size: bool,
+    pub(crate) caution: Caution,
+    /// Calls to predict the times of: values of the parameters, and of `threads`.
+    pub(crate) predictions: Vec<Vec<(String, i64)>>,
     pub scheduler: Scheduler,
     /// The order of one region, as affine maps in isl's notation.
     pub schedule: Option<String>,
@@ -103,6 +104,16 @@ pub enum Scheduler {
     User,
 }
 
+/// How far `auto` heeds the cost model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Caution {
+    Full,
+    /// A plan that is taken runs at all sizes, so that `check` can test it there.
+    AtAnySize,
+    /// The best plan also runs if it gains nowhere, so that it can be timed.
+    None,
+}
+
 /// As on the command line.
 impl fmt::Display for Scheduler {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -164,6 +175,17 @@ impl Options {
         self.schedule.is_some() || self.transform.is_some()
     }
 
+    /// Whether the user, or a plan that was tuned, says how the loops are to be cut.
+    pub(crate) fn is_shaped(&self) -> bool {
+        let sizes = self.register_block.is_some()
+            || self.block_tile.is_some()
+            || self.strip_width.is_some();
+        sizes
+            || self.tile_scale != [100; 2]
+            || matches!(self.tiling, Tiling::Sizes(_))
+            || self.fuse != Fuse::Smart
+    }
+
     /// An automatic tile size under `tile_scale`.
     pub(crate) fn scaled(&self, size: i64, is_innermost: bool) -> i64 {
         (size * i64::from(self.tile_scale[usize::from(is_innermost)]) / 100).max(1)
@@ -198,7 +220,8 @@ impl Default for Options {
             flags: Vec::new(),
             known_to_compile: false,
             selective: false,
-            at_any_size: false,
+            caution: Caution::Full,
+            predictions: Vec::new(),
             scheduler: Scheduler::Auto,
             schedule: None,
             transform: None,

@@ -76,6 +76,7 @@ pub fn planned(unit: &Unit, entry: RegionReport, region: &OptimizedRegion) -> Re
         parallelism: candidate.parallelism,
         dead: dead_beyond_the_call(scop, dependences),
         latency: candidate.latency.clone(),
+        predictions: candidate.predictions.clone(),
         parallel_loops: candidate.parallel_loops,
         ..entry
     };
@@ -162,11 +163,7 @@ pub fn summary(gains: &[Gain]) -> String {
 /// What the output tests when it is run, and then when it is compiled.
 fn assumptions(scop: &Scop, candidate: &Candidate) -> Vec<String> {
     let run_time = candidate.plan.scop.assumptions.iter().map(|it| it.text.clone());
-    let counted = ["iterations", "iterations of the inner loops"];
-    let enough_work = candidate.thresholds().iter().zip(counted).map(|(threshold, what)| {
-        let least = threshold.minimum;
-        format!("there are at least {least} {what}, without which the original is as fast")
-    });
+    let enough_work = candidate.conditions();
     let build_time = scop.region.build_checks.iter().map(|check| check.text.clone());
     run_time.chain(enough_work).chain(build_time).unique().collect()
 }

@@ -9,6 +9,7 @@
 //! tells it which others are worth them.
 
 use super::{Optimized, entry};
+use crate::cost::time::{self, Terms};
 use crate::diag::{Fault, Refusal, Span};
 use crate::front::Unit;
 use crate::options::{Goal, Options, Selection, Step};
@@ -39,7 +40,8 @@ pub fn file(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, 
             Err(stop) => selector.reject(heading, decision, stop),
         }
     }
-    let report = Report { format: FORMAT, regions, hierarchy: selector.finish()? };
+    let prices = if options.predictions.is_empty() { Terms::new() } else { time::prices() };
+    let report = Report { format: FORMAT, regions, hierarchy: selector.finish()?, prices };
     splice::frame::keep_copied_storage(&mut rewrites);
     let code = splice::splice(source, unit, &prelude, &rewrites);
     Ok(Optimized { code, report })
@@ -51,10 +53,10 @@ fn generate(region: &OptimizedRegion, prelude: &Prelude) -> Result<Rewrite, Stop
     let AnalysedRegion { scop, dependences } = analysed;
     // The plan is checked against the region's own model, whatever models came in between.
     let verified = verify::verify(scop, dependences, candidate.plan.clone(), options.reassociate)?;
-    let loops = codegen::generate(scop, &verified, prelude.is_taken)?;
+    let loops = codegen::generate(scop, &verified, candidate.draft.clone(), prelude.is_taken)?;
     let checked = verify::check_loops(loops)?;
     let summary = entry::summary(&candidate.all_gains());
-    let rewrite = print::region(&checked, prelude, &summary, candidate.thresholds())?;
+    let rewrite = print::region(&checked, prelude, &summary, &candidate.break_even())?;
     options.dump(Step::Loops, || (variant, rewrite.lines.join("\n")));
     require_heap(&rewrite, prelude)?;
     let may_shrink =

@@ -75,6 +75,20 @@ pub struct Threshold {
     pub minimum: i64,
 }
 
+/// The sizes at which a plan runs in place of the original: those that reach all the thresholds for
+/// the threads that there are. It never runs where there is no list.
+#[derive(Clone, Debug)]
+pub struct BreakEven {
+    pub alone: Option<Vec<Threshold>>,
+    pub shared: Option<Vec<Threshold>>,
+}
+
+impl BreakEven {
+    pub fn always() -> BreakEven {
+        BreakEven { alone: Some(Vec::new()), shared: Some(Vec::new()) }
+    }
+}
+
 /// The storage of an array of the plan, in place of its home. Every array with no home has one,
 /// in a scope around all its accesses.
 #[derive(Clone, Debug)]

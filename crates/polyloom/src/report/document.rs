@@ -1,6 +1,7 @@
 //! The report as data. Fields are only ever added, so every stored report keeps opening.
 
 use super::explanation::{ArrayReport, DependenceReport, PlanReport, SizeReport, StatementReport};
+use crate::cost::time::{Prediction, Terms};
 use crate::diag::Gain;
 use crate::diag::Parallelism;
 use crate::options::choices::RegionKey;
@@ -18,6 +19,9 @@ pub struct Report {
     pub regions: Vec<RegionReport>,
     /// The machine that the costs are for.
     pub hierarchy: Option<Hierarchy>,
+    /// Only for the benchmark, as are the predictions of a region.
+    #[serde(default, skip_serializing_if = "Terms::is_empty")]
+    pub(crate) prices: Terms,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +89,8 @@ pub struct RegionReport {
     pub untried: Vec<String>,
     /// Why some of these fields are empty.
     pub incomplete: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) predictions: Vec<Prediction>,
     /// The static arrays and parameters in which nothing reads what the region leaves.
     #[serde(skip)]
     pub(crate) dead: Vec<String>,

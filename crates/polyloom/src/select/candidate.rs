@@ -1,13 +1,16 @@
 //! A plan that may replace a region.
 
 use super::stop::Stop;
+use crate::codegen;
+use crate::cost::time::Prediction;
 use crate::cost::values::Values;
 use crate::deps::Dependences;
 use crate::diag::{Gain, Note, Parallelism, Remark};
 use crate::ir::region::SymbolId;
+use crate::loops::{Draft, Indexer};
 use crate::model::scop::{Scop, StatementId, Work};
 use crate::options::{Goal, Scheduler};
-use crate::plan::{Buffer, Node, Plan, Threshold};
+use crate::plan::{BreakEven, Buffer, Node, Plan, Threshold};
 use crate::schedule::original;
 use crate::schedule::tree::Schedule;
 use crate::transform::storage;
@@ -29,15 +32,17 @@ pub struct Candidate {
     pub latency: Option<String>,
     pub parallel_loops: Option<usize>,
     pub verdict: Verdict,
+    /// Its loops, if they were generated to be priced.
+    pub draft: Option<Draft>,
+    pub predictions: Vec<Prediction>,
 }
 
 /// Whether a plan replaces the original.
 pub enum Verdict {
     /// It does, since the user named its scheduler.
     Requested,
-    /// It does, but below any of these thresholds the original loops run. The first is on the work,
-    /// and any other on a grid or a row.
-    Profitable(Vec<Threshold>),
+    /// It does at these sizes, and at others the original loops run.
+    Profitable(BreakEven),
     /// It does not, for this reason.
     Unprofitable(&'static str),
     /// It would, but the user picked the original.
@@ -57,6 +62,8 @@ impl Candidate {
             latency: None,
             parallel_loops: None,
             verdict: Verdict::Requested,
+            draft: None,
+            predictions: Vec::new(),
         }
     }
 
@@ -68,12 +75,48 @@ impl Candidate {
         Ok(Candidate::new(Plan { scop: scop.clone(), root }, Scheduler::Original, schedule))
     }
 
+    /// Its loops, for estimates alone. `original` is the region's own model.
+    pub fn loops(&self, original: &Scop) -> polyloom_isl::Result<Draft> {
+        self.draft.clone().map_or_else(|| codegen::draft(original, &self.plan, &|_| false), Ok)
+    }
+
     pub fn is_taken(&self) -> bool {
         matches!(self.verdict, Verdict::Requested | Verdict::Profitable(_))
     }
 
-    pub fn thresholds(&self) -> &[Threshold] {
-        if let Verdict::Profitable(thresholds) = &self.verdict { thresholds } else { &[] }
+    pub fn break_even(&self) -> BreakEven {
+        if let Verdict::Profitable(sizes) = &self.verdict {
+            sizes.clone()
+        } else {
+            BreakEven::always()
+        }
+    }
+
+    /// The break-even test in words.
+    pub fn conditions(&self) -> Vec<String> {
+        let scop = &self.plan.scop;
+        let indexer = Indexer::named(scop);
+        let one = |it: &Threshold| {
+            let factor = |it| indexer.value(it).map_or("?".into(), |it| it.in_words());
+            format!("{} >= {}", it.factors.iter().map(factor).join(" * "), it.minimum)
+        };
+        let all = |it: Vec<Threshold>| it.iter().map(one).join(" and ");
+        let BreakEven { alone, shared } = self.break_even();
+        let (alone, shared) = (alone.map(all), shared.map(all));
+        let case = |threads: &str, test: Option<String>| match test.as_deref() {
+            None => Some(format!("the plan gains nothing with {threads}")),
+            Some("") => None,
+            Some(test) => {
+                Some(format!("with {threads}, {test}, without which the original is as fast"))
+            }
+        };
+        match alone == shared {
+            true => case("any number of threads", alone).into_iter().collect(),
+            false => case("one thread", alone)
+                .into_iter()
+                .chain(case("several threads", shared))
+                .collect(),
+        }
     }
 
     /// The user's temporaries that give up their storage. There are none unless it is taken.
@@ -83,11 +126,6 @@ impl Candidate {
 
     pub fn all_gains(&self) -> Vec<Gain> {
         self.notes.iter().map(|note| note.gain).unique().collect()
-    }
-
-    /// Whether it has no gain but these.
-    pub fn gains_only(&self, gains: &[Gain]) -> bool {
-        self.notes.iter().all(|note| gains.contains(&note.gain))
     }
 
     pub fn gains(&self, gain: Gain) -> bool {
@@ -133,10 +171,11 @@ impl Candidate {
     }
 
     /// Whether the output takes the plan at these sizes, and does not fall back on the original loops.
-    pub fn runs_at(&self, values: &Values) -> Result<bool, Stop> {
-        let scop = &self.plan.scop;
-        let mut is_worthwhile = true;
-        for threshold in self.thresholds() {
+    pub fn runs_at(&self, values: &Values, threads: u32) -> Result<bool, Stop> {
+        let (scop, BreakEven { alone, shared }) = (&self.plan.scop, self.break_even());
+        let thresholds = if threads > 1 { shared } else { alone };
+        let mut is_worthwhile = self.is_taken() && thresholds.is_some();
+        for threshold in thresholds.iter().flatten() {
             is_worthwhile &= values.product(&threshold.factors)? >= threshold.minimum as f64;
         }
         Ok(is_worthwhile && !scop.context.is_disjoint(&values.point(&scop.space))?)
@@ -152,9 +191,7 @@ impl fmt::Display for Candidate {
             Verdict::Declined => "declined for the original".into(),
         };
         writeln!(out, "scheduler {}: {verdict}", self.scheduler)?;
-        for Threshold { factors, minimum } in self.thresholds() {
-            writeln!(out, "runs if {} >= {minimum}", factors.iter().join(" * "))?;
-        }
+        self.conditions().iter().try_for_each(|it| writeln!(out, "{it}"))?;
         self.notes.iter().try_for_each(|it| writeln!(out, "{}: {}", it.gain, it.remark.text))?;
         self.plan.fmt(out)
     }

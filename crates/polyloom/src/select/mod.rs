@@ -4,20 +4,22 @@
 //! A candidate has two parts, and both are data. A `Variant` says which tree is modelled: the
 //! region as written, with its callees inlined, or with the clearing of its temporaries. A
 //! `Strategy` says how that model is planned: by which scheduler, folded or not, with or without
-//! tiles. `rules` holds all the policy: which candidates are tried, and which of two is better.
+//! tiles. `rules` says which candidates are tried. `pricing` compares each with the original by the
+//! cost model, and `break_even` finds the sizes from which it gains.
 //!
-//! Read `rules` first, and then `variant::choose`, which makes the one [`Decision`] for a region.
+//! Read `strategy` first, and then `variant::choose`, which makes the one [`Decision`] for a region.
 //! [`Selector`] takes a file's regions to it one by one, and also the parts of those that are split.
 //! `tradeoffs` prices further plans where the
 //! user asks for that.
 
 pub mod analysed;
+mod break_even;
 pub mod budget;
 pub mod candidate;
 mod lowering;
 mod pareto;
 pub mod planning;
-
+mod pricing;
 mod rules;
 mod selector;
 pub mod stop;

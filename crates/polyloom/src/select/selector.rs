@@ -73,7 +73,7 @@ impl<'a> Selector<'a> {
             refusals: BTreeSet::new(),
             warning: None,
             accepted: 0,
-            tradeoffs: Tradeoffs::new(options),
+            tradeoffs: Tradeoffs::new(unit, options),
         };
         let kept = if options.has_user_schedule() { Vec::new() } else { selector.rearranged() };
         let task = |region| Task::new(region, Lineage::default(), &[]);

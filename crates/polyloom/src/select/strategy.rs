@@ -1,25 +1,25 @@
 //! The choice among the ways to plan one model.
 //!
-//! A scheduler that the user names makes one plan. `auto` starts with the first strategy whose rule
-//! fits the model. The rules then look at that plan, and name other schedulers: as replacements,
-//! which are taken at once, or as rivals, which are taken if their estimated time is far shorter.
+//! A scheduler that the user names makes one plan. `auto` starts with the strategy that the model's
+//! structure suggests, and prices its plan against the original. While that leaves much to gain it
+//! prices other strategies too, within a bound on the work. The best plan is taken where it is
+//! predicted to gain more than the prediction's error, and otherwise the region stays as written.
 
 use super::analysed::Analysed;
-use super::candidate::Candidate;
-use super::rules::{self, Standing};
+use super::candidate::{Candidate, Verdict};
+use super::pricing::{IsTaken, Priced, Pricing};
+use super::rules::{self, own_threads};
 use super::stop::Stop;
-use super::{AnalysedRegion, planning, user_schedule};
-use crate::cost::estimate::Estimator;
-use crate::cost::sizes;
-use crate::cost::values::Values;
-use crate::options::{Goal, Hierarchy, Options, Scheduler, Tiling};
+use super::{AnalysedRegion, budget, planning, user_schedule};
+use crate::codegen::folding::loses_folded_calls;
+use crate::options::{Caution, Goal, Options, Scheduler, Tiling};
+use crate::plan::BreakEven;
 use crate::schedule::periodic::Cut;
-use crate::target::hierarchy;
-use crate::target::thresholds::CLEAR_GAIN;
-use polyloom_isl::Error;
+use crate::target::thresholds::{HEADROOM_FOR_RIVALS, WORK_FOR_RIVALS};
+use polyloom_isl::{Budget, work_done};
 
 /// How a model is planned.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Strategy {
     pub scheduler: Scheduler,
     /// Whether periodic stencils are first cut in halves. It fits only a model that has some.
@@ -32,45 +32,37 @@ pub struct Facts<'a> {
     pub region: &'a AnalysedRegion,
     /// The model that is planned.
     pub model: Analysed<'a>,
-    pub options: Options,
+    pub options: &'a Options,
 }
 
 /// The plan that the options lead to, with its verdict.
-pub fn plan(region: &AnalysedRegion, options: &Options) -> Result<Candidate, Stop> {
-    match options.scheduler {
-        Scheduler::Auto => best(region, options),
-        Scheduler::User => user_schedule::plan(&region.scop, &region.dependences, options),
-        _ => planning::plan(&region.scop, &region.dependences, options),
-    }
-}
-
-fn best(region: &AnalysedRegion, options: &Options) -> Result<Candidate, Stop> {
+pub fn plan(
+    region: &AnalysedRegion,
+    options: &Options,
+    is_taken: IsTaken,
+) -> Result<Candidate, Stop> {
     let AnalysedRegion { scop, dependences } = region;
+    match options.scheduler {
+        Scheduler::Auto => {}
+        Scheduler::User => return user_schedule::plan(scop, dependences, options),
+        _ => return planning::plan(scop, dependences, options),
+    }
     let model = Analysed::expanded(scop, dependences, options.goal)?;
-    let mut facts = Facts { region, model, options: options.clone() };
-    let scheduler = facts.adopt_first_strategy()?;
-    let (mut best, mut rivals) = (facts.plan(scheduler)?, Vec::new());
-    for (scheduler, standing) in rules::CHALLENGERS {
-        match standing(&facts, &best)? {
-            Standing::None => {}
-            Standing::Rival => rivals.push(scheduler),
-            Standing::Replacement => (best, rivals) = (facts.plan(scheduler)?, Vec::new()),
-        }
-    }
-    let extents = match options.goal {
-        Goal::Speed => sizes::heaviest(scop, scop.statements.iter().map(|it| &it.domain))?,
-        Goal::Memory => Vec::new(),
+    let mut facts = Facts { region, model, options };
+    let first = facts.first_strategy()?;
+    let mut best = match options.goal {
+        Goal::Speed => facts.fastest(first, is_taken)?,
+        Goal::Memory => facts.smallest(first)?,
     };
-    if rules::repays_rivals(&facts, &extents) {
-        best = facts.fastest(best, &rivals)?;
+    if loses_folded_calls(scop) {
+        best.verdict = Verdict::Unprofitable("the compiler folds calls in the original");
     }
-    best.verdict = rules::verdict(&facts, &best, &extents)?;
     Ok(best)
 }
 
 impl Facts<'_> {
-    /// Changes the model and the options as the first strategy that fits says, and gives its scheduler.
-    fn adopt_first_strategy(&mut self) -> Result<Scheduler, Stop> {
+    /// The first that fits. The model is folded if that is part of it.
+    fn first_strategy(&mut self) -> Result<Strategy, Stop> {
         for (strategy, fits) in rules::FIRST_STRATEGIES {
             if !fits(self)? {
                 continue;
@@ -79,44 +71,72 @@ impl Facts<'_> {
                 let Some(folded) = self.model.folded(Cut::OuterAxes)? else { continue };
                 self.model = folded;
             }
-            if !strategy.may_tile {
-                self.options.tiling = Tiling::Off;
-            }
-            return Ok(strategy.scheduler);
+            return Ok(Strategy { is_folded: false, ..strategy });
         }
-        Ok(rules::USUAL_SCHEDULER)
+        Ok(rules::USUAL_STRATEGY)
     }
 
-    fn plan(&self, scheduler: Scheduler) -> Result<Candidate, Stop> {
+    /// A plan that turns a scalar into a plane gives way to one in the order of the text.
+    fn plan(&self, strategy: Strategy) -> Result<Candidate, Stop> {
         let AnalysedRegion { scop, dependences } = self.region;
-        let options = Options { scheduler, ..self.options.clone() };
-        planning::plan_model(scop, dependences, &self.model, &options)
+        let tiling = if strategy.may_tile { self.options.tiling.clone() } else { Tiling::Off };
+        let options = Options { scheduler: strategy.scheduler, tiling, ..self.options.clone() };
+        let candidate = planning::plan_model(scop, dependences, &self.model, &options)?;
+        match strategy.scheduler != Scheduler::Original && candidate.inflates_a_scalar() {
+            true => self.plan(Strategy { scheduler: Scheduler::Original, ..strategy }),
+            false => Ok(candidate),
+        }
     }
 
-    /// `usual`, unless a rival or the original is clearly faster. Of equals, the last rival wins.
-    fn fastest(&self, usual: Candidate, rivals: &[Scheduler]) -> Result<Candidate, Stop> {
-        let mut candidates = Vec::new();
-        for &scheduler in rivals.iter().rev() {
-            match self.plan(scheduler) {
-                Err(Stop::NoSchedule(_) | Stop::Exhausted(Error::Overflow)) => {}
-                planned => candidates.extend(Some(planned?).filter(rules::is_fit_rival)),
-            }
-        }
-        if candidates.is_empty() {
-            return Ok(usual);
-        }
-        let (AnalysedRegion { scop, dependences }, target) = (self.region, self.options.target);
-        // The host's own number of cores would make the output depend on where it is made.
-        let hierarchy = Hierarchy { cores: hierarchy::USUAL_CORES, ..hierarchy::of(target) };
-        let values = Values::large(scop)?;
-        let estimator = Estimator::new(scop, dependences, &values, &hierarchy, target)?;
-        let mut best = (estimator.costs(&usual.plan)?.seconds / CLEAR_GAIN, usual);
-        for candidate in [Candidate::as_written(scop, dependences)?].into_iter().chain(candidates) {
-            let seconds = estimator.costs(&candidate.plan)?.seconds;
-            if seconds < best.0 {
-                best = (seconds, candidate);
-            }
-        }
-        Ok(best.1)
+    fn smallest(&self, first: Strategy) -> Result<Candidate, Stop> {
+        let candidate = self.plan(first)?;
+        let verdict = match candidate.notes.is_empty() {
+            true => Verdict::Unprofitable("no transformation applies"),
+            false => Verdict::Profitable(BreakEven::always()),
+        };
+        Ok(Candidate { verdict, ..candidate })
     }
+
+    fn fastest(&self, first: Strategy, is_taken: IsTaken) -> Result<Candidate, Stop> {
+        let (options, start) = (self.options, work_done());
+        let pricing = Pricing::new(self.region, options, is_taken)?;
+        let mut best = pricing.price(self.plan(first)?)?;
+        // The rivals together may take as long again.
+        let end = work_done() + (work_done() - start).max(WORK_FOR_RIVALS);
+        for (rival, fits) in rules::RIVALS {
+            let work = end.saturating_sub(work_done());
+            if best.headroom < HEADROOM_FOR_RIVALS || work == 0 || options.is_shaped() {
+                break;
+            }
+            if rival == first || !fits(self, &best.candidate) {
+                continue;
+            }
+            let budget = Budget { work, time: options.time_budget };
+            match budget::within(budget, || pricing.price(self.plan(rival)?)) {
+                Ok(priced) if beats(&priced, &best) => best = priced,
+                Ok(_) | Err(Stop::NoSchedule(_) | Stop::Exhausted(_)) => {}
+                Err(stop) => return Err(stop),
+            }
+        }
+        let caution = if options.thread_work == Some(0) { Caution::None } else { options.caution };
+        best.candidate.verdict = match (best.break_even.take(), caution) {
+            (Some(break_even), Caution::Full) => Verdict::Profitable(break_even),
+            (Some(_), _) => Verdict::Profitable(BreakEven::always()),
+            (None, Caution::None) if !best.candidate.notes.is_empty() => {
+                Verdict::Profitable(BreakEven::always())
+            }
+            (None, _) => Verdict::Unprofitable("it gains less than the cost model's error"),
+        };
+        // A build that forbids polyloom's threads may still run the user's.
+        if !options.serial || self.region.scop.region.dialect.forbids_threads {
+            own_threads::check_kept_threaded(&best.candidate)?;
+        }
+        let predictions = pricing.predictions(&best)?;
+        Ok(Candidate { predictions, ..best.candidate })
+    }
+}
+
+/// Of two plans that the model cannot tell apart, the one that the structure suggests stays.
+fn beats(rival: &Priced, best: &Priced) -> bool {
+    rival.score > 1.2 * best.score
 }

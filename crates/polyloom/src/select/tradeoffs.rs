@@ -10,8 +10,10 @@ use super::rules::alternatives::{Alternative, Traits, alternatives};
 use super::stop::Stop;
 use super::{AnalysedRegion, OptimizedRegion, pareto, strategy};
 use crate::cost::estimate::{Costs, Estimator};
+use crate::cost::time::Role;
 use crate::cost::values::{SizeSource, Values};
 use crate::diag::{Fault, Gain, Refusal, Span, bytes};
+use crate::front::Unit;
 use crate::options::{Alternatives, Hierarchy, Options, Selection};
 use crate::target::hierarchy;
 use crate::target::thresholds::WORK_FOR_ALTERNATIVES;
@@ -69,6 +71,7 @@ impl OptimizedRegion {
 
 /// What carries over from one region of a file to the next.
 pub(super) struct Tradeoffs<'a> {
+    unit: &'a Unit,
     options: &'a Options,
     hierarchy: Hierarchy,
     /// How many points the fronts so far have.
@@ -81,11 +84,12 @@ pub(super) struct Tradeoffs<'a> {
 
 impl<'a> Tradeoffs<'a> {
     /// `None` if the options have no use for costs.
-    pub fn new(options: &'a Options) -> Option<Tradeoffs<'a>> {
+    pub fn new(unit: &'a Unit, options: &'a Options) -> Option<Tradeoffs<'a>> {
         let is_wanted =
             options.explain || options.selection != Selection::Usual || !options.sizes.is_empty();
         let is_unlimited = options.alternatives == Alternatives::All;
         is_wanted.then(|| Tradeoffs {
+            unit,
             options,
             hierarchy: options.hierarchy.clone().unwrap_or_else(|| hierarchy::of(options.target)),
             points: 0,
@@ -123,11 +127,12 @@ impl<'a> Tradeoffs<'a> {
         let (AnalysedRegion { scop, dependences }, hierarchy) = (analysed, &self.hierarchy);
         let (estimator, written) = guarded(options, || {
             let estimator = Estimator::new(scop, dependences, values, hierarchy, options.target)?;
-            let written = estimator.costs(&Candidate::as_written(scop, dependences)?.plan)?;
+            let written = Candidate::as_written(scop, dependences)?;
+            let written = estimator.costs(&written.plan, &written.loops(scop)?, Role::Original)?;
             Ok((estimator, written))
         })?;
-        let price = |candidate: &Candidate| match candidate.runs_at(values)? {
-            true => Ok(estimator.costs(&candidate.plan)?),
+        let price = |candidate: &Candidate| match candidate.runs_at(values, hierarchy.cores)? {
+            true => Ok(estimator.costs(&candidate.plan, &candidate.loops(scop)?, Role::Plan)?),
             false => Ok(written.clone()),
         };
         let (mut rows, mut untried) = (Vec::new(), Vec::new());
@@ -155,7 +160,8 @@ impl<'a> Tradeoffs<'a> {
             // An alternative may overdraw the allowance, since stopping would waste it.
             let (options, before) = (alternative.options(options), work_done());
             let made = guarded(&options, || {
-                let candidate = strategy::plan(analysed, &options)?;
+                let candidate =
+                    strategy::plan(analysed, &options, &|name| self.unit.is_taken(name))?;
                 Ok((price(&candidate)?, candidate))
             });
             self.allowance = self.allowance.saturating_sub(work_done() - before);

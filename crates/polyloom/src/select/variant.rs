@@ -183,7 +183,8 @@ fn plan(
     analysed: AnalysedRegion,
     options: &Options,
 ) -> Result<Decision, Stop> {
-    let candidate = strategy::plan(&analysed, &variants::options_for(variant, options))?;
+    let is_taken = |name: &str| unit.is_taken(name);
+    let candidate = strategy::plan(&analysed, &variants::options_for(variant, options), &is_taken)?;
     if let Some(parts) = hidden_nests::if_planned(unit, &analysed.scop, &candidate) {
         return Ok(parts);
     }

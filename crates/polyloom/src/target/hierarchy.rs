@@ -3,7 +3,7 @@
 use super::machine::Machine;
 use crate::options::{Hierarchy, MemoryLevel, Target};
 
-pub const USUAL_CORES: u32 = 4;
+const USUAL_CORES: u32 = 4;
 
 /// Name, whether shared, bandwidth and picojoules per access: round figures for a desktop processor.
 const USUAL_LEVELS: [(&str, bool, f64, f64); 4] = [
@@ -33,7 +33,7 @@ pub fn of(target: Target) -> Hierarchy {
         });
     Hierarchy {
         cores,
-        gigahertz: 3.0,
+        gigahertz: super::prices::GIGAHERTZ,
         line_bytes: 64,
         first_touch_nanoseconds: 0.3,
         levels: levels.collect(),

@@ -7,6 +7,7 @@
 pub mod effort;
 pub mod hierarchy;
 pub mod machine;
+pub mod prices;
 pub mod print;
 pub mod runtime;
 pub mod splice;

@@ -10,6 +10,8 @@ pub const TYPICAL_SIZE: i64 = 1000;
 pub const DATA_DEPENDENT_TRIPS: i64 = 32;
 /// The iterations of a loop in a helper, which usually runs along a row.
 pub const HELPER_TRIPS: i64 = 512;
+/// The plain instances that a call of the math library counts for.
+pub const CALL_WEIGHT: i64 = 25;
 /// The most plain instances that one statement with such loops counts for.
 pub const GREATEST_WEIGHT: i64 = 2048;
 
@@ -30,26 +32,19 @@ pub const FEWEST_ITERATIONS: i64 = 4;
 /// A pipeline's loop of fewer iterations leaves the threads to the next one inside.
 pub const FEWEST_ROWS: i64 = 8;
 
-// Where a plan starts to beat the original.
+// What the cost model takes for granted.
 
-/// Below this much work, setting up tiles, buffers and threads costs more than they save.
-pub const LEAST_WORK: i64 = 1 << 15;
-/// A shorter innermost loop fills no vector, and does not repay the loops over tiles around it.
-pub const SHORTEST_ROW: i64 = 8;
-/// Grids this small stream from the last cache as fast as a core computes, if not from the second.
-pub const NEAR_BYTES: u64 = 5 << 18;
-/// The side of the blocks that compilers write out whole. Shorter loops are written out as
-/// windows, and longer ones repay register blocks.
-pub const BLOCK_SIDE: i64 = 8;
-/// A sum of this many terms is too long for time tiles, which are sized for sweeps.
-pub const LONG_SUM: i64 = 64;
+/// A macro up to this size is a filter's taps or a block's side, whose loops a compiler may write out.
+pub const LARGEST_FOLDED_MACRO: i64 = 32;
+/// An allocator hands larger blocks back to the system, so that each call maps their pages anew.
+pub const MAPPED_BYTES: f64 = (32 << 20) as f64;
 
-// How far estimated times are trusted.
+// When other plans are tried.
 
-/// A rival must be this many times as fast. Estimated gains of two have been measured as losses.
-pub const CLEAR_GAIN: f64 = 3.0;
-/// The typical work of a nest that is worth planning twice.
-pub const WORK_FOR_RIVALS: i64 = TYPICAL_SIZE * TYPICAL_SIZE / 2;
+/// The best plan so far must take this many times as long as a perfect one.
+pub const HEADROOM_FOR_RIVALS: f64 = 3.0;
+/// The operations of isl that the rivals of any plan may take: a few hundredths of a second.
+pub const WORK_FOR_RIVALS: u64 = 150_000;
 /// Estimates that differ by less than this factor count as equal.
 pub const NOISE: f64 = 1.1;
 

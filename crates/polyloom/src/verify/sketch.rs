@@ -102,7 +102,7 @@ impl Sketch {
     pub fn verdict(&self, root: Node, change: impl FnOnce(&mut Loops)) -> Result<(), Rejection> {
         let plan = Plan { scop: self.scop.clone(), root };
         let verified = verify(&self.original, &self.dependences, plan, self.reassociate)?;
-        let mut loops = codegen::generate(&self.original, &verified, &|_| false)?;
+        let mut loops = codegen::generate(&self.original, &verified, None, &|_| false)?;
         change(&mut loops);
         check_loops(loops).map(drop)
     }

@@ -108,7 +108,7 @@ fn a_kept_region_says_which_loops_must_run_in_order() {
         "void scan(int n, double a[2][n]) {
 #pragma scop
   for (int row = 0; row < 2; row++)
-    for (int i = 1; i < n; i++)
+    for (int i = 1; i < 5; i++)
       a[row][i] += a[row][i - 1];
 #pragma endscop
 }",

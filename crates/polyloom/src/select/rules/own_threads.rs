@@ -73,14 +73,6 @@ pub fn check_kept_threaded(candidate: &Candidate) -> Result<(), Stop> {
     Ok(())
 }
 
-/// Whether the user's threaded loops hold every statement of the plan.
-pub fn cover(candidate: &Candidate) -> bool {
-    let scop = &candidate.plan.scop;
-    let mut statements =
-        candidate.plan.root.leaves().into_iter().map(|it| scop.statement(it.statement));
-    statements.all(|statement| threaded_loops(scop).any(|span| span.contains(statement.span)))
-}
-
 fn threaded_loops(scop: &Scop) -> impl Iterator<Item = Span> {
     scop.region.shared_loops.iter().filter(|shared| shared.is_threaded).map(|shared| shared.span)
 }

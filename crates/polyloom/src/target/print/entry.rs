@@ -5,18 +5,15 @@
 
 use super::printer::Printer;
 use crate::loops::{Index, words};
-use crate::plan::Threshold;
+use crate::plan::{BreakEven, Threshold};
 use crate::target::splice::EntryTest;
 use itertools::Itertools;
 use polyloom_isl::Result;
 
-/// The new loops need all the thresholds of one of the `ways`. Absent if any sizes may do.
-pub fn test<'t>(
-    printer: &Printer,
-    ways: impl IntoIterator<Item = &'t [Threshold]>,
-) -> Result<Option<EntryTest>> {
+/// Absent if any sizes may do.
+pub fn test(printer: &Printer, sizes: &BreakEven) -> Result<Option<EntryTest>> {
     let mut alternatives = Vec::new();
-    for thresholds in ways {
+    for thresholds in sizes.alone.iter().chain(&sizes.shared) {
         let tests = thresholds.iter().map(|it| reaches(printer, it)).flatten_ok();
         let tests: Vec<String> = tests.try_collect()?;
         alternatives.push(match &tests[..] {

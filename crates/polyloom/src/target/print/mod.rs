@@ -32,7 +32,7 @@ mod value;
 use super::runtime::Prelude;
 use super::splice::Rewrite;
 use crate::loops::{self, Loops};
-use crate::plan::Threshold;
+use crate::plan::BreakEven;
 use crate::verify::CheckedLoops;
 use errors::Errors;
 use itertools::Itertools;
@@ -50,7 +50,7 @@ pub fn region(
     checked: &CheckedLoops,
     prelude: &Prelude,
     summary: &str,
-    worthwhile: &[Threshold],
+    worthwhile: &BreakEven,
 ) -> Result<Rewrite> {
     let loops = checked.loops();
     let (scop, printer) = (&loops.plan.scop, Printer::new(&loops.indexer, prelude));
@@ -75,7 +75,7 @@ pub fn region(
         (None, Some(last)) if fallback => last.push_str(" else"),
         _ => {}
     }
-    let entry_test = entry::test(&printer, [worthwhile])?;
+    let entry_test = entry::test(&printer, worthwhile)?;
     // Once a budget is spent every operation fails, so no query that took a failure for "no" counts.
     scop.space.universe().checked()?;
     let mut region = Rc::clone(&scop.region);

@@ -195,7 +195,7 @@ fn accepted_plans_compute_the_same_and_contraction_keeps_them_accepted() {
             for verified in [assigned.unwrap()].into_iter().chain(guessed) {
                 let root = &verified.plan().root;
                 assert!(run(scop, root, direction) == expected, "{kernel}\n{root:#?}");
-                let loops = codegen::generate(original, &verified, &|_| false).unwrap();
+                let loops = codegen::generate(original, &verified, None, &|_| false).unwrap();
                 assert!(check_loops(loops).is_ok(), "{kernel}\n{}", verified.plan());
             }
         }

@@ -10,9 +10,9 @@ use super::printer::Printer;
 use super::threads;
 use crate::ir::region::BuildCheck;
 use crate::loops::Index;
-use crate::model::assumptions::{Pass, Term, Test};
+use crate::model::assumptions::{Term, Test};
 use crate::model::scop::Scop;
-use crate::plan::Threshold;
+use crate::plan::{BreakEven, Threshold};
 use itertools::Itertools;
 use polyloom_isl::{Result, Set};
 
@@ -33,14 +33,16 @@ pub fn pins(scop: &Scop) -> Vec<BuildCheck> {
 }
 
 /// Small calls fail the test of what is `worthwhile`, so that comes before the costly tests.
-pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &[Threshold]) -> Result<Guards> {
+pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &BreakEven) -> Result<Guards> {
     let mut guards = Guards::default();
     guards
         .conditions
         .extend(scop.region.trusts_exports.then(|| printer.require("PL_OWN_FUNCTIONS")));
-    let reaches = |least: &Threshold| threads::reaches(printer, &least.factors, least.minimum);
-    let mut enough_work: Vec<String> = worthwhile.iter().map(reaches).flatten_ok().try_collect()?;
+    let mut enough_work = break_even(printer, worthwhile)?;
     for assumption in &scop.assumptions {
+        if matches!(assumption.test, Test::AtLeast(..) | Test::AtMost(..) | Test::Disjoint(_)) {
+            guards.conditions.append(&mut enough_work);
+        }
         match &assumption.test {
             Test::Parameters(set) => guards.conditions.extend(printer.conditions(set)?),
             Test::Condition(condition) => guards.conditions.push(condition.to_string()),
@@ -51,11 +53,6 @@ pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &[Threshold]) -> Result
                 guards.conditions.push(bounded(printer, terms, true, *most)?)
             }
             Test::Disjoint(footprints) => {
-                guards.conditions.append(&mut enough_work);
-                if assumption.test.passes().any(|indices| indices.pass != Pass::Values) {
-                    // Nothing but threads repays a pass over runs.
-                    guards.conditions.push(format!("{} > 1", printer.require("PL_THREADS")));
-                }
                 let earlier = guards.conditions.drain(..).unique().collect_vec();
                 let (setup, passed) = spans::all_apart(printer, footprints, &earlier)?;
                 guards.setup.extend(setup);
@@ -66,6 +63,27 @@ pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &[Threshold]) -> Result
     }
     guards.conditions = guards.conditions.into_iter().chain(enough_work).unique().collect();
     Ok(guards)
+}
+
+/// The conditions under which the plan gains. The sizes come first, since counting threads takes a call.
+fn break_even(printer: &Printer, sizes: &BreakEven) -> Result<Vec<String>> {
+    let reaches = |least: &Threshold| threads::reaches(printer, &least.factors, least.minimum);
+    let [alone, shared] = [&sizes.alone, &sizes.shared].map(|thresholds| {
+        let tests = |all: &Vec<Threshold>| all.iter().map(reaches).flatten_ok().try_collect();
+        thresholds.as_ref().map(tests).transpose()
+    });
+    let (alone, shared): (Option<Vec<String>>, _) = (alone?, shared?);
+    if alone == shared {
+        return Ok(alone.unwrap_or_else(|| vec!["0".into()]));
+    }
+    let threads = printer.require("PL_THREADS");
+    let cases = [(shared, ">"), (alone, "==")].into_iter().filter_map(|(tests, comparison)| {
+        Some([tests?, vec![format!("{threads} {comparison} 1")]].concat())
+    });
+    Ok(match cases.exactly_one() {
+        Ok(only) => only,
+        Err(both) => vec![format!("(({}))", both.map(|it| it.join(" && ")).join(") ||\n    ("))],
+    })
 }
 
 /// The greatest or least of a term's numbers, where the parameters are in `known`.

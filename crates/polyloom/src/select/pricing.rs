@@ -1,0 +1,122 @@
+//! What a plan gains over the original, at every size that the region may be called with.
+
+use super::AnalysedRegion;
+use super::break_even;
+use super::candidate::Candidate;
+use super::stop::Stop;
+use crate::codegen;
+use crate::cost::grid::Grid;
+use crate::cost::time::{Prediction, Profile, Role, Time};
+use crate::cost::values::Values;
+use crate::options::Options;
+use crate::plan::BreakEven;
+use crate::target::machine::Machine;
+use itertools::Itertools;
+
+/// A plan must gain with one thread and with two. More only widen a gain from threads.
+const THREADS: [u32; 2] = [1, 2];
+
+/// Whoever shapes a plan may have timed it, so it runs wherever it is not predicted to lose clearly.
+const TRUST_IN_THE_USER: f64 = 2.0;
+
+/// Tells the names that the file already has.
+pub type IsTaken<'a> = &'a dyn Fn(&str) -> bool;
+
+pub struct Pricing<'a> {
+    region: &'a AnalysedRegion,
+    options: &'a Options,
+    is_taken: IsTaken<'a>,
+    machine: Machine,
+    grid: Grid,
+    original: Profile,
+    /// For each number of threads and each point of the grid.
+    times: [Vec<Time>; 2],
+}
+
+pub struct Priced {
+    pub candidate: Candidate,
+    profile: Profile,
+    /// Where it is to run. Absent if it gains nowhere.
+    pub break_even: Option<BreakEven>,
+    /// Its gains beyond the model's error, summed over the sizes at which it runs.
+    pub score: f64,
+    /// At large sizes, how many times as long as a perfect plan the region would take with it.
+    pub headroom: f64,
+}
+
+impl<'a> Pricing<'a> {
+    pub fn new(
+        region: &'a AnalysedRegion,
+        options: &'a Options,
+        is_taken: IsTaken<'a>,
+    ) -> Result<Pricing<'a>, Stop> {
+        let (scop, machine) = (&region.scop, Machine::of(options.target));
+        let written = Candidate::as_written(scop, &region.dependences)?;
+        let draft = codegen::draft(scop, &written.plan, is_taken)?;
+        let original = Profile::new(scop, &draft, &machine, Role::Original)?;
+        let grid = Grid::new(scop, options.known_to_compile)?;
+        let times = times(&original, &grid);
+        Ok(Pricing { region, options, is_taken, machine, grid, original, times })
+    }
+
+    pub fn price(&self, mut candidate: Candidate) -> Result<Priced, Stop> {
+        let draft = codegen::draft(&self.region.scop, &candidate.plan, self.is_taken)?;
+        let profile = Profile::new(&candidate.plan.scop, &draft, &self.machine, Role::Plan)?;
+        candidate.draft = Some(draft);
+        let trust = if self.options.is_shaped() { TRUST_IN_THE_USER } else { 1.0 };
+        let own = times(&profile, &self.grid);
+        let [alone, shared] = [0, 1].map(|at| {
+            let pairs = self.times[at].iter().zip(&own[at]);
+            let speedups = pairs.map(|(before, after)| after.speedup(before) * trust);
+            break_even::domain(&self.grid, &speedups.collect_vec())
+        });
+        let score = alone.iter().chain(&shared).map(|it| it.score).sum();
+        let [alone, shared] = [alone, shared].map(|domain| domain.map(|it| it.thresholds));
+        let break_even = (score > 0.0).then_some(BreakEven { alone, shared });
+        Ok(Priced { candidate, profile, break_even, score, headroom: self.headroom(&own) })
+    }
+
+    /// The geometric mean over the quarter of the points that take longest.
+    fn headroom(&self, own: &[Vec<Time>; 2]) -> f64 {
+        let at = usize::from(!self.options.serial);
+        let pairs = self.times[at].iter().zip(&own[at]);
+        let longest = pairs.sorted_by(|a, b| b.0.least.total_cmp(&a.0.least));
+        let count = own[at].len().div_ceil(4);
+        let least = |time: &Time| time.least / f64::from(THREADS[at]);
+        let logs = longest
+            .take(count)
+            .map(|(a, b)| (a.nanoseconds().min(b.nanoseconds()) / least(a)).ln());
+        (logs.sum::<f64>() / count as f64).exp()
+    }
+
+    /// For each of the calls that the options name, unless one of them leaves a size open.
+    pub fn predictions(&self, priced: &Priced) -> Result<Vec<Prediction>, Stop> {
+        let (scop, mut all) = (&self.region.scop, Vec::new());
+        for given in &self.options.predictions {
+            let value = |name: &str| given.iter().rfind(|it| it.0 == name).map(|it| it.1);
+            let named = |at: usize| value(&scop.parameters[at].name);
+            if self.grid.drivers().any(|(_, it)| {
+                named(it.parameter).or(scop.parameters[it.parameter].known_value).is_none()
+            }) {
+                return Ok(Vec::new());
+            }
+            let values = self.grid.typical.iter().enumerate();
+            let values = values.map(|(at, typical)| named(at).unwrap_or(*typical as i64)).collect();
+            let threads = value("threads").and_then(|it| it.try_into().ok()).unwrap_or(1);
+            let values = Values(values);
+            let point = values.numbers();
+            let built = if scop.region.dialect.has_openmp { threads } else { 0 };
+            let [original, plan] =
+                [&self.original, &priced.profile].map(|it| it.time(&point, built));
+            let runs = priced.candidate.runs_at(&values, threads)?;
+            all.push(Prediction::new(&original, &plan, runs));
+        }
+        Ok(all)
+    }
+}
+
+fn times(profile: &Profile, grid: &Grid) -> [Vec<Time>; 2] {
+    let on = |threads| grid.points.iter().map(|point| profile.time(point, threads)).collect_vec();
+    let alone = on(THREADS[0]);
+    [alone.clone(), if profile.has_threads { on(THREADS[1]) } else { alone }]
+}
