@@ -10,6 +10,7 @@ mod limits;
 mod opt;
 mod output;
 mod plan;
+mod pricing;
 mod tune;
 
 use assert_cmd::Command;
