@@ -15,8 +15,8 @@ use crate::codegen::folding::loses_folded_calls;
 use crate::options::{Caution, Goal, Options, Scheduler, Tiling};
 use crate::plan::BreakEven;
 use crate::schedule::periodic::Cut;
-use crate::target::thresholds::{HEADROOM_FOR_RIVALS, WORK_FOR_RIVALS};
-use polyloom_isl::{Budget, work_done};
+use crate::target::thresholds::{HEADROOM_FOR_RIVALS, MOST_EFFORT_FOR_RIVALS, WORK_FOR_RIVALS};
+use polyloom_isl::{Budget, work_done, work_left};
 
 /// How a model is planned.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,14 +101,23 @@ impl Facts<'_> {
         let (options, start) = (self.options, work_done());
         let pricing = Pricing::new(self.region, options, is_taken)?;
         let mut best = pricing.price(self.plan(first)?)?;
-        // The rivals together may take as long again.
-        let end = work_done() + (work_done() - start).max(WORK_FOR_RIVALS);
+        // The rivals together may take as long again, and longer the more there is to gain. Most of
+        // the budget has to stay for verifying the winner.
+        let effort = (best.headroom / HEADROOM_FOR_RIVALS).clamp(1.0, MOST_EFFORT_FOR_RIVALS);
+        let allowed = (work_done() - start).max(WORK_FOR_RIVALS) as f64 * effort;
+        let end = work_done() + (allowed as u64).min(work_left() / 3);
         for (rival, fits) in rules::RIVALS {
             let work = end.saturating_sub(work_done());
-            if best.headroom < HEADROOM_FOR_RIVALS || work == 0 || options.is_shaped() {
-                break;
-            }
-            if rival == first || !fits(self, &best.candidate) {
+            // A plan that needs threads to gain may gain more without its other rewrites.
+            let needs_threads = best.break_even.as_ref().is_none_or(|it| it.alone.is_none());
+            let is_wanted =
+                best.headroom >= HEADROOM_FOR_RIVALS || needs_threads && !rival.may_tile;
+            if !is_wanted
+                || work == 0
+                || options.is_shaped()
+                || rival == first
+                || !fits(self, &best.candidate)
+            {
                 continue;
             }
             let budget = Budget { work, time: options.time_budget };

@@ -45,6 +45,8 @@ pub const MAPPED_BYTES: f64 = (32 << 20) as f64;
 pub const HEADROOM_FOR_RIVALS: f64 = 3.0;
 /// The operations of isl that the rivals of any plan may take: a few hundredths of a second.
 pub const WORK_FOR_RIVALS: u64 = 150_000;
+/// Where far more is to be gained, they may take up to this many times as much.
+pub const MOST_EFFORT_FOR_RIVALS: f64 = 8.0;
 /// Estimates that differ by less than this factor count as equal.
 pub const NOISE: f64 = 1.1;
 

@@ -58,7 +58,8 @@ fn sums_run_side_by_side_only_where_the_compiler_may_not_vectorize_them() {
 
 #[test]
 fn the_original_is_priced_as_the_flags_compile_it() {
-    let add = "void f(int n, float *a, const float *b) { for (int i = 0; i < n; i++) a[i] += b[i]; }";
+    let add =
+        "void f(int n, float *a, const float *b) { for (int i = 0; i < n; i++) a[i] += b[i]; }";
     let seconds = |level: &str| {
         let region = region(add, &["n=2000"], &format!("{BUILD} {level}"));
         region["predictions"][0]["original_seconds"].as_f64().unwrap()

@@ -1,10 +1,7 @@
-// options: --thread-work 0
+// options: --target avx2
 // sizes: 0 1 18
-// expect: optimized
-// report-has: threaded
-// report-lacks: jammed
-// report-lacks: register-blocked
-// The blocks are shared out, and each is left whole for the compiler.
+// expect: kept
+// Compilers write a block of 8 by 8 out whole, and every other order of its loops is slower.
 #include <stdio.h>
 #include <stdlib.h>
 

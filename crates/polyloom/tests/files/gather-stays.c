@@ -1,4 +1,4 @@
-// options: --thread-work 0
+// options: --target avx2
 // sizes: 1 70
 // expect: kept optimized optimized
 // The pass that finds the range of the indices would take as long as a plain gather does.

@@ -1,7 +1,7 @@
 // options: --target avx2 --thread-work 0
 // sizes: 0 1 2 70
 // expect: optimized
-// report-has: "scheduler": "partition"
+// report-has: interchanged
 // output-has: omp parallel
 // Fused by rows, the recurrence leaves no loop to thread. Columns need no communication.
 #include <stdio.h>

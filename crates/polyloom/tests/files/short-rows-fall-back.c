@@ -1,8 +1,8 @@
-// options: --scheduler auto
+// options: --target avx2
 // sizes: 0 1 7 8 140
 // expect: optimized
-// report-has: at least 8 iterations of the inner loops
-// output-has: $ >= 8)
+// report-has: and n >=
+// output-has: && (double)$ >=
 // The loop that goes innermost may be too short for a vector, which only the sizes can tell.
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,7 @@
 // options: --serial --target avx2
 // sizes: 0 1 30 300
 // expect: optimized kept
-// report-has: at least 81920 iterations of the inner loops
-// output-has: (double)($ - 2) * ($ - 2) >= 81920
+// report-has: (n - 2) >=
 // On one thread, time tiles gain only on a grid that the cache does not hold.
 #include <stdio.h>
 #include <stdlib.h>

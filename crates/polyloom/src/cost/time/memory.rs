@@ -12,8 +12,8 @@ use crate::loops::{Index, Name};
 use itertools::Itertools;
 
 /// Sets fill unevenly, so hits fade out between these shares of the capacity.
-const ALL_HIT: f64 = 0.7;
-const ALL_MISS: f64 = 1.4;
+const ALL_HIT: f64 = 0.8;
+const ALL_MISS: f64 = 1.3;
 /// A processor prefetches so many streams, each after its first few lines.
 const PREFETCHED_STREAMS: f64 = 16.0;
 const UNPREFETCHED_BYTES: f64 = 256.0;

@@ -140,8 +140,11 @@ impl Builder<'_> {
         let parts = self.parts(body, is_threaded || sharing.is_some(), &mut leaves)?;
         let streams = self.streams(&leaves);
         self.names.pop();
+        let moves = |outer: &&str| header.is_some_and(|it| it.first.mentions(outer));
+        let outer = self.names.last().map(|it| &**it).filter(|it| !it.is_empty() && !moves(it));
         let flow = Dataflow::of(&self.indexer.scop.region, self.storages, header, body);
-        let mut pace = self.compiler.pace(header, &flow, leaves.len(), !unroll::has_loop(body));
+        let mut pace =
+            self.compiler.pace(header, &flow, leaves.len(), !unroll::has_loop(body), outer);
         pace.before[Term::Index] += bounds;
         for (leaf, item) in pace.leaves.iter_mut().zip(leaves) {
             let mut lanes = 1;

@@ -33,6 +33,8 @@ pub struct Pace {
     pub leaves: Vec<Leaf>,
     /// The cycles from one iteration to the next, scalar and in vectors.
     pub latency: [f64; 2],
+    /// The cycles from one run to the next, if that reads what this one stores.
+    pub run_latency: f64,
     pub vectors: Option<Vectors>,
 }
 
@@ -90,13 +92,15 @@ pub struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    /// `header` is absent for the statements outside all loops.
+    /// `header` is absent for the statements outside all loops. `outer` is the counter of the loop
+    /// around, unless that moves this one.
     pub fn pace(
         &self,
         header: Option<&Loop>,
         flow: &Dataflow,
         leaves: usize,
         is_innermost: bool,
+        outer: Option<&str>,
     ) -> Pace {
         let strides = flow.accesses.iter().map(|it| self.stride(header, it)).collect_vec();
         let recurrences = header.map(|it| self.recurrences(it, flow)).unwrap_or_default();
@@ -117,6 +121,15 @@ impl Compiler<'_> {
             latency: [recurrences.cycles.max(path); 2],
             ..Pace::default()
         };
+        let is_stored_again = |it: &Access| {
+            it.moves && it.written.is_some_and(|value| !flow.nodes[value].chains.is_empty())
+        };
+        let stays = |it: &Access| {
+            outer.is_some_and(|outer| !it.cell.coordinates.iter().any(|it| it.mentions(outer)))
+        };
+        if flow.accesses.iter().any(|it| is_stored_again(it) && stays(it)) {
+            pace.run_latency = 4.0 * FORWARDING_CYCLES;
+        }
         let widest = self.widths(flow).fold(1.0, f64::max);
         for instruction in &flow.instructions {
             let stride = instruction.access.map_or(Stride::Irregular, |at| strides[at]);

@@ -184,7 +184,8 @@ fn one_run(pace: &Pace, trips: f64, [scalar, vector]: &Iteration) -> Counts {
     // The recurrences of short runs overlap with those of the next.
     let busy = counts.nanoseconds();
     let cycles = left * pace.latency[0] + in_vectors * pace.latency[1];
-    counts[Term::Latency] = cycles * busy / (busy + LOOKAHEAD);
+    counts[Term::Latency] =
+        (cycles * busy / (busy + LOOKAHEAD)).max(pace.run_latency * trips.min(1.0));
     counts.overlap([ARITHMETIC, ACCESSES, RECURRENCE], 3);
     counts.add(&pace.before, if trips > 0.0 { 1.0 } else { 0.0 });
     counts[Term::LoopStart] += 1.0;

@@ -18,6 +18,7 @@ pub mod variants;
 use super::candidate::Candidate;
 use super::stop::Stop;
 use super::strategy::{Facts, Strategy};
+use crate::diag::Gain;
 use crate::model::scop::Array;
 use crate::options::Scheduler::{Feautrier, Original, Partition, Pluto, TwoPhase};
 use crate::options::{Goal, Scheduler, Tiling};
@@ -47,20 +48,20 @@ pub const RIVALS: [(Strategy, Challenges); 5] = [
     (by(Pluto), |it, _| it.is_small()),
     (by(Original), |_, best| best.scheduler != Original),
     (Strategy { may_tile: false, ..by(Original) }, |it, best| {
-        it.may_tile() && !best.notes.is_empty()
+        it.may_tile() && best.notes.iter().any(|note| note.gain != Gain::Threaded)
     }),
     // These two put parallelism before locality.
-    (by(Feautrier), lacks_threads),
-    (by(Partition), lacks_threads),
+    (by(Feautrier), may_thread),
+    (by(Partition), may_thread),
 ];
 
 const fn by(scheduler: Scheduler) -> Strategy {
     Strategy { scheduler, is_folded: false, may_tile: true }
 }
 
-fn lacks_threads(facts: &Facts, best: &Candidate) -> bool {
+fn may_thread(facts: &Facts, _: &Candidate) -> bool {
     let is_nest = facts.region.scop.statements.iter().any(|it| it.depth() > 1);
-    is_nest && facts.is_small() && !facts.options.serial && !best.plan.root.has_threads()
+    is_nest && facts.is_small() && !facts.options.serial
 }
 
 impl Facts<'_> {

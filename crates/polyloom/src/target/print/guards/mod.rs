@@ -10,7 +10,7 @@ use super::printer::Printer;
 use super::threads;
 use crate::ir::region::BuildCheck;
 use crate::loops::Index;
-use crate::model::assumptions::{Term, Test};
+use crate::model::assumptions::{Pass, Term, Test};
 use crate::model::scop::Scop;
 use crate::plan::{BreakEven, Threshold};
 use itertools::Itertools;
@@ -53,6 +53,10 @@ pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &BreakEven) -> Result<G
                 guards.conditions.push(bounded(printer, terms, true, *most)?)
             }
             Test::Disjoint(footprints) => {
+                if assumption.test.passes().any(|indices| indices.pass != Pass::Values) {
+                    // Nothing but threads repays a pass over runs.
+                    guards.conditions.push(format!("{} > 1", printer.require("PL_THREADS")));
+                }
                 let earlier = guards.conditions.drain(..).unique().collect_vec();
                 let (setup, passed) = spans::all_apart(printer, footprints, &earlier)?;
                 guards.setup.extend(setup);
