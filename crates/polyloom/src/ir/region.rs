@@ -19,6 +19,8 @@ pub struct Region {
     pub span: Span,
     /// Whether the user marked it.
     pub marked: bool,
+    /// Whether it lies in a loop of its function.
+    pub is_in_loop: bool,
     pub body: Vec<Stmt>,
     /// The nearest first.
     pub preamble: Vec<Preamble>,

@@ -16,6 +16,11 @@ use itertools::Itertools;
 /// A plan must gain with one thread and with two. More only widen a gain from threads.
 const THREADS: [u32; 2] = [1, 2];
 
+/// What a plan costs at any size just by being there, as a share of the time: a compiler does less
+/// for the code around it. A single loop inside another suffers most.
+const BURDEN: f64 = 0.004;
+const BURDEN_IN_A_LOOP: f64 = 0.06;
+
 /// Whoever shapes a plan may have timed it, so it runs wherever it is not predicted to lose clearly.
 const TRUST_IN_THE_USER: f64 = 2.0;
 
@@ -70,7 +75,10 @@ impl<'a> Pricing<'a> {
             let speedups = pairs.map(|(before, after)| after.speedup(before) * trust);
             break_even::domain(&self.grid, &speedups.collect_vec())
         });
-        let score = alone.iter().chain(&shared).map(|it| it.score).sum();
+        let is_inner_loop = self.region.scop.region.is_in_loop && self.grid.sides < 2;
+        let burden = if is_inner_loop { BURDEN_IN_A_LOOP } else { BURDEN };
+        let gains: f64 = alone.iter().chain(&shared).map(|it| it.score).sum();
+        let score = (gains - burden * (THREADS.len() * self.grid.points.len()) as f64).max(0.0);
         let [alone, shared] = [alone, shared].map(|domain| domain.map(|it| it.thresholds));
         let break_even = (score > 0.0).then_some(BreakEven { alone, shared });
         Ok(Priced { candidate, profile, break_even, score, headroom: self.headroom(&own) })

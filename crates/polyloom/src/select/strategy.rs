@@ -15,6 +15,7 @@ use crate::codegen::folding::loses_folded_calls;
 use crate::options::{Caution, Goal, Options, Scheduler, Tiling};
 use crate::plan::BreakEven;
 use crate::schedule::periodic::Cut;
+use crate::target::prices::MARGIN;
 use crate::target::thresholds::{HEADROOM_FOR_RIVALS, MOST_EFFORT_FOR_RIVALS, WORK_FOR_RIVALS};
 use polyloom_isl::{Budget, work_done, work_left};
 
@@ -145,7 +146,10 @@ impl Facts<'_> {
     }
 }
 
-/// Of two plans that the model cannot tell apart, the one that the structure suggests stays.
+/// Of two plans that the model cannot tell apart, the one that the structure suggests stays. A rival
+/// has to gain more over all sizes, and must not buy that with the large ones.
 fn beats(rival: &Priced, best: &Priced) -> bool {
-    rival.score > 1.2 * best.score
+    let needs_threads = best.break_even.as_ref().is_none_or(|it| it.alone.is_none());
+    let lead = if needs_threads { 0.9 } else { MARGIN };
+    rival.score > MARGIN * best.score && rival.headroom * lead < best.headroom
 }

@@ -333,6 +333,8 @@ impl<'a> Dataflow<'a> {
         };
         match &stmt.kind {
             _ if self.instructions.len() > MOST_INSTRUCTIONS => {}
+            // A loop without a counter mostly brings a value into range.
+            StmtKind::For { step: None, .. } => self.repeated(1.0, read),
             StmtKind::For { condition, .. } => {
                 let bound = condition.as_ref().and_then(|it| syntax::ordering(it, true));
                 let trips = match bound.map(|it| &it.1.kind) {

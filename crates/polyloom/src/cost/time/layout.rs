@@ -127,13 +127,15 @@ fn of_array(indexer: &Indexer, array: &Array) -> Result<Layout> {
 /// What the test for overlap knows of an array, if it has to look at it.
 fn footprint<'a>(scop: &'a Scop, array: &Array) -> Option<&'a Footprint> {
     let home = &array.home.as_ref()?.element;
-    let mut footprints = scop.assumptions.iter().flat_map(|it| match &it.test {
+    let footprints = scop.assumptions.iter().flat_map(|it| match &it.test {
         Test::Disjoint(footprints) => &footprints[..],
         _ => &[],
     });
-    footprints.find(|it| {
+    let is_own = |it: &&Footprint| {
         it.base.variable == home.variable && home.head().steps.starts_with(&it.base.head().steps)
-    })
+    };
+    // A table of pointers has a footprint beside that of its rows.
+    footprints.filter(is_own).max_by_key(|it| it.base.count_brackets())
 }
 
 fn of_storage(storage: &Storage) -> Layout {

@@ -273,8 +273,9 @@ impl Profile {
             fresh += if layout.is_fresh { bytes } else { 0.0 };
             all[Term::Page] += if layout.is_temporary { bytes / PAGE_BYTES } else { 0.0 };
             if self.role == Role::Plan {
-                counts[Term::SortedRow] +=
-                    if layout.tested_rows > 0 { elements(layout.tested_rows) } else { 0.0 };
+                // Rows that are out of order take the longer, the more they are.
+                let rows = if layout.tested_rows > 0 { elements(layout.tested_rows) } else { 0.0 };
+                counts[Term::SortedRow] += rows * (rows.log2() / 4.0).max(1.0);
                 counts[Term::Test] += if layout.is_inspected { elements(usize::MAX) } else { 0.0 };
             }
         }

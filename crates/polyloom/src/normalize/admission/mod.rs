@@ -43,6 +43,7 @@ pub fn region(
         Record { name: layout.name.clone(), is_union: layout.is_union, members }
     };
     Ok(Region {
+        is_in_loop: !site.loops.is_empty(),
         function: site.entity(site.function.entity).name.to_string(),
         span,
         body,
