@@ -1,7 +1,7 @@
 // The second statement reads an element that the first overwrites one iteration later, which keeps a
 // compiler from vectorizing. Another order of the statements allows it, and auto takes that.
 // options: --serial --target avx2
-// options: --serial --target avx2 --thread-work 0
+// options: --target avx2 --thread-work 0
 // sizes: 0 1 2 70 9000
 // expect: optimized
 #include <stdio.h>

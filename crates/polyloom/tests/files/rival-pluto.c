@@ -12,8 +12,8 @@ static float a[M][M], b[M][M];
 static void kernel(int n) {
   float t[n + 1][n + 1];
 #pragma scop
-  for (int i = 1; i < n; i++)
-    for (int j = 1; j < n; j++) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) {
       float sum = 0;
       for (int k = 0; k < n; k++)
         sum += b[i][k] * b[j][k];

@@ -12,9 +12,9 @@ static void any_size(int n, int steps) {
 #pragma scop
   for (int t = 0; t < steps; t++) {
     for (int i = 1; i < n - 1; i++)
-      for (int j = 1; j < n - 1; j++) b[i][j] = (a[i - 1][j] + a[i + 1][j] + a[i][j - 1]) / 3;
+      for (int j = 1; j < n - 1; j++) b[i][j] = (a[i - 1][j] + a[i + 1][j] + a[i][j - 1]) * 0.25;
     for (int i = 1; i < n - 1; i++)
-      for (int j = 1; j < n - 1; j++) a[i][j] = (b[i - 1][j] + b[i + 1][j] + b[i][j + 1]) / 3;
+      for (int j = 1; j < n - 1; j++) a[i][j] = (b[i - 1][j] + b[i + 1][j] + b[i][j + 1]) * 0.25;
   }
 #pragma endscop
 }
@@ -23,9 +23,9 @@ static void small(void) {
 #pragma scop
   for (int t = 0; t < 100; t++) {
     for (int i = 1; i < 150; i++)
-      for (int j = 1; j < 150; j++) b[i][j] = (a[i - 1][j] + a[i + 1][j] + a[i][j - 1]) / 3;
+      for (int j = 1; j < 150; j++) b[i][j] = (a[i - 1][j] + a[i + 1][j] + a[i][j - 1]) * 0.25;
     for (int i = 1; i < 150; i++)
-      for (int j = 1; j < 150; j++) a[i][j] = (b[i - 1][j] + b[i + 1][j] + b[i][j + 1]) / 3;
+      for (int j = 1; j < 150; j++) a[i][j] = (b[i - 1][j] + b[i + 1][j] + b[i][j + 1]) * 0.25;
   }
 #pragma endscop
 }
