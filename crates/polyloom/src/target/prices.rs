@@ -94,8 +94,8 @@ terms! {
 /// The clock of the processor that the prices were fitted on.
 pub const GIGAHERTZ: f64 = 3.2;
 
-/// How many times as fast as the original a plan must be predicted to be. It is the error that the
-/// predicted speed-ups mostly stay within.
+/// How many times as fast as the original a plan must be predicted to be. It is near the median
+/// error of a predicted speed-up.
 pub const MARGIN: f64 = 1.25;
 /// What a plan is charged for all that the model does not see in a short call, such as more code to
 /// fetch and more branches to learn.

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static double a[300][300], b[300][300];
+static double a[2000][2000], b[2000][2000];
 
 static void any_size(int n, int steps) {
 #pragma scop
