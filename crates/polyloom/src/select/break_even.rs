@@ -117,8 +117,8 @@ mod tests {
         let points = sides.clone().cartesian_product(sides).collect_vec();
         let speedup = |&(n, m): &(f64, f64)| if n * m >= 4096.0 && m >= 8.0 { 3.0 } else { 0.7 };
         let scores = points.iter().map(|it| score(speedup(it))).collect_vec();
-        let products: [fn(&(f64, f64)) -> f64; 3] = [|it| it.0 * it.1, |it| it.0, |it| it.1];
-        let values = products.map(|product| points.iter().map(product).collect_vec());
+        let (first, second): (Vec<f64>, Vec<f64>) = points.iter().copied().unzip();
+        let values = [points.iter().map(|it| it.0 * it.1).collect(), first, second];
         assert_eq!(best_bounds(&values, &scores).0, [4096.0, 0.0, 8.0]);
     }
 

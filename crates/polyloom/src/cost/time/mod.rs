@@ -19,7 +19,9 @@ mod numeric;
 mod operations;
 mod pace;
 mod prediction;
+mod recurrences;
 mod unroll;
+mod vectorizer;
 mod walk;
 
 pub use counts::Counts;

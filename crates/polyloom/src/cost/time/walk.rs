@@ -7,7 +7,8 @@
 use super::counts::{ACCESSES, ARITHMETIC, Counts, RECURRENCE};
 use super::nest::{Nest, Part};
 use super::numeric::Numeric;
-use super::pace::{Pace, Vectors};
+use super::pace::Pace;
+use super::vectorizer::Vectors;
 use crate::target::prices::Term;
 
 /// Samples multiply from loop to loop, until there are about this many.
