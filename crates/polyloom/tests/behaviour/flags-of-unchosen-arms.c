@@ -1,3 +1,4 @@
+// options: --at-any-size
 // toolchain: gcc-openmp
 // beside: probe.h environment.c
 // output-has: / $(...a[y * ... + x], 1)

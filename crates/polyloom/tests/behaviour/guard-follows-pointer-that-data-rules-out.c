@@ -1,3 +1,4 @@
+// options: --at-any-size
 // prints: 39c5f705
 // The union holds a double, so nothing before the loops may follow its pointer.
 #include <stdio.h>

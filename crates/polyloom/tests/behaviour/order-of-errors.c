@@ -1,3 +1,4 @@
+// options: --at-any-size
 // sizes: 500 1100
 // beside: probe.h environment.c
 // optimized-in: by_columns

@@ -1,3 +1,4 @@
+// options: --at-any-size
 // beside: probe.h
 // optimized-in: wraps
 // optimized-in: shortens

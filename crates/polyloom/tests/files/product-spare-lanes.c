@@ -1,4 +1,4 @@
-// options: --target avx512 --thread-work 0
+// options: --scheduler pluto --target avx512 --thread-work 0
 // sizes: 0 1 9 21 59
 // expect: optimized
 // output-count: 3 polyloom: register-blocked

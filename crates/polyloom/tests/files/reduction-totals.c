@@ -1,4 +1,3 @@
-// options: --thread-work 0
 // options: --scheduler pluto --thread-work 0
 // sizes: 0 1 2 70
 // expect: optimized

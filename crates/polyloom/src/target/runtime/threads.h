@@ -276,6 +276,20 @@ static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
 }
 #endif
 
+//: PL_ALLOWED_THREADS
+/* Asking may start OpenMP, as it does after a fork, so it takes the same care as a team. */
+#ifdef PL_THREADED
+static inline int pl_allowed_threads(void) {
+  pl_team pl_t = {0, 0, 0, 0, 0, 0, 0};
+  if (!pl_start_team(&pl_t, 0, 0)) return 1;
+  pl_end_team(&pl_t, 0);
+  return pl_t.pl_most;
+}
+#define PL_ALLOWED_THREADS pl_allowed_threads()
+#else
+#define PL_ALLOWED_THREADS 1
+#endif
+
 //: pl_compare_stacks
 #ifdef PL_THREADED
 #pragma GCC visibility push(default)

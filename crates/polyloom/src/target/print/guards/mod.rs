@@ -55,7 +55,9 @@ pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &BreakEven) -> Result<G
             Test::Disjoint(footprints) => {
                 if assumption.test.passes().any(|indices| indices.pass != Pass::Values) {
                     // Nothing but threads repays a pass over runs.
-                    guards.conditions.push(format!("{} > 1", printer.require("PL_THREADS")));
+                    guards
+                        .conditions
+                        .push(format!("{} > 1", printer.require("PL_ALLOWED_THREADS")));
                 }
                 let earlier = guards.conditions.drain(..).unique().collect_vec();
                 let (setup, passed) = spans::all_apart(printer, footprints, &earlier)?;
@@ -80,7 +82,7 @@ fn break_even(printer: &Printer, sizes: &BreakEven) -> Result<Vec<String>> {
     if alone == shared {
         return Ok(alone.unwrap_or_else(|| vec!["0".into()]));
     }
-    let threads = printer.require("PL_THREADS");
+    let threads = printer.require("PL_ALLOWED_THREADS");
     let cases = [(shared, ">"), (alone, "==")].into_iter().filter_map(|(tests, comparison)| {
         Some([tests?, vec![format!("{threads} {comparison} 1")]].concat())
     });
