@@ -26,6 +26,8 @@ const UNTIMEABLE: [&str; 7] =
     ["underflows", "raises live", "spared ", "hidden ", "for (short", "for (unsigned", "char j"];
 const COMPILERS: [&str; 2] = ["gcc", "clang-19"];
 const LEVELS: [&str; 3] = ["-O2", "-O3 -march=native -ffp-contract=off", "-Ofast -march=native"];
+/// Where a loop happens to lie in a cache line changes its speed by up to 2x, with any edit of its file.
+const PLACEMENT: [&str; 2] = ["-falign-functions=64", "-falign-loops=64"];
 
 #[derive(PartialEq)]
 pub struct Program {
@@ -83,7 +85,7 @@ impl Program {
     }
 
     pub fn flags(&self) -> Vec<&'static str> {
-        self.level.split(' ').chain(self.openmp.then_some("-fopenmp")).collect()
+        self.level.split(' ').chain(PLACEMENT).chain(self.openmp.then_some("-fopenmp")).collect()
     }
 
     /// Each point, with each number of threads.

@@ -2,21 +2,16 @@
 //!
 //! The test is a few lower bounds on products of sizes, such as `n * m >= 65536 && m >= 8`. Each point
 //! that passes scores its predicted gain beyond the model's error, and a loss counts many times over.
-//! The bounds are raised one at a time for as long as that raises the score.
+//! From several starts, the bounds are moved one at a time for as long as that raises the score.
 
 use crate::cost::grid::Grid;
 use crate::plan::Threshold;
 use crate::target::prices::MARGIN;
+use crate::target::thresholds::{LEAST_SCORE, WEIGHT_OF_LOSS, WORST_SPEEDUP};
 use itertools::Itertools;
 
-/// A slowdown is this much worse than a gain of the same factor is good.
-const WEIGHT_OF_LOSS: f64 = 8.0;
-/// A worse prediction counts as this one, so that no single point decides.
-const WORST_SPEEDUP: f64 = 0.4;
-/// What a bound must add to the score to be worth a test.
-const LEAST_SCORE: f64 = 0.05;
-
 /// Where a plan runs, and how much it gains there.
+#[derive(Clone)]
 pub struct Domain {
     pub thresholds: Vec<Threshold>,
     pub score: f64,
@@ -68,8 +63,15 @@ fn best_bounds(values: &[Vec<f64>], scores: &[f64]) -> (Vec<f64>, f64) {
     };
     let mut best = (start(), worth(&start()));
     // Each product goes first once, since the first bound may shut out a better pair.
-    for first in 0..values.len() {
-        let mut bounds = start();
+    let open = (0..values.len()).map(|first| (first, start()));
+    // Where each bound alone lets many losses in, only a start near the gains finds them.
+    let gains = (0..scores.len()).filter(|&point| scores[point] > 0.0);
+    let gains = gains.sorted_by(|&a, &b| scores[b].total_cmp(&scores[a])).collect_vec();
+    let corners = [1, 2, 4, 8].map(|share| &gains[..gains.len().div_ceil(share)]).map(|points| {
+        let least = |all: &Vec<f64>| points.iter().map(|&at| all[at]).reduce(f64::min);
+        (0, values.iter().map(|it| least(it).unwrap_or(0.0)).collect())
+    });
+    for (first, mut bounds) in open.chain(corners) {
         for at in (0..values.len()).cycle().skip(first).take(3 * values.len()) {
             bounds[at] = 0.0;
             let passes =
@@ -120,6 +122,20 @@ mod tests {
         let (first, second): (Vec<f64>, Vec<f64>) = points.iter().copied().unzip();
         let values = [points.iter().map(|it| it.0 * it.1).collect(), first, second];
         assert_eq!(best_bounds(&values, &scores).0, [4096.0, 0.0, 8.0]);
+    }
+
+    #[test]
+    fn bounds_are_found_that_only_pay_together() {
+        let sides = (0..12).map(|bits| f64::from(1 << bits));
+        let points = sides.clone().cartesian_product(sides).collect_vec();
+        let speedup = |&(n, m): &(f64, f64)| match (n.min(m), n.max(m)) {
+            (..64.0, _) => 0.5,
+            (_, ..1024.0) => 3.0,
+            _ => 1.2,
+        };
+        let scores = points.iter().map(|it| score(speedup(it))).collect_vec();
+        let (first, second): (Vec<f64>, Vec<f64>) = points.iter().copied().unzip();
+        assert_eq!(best_bounds(&[first, second], &scores).0, [64.0, 64.0]);
     }
 
     #[test]

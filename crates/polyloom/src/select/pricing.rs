@@ -11,18 +11,11 @@ use crate::cost::values::Values;
 use crate::options::Options;
 use crate::plan::BreakEven;
 use crate::target::machine::Machine;
+use crate::target::thresholds::{BURDEN, BURDEN_IN_A_LOOP, TRUST_IN_THE_USER};
 use itertools::Itertools;
 
 /// A plan must gain with one thread and with two. More only widen a gain from threads.
 const THREADS: [u32; 2] = [1, 2];
-
-/// What a plan costs at any size just by being there, as a share of the time: a compiler does less
-/// for the code around it. A single loop inside another suffers most.
-const BURDEN: f64 = 0.004;
-const BURDEN_IN_A_LOOP: f64 = 0.06;
-
-/// Whoever shapes a plan may have timed it, so it runs wherever it is not predicted to lose clearly.
-const TRUST_IN_THE_USER: f64 = 2.0;
 
 /// Tells the names that the file already has.
 pub type IsTaken<'a> = &'a dyn Fn(&str) -> bool;
@@ -33,6 +26,8 @@ pub struct Pricing<'a> {
     is_taken: IsTaken<'a>,
     machine: Machine,
     grid: Grid,
+    /// What stands for [`THREADS`] in this build. Without OpenMP, the user's pragmas start none either.
+    threads: [u32; 2],
     original: Profile,
     /// For each number of threads and each point of the grid.
     times: [Vec<Time>; 2],
@@ -49,6 +44,12 @@ pub struct Priced {
     pub headroom: f64,
 }
 
+impl Priced {
+    pub fn needs_threads(&self) -> bool {
+        self.break_even.as_ref().is_none_or(|it| it.alone.is_none())
+    }
+}
+
 impl<'a> Pricing<'a> {
     pub fn new(
         region: &'a AnalysedRegion,
@@ -60,8 +61,10 @@ impl<'a> Pricing<'a> {
         let draft = codegen::draft(scop, &written.plan, is_taken)?;
         let original = Profile::new(scop, &draft, &machine, Role::Original)?;
         let grid = Grid::new(scop, options.known_to_compile)?;
-        let times = times(&original, &grid);
-        Ok(Pricing { region, options, is_taken, machine, grid, original, times })
+        let is_sequential = options.serial && !scop.region.dialect.has_openmp;
+        let threads = if is_sequential { [0; 2] } else { THREADS };
+        let times = times(&original, &grid, threads);
+        Ok(Pricing { region, options, is_taken, machine, grid, threads, original, times })
     }
 
     pub fn price(&self, mut candidate: Candidate) -> Result<Priced, Stop> {
@@ -69,12 +72,15 @@ impl<'a> Pricing<'a> {
         let profile = Profile::new(&candidate.plan.scop, &draft, &self.machine, Role::Plan)?;
         candidate.draft = Some(draft);
         let trust = if self.options.is_shaped() { TRUST_IN_THE_USER } else { 1.0 };
-        let own = times(&profile, &self.grid);
+        let own = times(&profile, &self.grid, self.threads);
         let [alone, shared] = [0, 1].map(|at| {
             let pairs = self.times[at].iter().zip(&own[at]);
-            let speedups = pairs.map(|(before, after)| after.speedup(before) * trust);
-            break_even::domain(&self.grid, &speedups.collect_vec())
+            pairs.map(|(before, after)| after.speedup(before) * trust).collect_vec()
         });
+        let first = break_even::domain(&self.grid, &alone);
+        let shared =
+            if shared == alone { first.clone() } else { break_even::domain(&self.grid, &shared) };
+        let alone = first;
         let is_inner_loop = self.region.scop.region.is_in_loop && self.grid.sides < 2;
         let burden = if is_inner_loop { BURDEN_IN_A_LOOP } else { BURDEN };
         let gains: f64 = alone.iter().chain(&shared).map(|it| it.score).sum();
@@ -123,8 +129,8 @@ impl<'a> Pricing<'a> {
     }
 }
 
-fn times(profile: &Profile, grid: &Grid) -> [Vec<Time>; 2] {
+fn times(profile: &Profile, grid: &Grid, [one, two]: [u32; 2]) -> [Vec<Time>; 2] {
     let on = |threads| grid.points.iter().map(|point| profile.time(point, threads)).collect_vec();
-    let alone = on(THREADS[0]);
-    [alone.clone(), if profile.has_threads { on(THREADS[1]) } else { alone }]
+    let alone = on(one);
+    [alone.clone(), if profile.has_threads && two > one { on(two) } else { alone }]
 }

@@ -110,9 +110,8 @@ impl Facts<'_> {
         for (rival, fits) in rules::RIVALS {
             let work = end.saturating_sub(work_done());
             // A plan that needs threads to gain may gain more without its other rewrites.
-            let needs_threads = best.break_even.as_ref().is_none_or(|it| it.alone.is_none());
             let is_wanted =
-                best.headroom >= HEADROOM_FOR_RIVALS || needs_threads && !rival.may_tile;
+                best.headroom >= HEADROOM_FOR_RIVALS || best.needs_threads() && !rival.may_tile;
             if !is_wanted
                 || work == 0
                 || options.is_shaped()
@@ -149,7 +148,6 @@ impl Facts<'_> {
 /// Of two plans that the model cannot tell apart, the one that the structure suggests stays. A rival
 /// has to gain more over all sizes, and must not buy that with the large ones.
 fn beats(rival: &Priced, best: &Priced) -> bool {
-    let needs_threads = best.break_even.as_ref().is_none_or(|it| it.alone.is_none());
-    let lead = if needs_threads { 0.9 } else { MARGIN };
+    let lead = if best.needs_threads() { 0.9 } else { MARGIN };
     rival.score > MARGIN * best.score && rival.headroom * lead < best.headroom
 }

@@ -39,6 +39,21 @@ pub const LARGEST_FOLDED_MACRO: i64 = 32;
 /// An allocator hands larger blocks back to the system, so that each call maps their pages anew.
 pub const MAPPED_BYTES: f64 = (32 << 20) as f64;
 
+// How gains are weighed against losses.
+
+/// A slowdown is this much worse than a gain of the same factor is good.
+pub const WEIGHT_OF_LOSS: f64 = 8.0;
+/// A worse prediction counts as this one, so that no single point decides.
+pub const WORST_SPEEDUP: f64 = 0.4;
+/// What a bound must add to the score to be worth a test.
+pub const LEAST_SCORE: f64 = 0.05;
+/// What a plan costs at any size just by being there, as a share of the time: a compiler does less
+/// for the code around it. A single loop inside another suffers most.
+pub const BURDEN: f64 = 0.004;
+pub const BURDEN_IN_A_LOOP: f64 = 0.06;
+/// Whoever shapes a plan may have timed it, so it runs wherever it is not predicted to lose clearly.
+pub const TRUST_IN_THE_USER: f64 = 2.0;
+
 // When other plans are tried.
 
 /// The best plan so far must take this many times as long as a perfect one.

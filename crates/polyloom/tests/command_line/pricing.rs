@@ -87,3 +87,23 @@ fn the_users_own_threads_count_for_the_original() {
     assert!(seconds("original_seconds") < 1.05 * seconds("plan_seconds"));
     assert_eq!(region["predictions"][0]["runs"], false);
 }
+
+#[test]
+fn pragmas_that_the_build_ignores_cost_the_original_nothing() {
+    let sums = ROW_SUMS.replacen("  for", "#pragma omp parallel for\n  for", 1);
+    let calls = ["n=2,m=2", "n=300,m=300"];
+    assert_eq!(runs(&sums, calls, &format!("--serial {BUILD}")), [false, true]);
+}
+
+#[test]
+fn a_plan_that_loses_on_either_thin_side_runs_on_squares() {
+    let both_ways = "void f(int m, int n, double a[2000][2000], double *x, double *y, double *t) {
+  for (int j = 0; j < n; j++) y[j] = 0;
+  for (int i = 0; i < m; i++) {
+    t[i] = 0;
+    for (int j = 0; j < n; j++) t[i] += a[i][j] * x[j];
+    for (int j = 0; j < n; j++) y[j] += a[i][j] * t[i];
+  }
+}";
+    assert_eq!(runs(both_ways, ["m=500,n=500", "m=2000,n=2000"], BUILD), [true, true]);
+}

@@ -9,14 +9,8 @@ use super::nest::{Nest, Stream};
 use super::numeric::Numeric;
 use super::walk::Visits;
 use crate::loops::{Index, Name};
+use crate::target::processor::{ALL_HIT, ALL_MISS, PREFETCHED_STREAMS, UNPREFETCHED_BYTES};
 use itertools::Itertools;
-
-/// Sets fill unevenly, so hits fade out between these shares of the capacity.
-const ALL_HIT: f64 = 0.8;
-const ALL_MISS: f64 = 1.3;
-/// A processor prefetches so many streams, each after its first few lines.
-const PREFETCHED_STREAMS: f64 = 16.0;
-const UNPREFETCHED_BYTES: f64 = 256.0;
 
 /// A [`Layout`] in numbers.
 pub struct Shape {

@@ -34,6 +34,7 @@ use crate::model::scop::Scop;
 use crate::options::{Hierarchy, MemoryLevel};
 use crate::target::machine::Machine;
 use crate::target::prices::{MARGIN, Term, UNSEEN_NANOSECONDS};
+use crate::target::processor::{OWN_SHARE, PAGE_BYTES, SHARED_BANDWIDTH, TRANSLATED_PAGES};
 use crate::target::thresholds::{LARGEST_FOLDED_MACRO, MAPPED_BYTES};
 use crate::target::tuning::CACHE_LINE_BYTES;
 use crate::target::tuning::code::LEAST_STRIP_HEIGHT;
@@ -44,15 +45,6 @@ use pace::Compiler;
 use polyloom_isl::Result;
 use unroll::Unroller;
 use walk::Walk;
-
-/// The share of the time for memory's traffic that more threads do not shorten.
-const SHARED_BANDWIDTH: f64 = 0.3;
-
-/// Of the last cache, which other programs and machines use too.
-const OWN_SHARE: f64 = 0.4;
-const PAGE_BYTES: f64 = 4096.0;
-/// The pages whose addresses a processor remembers.
-const TRANSLATED_PAGES: f64 = 2048.0;
 
 /// Whose loops are priced.
 #[derive(Clone, Copy, PartialEq, Eq)]

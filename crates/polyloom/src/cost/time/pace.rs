@@ -6,17 +6,13 @@ use super::counts::Counts;
 use super::dataflow::{Access, Dataflow, Instruction};
 use super::layout::Layouts;
 use super::operations::Class;
-use super::recurrences::{FORWARDING_CYCLES, slope};
+use super::recurrences::slope;
 use super::vectorizer::Vectors;
 use crate::ir::dialect::Dialect;
 use crate::loops::Loop;
 use crate::target::prices::Term;
+use crate::target::processor::{FORWARDING_CYCLES, LONGEST_SHUFFLED_STRIDE, WINDOW};
 use itertools::Itertools;
-
-/// Elements up to so many apart are loaded in whole vectors, and shuffled.
-const LONGEST_SHUFFLED_STRIDE: f64 = 8.0;
-/// The instructions that a processor has waiting at a time.
-const WINDOW: f64 = 100.0;
 
 /// The costs of a loop's own statements, without the loops inside it.
 #[derive(Default)]

@@ -5,10 +5,8 @@ use super::dataflow::{Access, Cell, Dataflow};
 use super::pace::Compiler;
 use crate::loops::{Atom, Index, Loop};
 use crate::plan::LoopKind;
+use crate::target::processor::FORWARDING_CYCLES;
 use itertools::Itertools;
-
-/// From a store to a load of the same element.
-pub const FORWARDING_CYCLES: f64 = 4.0;
 
 /// What the loop carries from one iteration to later ones.
 #[derive(Default)]

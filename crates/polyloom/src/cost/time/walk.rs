@@ -10,14 +10,11 @@ use super::numeric::Numeric;
 use super::pace::Pace;
 use super::vectorizer::Vectors;
 use crate::target::prices::Term;
+use crate::target::processor::{LOOKAHEAD, PREDICTED_TRIPS};
 
 /// Samples multiply from loop to loop, until there are about this many.
 const SAMPLES: f64 = 64.0;
 const MOST_STRETCHES: f64 = 4.0;
-/// A processor predicts the end of a loop of up to about so many iterations.
-const PREDICTED_TRIPS: f64 = 48.0;
-/// The nanoseconds of work that a processor looks ahead, and so overlaps with a recurrence.
-const LOOKAHEAD: f64 = 16.0;
 
 /// How often a loop starts, its iterations in all, and the runs of its own leaves.
 #[derive(Clone, Copy, Default)]

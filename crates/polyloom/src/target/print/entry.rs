@@ -4,7 +4,8 @@
 //! quick, and harmless for any sizes: it computes in integers that wrap.
 
 use super::printer::Printer;
-use crate::loops::{Index, words};
+use super::threads;
+use crate::loops::words;
 use crate::plan::{BreakEven, Threshold};
 use crate::target::splice::EntryTest;
 use itertools::Itertools;
@@ -30,11 +31,6 @@ pub fn test(printer: &Printer, sizes: &BreakEven) -> Result<Option<EntryTest>> {
 }
 
 fn reaches(printer: &Printer, least: &Threshold) -> Result<Option<String>> {
-    let factors: Vec<Index> =
-        least.factors.iter().map(|factor| printer.indexer.value(factor)).try_collect()?;
-    let known = factors.iter().filter_map(Index::as_number).fold(1, i128::saturating_mul).max(1);
-    let unknown = factors.iter().filter(|factor| factor.as_number().is_none());
-    let product = unknown.map(|it| printer.operand(it)).join(" * ");
-    let minimum = i128::from(least.minimum) / known;
-    Ok((!product.is_empty() && minimum > 0).then(|| format!("1ULL * {product} >= {minimum}")))
+    let bound = threads::bound(printer, &least.factors, least.minimum)?.filter(|it| it.1 > 0);
+    Ok(bound.map(|(product, minimum)| format!("1ULL * {product} >= {minimum}")))
 }

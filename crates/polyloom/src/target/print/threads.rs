@@ -26,12 +26,17 @@ pub fn start(
 
 /// The test that the product of `factors` is at least `minimum`, unless it is a constant.
 pub fn reaches(printer: &Printer, factors: &[PwAff], minimum: i64) -> Result<Option<String>> {
+    // In floating point, because the product of sizes may not fit in an integer.
+    let test = |(product, minimum)| format!("(double){product} >= {minimum}");
+    Ok(bound(printer, factors, minimum)?.map(test))
+}
+
+/// The two sides of that test, with the constant factors divided out.
+pub fn bound(printer: &Printer, factors: &[PwAff], minimum: i64) -> Result<Option<(String, i128)>> {
     let factors: Vec<Index> =
         factors.iter().map(|factor| printer.indexer.value(factor)).try_collect()?;
     let known = factors.iter().filter_map(Index::as_number).fold(1, i128::saturating_mul).max(1);
     let unknown = factors.iter().filter(|factor| factor.as_number().is_none());
-    // In floating point, because the product of sizes may not fit in an integer.
     let product = unknown.map(|factor| printer.operand(factor)).join(" * ");
-    Ok((!product.is_empty())
-        .then(|| format!("(double){product} >= {}", i128::from(minimum) / known)))
+    Ok((!product.is_empty()).then(|| (product, i128::from(minimum) / known)))
 }
