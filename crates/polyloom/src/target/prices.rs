@@ -89,6 +89,8 @@ terms! {
     SoleThread = 1200.0,
     /// A parallel loop that wakes other threads and waits for them.
     Wake = 2200.0,
+    /// An iteration that a thread takes from a counter which all of them share.
+    Claim = 200.0,
 }
 
 /// The clock of the processor that the prices were fitted on.

@@ -107,3 +107,31 @@ fn a_plan_that_loses_on_either_thin_side_runs_on_squares() {
 }";
     assert_eq!(runs(both_ways, ["m=500,n=500", "m=2000,n=2000"], BUILD), [true, true]);
 }
+
+#[test]
+fn short_iterations_do_not_repay_being_handed_out_one_by_one() {
+    let diagonals = "void f(int n, double t[restrict n][n]) {
+  for (int d = 1; d < n; d++)
+    for (int i = 0; i < n - d; i++) {
+      double best = 9;
+      for (int k = i; k < i + d; k++)
+        best = best < t[i][k] + t[k + 1][i + d] ? best : t[i][k] + t[k + 1][i + d];
+      t[i][i + d] = best;
+    }
+}";
+    assert_eq!(runs(diagonals, ["n=240,threads=2"], BUILD), [false]);
+}
+
+#[test]
+fn assignments_under_a_test_of_data_take_a_branch() {
+    let argmax = "void f(int n, int m, double a[restrict n][m], int *restrict places) {
+  for (int i = 0; i < n; i++) {
+    double best = 0;
+    int place = 0;
+    for (int j = 0; j < m; j++)
+      if (a[i][j] > best) { best = a[i][j]; place = j; }
+    places[i] = place;
+  }
+}";
+    assert_eq!(runs(argmax, ["n=1000,m=800"], BUILD), [false]);
+}

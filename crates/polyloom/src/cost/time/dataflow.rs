@@ -235,7 +235,7 @@ impl<'a> Dataflow<'a> {
     }
 
     /// The value of a test, and the results of the arms that it chooses between. Compilers do a
-    /// little arithmetic on both sides, and branch around anything more.
+    /// little arithmetic on both sides, and branch around assignments and anything more.
     fn choice<A, T>(
         &mut self,
         test: &Value,
@@ -243,15 +243,15 @@ impl<'a> Dataflow<'a> {
         read: impl Fn(&mut Self, A) -> T,
     ) -> (Number, Vec<T>) {
         let number = self.value(test);
-        let before = self.instructions.len();
+        let (before, accesses) = (self.instructions.len(), self.accesses.len());
         let is_open = self.nodes[number].varies;
         let each = |arm| self.branch(0.5, is_open, |flow| read(flow, arm));
         let results = arms.into_iter().map(each).collect();
         let done =
             self.instructions[before..].iter().filter(|it| it.leaf.is_some() && it.times > 0.0);
-        if is_open
-            && (done.clone().count() > 2 || done.clone().any(|it| it.class != Class::Integer))
-        {
+        let assigns = self.accesses[accesses..].iter().any(|it| it.written.is_some());
+        let is_much = done.clone().count() > 2 || done.clone().any(|it| it.class != Class::Integer);
+        if is_open && (assigns || is_much) {
             self.emit(Class::Branch, bytes(test), 0, true, None);
         }
         (number, results)
