@@ -29,6 +29,9 @@ pub struct Refusal {
     pub help: String,
 }
 
+/// The help where only a possible overlap stands in the way.
+pub const RESTRICT_ADVICE: &str = "if the arrays never overlap, declare the pointers `restrict`";
+
 impl Refusal {
     pub fn new(span: Span, reason: impl Into<String>, help: impl Into<String>) -> Refusal {
         Refusal { span, reason: reason.into(), help: help.into() }

@@ -53,7 +53,9 @@ pub use options::{
     Alternatives, Fuse, Goal, Hierarchy, MemoryLevel, Options, Scheduler, Selection, Target, Tiling,
 };
 pub use pipeline::{Optimized, optimize};
-pub use report::document::{Place, RegionReport, Regularity, RemarkReport, Report, Status};
+pub use report::document::{
+    InexactKind, InexactReport, Place, RegionReport, Regularity, RemarkReport, Report, Status,
+};
 pub use report::explanation::{
     ArrayReport, ArraySize, DependenceKind, DependenceReport, PlanReport, SizeReport,
     StatementReport,

@@ -4,6 +4,7 @@
 pub mod budget;
 mod details;
 mod entry;
+mod inexact;
 pub mod legal_set;
 mod sequential;
 mod steps;

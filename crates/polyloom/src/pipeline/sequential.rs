@@ -1,10 +1,11 @@
 //! Why the loops of a region that stays as written must run in order.
 
+use super::inexact;
 use crate::deps::{Dependence, Dependences, Kind};
 use crate::diag::Remark;
-use crate::ir::tree::Stmt;
 use crate::model::reduction::Update;
-use crate::model::scop::{Scop, Statement, Work};
+use crate::model::scop::Scop;
+use crate::report::document::InexactKind;
 use crate::timeline::together;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
@@ -32,22 +33,10 @@ pub fn causes(scop: &Scop, dependences: &Dependences) -> Result<Vec<Remark>> {
             }
         }
     }
-    let unseen = scop.statements.iter().filter_map(unseen_loop);
+    let whole = scop.statements.iter().flat_map(|it| inexact::whole_parts(scop, it));
+    let loops = whole.filter(|it| it.kind == InexactKind::Loop);
+    let unseen = loops.map(|it| Remark { span: it.span, text: it.text });
     Ok(found.into_values().chain(unseen).sorted_by_key(|remark| remark.span.start).collect())
-}
-
-fn unseen_loop(statement: &Statement) -> Option<Remark> {
-    fn first_loop(code: &Stmt) -> Option<&Stmt> {
-        let inner = || code.children().into_iter().find_map(first_loop);
-        if code.is_loop() { Some(code) } else { inner() }
-    }
-    let Work::Source(body) = &statement.work else { return None };
-    let text = format!(
-        "this loop stays whole inside {}, and is not estimated: its iterations cannot be counted \
-         beforehand, as with a `break`, or a test or step that depends on data",
-        statement.name
-    );
-    Some(Remark { span: first_loop(&body.code)?.span, text })
 }
 
 fn cause(scop: &Scop, dependence: &Dependence) -> String {

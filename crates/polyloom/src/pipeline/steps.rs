@@ -8,7 +8,7 @@
 //! The selector runs the steps up to the dependences itself, since what it finds in one candidate
 //! tells it which others are worth them.
 
-use super::{Optimized, entry};
+use super::{Optimized, entry, inexact};
 use crate::cost::time::{self, Terms};
 use crate::diag::{Fault, Refusal, Span};
 use crate::front::Unit;
@@ -76,7 +76,7 @@ fn carry_out(
     region.options.dump(Step::Plan, || (&region.variant, &region.candidate));
     let (rewrite, entry) = budget::within(region.budget, || {
         let rewrite = region.candidate.is_taken().then(|| generate(region, prelude)).transpose()?;
-        Ok((rewrite, entry::planned(unit, entry, region)?))
+        Ok((rewrite, inexact::listed(unit, entry::planned(unit, entry, region)?, region)?))
     })?;
     Ok((entry::explained(unit, entry, region, rewrite.as_ref()), rewrite))
 }

@@ -30,6 +30,8 @@ pub fn account(report: &Report, file: SourceFile, detail: Detail) -> String {
         section("Arrays that are written (elements and bytes, for one thread)", arrays(region));
         section("Not fused", lines(&region.unfused));
         section("Around the region", lines(&region.enclosing));
+        let inexact = region.inexact.iter().map(|it| format!("line {}: {}", it.line, it.text));
+        section("Not modelled exactly", indented(inexact));
         section("Not parallel", lines(&region.sequential));
         section("Remarks", remarks(region));
         section("The output tests that", indented(&region.assumptions));

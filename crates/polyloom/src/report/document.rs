@@ -83,6 +83,8 @@ pub struct RegionReport {
     pub sequential: Vec<RemarkReport>,
     /// The loops and branches on data that the region lies in, which stay as written.
     pub enclosing: Vec<RemarkReport>,
+    /// What the model only approximates. A planned region without any is modelled exactly.
+    pub inexact: Vec<InexactReport>,
     /// The Pareto front and then the other plans that were weighed, each fastest first.
     pub plans: Vec<PlanReport>,
     /// The options of plans that were left out to save time.
@@ -153,6 +155,26 @@ pub struct RemarkReport {
     /// What was done, for a remark on a rewrite.
     #[serde(skip)]
     pub(crate) gain: Option<Gain>,
+}
+
+/// A loop or branch that lies whole inside one statement, or an access whose elements are not known.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InexactReport {
+    pub line: usize,
+    pub kind: InexactKind,
+    /// Whether data is the cause, as in a table look-up, and not the way that the code is written.
+    pub depends_on_data: bool,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum InexactKind {
+    Loop,
+    Branch,
+    Access,
 }
 
 /// Sums, over the flow dependences between statements, of the dimension of the dependence polytope.

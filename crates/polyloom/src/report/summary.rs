@@ -65,6 +65,9 @@ fn outcome(region: &RegionReport, file: SourceFile, detail: Detail) -> String {
         for remark in region.enclosing.iter().chain(&region.remarks) {
             text += &format!("  line {}: {}\n", remark.line, remark.text);
         }
+        for part in region.inexact.iter().filter(|it| !region.reason.ends_with(&it.text)) {
+            text += &format!("  line {}: {}\n", part.line, part.text);
+        }
     }
     printable(&text)
 }

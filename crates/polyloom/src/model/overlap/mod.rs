@@ -18,7 +18,9 @@ use super::scop::neighbours::side_by_side;
 use super::scop::{Access, ArrayId, Fields, Scop, Statement, StatementId, Stride, Subscript};
 use super::symbolic::{Context, Slack, sets};
 use super::{Failure, Result};
-use crate::diag::Refusal;
+use crate::diag::{RESTRICT_ADVICE, Refusal};
+use crate::ir::obstacles::{self, Obstacle};
+use crate::ir::region::Region;
 use crate::ir::syntax;
 use base_objects::{BaseObject, base_objects};
 use footprints::{Extents, Unknown};
@@ -100,7 +102,7 @@ fn untestable(
     hazards: &mut Vec<Hazard>,
 ) -> Result<bool> {
     if object.has_written_rows() {
-        return Err(Failure::Refused(refusal(object, "one another", unknown)));
+        return Err(Failure::Refused(refusal(&scop.region, object, "one another", unknown)));
     }
     let first = &object.uses[0];
     let is_plain = object.footprint.origin != Origin::Variable
@@ -117,7 +119,7 @@ fn untestable(
         } else if is_plain && rival.is_whole {
             needs_test = true;
         } else {
-            let refusal = refusal(object, &name, unknown);
+            let refusal = refusal(&scop.region, object, &name, unknown);
             let found = open.map(|(own, other)| {
                 let ((statement, array), (_, rival)) = own.access.zip(other.access)?;
                 let sides = [(array, own.writes), (rival, other.writes)];
@@ -136,21 +138,34 @@ fn untestable(
     Ok(needs_test)
 }
 
-fn refusal(object: &BaseObject, other: &str, unknown: Unknown) -> Refusal {
+fn refusal(region: &Region, object: &BaseObject, other: &str, unknown: Unknown) -> Refusal {
     let name = &object.name;
-    let decided = |parts| {
-        format!("data decides which {parts} of `{name}` are touched, so they may overlap {other}")
-    };
     match unknown {
-        Unknown::Elements(span) => Refusal::new(
-            span,
-            decided("elements"),
-            "if the arrays never overlap, declare the pointers `restrict`",
-        ),
+        Unknown::Elements(span) => {
+            let why = obstacles::in_access(region, span);
+            let reason = match why.is_data() {
+                true => format!(
+                    "data decides which elements of `{name}` are touched, so they may overlap {other}"
+                ),
+                false => format!(
+                    "`{name}` may overlap {other}, and its subscript has no range to test, since {why}"
+                ),
+            };
+            let help = match why {
+                Obstacle::GuardedSize(size) => {
+                    format!("copy {size} to a variable before the loops")
+                }
+                _ => RESTRICT_ADVICE.into(),
+            };
+            Refusal::new(span, reason, help)
+        }
         Unknown::Rows(span) => {
+            let reason = format!(
+                "it is not certain which rows of `{name}` are touched, so they may overlap {other}"
+            );
             let help =
                 "touch the row outside the condition too, or use one block for the whole array";
-            Refusal::new(span, decided("rows"), help)
+            Refusal::new(span, reason, help)
         }
         Unknown::Pointer(span) => {
             let reason = format!(

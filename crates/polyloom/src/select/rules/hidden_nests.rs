@@ -12,8 +12,8 @@
 use crate::diag::{Gain, Refusal, Remark, Span};
 use crate::front::Unit;
 use crate::ir::region::Region;
-use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Expr, Stmt, StmtKind};
+use crate::ir::{obstacles, syntax};
 use crate::model::scop::{Array, Scop, Statement, Work};
 use crate::options::{Goal, Options, Scheduler};
 use crate::select::Decision;
@@ -126,7 +126,12 @@ fn split_at_first(
 fn split(unit: &Unit, region: &Region, code: &Stmt) -> Option<Decision> {
     let parts = unit.split(region, code.span);
     let what = if code.is_loop() { "how often this loop runs" } else { "whether this code runs" };
-    let text = format!("data decides {what}, so only the loops in it can be planned");
+    let text = match obstacles::in_control(region, code) {
+        why if why.is_data() => {
+            format!("data decides {what}, so only the loops in it can be planned")
+        }
+        why => format!("only the loops in it can be planned: {what} is not known, since {why}"),
+    };
     (!parts.is_empty()).then_some(Decision::InParts(parts, Some(Remark { span: code.span, text })))
 }
 

@@ -3,6 +3,8 @@
 //! There is no retry but this queue. The parts of a region that is split or refused go to its
 //! front. So does a region whose plan a later step rejects, with that candidate struck out.
 
+mod advice;
+
 use super::rules::variants;
 use super::stop::Stop;
 use super::tradeoffs::Tradeoffs;
@@ -168,8 +170,9 @@ impl<'a> Selector<'a> {
         };
         let region = Rc::clone(&task.region);
         let key = self.key(&region);
-        let outcome = match self.options_for(&task, &key) {
-            Some(options) => self.outcome(&mut task, &options),
+        let options = self.options_for(&task, &key);
+        let outcome = match &options {
+            Some(options) => self.outcome(&mut task, options),
             None => Ok(Decision::Excluded),
         };
         let around = task.cuts.iter().filter(|cut| cut.span.contains(region.span));
@@ -197,7 +200,11 @@ impl<'a> Selector<'a> {
                     self.queue(self.unit.split(&region, refusal.span), &task);
                 }
                 let is_new = self.refusals.insert((refusal.span, refusal.reason.clone()));
-                Ok(is_new.then_some((heading, Decision::Refused { refusal, is_internal })))
+                Ok(options.filter(|_| is_new).map(|options| {
+                    let refusal =
+                        advice::checked(self.unit, &region, task.lineage, &options, refusal);
+                    (heading, Decision::Refused { refusal, is_internal })
+                }))
             }
         }
     }
