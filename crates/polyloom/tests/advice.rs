@@ -187,4 +187,17 @@ fn a_nest_that_is_half_modelled_is_not_called_the_best_order() {
     let kept = region(body, "--serial");
     assert_eq!(kept.status, Status::Kept);
     assert!(kept.reason.contains("this loop stays whole") && !kept.reason.contains("no other"));
+    let body = "[[ while (*q > 1) for (int i = 1; i < n; i++) q[i - 1] = q[i] / 2; ]]";
+    let inner = region(body, "--serial").reason;
+    assert!(inner.contains("on their own") && inner.contains("data decides how often"), "{inner}");
+}
+
+#[test]
+fn a_skew_in_space_is_not_called_time_tiling() {
+    let nest = "for (int i = 1; i < n; i++) for (int j = 1; j < n; j++) \
+        a[i][j] = (a[i - 1][j] + a[i][j - 1]) / 3;";
+    let summary = |around: &str| region(&format!("[[ {around} {nest} ]]"), "--at-any-size").reason;
+    let (once, repeated) = (summary(""), summary("for (int t = 0; t < n; t++)"));
+    assert!(once.contains("tiled") && !once.contains("time-tiled"), "{once}");
+    assert!(repeated.contains("time-tiled"), "{repeated}");
 }

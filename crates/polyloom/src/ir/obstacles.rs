@@ -13,7 +13,8 @@ use super::syntax::{self, Symbols};
 use super::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use super::types::TypeKind;
 use crate::diag::Span;
-use std::fmt;
+use std::collections::BTreeSet;
+use std::{fmt, iter};
 
 /// The most telling comes first. Each holds the words for the code at fault.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,30 +50,45 @@ impl fmt::Display for Obstacle {
     }
 }
 
-/// For the addresses of the lvalues at a place.
+/// For the addresses of the lvalues at a place, or in the helper that is called there. If those are
+/// plain, the cause is a loop around them.
 pub fn in_access(region: &Region, at: Span) -> Obstacle {
-    let mut addresses = Vec::new();
+    let (mut addresses, mut inner, mut around) = (Vec::new(), Vec::new(), Vec::new());
     for stmt in all_code(region) {
-        stmt.walk(&mut |node| {
-            if node.span == at && syntax::is_lvalue(node) {
-                addresses.extend(node.operands());
-            }
+        stmt.each_statement(&mut |it| {
+            around.extend((it.is_loop() && it.span.contains(at)).then_some(it))
+        });
+        stmt.walk(&mut |node| match node.kind {
+            _ if node.span != at => {}
+            ExprKind::Call(Callee::Helper(id), _) => inner.extend(&region.helpers[id.0].body),
+            _ if syntax::is_lvalue(node) => addresses.extend(node.operands()),
+            _ => {}
         });
     }
-    Trace::new(region, at).through(addresses)
+    let mut places = BTreeSet::new();
+    for stmt in inner {
+        stmt.walk(&mut |node| places.extend(syntax::target(node).map(|target| target.span)));
+    }
+    let own = iter::once_with(|| Trace::new(region, at).through(addresses));
+    let called = places.into_iter().filter(|&it| it != at).map(|it| in_access(region, it));
+    let loops = around.into_iter().map(|it| in_control(region, it));
+    own.chain(called).chain(loops).find(|it| *it != Obstacle::Unknown).unwrap_or(Obstacle::Unknown)
 }
 
-/// For the test of a branch, or for the header of a loop and the tests that break out of it.
+/// For the test of a branch, or for the header of a loop and the tests that break out of it, or for
+/// the tests that leave a loop's body.
 pub fn in_control(region: &Region, code: &Stmt) -> Obstacle {
-    fn exits<'a>(code: &'a Stmt, tests: &mut Vec<&'a Expr>) {
-        for inner in code.children().into_iter().filter(|inner| syntax::breaks(inner)) {
+    fn exits<'a>(code: &'a Stmt, leaves: fn(&Stmt) -> bool, tests: &mut Vec<&'a Expr>) {
+        for inner in code.children().into_iter().filter(|inner| leaves(inner)) {
             tests.extend(inner.expressions());
-            exits(inner, tests);
+            exits(inner, leaves, tests);
         }
     }
     let mut tests = code.expressions();
-    if code.is_loop() {
-        exits(code, &mut tests);
+    match code.kind {
+        StmtKind::If(..) => {}
+        _ if code.is_loop() => exits(code, syntax::breaks, &mut tests),
+        _ => exits(code, syntax::continues, &mut tests),
     }
     Trace::new(region, code.span).through(tests)
 }

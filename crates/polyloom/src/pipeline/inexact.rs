@@ -7,7 +7,7 @@ use crate::ir::obstacles::{self, Obstacle};
 use crate::ir::syntax;
 use crate::ir::tree::{Stmt, StmtKind};
 use crate::model::scop::{Scop, Statement, Work};
-use crate::report::document::{InexactKind, InexactReport, RegionReport};
+use crate::report::document::{InexactKind, InexactReport, RegionReport, RemarkReport};
 use crate::select::OptimizedRegion;
 use crate::select::candidate::Verdict;
 use itertools::Itertools;
@@ -21,7 +21,7 @@ pub struct Inexact {
     pub text: String,
 }
 
-/// The entry with the list. Where no plan gains, the first of the list is the better reason.
+/// The entry with the list. Where no plan gains, what was left out of the model is the reason.
 pub fn listed(unit: &Unit, entry: RegionReport, region: &OptimizedRegion) -> Result<RegionReport> {
     let describe = |Inexact { span, kind, is_data, text }| InexactReport {
         line: unit.line_of(span.start),
@@ -32,9 +32,12 @@ pub fn listed(unit: &Unit, entry: RegionReport, region: &OptimizedRegion) -> Res
     let all = of(&region.analysed.scop)?.into_iter().map(describe);
     let inexact = all.unique_by(|it| (it.line, it.text.clone())).collect_vec();
     let is_unprofitable = matches!(region.candidate.verdict, Verdict::Unprofitable(_));
-    let reason = match inexact.iter().min_by_key(|it| it.kind) {
-        Some(InexactReport { line, text, .. }) if is_unprofitable => {
+    let reason = match (inexact.iter().min_by_key(|it| it.kind), entry.enclosing.last()) {
+        (Some(InexactReport { line, text, .. }), _) if is_unprofitable => {
             format!("it is modelled only in part, and gains nothing so: at line {line}, {text}")
+        }
+        (_, Some(RemarkReport { line, text, .. })) if is_unprofitable => {
+            format!("these loops gain nothing on their own: at line {line}, {text}")
         }
         _ => entry.reason,
     };

@@ -62,11 +62,10 @@ fn outcome(region: &RegionReport, file: SourceFile, detail: Detail) -> String {
         for assumption in &region.assumptions {
             text += &format!("  tests that {assumption}\n");
         }
-        for remark in region.enclosing.iter().chain(&region.remarks) {
-            text += &format!("  line {}: {}\n", remark.line, remark.text);
-        }
-        for part in region.inexact.iter().filter(|it| !region.reason.ends_with(&it.text)) {
-            text += &format!("  line {}: {}\n", part.line, part.text);
+        let remarks = region.enclosing.iter().chain(&region.remarks).map(|it| (it.line, &it.text));
+        let all = remarks.chain(region.inexact.iter().map(|it| (it.line, &it.text)));
+        for (line, words) in all.filter(|(_, words)| !region.reason.ends_with(*words)) {
+            text += &format!("  line {line}: {words}\n");
         }
     }
     printable(&text)

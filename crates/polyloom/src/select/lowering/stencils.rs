@@ -3,6 +3,7 @@
 use super::Lowering;
 use crate::diag::Gain;
 use crate::ir::types::TypeKind;
+use crate::model::scop::Array;
 use crate::plan::Node;
 use crate::target::tuning::stencil::{
     FEWEST_STEPS, LONG_ROW, PLANE_WIDTH, SKEWED_LINE_STEPS, SKEWED_STEPS, SPILL, VOLUME_WIDTH,
@@ -58,7 +59,14 @@ pub fn time_tiled(at: Lowering, group: &Group) -> Result<Option<Node>> {
     }
     if !large.members.is_empty() {
         let sides = tiles.iter().map(|(_, size)| size).join(" x ");
-        at.note(group, Gain::TimeTiled, format!("{kind} tiles of {sides} across time steps"));
+        match overwrites_a_grid(group)? {
+            true => at.note(
+                group,
+                Gain::TimeTiled,
+                format!("{kind} tiles of {sides} across time steps"),
+            ),
+            false => at.note(group, Gain::Tiled, format!("{kind} tiles of {sides}")),
+        }
         versions.push(at.tile(&large, tiles, |at, tile| match &sheared {
             Some(sheared) => {
                 let text = "wavefronts run as vectors, in a sheared copy of the tile";
@@ -74,6 +82,13 @@ pub fn time_tiled(at: Lowering, group: &Group) -> Result<Option<Node>> {
         })?);
     }
     Ok(Some(Node::sequence(versions)))
+}
+
+/// Otherwise it fills a table once, and its outer loop is an axis like the others, not time.
+fn overwrites_a_grid(group: &Group) -> Result<bool> {
+    let is_grid = |array: &Array| array.rank > 0 && array.home.is_some();
+    let writes = group.accesses().filter(|it| it.writes && is_grid(group.scop.array(it.array)));
+    writes.try_any(|write| Ok(!write.relation.is_injective()?))
 }
 
 /// What the tiles are called, and their rows: time or the diamond's face, and then each axis.
