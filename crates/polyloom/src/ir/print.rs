@@ -13,6 +13,10 @@ use std::convert::Infallible;
 /// Prints an array's length so that it binds at least as tightly as asked.
 pub type Operand<'a, E> = &'a dyn Fn(&Expr, Binding) -> Result<String, E>;
 
+pub fn text(scope: &dyn Scope, expr: &Expr) -> String {
+    expression(scope, expr).text
+}
+
 /// The expression as the tree has it, whatever its spelling.
 fn expression(scope: &dyn Scope, expr: &Expr) -> Printed {
     let print = |operand: &Expr| expression(scope, operand);

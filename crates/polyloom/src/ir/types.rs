@@ -4,6 +4,9 @@ use super::region::SymbolId;
 use super::tree::{Expr, ExprKind, Extent};
 use std::rc::Rc;
 
+/// A longer array of integers holds data, not the offsets of some neighbours.
+pub const MOST_TABLE_ENTRIES: usize = 18;
+
 #[derive(Clone, Debug)]
 pub struct Type {
     pub kind: TypeKind,

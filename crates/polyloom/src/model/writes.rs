@@ -4,7 +4,7 @@
 //! [`crate::ir::effects`].
 
 use crate::ir::region::SymbolId;
-use crate::ir::syntax::{Symbols, assigned_variable, steppers};
+use crate::ir::syntax::{Symbols, assigned_variable, mentions, steppers};
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub struct Writes {
     /// How many assignments each has. To take its address counts as one.
     pub counts: BTreeMap<SymbolId, usize>,
-    /// Those with an assignment other than `++`, `--`, `+=` and `-=`.
+    /// Those with an assignment that does more than add to them.
     pub replaced: Symbols,
     pub declared: Symbols,
     /// Those that might be the iterator of a loop in the code.
@@ -43,11 +43,7 @@ impl Writes {
         };
         let Some(symbol) = symbol else { return };
         *self.counts.entry(symbol).or_default() += 1;
-        let steps = matches!(
-            node.kind,
-            ExprKind::Step { .. } | ExprKind::Assign(Some(BinaryOp::Add | BinaryOp::Sub), ..)
-        );
-        if !steps {
+        if !matches!(node.kind, ExprKind::Step { .. }) && addends(node).is_none() {
             self.replaced.insert(symbol);
         }
     }
@@ -65,5 +61,39 @@ impl Writes {
 
     pub fn symbols(&self) -> Symbols {
         self.counts.keys().copied().collect()
+    }
+}
+
+/// What `v += e`, `v = v + e - f` or `v = &v[e]` adds to its variable, each part with its sign.
+pub fn addends(assignment: &Expr) -> Option<Vec<(&Expr, i64)>> {
+    let ExprKind::Assign(operator, target, value) = &assignment.kind else { return None };
+    let mut parts = match operator {
+        Some(BinaryOp::Add) => return Some(vec![(value, 1)]),
+        Some(BinaryOp::Sub) => return Some(vec![(value, -1)]),
+        Some(_) => return None,
+        None => terms(value, 1),
+    };
+    let own = Some(target.variable()?);
+    parts.remove(parts.iter().position(|(part, sign)| *sign == 1 && part.variable() == own)?);
+    let is_amount =
+        |part: &Expr| part.ty.as_integer().is_some() && !mentions(part, &own.into_iter().collect());
+    parts.iter().all(|(part, _)| is_amount(part)).then_some(parts)
+}
+
+/// A sum goes from left to right, so its other operands are computed in their own types.
+fn terms(sum: &Expr, sign: i64) -> Vec<(&Expr, i64)> {
+    match &sum.kind {
+        ExprKind::Binary(operator @ (BinaryOp::Add | BinaryOp::Sub), left, right)
+            if left.ty.is_same_as(&sum.ty)
+                || sum.ty.as_integer().is_none() && left.ty.target().is_some() =>
+        {
+            let last = (&**right, if *operator == BinaryOp::Add { sign } else { -sign });
+            [terms(left, sign), vec![last]].concat()
+        }
+        ExprKind::Unary(UnaryOp::Address, operand) => match &operand.kind {
+            ExprKind::Index(base, index) => vec![(base, sign), (index, sign)],
+            _ => vec![(sum, sign)],
+        },
+        _ => vec![(sum, sign)],
     }
 }

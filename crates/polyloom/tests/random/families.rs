@@ -15,6 +15,7 @@ pub const FAMILIES: &[(&str, Sketcher, &str)] = &[
     ("products", |_| include_str!("sketches/products.txt").into(), BLOCKS),
     ("stencils", |_| include_str!("sketches/stencils.txt").into(), ""),
     ("forms", |_| include_str!("sketches/forms.txt").into(), ""),
+    ("strides", |_| include_str!("sketches/strides.txt").into(), ""),
     ("reductions", |_| include_str!("sketches/reductions.txt").into(), ""),
     ("choices", |_| include_str!("sketches/choices.txt").into(), ""),
     ("solvers", |_| include_str!("sketches/solvers.txt").into(), BLOCKS),

@@ -76,22 +76,11 @@ fn values(level: &[(PwAff, &Set)]) -> Result<Set> {
     union.map_or_else(|| Ok(sets::tuple(1)?.empty()), Ok)
 }
 
-/// How many times `value` holds the first parameter of `unit`, in units of its coefficient there.
-fn multiples(value: &PwAff, unit: &PwAff) -> Result<i64> {
-    let unit = unit.drop_unused_params();
-    let leading = |function: &PwAff| -> Result<i64> {
-        let Some((_, first)) = function.pieces()?.into_iter().next() else { return Ok(0) };
-        Ok(first.coefficients()?.parameters.first().copied().unwrap_or(0))
-    };
-    Ok(leading(&value.align_params(&unit.domain_space()))?
-        .checked_div(leading(&unit)?)
-        .unwrap_or(0))
-}
-
-/// Moves `count` rows of this length from the inner coordinate to the outer.
-fn carry_over(all: &mut [PwAff], [outer, inner]: [usize; 2], count: i64, length: &PwAff) {
-    let rows = sets::at_depth(length, sets::depth_of(&all[inner])).scale(count);
-    (all[outer], all[inner]) = (all[outer].add_constant(count), all[inner].sub(&rows));
+/// Moves `count` rows of this length from the inner coordinate to the outer. Each piece of the count
+/// is constant.
+fn carry_over(all: &mut [PwAff], [outer, inner]: [usize; 2], count: &PwAff, length: &PwAff) {
+    let rows = sets::at_depth(length, sets::depth_of(&all[inner])).mul(count);
+    (all[outer], all[inner]) = (all[outer].add(count).coalesce(), all[inner].sub(&rows).coalesce());
 }
 
 fn is_zero(function: &PwAff) -> bool {
@@ -201,8 +190,8 @@ impl Brackets<'_> {
             let mut doubtful = Vec::new();
             for (at, index) in self.indices.iter().enumerate() {
                 let Some(all) = &mut shape.coordinates[at] else { continue };
-                let (carry, proved) = whole_rows(cx, &all[outer + 1], index.domain, &extent)?;
-                carry_over(all, [outer, outer + 1], carry, &extent);
+                let (carry, proved) = rows_by_piece(cx, &all[outer + 1], index.domain, &extent)?;
+                carry_over(all, [outer, outer + 1], &carry, &extent);
                 doubtful.extend((!proved).then_some(at));
             }
             if doubtful.is_empty() || !self.written {
@@ -289,8 +278,8 @@ impl Brackets<'_> {
         for (level, stride) in shape.strides[..last].iter().enumerate() {
             let stride = cx.parameters_mut().value_of(stride, 0)?;
             for all in shape.coordinates.iter_mut().flatten() {
-                let count = multiples(&all[last], &stride)?;
-                carry_over(all, [level, last], count, &stride);
+                let count = piece_by_piece(&all[last], |piece, _| sets::multiples(piece, &stride))?;
+                carry_over(all, [level, last], &count, &stride);
             }
         }
         if !self.written {
@@ -315,16 +304,57 @@ impl Brackets<'_> {
     }
 }
 
-/// How many whole rows a coordinate holds, as in `x + w`, and whether the rest surely fits in one.
-fn whole_rows(cx: &Context, value: &PwAff, domain: &Set, extent: &PwAff) -> Result<(i64, bool)> {
+/// The function that is, on each piece of `value`, the number that `count` gives for that piece.
+fn piece_by_piece(
+    value: &PwAff,
+    mut count: impl FnMut(&PwAff, &Set) -> Result<i64>,
+) -> Result<PwAff> {
+    let mut counts = Vec::new();
+    for (set, piece) in value.pieces()? {
+        counts.push((count(&piece.to_piecewise(), &set)?, set));
+    }
+    let constant = |count| value.domain_space().constant(count).to_piecewise();
+    let first = counts.first().map_or(0, |it| it.0);
+    let others = counts.iter().filter(|it| it.0 != first);
+    Ok(others.fold(constant(first), |all, (count, set)| sets::choose(set, &constant(*count), &all)))
+}
+
+/// How many whole rows a coordinate holds, and whether the rest surely fits in one. That may differ
+/// from piece to piece, as in `x + (y > 0 ? -w : 0)`.
+fn rows_by_piece(
+    cx: &Context,
+    value: &PwAff,
+    domain: &Set,
+    extent: &PwAff,
+) -> Result<(PwAff, bool)> {
+    if let Some((count, is_proved)) = whole_rows(cx, value, domain, extent)? {
+        return Ok((sets::constant(domain, count), is_proved));
+    }
+    let (is_alone, mut all_proved) = (value.piece_count()? == 1, true);
+    let counts = piece_by_piece(value, |piece, set| {
+        let fit =
+            if is_alone { None } else { whole_rows(cx, piece, &domain.intersect(set), extent)? };
+        all_proved &= fit.is_some_and(|(_, is_proved)| is_proved);
+        fit.map_or_else(|| sets::multiples(piece, extent), |(count, _)| Ok(count))
+    })?;
+    Ok((counts, all_proved))
+}
+
+/// One number of rows that fits, as in `x + w`, and whether that is proved.
+fn whole_rows(
+    cx: &Context,
+    value: &PwAff,
+    domain: &Set,
+    extent: &PwAff,
+) -> Result<Option<(i64, bool)>> {
     let bad = |carry: i64, slack: i64| {
         let whole = sets::at_depth(extent, sets::depth_of(value)).scale(carry);
         strays(&value.sub(&whole), domain, extent, slack)
     };
     if cx.parameters().is_impossible(&bad(0, 0)?)? {
-        return Ok((0, true));
+        return Ok(Some((0, true)));
     }
-    let guess = multiples(value, extent)?;
+    let guess = sets::multiples(value, extent)?;
     let candidates = match guess {
         0 if sets::varies(value) => vec![0],
         _ => vec![guess, guess - 1, guess + 1, 0],
@@ -332,8 +362,8 @@ fn whole_rows(cx: &Context, value: &PwAff, domain: &Set, extent: &PwAff) -> Resu
     for (slack, carry) in [0, HALO].into_iter().cartesian_product(candidates) {
         let bad = bad(carry, slack)?;
         if cx.parameters().avoidable(&bad, &domain.params(), MODEST_SIZE)? {
-            return Ok((carry, slack == 0 && cx.parameters().is_impossible(&bad)?));
+            return Ok(Some((carry, slack == 0 && cx.parameters().is_impossible(&bad)?)));
         }
     }
-    Ok((guess, false))
+    Ok(None)
 }

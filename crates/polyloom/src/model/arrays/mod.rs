@@ -130,7 +130,7 @@ impl Group<'_> {
                     && first.links[at - 1].offset.is_some()
                     && at + 1 == length
                 {
-                    self.keep_in_rows(ev, &shape, ty)?;
+                    self.keep_in_rows(ev, &shape, ty, at)?;
                 }
                 contiguous = shape.strides.last() == Some(&ONE);
                 extents.extend(
@@ -227,10 +227,16 @@ impl Group<'_> {
 
     /// Assumes that a pointer into a row of an array, of type `row`, stays there. C says so too, but
     /// programs do run `&a[0][0]` through all the rows, and compilers let them.
-    fn keep_in_rows(&self, ev: &mut Evaluator, shape: &Shape, row: &Type) -> Result<()> {
+    fn keep_in_rows(
+        &self,
+        ev: &mut Evaluator,
+        shape: &Shape,
+        row: &Type,
+        link: usize,
+    ) -> Result<()> {
         let name = &self.symbol.name;
         let references = self.members.iter().map(|member| member.reference).zip(&shape.coordinates);
-        for (reference, coordinates) in references.filter(|(it, _)| it.path.indirect) {
+        for (reference, coordinates) in references.filter(|(it, _)| it.path.held_links > link) {
             let stays = extent(ev, row, true).filter(|_| shape.is_linear()).and_then(|length| {
                 let inside = sets::below(coordinates.as_ref()?.first()?, &length);
                 let bad = reference.domain.subtract(&inside).params();

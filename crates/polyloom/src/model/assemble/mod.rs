@@ -21,7 +21,7 @@ use super::scop::{
     Access, Afterwards, Array, ArrayId, Body, FinalValue, Scop, Statement, StatementId, Subscript,
     Work,
 };
-use super::symbolic::{Constraint, Context, MemoryRef, Part, Site, sets};
+use super::symbolic::{AccessPath, Constraint, Context, MemoryRef, Part, Site, sets};
 use super::walk::{Draft, Walk};
 use super::{Result, refuse};
 use crate::ir::region::{Region, Symbol};
@@ -39,7 +39,8 @@ pub fn assemble(ev: &mut Evaluator, region: &Rc<Region>, walk: &Walk) -> Result<
     let guards = cx.settle_loads()?;
     overlap::check_loads(cx, walk)?;
     let layout = &layout?;
-    let nodes = walk.references().filter_map(|(id, it)| it.node.zip(layout.reaches.get(&id)));
+    let nodes =
+        walk.references().filter_map(|(id, it)| Some(((id.0, it.node?), layout.reaches.get(&id)?)));
     let (by_node, needed) = (nodes.collect(), Symbols::new());
     let mut assembly = Assembly { region, variables, walk, layout, by_node, needed };
     let final_values = assembly.settle_variables(cx)?;
@@ -93,18 +94,19 @@ struct Assembly<'a> {
     variables: &'a Variables<'a>,
     walk: &'a Walk,
     layout: &'a Layout,
-    by_node: BTreeMap<ExprId, &'a Reach>,
+    /// By draft and node, since some code has two drafts.
+    by_node: BTreeMap<(usize, ExprId), &'a Reach>,
     /// The variables that must really hold their values.
     needed: Symbols,
 }
 
 impl<'a> Assembly<'a> {
     /// Whether a part of an address is still in the text when the access has been rewritten.
-    fn survives(&self, part: Option<Part>) -> bool {
+    fn survives(&self, draft: usize, part: Option<Part>) -> bool {
         let Some(Part { lvalue, subscript }) = part else { return true };
         let is_it = |other: &Subscript| matches!(other, Subscript::Dynamic(node) if Some(*node) == subscript);
         self.by_node
-            .get(&lvalue)
+            .get(&(draft, lvalue))
             .is_none_or(|reach| reach.as_written || reach.subscripts.iter().any(is_it))
     }
 
@@ -120,7 +122,7 @@ impl<'a> Assembly<'a> {
     /// The references of a draft that stay in its text, each with its reach if it has one.
     fn references(&self, at: usize) -> impl Iterator<Item = (&'a MemoryRef, Option<&'a Reach>)> {
         let all = self.walk.drafts()[at].references.all.iter().enumerate();
-        let surviving = all.filter(|(_, reference)| self.survives(reference.inside));
+        let surviving = all.filter(move |(_, reference)| self.survives(at, reference.inside));
         surviving.map(move |(index, reference)| (reference, self.layout.reaches.get(&(at, index))))
     }
 
@@ -134,8 +136,10 @@ impl<'a> Assembly<'a> {
         let drafted = self.walk.references().map(|(id, reference)| {
             let (statement, reach) = (kept.binary_search(&id.0).ok(), self.layout.reaches.get(&id));
             let array = reach.and_then(|reach| ids.get(&reach.array).copied());
-            let access =
-                statement.map(StatementId).zip(array).filter(|_| self.survives(reference.inside));
+            let access = statement
+                .map(StatementId)
+                .zip(array)
+                .filter(|_| self.survives(id.0, reference.inside));
             Modelled {
                 reference,
                 recovered: reach.and_then(|it| it.behind_pointer.as_ref()),
@@ -153,7 +157,13 @@ impl<'a> Assembly<'a> {
             for (at, draft) in self.walk.drafts().iter().enumerate().rev() {
                 if !seen[at] && self.is_kept(draft) {
                     let exposed = self.references(at).filter(|(it, _)| it.exposed);
-                    let exposed = exposed.filter_map(|(it, _)| it.path.as_variable()).collect_vec();
+                    let is_followed =
+                        |it: &&AccessPath| it.links.is_empty() || self.variables.is_table(it.root);
+                    let exposed = exposed
+                        .map(|(it, _)| &it.path)
+                        .filter(is_followed)
+                        .map(|it| it.root)
+                        .collect_vec();
                     self.needed.extend(exposed);
                     (seen[at], again) = (true, true);
                 }
@@ -253,7 +263,9 @@ impl<'a> Assembly<'a> {
         let (mut fixed, mut named) = (BTreeSet::new(), Symbols::new());
         for at in self.kept() {
             let names = self.walk.drafts()[at].references.named.iter();
-            named.extend(names.filter(|(_, part)| self.survives(*part)).map(|(symbol, _)| symbol));
+            named.extend(
+                names.filter(|(_, part)| self.survives(at, *part)).map(|(symbol, _)| symbol),
+            );
             for (reference, reach) in self.references(at) {
                 let stays = |it: &&Reach| it.as_written || it.partial || reference.node.is_none();
                 fixed.extend(reach.filter(stays).map(|reach| reach.array));

@@ -5,15 +5,17 @@
 
 use super::Evaluator;
 use crate::diag::Span;
+use crate::ir::print;
 use crate::ir::syntax::{self, is_logical};
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
-use crate::ir::types::{Integer, Rank, TypeKind};
+use crate::ir::types::{Integer, Rank, Type, TypeKind};
 use crate::model::scop::formula::{Formula, Operator};
 use crate::model::symbolic::{Cause, Entry, Scoped, sets};
 use crate::model::{Result, refuse};
-use polyloom_isl::{PwAff, Set};
+use polyloom_isl::Set;
 
 const MOST_ALTERNATIVES: usize = 24;
+pub(super) const TRUTH: Integer = Integer { rank: Rank::Bool, signed: false, bits: 1 };
 
 /// Where a condition may hold and where it may fail. Unless data decides, they are complements.
 pub struct Outcomes {
@@ -32,15 +34,8 @@ impl Outcomes {
     }
 }
 
-fn compared(operator: BinaryOp, a: &PwAff, b: &PwAff) -> Set {
-    match operator {
-        BinaryOp::Lt => a.lt_set(b),
-        BinaryOp::Gt => b.lt_set(a),
-        BinaryOp::Le => a.le_set(b),
-        BinaryOp::Ge => b.le_set(a),
-        BinaryOp::Eq => a.eq_set(b),
-        _ => a.ne_set(b),
-    }
+fn is_function(pointer: &Type) -> bool {
+    pointer.target().is_some_and(|it| matches!(it.kind, TypeKind::Function(_)))
 }
 
 impl Evaluator<'_> {
@@ -59,6 +54,7 @@ impl Evaluator<'_> {
             ExprKind::Binary(operator, left, right) if is_logical(expr) => {
                 self.comparison(*operator, left, right)?
             }
+            _ if expr.ty.target().is_some() => self.points_to(expr, None)?.complement(),
             _ => self.affine(expr)?.non_zero_set(),
         };
         let holds = sets::tidy(&holds).ok()?;
@@ -66,24 +62,42 @@ impl Evaluator<'_> {
     }
 
     fn comparison(&mut self, operator: BinaryOp, left: &Expr, right: &Expr) -> Option<Set> {
+        let is_equality = matches!(operator, BinaryOp::Eq | BinaryOp::Ne);
+        for (pointer, other) in [(left, right), (right, left)] {
+            let function = match &other.kind {
+                ExprKind::Constant(name) if is_function(&pointer.ty) => Some(&**name),
+                _ => None,
+            };
+            if is_equality
+                && pointer.ty.target().is_some()
+                && (other.is_zero() || function.is_some())
+            {
+                let same = self.points_to(pointer, function)?;
+                return Some(if operator == BinaryOp::Eq { same } else { same.complement() });
+            }
+        }
         if left.ty.target().is_some() {
             let ahead = self.distance(right, left)?;
-            return Some(compared(operator, &self.cx.constant(0).affine, &self.cx.affine(&ahead)?));
+            return self.cx.compared(operator, &self.cx.constant(0), &ahead);
         }
         let ty = syntax::common_type(left, right)?;
         let (a, b) = (self.converted(left, ty)?, self.converted(right, ty)?);
-        let (a, b) = if matches!(operator, BinaryOp::Eq | BinaryOp::Ne) && self.cx.is_ring(ty) {
+        let (a, b) = if is_equality && self.cx.is_ring(ty) {
             // Congruent values are equal if they are less than the modulus apart.
             let difference = self.cx.affine(&a.sub(&b))?;
             let most = ty.max().min(1 << 62) as i64;
             self.cx.avoid(&sets::outside(&difference, -most, most), || {
                 format!("{} does not wrap around", syntax::quoted(left, "an integer"))
             })?;
-            (difference, self.cx.constant(0).affine)
+            (difference.into(), self.cx.constant(0))
         } else {
-            (self.cx.exact_affine(a, ty, left)?, self.cx.exact_affine(b, ty, right)?)
+            let [a, b] = match (self.cx.affine(&a), self.cx.affine(&b)) {
+                (Some(a), Some(b)) => [a.into(), b.into()],
+                _ => [a, b],
+            };
+            (self.cx.exact(a, ty, left)?, self.cx.exact(b, ty, right)?)
         };
-        Some(compared(operator, &a, &b))
+        self.cx.compared(operator, &a, &b)
     }
 
     /// Where a loop's test of pointers holds, if they start from two variables. C compares only
@@ -99,7 +113,7 @@ impl Evaluator<'_> {
         };
         far.ty.target()?;
         let ahead = self.distance_between_roots(far, near)?;
-        Some(compared(operator, &self.cx.constant(0).affine, &self.cx.affine(&ahead)?))
+        self.cx.compared(operator, &self.cx.constant(0), &ahead)
     }
 
     fn undecided(&self) -> Outcomes {
@@ -176,18 +190,20 @@ impl Evaluator<'_> {
         if !variables.iter().all(unchanging) || expr.any(&mut may_be_undefined) {
             return None;
         }
-        let text = expr.spelling.as_ref()?;
+        // A macro in a callee's text may mean something else where the region starts.
+        let has_macro = expr.any(&mut |node| matches!(node.kind, ExprKind::Macro { .. }));
+        let printed = || (!has_macro).then(|| print::text(self.region, expr).into());
+        let text = &expr.spelling.clone().or_else(printed)?;
         variables.into_iter().for_each(|symbol| self.watch_variable(symbol, false));
-        let truth = Integer { rank: Rank::Bool, signed: false, bits: 1 };
         let code = Formula::from(&**text).grouped().under(Operator::Not).under(Operator::Not);
         let mut is_real =
             |node: &Expr| matches!(node.ty.kind, TypeKind::Float(_) | TypeKind::Complex(_));
         let flag = match expr.any(&mut is_real) {
             // A comparison or a conversion may raise a floating-point flag.
             true => {
-                self.cx.speculated_parameter(text.to_string(), [code.clone(), code], Some(truth))
+                self.cx.speculated_parameter(text.to_string(), [code.clone(), code], Some(TRUTH))
             }
-            false => self.cx.parameter(Entry::new(text, code, Some(truth))),
+            false => self.cx.parameter(Entry::new(text, code, Some(TRUTH))),
         }?;
         Some(flag.affine.add_constant(-1).non_negative_set())
     }

@@ -1,6 +1,6 @@
 //! Calls of helpers: the values of their parameters, and the results of those like `clamp`.
 
-use super::{Evaluator, Fork, Outcomes, Saved, Value};
+use super::{Environment, Evaluator, Fork, Outcomes, Saved, Value};
 use crate::ir::region::{FunctionId, Storage, SymbolId};
 use crate::ir::syntax;
 use crate::ir::tree::{Expr, Stmt, StmtKind};
@@ -12,13 +12,17 @@ use polyloom_isl::Set;
 /// or `mirror`, and each further test would take longer than the last.
 const MOST_PATHS: usize = 4;
 
-/// A call that is being followed.
-struct Call {
-    result: Integer,
+/// Code that is being followed.
+#[derive(Default)]
+pub(super) struct Call {
+    /// Absent for the region's own code.
+    pub result: Option<Integer>,
     /// What it returns, and at which points.
-    returns: Vec<(Set, Polynomial)>,
+    pub returns: Vec<(Set, Polynomial)>,
     /// The parts of the domain at its start.
-    parts: usize,
+    pub parts: usize,
+    /// The variables and the points at each exit from the innermost loop.
+    pub exits: Vec<(Environment, Set)>,
 }
 
 impl Evaluator<'_> {
@@ -41,7 +45,7 @@ impl Evaluator<'_> {
         exact.map_or_else(|| self.inexact(parameter, argument, false), Value::Integer)
     }
 
-    /// The integer that a call returns, if the helper has no loop and data decides nothing in it.
+    /// The integer that a call returns, if data decides nothing in the helper and its loops end soon.
     pub(super) fn call(&mut self, id: FunctionId, arguments: &[Expr]) -> Option<Polynomial> {
         let helper = &self.region.helpers[id.0];
         let result = helper.result.as_integer()?;
@@ -58,8 +62,10 @@ impl Evaluator<'_> {
             });
         }
         let parts = self.cx.domain().basic_set_count().ok()?;
-        let (saved, mut call) =
-            (self.enter_helper(id, values)?, Call { result, returns: Vec::new(), parts });
+        let (saved, mut call) = (
+            self.enter_helper(id, values)?,
+            Call { result: Some(result), parts, ..Call::default() },
+        );
         let followed = helper.body.iter().try_for_each(|stmt| self.run(stmt, &mut call));
         let always_returns = followed.is_some() && self.cx.domain().is_empty() == Ok(true);
         self.resume(saved);
@@ -70,12 +76,12 @@ impl Evaluator<'_> {
     }
 
     /// Follows one statement of a helper.
-    fn run(&mut self, stmt: &Stmt, call: &mut Call) -> Option<()> {
+    pub(super) fn run(&mut self, stmt: &Stmt, call: &mut Call) -> Option<()> {
         match &stmt.kind {
-            StmtKind::Expr(expr) => self.run_assignment(expr),
+            StmtKind::Expr(expr) => self.run_assignment(expr, call),
             StmtKind::Declare(symbol, assignments) => {
                 self.bind(*symbol, Value::Unknown, true);
-                assignments.iter().try_for_each(|expr| self.run_assignment(expr))
+                assignments.iter().try_for_each(|expr| self.run_assignment(expr, call))
             }
             StmtKind::Block(body) => body.iter().try_for_each(|stmt| self.run(stmt, call)),
             StmtKind::If(test, yes, no) => {
@@ -89,10 +95,16 @@ impl Evaluator<'_> {
                 }
                 fork.join(self).ok()
             }
-            StmtKind::Require(test) => self.require(test, stmt.span).ok(),
+            StmtKind::Require(test) if call.result.is_some() => self.require(test, stmt.span).ok(),
             StmtKind::Return(Some(value)) => {
-                let value = self.converted(value, call.result)?;
+                let value = self.converted(value, call.result?)?;
                 call.returns.push((self.cx.domain().clone(), value));
+                self.cx.nest_mut().jump();
+                Some(())
+            }
+            StmtKind::For { .. } => self.run_loop(stmt, call),
+            StmtKind::Break => {
+                call.exits.push((self.environment(), self.cx.domain().clone()));
                 self.cx.nest_mut().jump();
                 Some(())
             }
@@ -100,9 +112,10 @@ impl Evaluator<'_> {
         }
     }
 
-    fn run_assignment(&mut self, expr: &Expr) -> Option<()> {
+    pub(super) fn run_assignment(&mut self, expr: &Expr, call: &Call) -> Option<()> {
         let symbol = syntax::assigned_variable(expr)?;
-        (self.region.symbol(symbol).storage == Storage::Helper).then_some(())?;
+        let is_own = self.region.symbol(symbol).storage == Storage::Helper;
+        (is_own || call.result.is_none()).then_some(())?;
         let value = self.assigned_integer(expr)?;
         self.bind(symbol, Value::Integer(value), true);
         Some(())

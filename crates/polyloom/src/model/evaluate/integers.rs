@@ -12,6 +12,10 @@ use polyloom_isl::PwAff;
 /// A macro up to this size that cannot be overridden is a constant, so that filters can be unrolled.
 const SMALL_MACRO: u64 = 64;
 
+fn is_one(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::Integer(1, _))
+}
+
 impl Evaluator<'_> {
     /// A polynomial that is congruent to the expression, and equal to it unless its type wraps.
     pub(super) fn integer(&mut self, expr: &Expr) -> Option<Polynomial> {
@@ -49,6 +53,8 @@ impl Evaluator<'_> {
             ExprKind::Binary(BinaryOp::Sub, to, from) if to.ty.target().is_some() => {
                 self.distance(to, from)?
             }
+            ExprKind::Binary(BinaryOp::BitAnd, value, one) if is_one(one) => self.parity(value)?,
+            ExprKind::Binary(BinaryOp::BitAnd, one, value) if is_one(one) => self.parity(value)?,
             ExprKind::Binary(operator, left, right) => self.operation(*operator, left, right)?.0,
             ExprKind::Conditional(test, yes, no) => {
                 let holds = self.condition(test)?;
@@ -72,6 +78,15 @@ impl Evaluator<'_> {
         };
         let simple = |by: &PwAff| by.piece_count().is_ok_and(|count| count <= MOST_PIECES);
         Some(value).filter(|value| value.terms().all(|(_, by)| simple(by)))
+    }
+
+    /// The lowest bit, for which `^` is a sum, as in the colour `(x ^ y) & 1` of a chessboard.
+    fn parity(&mut self, expr: &Expr) -> Option<Polynomial> {
+        let mut sum = self.cx.constant(0);
+        for term in syntax::chain(expr, BinaryOp::BitXor) {
+            sum = sum.add(&self.integer(term)?);
+        }
+        Some(self.cx.affine(&sum)?.modulo(2).into())
     }
 
     /// The expression converted to a type.
@@ -123,19 +138,25 @@ impl Evaluator<'_> {
     }
 
     /// The value of a variable's definition, if it is a plain polynomial that is exact as it stands.
-    fn definition(&mut self, expr: &Expr, ty: Integer) -> Option<Polynomial> {
+    pub(super) fn definition(&mut self, expr: &Expr, ty: Integer) -> Option<Polynomial> {
         let mut divides = |node: &Expr| {
             matches!(node.kind, ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem | BinaryOp::Shr, ..))
         };
         if syntax::reaches_memory(expr) || expr.any(&mut divides) {
             return None;
         }
+        let is_plain = |value: &Polynomial| value.terms().all(|(_, by)| by.piece_count() == Ok(1));
+        self.on_entry(|this| this.converted(expr, ty).filter(is_plain))
+    }
+
+    /// Evaluates with the values that variables have on entry to the region, if that needs no test.
+    pub(super) fn on_entry<T>(
+        &mut self,
+        evaluate: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
         let (environment, mark) = (std::mem::take(&mut self.environment), self.cx.mark());
-        let value = self.attempt(|this| {
-            let value = this.nested(|this| this.converted(expr, ty))??;
-            let plain = value.terms().all(|(_, by)| by.piece_count() == Ok(1));
-            (plain && this.cx.only_pins_since(mark)).then_some(value)
-        });
+        let value =
+            self.attempt(|this| this.nested(evaluate)?.filter(|_| this.cx.only_pins_since(mark)));
         self.environment = environment;
         value
     }

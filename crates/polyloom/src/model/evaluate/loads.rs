@@ -1,10 +1,14 @@
 //! Parameters that are read from memory, or computed from pointers, on entry to the region.
 
 use super::Evaluator;
+use super::conditions::TRUTH;
+use crate::diag::Span;
 use crate::ir::region::SymbolId;
 use crate::ir::tree::{BinaryOp, Expr};
+use crate::ir::types::Integer;
 use crate::model::scop::formula::{Formula, Operator};
 use crate::model::symbolic::{AccessPath, Constraint, Entry, MemoryRef, Polynomial, Style};
+use polyloom_isl::Set;
 
 impl Evaluator<'_> {
     /// Notes a use of a variable outside the statements of the model, if a pointer may lead to it.
@@ -18,7 +22,43 @@ impl Evaluator<'_> {
 
     /// An integer in memory that the region does not change, such as `image->width`, as a parameter.
     pub(super) fn load(&mut self, expr: &Expr) -> Option<Polynomial> {
-        let (path, ty) = (self.path(expr).ok()?, expr.ty.as_integer());
+        let path = self.path(expr).ok()?;
+        self.table_entry(&path)
+            .or_else(|| self.parameter_at(path, expr.span, expr.ty.as_integer(), |it| it))
+    }
+
+    /// Where the pointer that is kept at `path` on entry to the region is the `function`, or else null.
+    pub(super) fn pointer_test(
+        &mut self,
+        path: AccessPath,
+        span: Span,
+        function: Option<&str>,
+    ) -> Option<Set> {
+        let test = |pointer: Formula| match function {
+            Some(name) => pointer.binary(BinaryOp::Eq, name).grouped(),
+            None => pointer.under(Operator::Not).under(Operator::Not),
+        };
+        let flag = match path.as_variable() {
+            None => self.parameter_at(path, span, Some(TRUTH), test),
+            Some(id) => {
+                self.variables.has_entry_value(id).then(|| self.watch_variable(id, false))?;
+                let value = test(self.region.symbol(id).name.as_str().into());
+                self.cx.parameter(Entry::new(&value.to_string(), value, Some(TRUTH)))
+            }
+        }?;
+        // Estimates take a flag to be set, so that stands for the usual case.
+        let is_set = flag.affine.add_constant(-1).non_negative_set();
+        Some(if function.is_some() { is_set } else { is_set.complement() })
+    }
+
+    /// The parameter that `value` makes of what is in memory at `path`.
+    fn parameter_at(
+        &mut self,
+        path: AccessPath,
+        span: Span,
+        ty: Option<Integer>,
+        value: impl Fn(Formula) -> Formula,
+    ) -> Option<Polynomial> {
         if !self.variables.exists_on_entry(path.root)
             || path.links.is_empty()
             || self.cx.is_constrained(&Constraint::Written(path.key()))
@@ -26,7 +66,8 @@ impl Evaluator<'_> {
             return None;
         }
         let (lvalue, mut objects) = self.fixed_lvalue(&path, Style::Code);
-        let (lvalue, words) = (lvalue?, self.fixed_lvalue(&path, Style::Words).0?.to_string());
+        let (lvalue, words) =
+            (value(lvalue?), value(self.fixed_lvalue(&path, Style::Words).0?).to_string());
         let value = match objects.pop() {
             Some(last) => {
                 objects.into_iter().for_each(|object| self.cx.note_read(object));
@@ -34,7 +75,7 @@ impl Evaluator<'_> {
             }
             None => self.cx.parameter(Entry::new(&words, lvalue, ty)),
         }?;
-        let read = MemoryRef::new(path, expr.span, self.cx.domain().clone());
+        let read = MemoryRef::new(path, span, self.cx.domain().clone());
         let doubtful = self.cx.nest().is_conditional();
         self.cx.watch(MemoryRef { doubtful, is_parameter: true, ..read });
         Some(value)

@@ -6,12 +6,14 @@
 
 mod branches;
 mod conditions;
+mod folding;
 mod helpers;
 mod integers;
 mod loads;
 mod pointers;
 mod ranges;
 mod reals;
+mod tables;
 mod variables;
 
 pub use branches::Fork;
@@ -50,6 +52,8 @@ pub enum Value {
     /// A floating-point number that is computed from counters and fixed values.
     Real(Range<Real>),
     Pointer(AccessPath),
+    /// The entries of an array that only its initializer writes, each after its subscripts.
+    Table(Rc<[(Vec<i64>, Polynomial)]>),
     /// An iterator after its loop.
     Exit(Rc<Counted>),
 }

@@ -4,13 +4,14 @@
 //! part that data decides: one between two bounds, a multiple of one read, or any at all.
 
 use super::{Evaluator, Outcomes, Value};
-use crate::ir::region::SymbolId;
+use crate::ir::region::{Symbol, SymbolId};
 use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
 use crate::ir::types::{Integer, Type, TypeKind};
 use crate::model::symbolic::{AccessPath, Constraint, Hop, Link, LoadedIndex, Offset, Slack};
 use crate::model::symbolic::{ONE, Polynomial, Scoped, WIDE, polynomial};
 use crate::model::{Result, refuse};
+use polyloom_isl::Set;
 use std::rc::Rc;
 
 /// Whether elements of the two types have one size and layout.
@@ -90,11 +91,26 @@ impl Evaluator<'_> {
             None if !syntax::is_pointer(&symbol.ty) || !self.variables.can_follow(id) => None,
             None if !self.variables.is_outer(id) => None,
             None => {
+                if let Some(path) = self.defined_pointer(symbol) {
+                    return Some(path);
+                }
                 let path = self.first_element(AccessPath::variable(id), &symbol.ty)?;
                 let moves = self.cx.is_constrained(&Constraint::Moving(id));
                 if moves { path.anywhere() } else { Some(path) }
             }
         }
+    }
+
+    /// What a pointer that lies at a fixed offset from another points to. The user may have declared
+    /// just one of them dead.
+    fn defined_pointer(&mut self, symbol: &Symbol) -> Option<AccessPath> {
+        let value = symbol.definition.as_ref().filter(|_| symbol.temporary.is_none())?;
+        let path = self.on_entry(|this| {
+            let path = this.pointer_as(value, &symbol.ty).ok()?;
+            let is_exact = path.offsets().all(|offset| offset.exact().is_some());
+            (is_exact && this.region.symbol(path.root).temporary.is_none()).then_some(path)
+        });
+        path.map(AccessPath::held)
     }
 
     /// The lvalue that a pointer or array expression points to.
@@ -146,10 +162,22 @@ impl Evaluator<'_> {
         Ok(path.moved(Offset::from(self.cx.constant(0)).combined(operator, offset)))
     }
 
-    /// A pointer converted to the type `to`, which must not change what an element is.
-    pub(super) fn pointer_as(&mut self, expr: &Expr, to: &Type) -> Result<AccessPath> {
-        if expr.ty.target().zip(to.target()).is_some_and(|(a, b)| same_layout(a, b)) {
-            return self.pointer(expr);
+    /// A pointer converted to the type `to`. That must not change what an element is, but for a
+    /// number that is taken as another of no more bytes, as in `*(unsigned *)&cell[FLAGS]`.
+    pub(super) fn pointer_as(&mut self, mut expr: &Expr, to: &Type) -> Result<AccessPath> {
+        while let ExprKind::Cast(_, operand) = &expr.kind
+            && operand.ty.target().is_some()
+        {
+            expr = operand;
+        }
+        match expr.ty.target().zip(to.target()) {
+            Some((own, wanted)) if same_layout(own, wanted) => return self.pointer(expr),
+            Some((own, wanted)) if wanted.bytes().is_some() && wanted.bytes() <= own.bytes() => {
+                let mut path = self.pointer(expr)?;
+                path.links.push(Link { hop: Hop::Pun, ty: wanted.clone(), offset: None });
+                return Ok(path);
+            }
+            _ => {}
         }
         let name = syntax::quoted(expr, "a value");
         let reason = format!("{name} is converted to a pointer of another type");
@@ -198,6 +226,19 @@ impl Evaluator<'_> {
     /// How many elements one pointer is beyond another, if both lead into one row.
     pub(super) fn distance(&mut self, to: &Expr, from: &Expr) -> Option<Polynomial> {
         self.pointer(to).ok()?.beyond(&self.pointer_as(from, &to.ty).ok()?)
+    }
+
+    /// Where a pointer is the `function`, or else null. One that has moved is null only if it started so.
+    pub(super) fn points_to(&mut self, pointer: &Expr, function: Option<&str>) -> Option<Set> {
+        (!syntax::has_side_effects(pointer)).then_some(())?;
+        let mut holder = self.pointer(pointer).ok()?;
+        let Some(links) = holder.pointer_links().checked_sub(1) else {
+            // A variable that is defined elsewhere may be weak, and so have no address.
+            let is_own = self.region.symbol(holder.root).storage.is_automatic();
+            return is_own.then(|| self.cx.domain().space().empty());
+        };
+        holder.links.truncate(links);
+        self.pointer_test(holder, pointer.span, function)
     }
 
     /// Whether arithmetic in the type is exact, or at least wraps as addresses do.

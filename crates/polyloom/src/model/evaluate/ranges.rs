@@ -204,7 +204,7 @@ impl Evaluator<'_> {
 
     /// The variables in subscripts whose ranges a test narrows. A table's subscript or a read index is
     /// better known as it is, unless it is `written`, as when it is being clamped.
-    pub(super) fn narrowed(
+    pub fn narrowed(
         &mut self,
         test: &Expr,
         holds: bool,

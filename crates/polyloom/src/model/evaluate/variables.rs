@@ -5,8 +5,9 @@
 
 use crate::ir::effects::{Effects, Object};
 use crate::ir::region::{FunctionId, Region, Storage, SymbolId};
-use crate::ir::syntax::{Symbols, assigned_variable, is_pointer, reaches_memory};
-use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::syntax::{Symbols, assigned_variable, is_pointer, reaches_memory, target};
+use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::ir::types::MOST_TABLE_ENTRIES;
 use crate::model::writes::Writes;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +19,7 @@ pub struct Variables<'a> {
     control: Symbols,
     /// The control variables that may decide an address.
     addressing: Symbols,
+    tables: Symbols,
 }
 
 impl<'a> Variables<'a> {
@@ -28,7 +30,13 @@ impl<'a> Variables<'a> {
             exposed.extend(if let Object::Variable(id) = write.object { Some(id) } else { None });
         }
         let written = Writes::of(all_code(region)).symbols();
-        Variables { region, written, exposed, control, addressing }
+        let tables = &tables(region) & &addressing;
+        Variables { region, written, exposed, control, addressing, tables }
+    }
+
+    /// Whether it is a small array of integers that the region declares, and then only reads.
+    pub fn is_table(&self, id: SymbolId) -> bool {
+        self.tables.contains(&id)
     }
 
     pub fn is_control(&self, id: SymbolId) -> bool {
@@ -82,6 +90,35 @@ impl<'a> Variables<'a> {
 
 fn all_code(region: &Region) -> impl Iterator<Item = &Stmt> {
     region.body.iter().chain(region.helpers.iter().flat_map(|helper| &helper.body))
+}
+
+fn tables(region: &Region) -> Symbols {
+    // For each array, how many of its mentions are not yet known to be harmless.
+    let (mut open, mut declared) = (BTreeMap::<SymbolId, isize>::new(), Symbols::new());
+    fn root(element: &Expr) -> Option<SymbolId> {
+        let ExprKind::Index(base, _) = &element.kind else { return None };
+        base.ty.is_array().then(|| base.variable().or_else(|| root(base)))?
+    }
+    for stmt in &region.body {
+        stmt.each_statement(&mut |inner| {
+            if let StmtKind::Declare(id, entries) = &inner.kind
+                && (2..=MOST_TABLE_ENTRIES).contains(&entries.len())
+            {
+                declared.insert(*id);
+                *open.entry(*id).or_default() -= entries.len() as isize;
+            }
+        });
+        stmt.walk(&mut |node| {
+            let (id, change) = match &node.kind {
+                ExprKind::Variable(id) => (Some(*id), 1),
+                ExprKind::Index(..) if node.ty.as_integer().is_some() => (root(node), -1),
+                ExprKind::Unary(UnaryOp::Address, element) => (root(element), 1),
+                _ => (target(node).and_then(root), 1),
+            };
+            id.into_iter().for_each(|id| *open.entry(id).or_default() += change);
+        });
+    }
+    declared.into_iter().filter(|id| open[id] == 0).collect()
 }
 
 /// Whether a helper is given no pointer, touches nothing but its own variables, and demands nothing

@@ -6,18 +6,18 @@ use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind};
 use crate::ir::types::Rank;
 use crate::model::evaluate::{Evaluator, Value};
-use crate::model::symbolic::{AccessPath, Polynomial, Scoped, sets};
+use crate::model::symbolic::{Context, Polynomial, Scoped, sets};
 use polyloom_isl::{Dim, Map, PwAff, Set};
 use std::rc::Rc;
 
 const LARGEST_STEP: i64 = 1 << 20;
 
-/// A loop whose iterator moves by a constant from a known start. The iterator is the last
-/// coordinate of its sets.
+/// A loop whose iterator moves by a fixed amount from a known start. The last coordinate of its sets
+/// is the iterator, or what that is computed from.
 pub struct Counted {
     pub iterator: SymbolId,
-    /// Where the iterator starts, if it is a pointer. The coordinate counts elements from there.
-    base: Option<AccessPath>,
+    base: Option<Base>,
+    /// Of the coordinate.
     pub step: i64,
     /// How many iterations come before each.
     pub count: PwAff,
@@ -29,18 +29,25 @@ pub struct Counted {
     pub domain: Set,
 }
 
+/// An iterator that is `start + unit * coordinate`. For a pointer with a constant step, the coordinate
+/// counts elements. Where the start or the step is not affine, as in `at += pitch`, it counts iterations.
+struct Base {
+    start: Value,
+    unit: Polynomial,
+}
+
 /// The value of an iterator with this base at a coordinate.
-fn iterator_at(base: &Option<AccessPath>, coordinate: Polynomial) -> Value {
-    match base {
-        Some(base) => base.clone().moved(coordinate.into()).into(),
-        None => Value::Integer(coordinate),
-    }
+fn iterator_at(cx: &mut Context, base: &Option<Base>, coordinate: Polynomial) -> Value {
+    let Some(Base { start, unit }) = base else { return Value::Integer(coordinate) };
+    let gain = cx.product(&coordinate, &unit.at_depth(cx.depth()));
+    gain.map_or(Value::Unknown, |gain| start.moved(gain))
 }
 
 impl Counted {
     /// Gives the iterator the value that it has at a coordinate.
     pub fn bind_at(&self, ev: &mut Evaluator, coordinate: Polynomial, stored: bool) {
-        ev.bind(self.iterator, iterator_at(&self.base, coordinate), stored);
+        let value = iterator_at(&mut ev.cx, &self.base, coordinate);
+        ev.bind(self.iterator, value, stored);
     }
 
     /// Goes to these points in the loop, at which the iterator is the last coordinate.
@@ -51,15 +58,16 @@ impl Counted {
     }
 
     /// What is known of the iterator after the loop.
-    pub fn afterwards(self: &Rc<Self>) -> Value {
+    pub fn afterwards(self: &Rc<Self>, cx: &mut Context) -> Value {
         let Some(base) = &self.base else { return Value::Exit(self.clone()) };
-        match self.last_coordinate() {
-            Some(exit) => iterator_at(&self.base, exit.into()),
-            None => base.clone().anywhere().into(),
+        let known = self.last_coordinate().map(|exit| iterator_at(cx, &self.base, exit.into()));
+        match (known.unwrap_or_default(), &base.start) {
+            (Value::Unknown, Value::Pointer(start)) => start.clone().anywhere().into(),
+            (value, _) => value,
         }
     }
 
-    /// An integer iterator on leaving the loop, as a function of the outer ones.
+    /// An iterator that is the coordinate, on leaving the loop, as a function of the outer ones.
     pub fn exit(&self) -> Option<PwAff> {
         self.base.is_none().then(|| self.last_coordinate())?
     }
@@ -119,13 +127,19 @@ impl Loop<'_> {
         let iterator = syntax::assigned_variable(stepper)?;
         (self.writes.counts.get(&iterator) == Some(&1)).then_some(())?;
         let symbol = ev.cx.region().symbol(iterator);
-        let (base, start) = match symbol.ty.as_integer() {
+        let first = match symbol.ty.as_integer() {
             Some(ty) if ty.rank == Rank::Bool => return None,
-            Some(_) => (None, ev.integer_variable(iterator)?),
-            None => (Some(ev.pointer_variable(iterator)?), ev.cx.constant(0)),
+            Some(_) => Value::Integer(ev.integer_variable(iterator)?),
+            None => Value::Pointer(ev.pointer_variable(iterator)?),
         };
         let (outer, depth) = (ev.cx.domain().clone(), ev.cx.depth());
-        let mut start = sets::at_depth(&ev.cx.affine(&start)?, depth + 1);
+        let (mut base, start) = match &first {
+            Value::Integer(start) => (None, ev.cx.affine(start)),
+            _ => {
+                let base = Base { start: first.clone(), unit: ev.cx.constant(1) };
+                (Some(base), Some(ev.cx.constant(0).affine))
+            }
+        };
 
         // As in `for (i = 0, j = n - 1; i < j; i++, j--)`.
         let others = self.writes.symbols().into_iter().filter(|&other| other != iterator).collect();
@@ -139,13 +153,26 @@ impl Loop<'_> {
         let line = outer.add_dims(Dim::Set, 1);
         let (counter, mark) = (sets::coordinate(&line, depth), ev.cx.mark());
         ev.cx.nest_mut().set_domain(line.clone());
-        ev.bind(iterator, iterator_at(&base, counter.clone().into()), false);
-        let next = ev.ahead_of(&outer.params(), |ev| match &base {
-            Some(base) => ev.assigned_pointer(stepper)?.beyond(base),
-            None => ev.assigned_integer(stepper),
+        let current = iterator_at(&mut ev.cx, &base, counter.clone().into());
+        ev.bind(iterator, current, false);
+        let next = ev.ahead_of(&outer.params(), |ev| match &first {
+            Value::Pointer(first) => ev.assigned_pointer(stepper)?.beyond(first),
+            _ => ev.assigned_integer(stepper),
         })?;
-        let step = ev.cx.affine(&next)?.sub(&counter);
-        let step = ev.cx.fixed(&step).filter(|step| (1..=LARGEST_STEP).contains(&step.abs()))?;
+        let unit = Some(next.sub(&counter.clone().into())).filter(|it| !it.varies())?;
+        let step = ev.cx.affine(&unit)?;
+        let step = ev.cx.fixed(&step);
+        step.is_none_or(|step| (1..=LARGEST_STEP).contains(&step.abs())).then_some(())?;
+        let (mut start, step) = match start.zip(step) {
+            Some((start, step)) => (sets::at_depth(&start, depth + 1), step),
+            None if symbol.ty.as_integer().is_some_and(|ty| ty.rank < Rank::Int) => return None,
+            None => {
+                base = Some(Base { start: first, unit: unit.at_depth(0) });
+                let current = iterator_at(&mut ev.cx, &base, counter.clone().into());
+                ev.bind(iterator, current, false);
+                (sets::constant(&line, 0), 1)
+            }
+        };
 
         let in_condition = |test: &&Expr| test.any(&mut |node| node.id == stepper.id);
         if let Some(test) = self.condition.filter(in_condition) {

@@ -7,7 +7,7 @@ use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::Rank;
 use crate::model::evaluate::{Evaluator, Value, Variables};
 use crate::model::symbolic::{Context, Polynomial, Scoped, WIDE, sets};
-use crate::model::writes::Writes;
+use crate::model::writes::{Writes, addends};
 use polyloom_isl::Set;
 
 /// Variables, each with its value before a loop and what every iteration adds to it.
@@ -58,8 +58,9 @@ impl Loop<'_> {
 
     /// What each iteration adds to a variable.
     fn advance(&self, ev: &mut Evaluator, symbol: SymbolId) -> Option<Polynomial> {
+        let is_skipped = || Writes::of([self.body]).counts.contains_key(&symbol);
         if syntax::breaks(self.body)
-            || syntax::continues(self.body)
+            || syntax::continues(self.body) && is_skipped()
             || self.condition.is_some_and(|test| assignments(test, symbol) > 0)
         {
             return None;
@@ -105,6 +106,10 @@ fn advance_in(ev: &mut Evaluator, stmt: &Stmt, symbol: SymbolId) -> Option<Polyn
         StmtKind::Block(body) => {
             body.iter().try_fold(zero, |sum, stmt| Some(sum.add(&advance_in(ev, stmt, symbol)?)))
         }
+        StmtKind::If(test, yes, Some(no)) if assignments(test, symbol) == 0 => {
+            let (yes, no) = (advance_in(ev, yes, symbol)?, advance_in(ev, no, symbol)?);
+            yes.plainly_equals(&no).then_some(yes)
+        }
         StmtKind::For { init, .. } if !Writes::of(init).counts.contains_key(&symbol) => {
             let inner = Loop::of(stmt)?;
             let counted =
@@ -139,14 +144,13 @@ fn advance_by(ev: &mut Evaluator, expr: &Expr, symbol: SymbolId) -> Option<Polyn
     steps.retain(|node| syntax::assigned_variable(node) == Some(symbol));
     (steps.len() == assignments(expr, symbol)).then_some(())?;
     steps.into_iter().try_fold(ev.cx.constant(0), |sum, step| {
-        let (amount, up) = match &step.kind {
-            ExprKind::Step { up, .. } => (ev.cx.constant(1), *up),
-            ExprKind::Assign(operator, _, amount) => {
-                (ev.converted(amount, WIDE)?, *operator == Some(BinaryOp::Add))
-            }
-            _ => return None,
-        };
-        Some(sum.add(&amount.scale(if up { 1 } else { -1 })))
+        if let ExprKind::Step { up, .. } = step.kind {
+            return Some(sum.add(&ev.cx.constant(if up { 1 } else { -1 })));
+        }
+        let ty = step.ty.as_integer().unwrap_or(WIDE);
+        addends(step)?.into_iter().try_fold(sum, |sum, (amount, sign)| {
+            Some(sum.add(&ev.converted(amount, ty)?.scale(sign)))
+        })
     })
 }
 

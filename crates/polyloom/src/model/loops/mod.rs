@@ -1,11 +1,12 @@
 //! The iterations of a loop, and the values that its variables have in each.
 //!
-//! A loop of the model has an iterator that moves by a constant from a known start. Its iterations
+//! A loop of the model has an iterator that moves by a fixed amount from a known start. Its iterations
 //! are the values up to the first at which the condition fails. Other variables that advance by the
 //! same amount in every iteration become functions of the iterator, and the rest are forgotten.
 
 mod counted;
 pub mod flat;
+mod handovers;
 mod induction;
 mod segments;
 

@@ -122,9 +122,9 @@ pub fn fixed_pointers(region: &Region, path: &AccessPath, links: usize) -> Vec<L
         .collect()
 }
 
-/// Absent for what may alias anything: characters, whole structs and the members of unions.
+/// Absent for what may alias anything: characters, whole structs, puns and the members of unions.
 fn class(region: &Region, path: &AccessPath, is_last: bool) -> Option<Class> {
-    let is_shared = path.links.iter().any(|link| matches!(link.hop, Hop::SharedField(_)));
+    let is_shared = path.links.iter().any(|link| link.hop.shares_bytes());
     match &path.ty(region).kind {
         _ if is_shared || region.dialect.types_alias => None,
         _ if !is_last => Some(Class::Pointer),

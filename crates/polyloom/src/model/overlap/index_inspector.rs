@@ -32,8 +32,12 @@ impl Inspector {
             let array = scop.array(id);
             array.home.is_some() && array.element.as_integer().is_some() && !written.contains(&id)
         };
+        // A node of two statements does not say which of them is meant.
+        let nodes = references.iter().filter_map(|used| used.reference.node);
+        let repeated: BTreeSet<ExprId> = nodes.duplicates().collect();
         let certain = accesses.filter_map(|access| {
             let node = access.node.filter(|_| access.is_certain() && is_steady(access.array))?;
+            (!repeated.contains(&node)).then_some(())?;
             Some((node, (access.array, access.relation.clone())))
         });
         let in_segments = references.iter().filter_map(|used| {

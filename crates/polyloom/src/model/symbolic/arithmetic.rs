@@ -96,9 +96,10 @@ impl Context<'_> {
         let text = || format!("{what} does not wrap around");
         if value.has_varying_product() {
             // A product in fewer bits than an `int` has is meant to wrap.
-            (ty.rank >= Rank::Int && self.domain().is_bounded().ok()?).then_some(())?;
+            (ty.rank >= Rank::Int).then_some(())?;
             let (value, domain) = (value.clone(), self.domain().clone());
-            self.needs.push(Need::Within(Bounded { value, domain, range, text: text() }));
+            let is_open = !domain.is_bounded().ok()?;
+            self.needs.push(Need::Within(Bounded { value, domain, is_open, range, text: text() }));
         } else {
             let affine = self.affine(value)?;
             self.avoid(&sets::outside(&affine, range.0, range.1), text)?;
@@ -147,6 +148,10 @@ impl Context<'_> {
                 self.product(&a, &power.into())?
             }
             BinaryOp::BitAnd => self.masked(&a, &b).or_else(|| self.masked(&b, &a))?.into(),
+            BinaryOp::BitXor => {
+                let (a, b) = (self.bit(&a)?, self.bit(&b)?);
+                a.add(&b).modulo(2).into()
+            }
             BinaryOp::Shr => {
                 let (a, power) = (self.exact_affine(a, ty, left)?, self.power_of_two(&b, right)?);
                 match sets::as_constant(&power) {
@@ -178,6 +183,13 @@ impl Context<'_> {
         // The next walk takes their values from the start, and notes the need.
         self.constrain(self.parameters.macros_in(function)?.into_iter().map(Constraint::Pinned));
         Some(value)
+    }
+
+    /// The value, if it is sure to be 0 or 1.
+    fn bit(&mut self, value: &Polynomial) -> Option<PwAff> {
+        let value = self.affine(value)?;
+        let others = self.domain().intersect(&sets::outside(&value, 0, 1));
+        self.parameters.is_impossible(&others).ok()?.then_some(value)
     }
 
     fn masked(&mut self, value: &Polynomial, mask: &Polynomial) -> Option<PwAff> {

@@ -5,6 +5,7 @@
 //! met. They become the model's assumptions. It knows nothing of variables or statements.
 
 mod arithmetic;
+mod inequalities;
 mod needs;
 mod nest;
 mod parameters;

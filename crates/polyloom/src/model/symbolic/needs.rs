@@ -30,6 +30,8 @@ pub enum Cause {
 pub(super) struct Bounded {
     pub value: Polynomial,
     pub domain: Set,
+    /// Whether the domain has no bounds so far, as while a loop's condition is evaluated.
+    pub is_open: bool,
     pub range: (i64, i64),
     pub text: String,
 }
@@ -84,7 +86,12 @@ impl Context<'_> {
     /// Ends an attempt, and says whether everyday calls can meet its needs.
     pub(super) fn settle(&mut self, mark: Mark) -> Result<bool> {
         for need in &mut self.needs[mark.needs..] {
-            if let Need::Avoid { bad, reached, .. } = need
+            if let Need::Within(sum) = need
+                && std::mem::take(&mut sum.is_open)
+                && !sum.domain.is_bounded()?
+            {
+                return Ok(false);
+            } else if let Need::Avoid { bad, reached, .. } = need
                 && let Some(reached) = reached.take()
             {
                 *bad = bad.params();
@@ -120,6 +127,8 @@ impl Context<'_> {
         for need in &mut self.needs[mark.needs..] {
             if let Need::Avoid { bad, reached: Some(reached), .. } = need {
                 (*bad, *reached) = (bad.intersect(&tested), reached.intersect(&tested));
+            } else if let Need::Within(sum @ Bounded { is_open: true, .. }) = need {
+                sum.domain = sum.domain.intersect(&tested);
             }
         }
     }
@@ -215,7 +224,7 @@ impl Context<'_> {
     fn bounds_on_sums(&mut self, sums: Vec<Bounded>) -> Result<Vec<Assumption>> {
         let (mut lower, mut seen) = (Vec::new(), BTreeSet::new());
         let mut upper: BTreeMap<(Vec<Monomial>, i64), (Vec<Set>, String)> = BTreeMap::new();
-        for Bounded { value, domain, range: (low, high), text } in sums {
+        for Bounded { value, domain, range: (low, high), text, .. } in sums {
             let monomials = value.terms().map(|(monomial, _)| monomial.to_vec()).collect_vec();
             let ranges = value.terms().map(|(_, by)| sets::values(by, &domain)).collect_vec();
             let may_be_negative = |range: &Set| {

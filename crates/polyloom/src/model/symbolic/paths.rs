@@ -15,6 +15,8 @@ pub struct AccessPath {
     pub links: Vec<Link>,
     /// Whether the text reaches it through a variable other than the root.
     pub indirect: bool,
+    /// How many of the links that variable holds.
+    pub held_links: usize,
     /// Whether the current statement writes that variable, which must then stay in the text.
     pub local: bool,
 }
@@ -24,7 +26,7 @@ pub struct Link {
     pub hop: Hop,
     /// The type of what it leads to.
     pub ty: Type,
-    /// Present unless it is a field.
+    /// Present unless it is a field or a pun.
     pub offset: Option<Offset>,
 }
 
@@ -33,6 +35,8 @@ pub enum Hop {
     Field(Rc<str>),
     /// A member of a union or a bit-field, which may share its bytes with its neighbours.
     SharedField(Rc<str>),
+    /// The first bytes of a number, as a number of another type.
+    Pun,
     /// An element of an array.
     Element,
     /// An element of what a pointer points to.
@@ -120,6 +124,11 @@ pub struct Part {
 }
 
 impl Hop {
+    /// Whether other hops from the same object may lead to the same bytes.
+    pub fn shares_bytes(&self) -> bool {
+        matches!(self, Hop::SharedField(_) | Hop::Pun)
+    }
+
     pub fn field(&self) -> Option<&Rc<str>> {
         if let Hop::Field(name) | Hop::SharedField(name) = self { Some(name) } else { None }
     }
@@ -127,7 +136,7 @@ impl Hop {
 
 impl AccessPath {
     pub fn variable(root: SymbolId) -> AccessPath {
-        AccessPath { root, links: Vec::new(), indirect: false, local: false }
+        AccessPath { root, links: Vec::new(), indirect: false, held_links: 0, local: false }
     }
 
     pub fn as_variable(&self) -> Option<SymbolId> {
@@ -145,7 +154,7 @@ impl AccessPath {
     /// The key of the smallest object around the lvalue that shares no bytes with its neighbours.
     pub fn own_key(&self) -> Key {
         let ((root, mut hops), from) = (self.key(), self.pointer_links());
-        let shared = hops[from..].iter().position(|hop| matches!(hop, Hop::SharedField(_)));
+        let shared = hops[from..].iter().position(Hop::shares_bytes);
         hops.truncate(shared.map_or(hops.len(), |at| from + at));
         (root, hops)
     }
@@ -203,7 +212,7 @@ impl AccessPath {
     /// This pointer as a variable holds it, away from the nodes that computed it.
     pub fn held(mut self) -> AccessPath {
         self.offsets_mut().for_each(|offset| (offset.node, offset.local) = (None, false));
-        AccessPath { indirect: true, local: false, ..self }
+        AccessPath { indirect: true, held_links: self.links.len(), local: false, ..self }
     }
 
     /// This pointer after it has moved by some unknown number of elements.
@@ -214,7 +223,13 @@ impl AccessPath {
     }
 
     pub fn moved(mut self, by: Offset) -> Option<AccessPath> {
-        match self.links.last_mut().and_then(|link| link.offset.as_mut()) {
+        let moving = match &mut self.links[..] {
+            [.., element, pun] if pun.hop == Hop::Pun && pun.ty.bytes() == element.ty.bytes() => {
+                Some(element)
+            }
+            all => all.last_mut(),
+        };
+        match moving.and_then(|link| link.offset.as_mut()) {
             Some(offset) => *offset = offset.combined(BinaryOp::Add, by),
             None => by.exact()?.as_constant().filter(|&by| by == 0).map(drop)?,
         }

@@ -142,3 +142,15 @@ pub fn content(function: &PwAff) -> Result<i64> {
     }
     Ok(content)
 }
+
+/// How many times `value` holds the first parameter of `unit`, in units of its coefficient there.
+pub fn multiples(value: &PwAff, unit: &PwAff) -> Result<i64> {
+    let unit = unit.drop_unused_params();
+    let leading = |function: &PwAff| -> Result<i64> {
+        let Some((_, first)) = function.pieces()?.into_iter().next() else { return Ok(0) };
+        Ok(first.coefficients()?.parameters.first().copied().unwrap_or(0))
+    };
+    Ok(leading(&value.align_params(&unit.domain_space()))?
+        .checked_div(leading(&unit)?)
+        .unwrap_or(0))
+}

@@ -19,10 +19,11 @@ use super::evaluate::{Evaluator, Fork};
 use super::loops::{Counted, Loop, flat, with_steps_apart};
 use super::scop::SourceLoop;
 use super::symbolic::{Constraint, LoopId, MemoryRef, Scoped, Site, sets};
+use super::writes::Writes;
 use super::{Result, refuse};
 use crate::diag::Span;
 use crate::ir::region::SymbolId;
-use crate::ir::syntax;
+use crate::ir::syntax::{self, Symbols};
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::TypeKind;
 use definitions::Source;
@@ -156,6 +157,13 @@ impl Walker<'_, '_> {
         let alone = |expr: &Expr| Stmt::made(StmtKind::Expr(expr.clone()), span);
         match assignments {
             [] => Ok(()),
+            all if self.ev.variables().is_table(symbol) => {
+                let entries = self.ev.table(all);
+                self.draft(Stmt::made(StmtKind::Block(all.iter().map(alone).collect()), span))?;
+                self.found.drafts.last_mut().into_iter().for_each(|it| it.defines = Some(symbol));
+                self.ev.rebind(symbol, entries.unwrap_or_default());
+                Ok(())
+            }
             [only] => self.expression(only, span, None),
             all => self.draft(Stmt::made(StmtKind::Block(all.iter().map(alone).collect()), span)),
         }
@@ -172,11 +180,19 @@ impl Walker<'_, '_> {
     }
 
     fn draft(&mut self, code: Stmt) -> Result<()> {
+        let folded = self.ev.folded(&code);
         let (references, site) = (References::of(self.ev, &code)?, self.ev.cx.nest().site());
+        let assigned = match (&code.kind, folded) {
+            (_, Some((symbol, value))) => {
+                self.ev.rebind(symbol, value);
+                Some(symbol)
+            }
+            (StmtKind::Expr(expr), _) => syntax::assigned_variable(expr)
+                .filter(|_| !expr.operands().into_iter().any(syntax::has_side_effects)),
+            _ => None,
+        };
         let mut defines = None;
-        if let StmtKind::Expr(expr) = &code.kind
-            && let Some(symbol) = syntax::assigned_variable(expr)
-            && !expr.operands().into_iter().any(syntax::has_side_effects)
+        if let Some(symbol) = assigned
             && let Some(source) = self.ev.value(symbol).and_then(Source::of)
         {
             self.found.definitions.add(symbol, self.ev.cx.nest().site(), source);
@@ -212,8 +228,9 @@ impl Walker<'_, '_> {
         self.ev.watch_variable(iterator, true);
         let (mark, first_draft, depth) =
             (self.ev.cx.mark(), self.found.drafts.len(), self.ev.cx.depth());
+        let handovers = parts.handovers(self.ev);
         let inductions = parts.inductions(self.ev, iterator, &counted.domain);
-        let may_split = !syntax::breaks(parts.body);
+        let may_split = !syntax::breaks(parts.body) && handovers.is_empty();
         let rows = if may_split { flat::as_nest(&mut self.ev.cx, id, &counted) } else { None };
         let unreadable =
             if rows.is_some() { Constraint::FlatLoop(id) } else { Constraint::WholeLoop(id) };
@@ -229,7 +246,12 @@ impl Walker<'_, '_> {
         let name = self.ev.cx.region().symbol(iterator).name.clone();
         let source = SourceLoop { iterator: name, counts_down: counted.step < 0, span: stmt.span };
         self.ev.cx.nest_mut().open(id, &source);
-        self.iteration(id, parts, &counted)?;
+        for is_first in [true, false].into_iter().take(if handovers.is_empty() { 1 } else { 2 }) {
+            let start = self.ev.save();
+            handovers.enter(self.ev, &counted, is_first)?;
+            self.iteration(id, parts, &counted)?;
+            self.ev.resume(start);
+        }
         self.ev.resume(saved);
 
         if let Some(breaks) = self.ev.cx.nest_mut().close(depth) {
@@ -247,7 +269,8 @@ impl Walker<'_, '_> {
         self.ev.cx.constrain((!counted.domain.is_bounded()?).then_some(Constraint::WholeLoop(id)));
         inductions.bind_afterwards(self.ev, &counted);
         let counted = Rc::new(counted);
-        self.ev.bind(iterator, counted.afterwards(), false);
+        let exit = counted.afterwards(&mut self.ev.cx);
+        self.ev.bind(iterator, exit, false);
         self.ev.cx.nest_mut().advance();
         self.found.definitions.add(
             iterator,
@@ -270,7 +293,7 @@ impl Walker<'_, '_> {
 
     /// Walks a loop's body and its step, without the step of the iterator.
     fn iteration(&mut self, id: LoopId, parts: &Loop, counted: &Counted) -> Result<()> {
-        let jumps = self.ev.cx.nest().jumps();
+        let (jumps, start) = (self.ev.cx.nest().jumps(), self.ev.save());
         let statements = match syntax::as_list(parts.body) {
             [rest @ .., Stmt { kind: StmtKind::Expr(last), .. }] if last.id == counted.stepper => {
                 rest
@@ -287,11 +310,16 @@ impl Walker<'_, '_> {
             self.draft(as_one_statement(statements, parts.body))?;
         }
         let others = parts.step.iter().flat_map(|step| syntax::chain(step, BinaryOp::Comma));
+        let mut unknown = Symbols::from([counted.iterator]);
+        let has_jumped = self.ev.cx.nest().jumps() != jumps;
+        if has_jumped {
+            // The steps run after a `continue` too, with whatever the body has done until then.
+            self.ev.resume(start);
+            unknown.extend(Writes::of([parts.body]).symbols());
+        }
         for other in others.filter(|expr| expr.id != counted.stepper) {
-            // These run after a `continue` too, and may come after the iterator's own step.
-            if self.ev.cx.nest().jumps() != jumps
-                || syntax::mentions(other, &[counted.iterator].into())
-            {
+            // They may also come after the iterator's own step.
+            if has_jumped && syntax::breaks(parts.body) || syntax::mentions(other, &unknown) {
                 self.ev.cx.constrain([Constraint::WholeLoop(id)]);
             }
             self.expression(other, other.span, None)?;

@@ -222,6 +222,15 @@ impl<'e, 'a> Collector<'e, 'a> {
         self.ev.restore(before);
         self.surely_written = written;
         self.forget(&parts.writes, &stored);
+        let is_only_exit =
+            |test: &&Expr| !syntax::has_side_effects(test) && !syntax::breaks(parts.body);
+        if let Some(test) = parts.condition.filter(is_only_exit).filter(|_| counted.is_none()) {
+            let written = parts.writes.symbols();
+            let narrowed = self.ev.narrowed(test, false, &written).into_iter();
+            for (symbol, value) in narrowed.filter(|(symbol, _)| written.contains(symbol)) {
+                self.ev.rebind(symbol, value);
+            }
+        }
         self.found.all[first..].iter_mut().for_each(|reference| reference.doubtful = true);
         Ok(())
     }

@@ -45,6 +45,9 @@ impl Admission<'_> {
 
     fn definition(&mut self, id: SymbolId) -> Option<Expr> {
         let entity = self.site.program.entity(id);
+        if entity.ty.target().is_some() {
+            return self.table_or_offset(id);
+        }
         let (value, integer) = (entity.initializer.as_deref()?, entity.ty.as_integer()?);
         let at = entity.scope.start;
         let is_circular = value.any(&mut |part| self.site.program.variable_of(part) == Some(id));

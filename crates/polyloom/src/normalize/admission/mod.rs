@@ -6,6 +6,7 @@
 //! variable.
 
 mod calls;
+mod definitions;
 mod expressions;
 mod facts;
 
