@@ -9,14 +9,18 @@ use super::compiler::flags::{self, Role};
 use super::compiler::substitution::{Substitution, Texts};
 use super::compiler::{self, response_files};
 use super::error::{Attempt, Error, Result, WRITE_TEMPORARY};
+use super::included;
 use super::input::{self, Input};
 use super::output;
 use super::process::{self, Execution};
 use super::settings::Settings;
 use crate::files::LISTING_VARIABLES;
 use crate::files::scratch::Scratch;
+use crate::front::preprocess::included::{Inclusions, may_include_loops, may_include_marks};
 use crate::front::{may_have_loops, may_have_marks};
 use crate::options::{Goal, Options, Target};
+use crate::pipeline::Optimized;
+use crate::report::source::printable;
 use crate::report::summary::{Detail, summary};
 use clap::Parser;
 use std::cell::OnceCell;
@@ -34,6 +38,7 @@ const DEPTH: &str = "POLYLOOM_DEPTH";
 const MAX_DEPTH: usize = 4;
 const INPUT_EXTENSIONS: [&str; 13] =
     ["c", "h", "i", "s", "S", "cc", "cpp", "cxx", "o", "obj", "a", "so", "dylib"];
+const OTHER_SOURCES: [&str; 11] = ["h", "i", "s", "S", "C", "cc", "cpp", "cxx", "ii", "m", "mm"];
 
 /// Options for `polyloom cc`, whose own arguments all belong to the compiler.
 #[derive(Parser)]
@@ -69,7 +74,12 @@ struct Rewritten {
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let call = Call::new(arguments)?;
     let not_started = |cause| compiler::not_started(&call.compiler[0], &cause);
-    if !call.may_be_optimized() {
+    let obstacle = call.obstacle();
+    if call.depth == 0 {
+        call.tell_skipped(obstacle.as_deref());
+    }
+    let has_source = flags::classify(&call.words).iter().any(|flag| flag.role == Role::Source);
+    if call.depth > 0 || obstacle.is_some() || !has_source {
         return Err(not_started(call.as_given().exec()));
     }
     let environment = Environment::parse_from(compiler::words_of("POLYLOOM_FLAGS")?);
@@ -92,6 +102,16 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         call.silently(&flags::without_listings(&call.words), None)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+impl Environment {
+    fn is_verbose(&self) -> bool {
+        self.settings.detail() == Some(Detail::Everything)
+    }
+}
+
+fn skipped(path: &Path, reason: &str) -> String {
+    printable(&format!("{}: skipped: {reason}\n", path.display()))
 }
 
 impl Rewritten {
@@ -124,14 +144,37 @@ impl Call {
         Ok(Call { compiler, arguments, words, depth, dry_run: OnceCell::new() })
     }
 
-    fn may_be_optimized(&self) -> bool {
-        let all = flags::classify(&self.words);
-        let has = |role| all.iter().any(|flag| flag.role == role);
+    /// Why no source of this command can be optimized.
+    fn obstacle(&self) -> Option<String> {
         let mut names = self.compiler.iter().filter_map(|it| Path::new(it).file_name()?.to_str());
-        let is_other_language = names.any(|name| name.contains("++"))
-            || flags::ask_for_c90(&[&self.compiler[..], &self.words].concat());
-        let is_fixed = has(Role::Verbatim) || has(Role::Unrepeatable);
-        self.depth == 0 && !is_other_language && has(Role::Source) && !is_fixed
+        if let Some(name) = names.find(|name| name.contains("++")) {
+            return Some(format!("`{name}` compiles it as C++"));
+        }
+        let mut all = flags::classify(&self.words).into_iter();
+        let flag = all.find(|flag| matches!(flag.role, Role::Verbatim | Role::Unrepeatable))?;
+        let words = flag.words.join(OsStr::new(" "));
+        Some(format!("a command with `{}` needs the source as it is written", words.display()))
+    }
+
+    /// Under `--verbose`, names the sources that are not even read.
+    fn tell_skipped(&self, obstacle: Option<&str>) {
+        let words = compiler::words_of("POLYLOOM_FLAGS").unwrap_or_default();
+        if !Environment::try_parse_from(words).is_ok_and(|it| it.is_verbose()) {
+            return;
+        }
+        for flag in flags::classify(&self.words) {
+            let path = Path::new(flag.name);
+            let is_code = flag.language != "none"
+                || path.extension().is_some_and(|it| OTHER_SOURCES.iter().any(|own| it == *own));
+            let is_stream = flag.words.len() == 1 && (flag.name == "-" || path.has_root());
+            let reason = match flag.role {
+                Role::Source => obstacle.or((!path.is_file()).then_some("it is no regular file")),
+                Role::Verbatim if is_stream => Some("it is a stream, which can be read only once"),
+                Role::OtherInput if is_code => Some("it is not compiled as a C source"),
+                _ => None,
+            };
+            output::tell(&reason.map(|reason| skipped(path, reason)).unwrap_or_default());
+        }
     }
 
     fn dry_run(&self) -> &DryRun {
@@ -179,30 +222,47 @@ impl Call {
     fn rewrite(
         &self,
         path: &Path,
-        Environment { settings, thorough }: &Environment,
+        environment: &Environment,
         summaries: &mut String,
     ) -> Result<Option<Vec<u8>>> {
-        let words = &self.words[..];
+        let (words, settings) = (&self.words[..], &environment.settings);
+        let mut tell = |text: String| summaries.extend(environment.is_verbose().then_some(text));
         let source = input::read_source(path)?;
-        if !may_have_loops(&source) {
+        let chosen = settings.options();
+        let read = Options { flags: flags::for_reading(words), ..chosen.clone() };
+        let (has_loops, mut has_included) =
+            (may_have_loops(&source), may_include_loops(path, &source, &read));
+        if !has_loops && !has_included {
+            tell(skipped(path, "it has no loops"));
             return Ok(None);
         }
-        let chosen = settings.options();
         let needs_marks =
             chosen.goal == Goal::Speed && self.level().is_none_or(flags::forgoes_speed);
-        if needs_marks && !may_have_marks(&source) {
+        let unmarked = || {
+            let level = self.level().map_or("no -O flag".into(), OsStr::to_string_lossy);
+            skipped(
+                path,
+                &format!("it marks no region, and a build with {level} does not ask for speed"),
+            )
+        };
+        has_included &= !needs_marks || (has_included && may_include_marks(path, &source, &read));
+        if needs_marks && !may_have_marks(&source) && !has_included {
+            tell(unmarked());
             return Ok(None);
         }
         let plan = settings.plan()?.filter(|plan| plan.is_for(path));
         let options = Options {
             compiler: self.compiler.clone(),
-            flags: flags::for_reading(words)
-                .into_iter()
+            flags: (read.flags.into_iter())
                 .chain(self.dry_run().restrictions())
                 .chain(self.level().is_none().then(|| "-O0".into()))
                 .collect(),
             known_to_compile: true,
-            selective: !thorough && plan.is_none(),
+            // A plan file names the regions that `opt` finds.
+            lacks_openmp: plan.is_none()
+                && !flags::mention_openmp(words)
+                && !self.dry_run().mentions_openmp(),
+            selective: !environment.thorough && plan.is_none(),
             target_from_flags: chosen.target == Target::Native
                 && !flags::target_this_machine(words),
             serial: chosen.serial || !flags::enable_openmp(words),
@@ -220,13 +280,39 @@ impl Call {
             plan: None,
         };
         let input = input.with_plan(plan);
-        let optimized = input.optimize()?;
-        // This build may skip the marks.
-        if needs_marks && !optimized.report.regions.iter().any(|region| region.marked) {
+        let inclusions =
+            has_included.then(|| Inclusions::read(path, &input.source, &input.options));
+        let inclusions = inclusions.flatten().filter(Inclusions::has_loops);
+        if !has_loops && inclusions.is_none() {
+            tell(skipped(path, "it has no loops, and uses none of a file that it includes"));
             return Ok(None);
         }
-        *summaries += &summary(&optimized.report, input.file(), detail);
-        Ok(Some(optimized.code).filter(|code| *code != input.source))
+        let whole = inclusions.and_then(|inclusions| {
+            let reason = match input.plan {
+                Some(_) => "the plan file covers only the source itself",
+                None => match included::optimize(&input, &inclusions) {
+                    Some(whole) => return Some(whole),
+                    None => "their text means something else in the place of the `#include`",
+                },
+            };
+            tell(included::left_out(&input, &inclusions, reason));
+            None
+        });
+        let (Optimized { code, report }, text) = match whole {
+            Some(whole) => whole,
+            None => {
+                let optimized = input.optimize()?;
+                let text = summary(&optimized.report, input.file(), detail);
+                (optimized, text)
+            }
+        };
+        // This build may skip the marks.
+        if needs_marks && !report.regions.iter().any(|region| region.marked) {
+            tell(unmarked());
+            return Ok(None);
+        }
+        *summaries += &text;
+        Ok(Some(code).filter(|code| *code != input.source))
     }
 
     /// Tries to save compiling the original: a check of its syntax writes the dependency files, and

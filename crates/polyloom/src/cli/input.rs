@@ -5,7 +5,7 @@ use super::error::{self, Attempt, Error, Result};
 use super::plan_file::PlanFile;
 use super::preprocessor_flags::{COMPILER_HEADING, PreprocessorFlags};
 use super::settings::Settings;
-use super::{output, user_schedule};
+use super::{included, output, user_schedule};
 use crate::diag::Fault;
 use crate::front::MAX_FILE_BYTES;
 use crate::options::{Options, Target};
@@ -139,7 +139,11 @@ impl Input {
     }
 
     pub fn summarize(&self, report: &Report) {
-        output::tell(&summary(report, self.file(), self.detail));
+        let note = included::note(self).unwrap_or_default();
+        if note.is_empty() || !report.regions.is_empty() {
+            output::tell(&summary(report, self.file(), self.detail));
+        }
+        output::tell(&note);
     }
 
     pub fn file(&self) -> SourceFile<'_> {

@@ -13,6 +13,7 @@ mod error;
 mod explain;
 mod harness;
 mod hierarchy_file;
+mod included;
 mod input;
 mod manual;
 mod opt;

@@ -101,7 +101,7 @@ fn names_in(directory: &Path) -> Vec<OsString> {
 }
 
 /// The path as the inside of a C string.
-fn escaped(path: &Path) -> String {
+pub fn escaped(path: &Path) -> String {
     let escape = |&byte: &u8| match byte {
         b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
         _ => char::from(byte).to_string(),

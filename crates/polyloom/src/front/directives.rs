@@ -1,7 +1,9 @@
 //! How directives and pragmas limit a region.
 
 use super::preprocess::lex::join;
-use super::preprocess::{Extent, Pragma, PragmaKind};
+use super::preprocess::source::Directive;
+use super::preprocess::{Extent, FileKind, Pragma, PragmaKind};
+use super::site::Site;
 use super::unit::Unit;
 use crate::diag::{Refusal, Span};
 use crate::ir::tree::Stmt;
@@ -12,11 +14,18 @@ const STANDALONE: [&str; 7] =
 
 impl Unit {
     fn refusal_of(&self, pragma: &Pragma) -> Option<Refusal> {
-        let text = join(pragma.words.iter().take(2));
+        let text = join(pragma.words.iter().take(2).filter(|word| word.is_word()));
         let (reason, help) = match pragma.kind() {
             PragmaKind::Parallel if self.loop_under(pragma).is_none() => (
                 format!("`#pragma {text}` holds only for the code as it is written"),
-                "delete the pragma to let polyloom choose the parallel loops",
+                match pragma.words.iter().any(|word| word.is("for") || word.is("simd"))
+                    && !text.ends_with(" for")
+                {
+                    true => "delete the pragma to let polyloom choose the parallel loops",
+                    false => {
+                        "nothing needs to change: the pragma stays, and loops that hold none are planned on their own"
+                    }
+                },
             ),
             PragmaKind::Other => {
                 (format!("`#pragma {text}` stands among the loops"), "move it before or after them")
@@ -52,23 +61,44 @@ impl Unit {
             .map_or(Ok(()), Err)
     }
 
-    /// Refuses directives whose effect would be lost or changed if the text were rewritten.
+    /// Refuses directives whose effect would be lost or changed if the text were rewritten. Those
+    /// that define macros or number lines are obeyed again after the new code.
     pub fn check_directives(&self, span: Span) -> Result<(), Refusal> {
-        let file = &self.stream.file;
+        let (stream, file) = (&self.stream, &self.stream.file);
+        let is_named = || stream.presumed_place(file.line_of(span.start)).1.is_some();
         for directive in file.directives_in(span) {
+            let mut help = "move it before or after them";
             let reason = match (directive.name(), directive.group.map(|group| &file.groups[group]))
             {
                 (_, Some(group))
-                    if file.tests_openmp(group) && !file.tokens_in(group.span).is_empty() =>
+                    if !stream.lacks_openmp
+                        && file.tests_openmp(group)
+                        && !file.tokens_in(group.span).is_empty() =>
                 {
                     "code among the loops depends on `_OPENMP`".into()
                 }
-                (_, Some(_)) | ("pragma" | "error" | "warning" | "", _) => continue,
+                (_, Some(_)) | ("pragma" | "error" | "warning" | "define" | "undef" | "", _) => {
+                    continue;
+                }
+                ("line", _) if is_named() => continue,
+                ("include", _) if stream.included_statements.contains(&directive.piece) => continue,
+                ("include", _) => {
+                    help = "put the file's text in its place";
+                    "an `#include` among the loops may bring more than statements".into()
+                }
                 (name, None) => format!("`#{name}` stands among the loops"),
             };
-            return Err(Refusal::new(directive.span, reason, "move it before or after them"));
+            return Err(Refusal::new(directive.span, reason, help));
         }
         Ok(())
+    }
+
+    /// The directives that leave the macros as the text of `span` does.
+    pub fn definitions_in(&self, span: Span) -> Vec<Span> {
+        let all = self.stream.file.directives_in(span);
+        let has_any = all.iter().any(|directive| directive.changes_macro());
+        let kept = all.iter().filter(|it| has_any && (it.changes_macro() || it.group.is_some()));
+        kept.map(|directive| directive.span).collect()
     }
 
     /// Whether a directive or pragma keeps a statement apart from the one before it.
@@ -87,8 +117,13 @@ impl Unit {
         });
         let mut span = hints.fold(stream.span(extent), |span, hint| span.to(hint.span));
         if !stream.is_boundary(extent.start) || !stream.is_boundary(extent.end) {
-            let reason = "a macro call makes both these loops and code around them";
-            return Err(Refusal::new(span, reason, "write the loops outside the macro"));
+            let (maker, place) = match stream.origins[extent.start].place {
+                FileKind::Main => ("a macro call", "macro"),
+                _ => ("an `#include`", "included file"),
+            };
+            let reason = format!("{maker} makes both these loops and code around them");
+            let help = format!("write the loops outside the {place}");
+            return Err(Refusal::new(span, reason, &help));
         }
         // In another build, a skipped `if (…)` or `for (…)` would govern only the first statement.
         let gap = Span { start: stream.tokens[extent.start - 1].span.end, end: span.start };
@@ -108,6 +143,28 @@ impl Unit {
                 ));
             }
         }
+        // The new code takes the macros of the first token, but stands where the span begins.
+        let lead = file.directives_in(Span { start: span.start, end: stream.span(extent).start });
+        if let Some(early) = lead.iter().find(|directive| directive.changes_macro()) {
+            return Err(misplaced(early));
+        }
         self.check_directives(span).map(|()| span)
     }
+}
+
+impl Site<'_> {
+    /// Refuses to move or copy statements where some of them define macros or are included.
+    pub(super) fn check_moves(&self, span: Span) -> Result<(), Refusal> {
+        let moves = self.moves.is_copied || !self.moves.skipped.is_empty();
+        let mut directives = self.stream.file.directives_in(span).iter();
+        match directives.find(|it| moves && (it.changes_macro() || it.is_include())) {
+            Some(found) => Err(misplaced(found)),
+            None => Ok(()),
+        }
+    }
+}
+
+fn misplaced(directive: &Directive) -> Refusal {
+    let reason = format!("`#{}` stands among the loops", directive.name());
+    Refusal::new(directive.span, reason, "move it before them")
 }

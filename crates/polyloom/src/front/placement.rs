@@ -21,9 +21,12 @@ impl Unit {
         markers.into_iter().flatten().filter(is_alone).collect()
     }
 
-    /// The value of `__LINE__` at a byte of the file.
-    pub fn presumed_line(&self, offset: usize) -> usize {
-        self.stream.presumed_line(offset)
+    /// The directive that gives `__LINE__` and `__FILE__` their values at a byte of the file.
+    pub fn line_directive(&self, offset: usize) -> String {
+        match self.stream.presumed_place(self.line_of(offset)) {
+            (number, Some(name)) => format!("#line {number} {name}"),
+            (number, None) => format!("#line {number}"),
+        }
     }
 
     /// Where the text goes on after each `#else`, `#elif` and `#endif` that follows an offset in

@@ -1,7 +1,8 @@
 //! Which of the user's words and macro calls mean the same throughout a site, and so can be
 //! printed again anywhere in the code that replaces it.
 
-use super::preprocess::lex::{append, join};
+use super::preprocess::expand::{Item, expand};
+use super::preprocess::lex::{append, join, lex};
 use super::preprocess::macros::Home;
 use super::preprocess::{Expansion, Extent};
 use super::site::Site;
@@ -134,6 +135,7 @@ impl<'a> Site<'a> {
         let mut expansions = self.stream.expansions_in(extent).iter().peekable();
         let origins = &self.stream.origins[extent.start..extent.end];
         (!origins.iter().any(|origin| origin.is_positional)).then_some(())?;
+        (!self.has_selection(extent)).then_some(())?;
         let (mut text, mut at) = (String::new(), extent.start);
         while at < extent.end {
             let token = &self.stream.tokens[at];
@@ -182,7 +184,28 @@ impl<'a> Site<'a> {
             return false;
         }
         let holds = |inner: &Expansion| self.stream.macros.holds(&inner.definition, self.piece());
+        let Some(text) = expansion.text.as_ref().filter(|_| !self.has_selection(expansion.extent))
+        else {
+            return false;
+        };
         let is_inside = self.extent().contains(expansion.extent);
-        expansion.text.is_some() && (is_inside || self.nested(expansion).all(holds))
+        let is_steady = !self.stream.changes_macros(self.extent());
+        (is_inside && is_steady)
+            || (self.nested(expansion).all(holds)
+                && (is_steady || self.expands_to(text, expansion.extent)))
+    }
+
+    /// Whether the text gives these tokens with the macros of the site's start.
+    fn expands_to(&self, text: &str, extent: Extent) -> bool {
+        let (macros, written) = (&self.stream.macros, Vec::from_iter(lex(text.as_bytes())));
+        expand(&written, macros, macros.moment(self.piece())).is_some_and(|(items, _)| {
+            let found = items.iter().filter_map(Item::token).map(|token| &token.text);
+            found.eq(self.stream.slice(extent).iter().map(|token| &token.text))
+        })
+    }
+
+    /// The trees hold only what a `_Generic` selects, and the rest may not compile in the new code.
+    fn has_selection(&self, extent: Extent) -> bool {
+        self.program.selections.iter().any(|it| extent.holds(it.extent.start))
     }
 }

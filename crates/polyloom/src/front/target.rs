@@ -15,6 +15,8 @@ pub struct Target {
     size_rank: Rank,
     /// Whether `bool`, `true` and `false` are keywords.
     pub is_c23: bool,
+    /// Whether the compiler may reject what C99 added.
+    pub is_c90: bool,
     pub dialect: Dialect,
 }
 
@@ -28,13 +30,17 @@ impl Target {
             Some(1) | None => Rank::Long,
             Some(_) => Rank::LongLong,
         };
+        let version = number("__STDC_VERSION__");
         Target {
             int_bits: 8 * bytes("__SIZEOF_INT__", 4),
             long_bits: 8 * bytes("__SIZEOF_LONG__", 8),
             pointer_bytes: bytes("__SIZEOF_POINTER__", 8),
             char_is_signed: text("__CHAR_UNSIGNED__").is_none(),
             size_rank,
-            is_c23: number("__STDC_VERSION__").is_some_and(|version| version >= 202311),
+            // gcc 13 and 14 have the keywords, but give the number of a draft.
+            is_c23: version >= Some(202311)
+                || (version > Some(201710) && number("__GNUC__") >= Some(13)),
+            is_c90: version < Some(199901),
             dialect,
         }
     }

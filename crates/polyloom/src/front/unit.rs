@@ -34,6 +34,7 @@ pub struct Unit {
     pub uses: Uses,
     /// The arrays that the user's options call dead.
     pub(super) dead: Vec<String>,
+    unused_functions: HashSet<String>,
     pub marks: Vec<Mark>,
     /// One per function.
     flows: Vec<OnceCell<Flow>>,
@@ -57,7 +58,9 @@ impl Unit {
         let marks = marks::find(&stream)?;
         let target = Target::new(&stream.macros, Dialect::new(&stream, options));
         let has_loop = stream.tokens.iter().zip(&stream.origins).any(|(token, origin)| {
-            origin.place == FileKind::Main && (token.is("for") || token.is("while"))
+            (token.is("for") || token.is("while"))
+                && (origin.place == FileKind::Main
+                    || stream.included_statements.contains(&origin.piece))
         });
         let has_work = has_loop || !marks.is_empty();
         let mut program = if has_work { parse(&stream, &target) } else { Program::default() };
@@ -74,6 +77,7 @@ impl Unit {
             thread_private,
             reassociates: options.reassociate,
             dead: options.dead.clone(),
+            unused_functions: options.unused_functions.iter().cloned().collect(),
             stream,
             target,
             program,
@@ -162,7 +166,10 @@ impl Unit {
 
     /// The functions of the main file, with their indices.
     pub fn own_functions(&self) -> impl Iterator<Item = (usize, &Function)> {
-        let is_own = |it: &Function| self.stream.origins[it.extent.end - 1].place == FileKind::Main;
+        let is_own = |it: &Function| {
+            self.stream.origins[it.extent.end - 1].place == FileKind::Main
+                && !self.unused_functions.contains(&*self.program.entity(it.entity).name)
+        };
         self.program.functions.iter().enumerate().filter(move |(_, function)| is_own(function))
     }
 

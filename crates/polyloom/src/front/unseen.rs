@@ -2,7 +2,7 @@
 //! pragmas and unreadable functions. Counting them keeps the facts true in other builds too.
 
 use crate::front::preprocess::lex::Token;
-use crate::front::preprocess::{PragmaKind, Stream};
+use crate::front::preprocess::{Extent, PragmaKind, Stream};
 use crate::ir::effects::{Unseen, UseKind};
 use crate::ir::program::Program;
 use crate::ir::region::SymbolId;
@@ -40,6 +40,25 @@ pub fn find(program: &Program, stream: &Stream) -> (Vec<Unseen>, HashSet<SymbolI
         for at in unparsed.extent.start..unparsed.extent.end {
             if let Some(id) = program.find(&stream.tokens[at].text, at) {
                 add(id, at, UseKind::Escape, UseKind::Escape);
+            }
+        }
+    }
+    for selection in &program.selections {
+        // What its statement evaluates anyway needs no second mention.
+        let Extent { start, end } = selection.extent;
+        let goes_on = |&at: &usize| !stream.tokens[at].ends_statement();
+        let after = (end..stream.tokens.len()).take_while(goes_on);
+        let statement = (0..start).rev().take_while(goes_on).chain(start..end).chain(after);
+        let is_evaluated = |&at: &usize| {
+            program.selections.iter().all(|it| !it.extent.holds(at) || it.selected.holds(at))
+        };
+        let is_no_member = |&at: &usize| guess(&stream.tokens, at).is_some();
+        let meaning = |at: usize| program.meaning(stream, at);
+        let used = statement.filter(is_evaluated).filter(is_no_member).filter_map(meaning);
+        let used = used.collect_vec();
+        for at in (start..end).filter(is_no_member) {
+            if let Some(id) = meaning(at).filter(|id| !used.contains(id)) {
+                add(id, at, UseKind::Measure, UseKind::Measure);
             }
         }
     }

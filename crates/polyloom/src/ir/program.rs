@@ -22,6 +22,17 @@ pub struct Program {
     /// The user's declarations and functions that were not parsed.
     pub unparsed: Vec<Unparsed>,
     pub by_name: HashMap<Rc<str>, Vec<SymbolId>>,
+    pub selections: Vec<Selection>,
+}
+
+/// A `_Generic`, of which the trees hold only the expression that it selects.
+#[derive(Debug)]
+pub struct Selection {
+    pub extent: Extent,
+    /// That expression, with its parentheses.
+    pub selected: Extent,
+    /// All that decided it.
+    pub types: Vec<Type>,
 }
 
 /// What an identifier stands for.

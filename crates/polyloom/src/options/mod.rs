@@ -24,6 +24,10 @@ pub struct Options {
     pub flags: Vec<OsString>,
     /// The caller has the compiler check the file, so polyloom need not.
     pub(crate) known_to_compile: bool,
+    /// The output is built only without OpenMP and OpenACC, so their pragmas mean nothing.
+    pub(crate) lacks_openmp: bool,
+    /// The functions that nothing calls, whose loops are not worth planning.
+    pub(crate) unused_functions: Vec<String>,
     /// Plan an unmarked region only if its structure promises a large gain, as `polyloom cc` does.
     pub(crate) selective: bool,
     pub(crate) caution: Caution,
@@ -219,6 +223,8 @@ impl Default for Options {
             compiler: vec!["cc".into()],
             flags: Vec::new(),
             known_to_compile: false,
+            lacks_openmp: false,
+            unused_functions: Vec::new(),
             selective: false,
             caution: Caution::Full,
             predictions: Vec::new(),

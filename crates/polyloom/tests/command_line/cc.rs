@@ -64,10 +64,6 @@ fn threads_come_only_with_fopenmp_and_remarks_only_on_request() {
 fn everything_else_is_passed_through() {
     let project = Project::new();
     project.write("bad.c", "int broken(\n");
-    project.write(
-        "old.c",
-        "void f(int *a) { int i, j; for (i = 0; i < 9; i++) for (j = 0; j < 9; j++) a[i]++; }",
-    );
     for arguments in [
         "--version",
         "-E k.c",
@@ -78,7 +74,6 @@ fn everything_else_is_passed_through() {
         "-c k.c -o",
         "-c k.c --output",
         "-c k.c @absent",
-        "-std=gnu89 -c old.c",
         "",
         "-xc -c - <k.c",
     ] {
@@ -387,5 +382,52 @@ fn dependency_flags_in_any_spelling_and_kept_files_are_as_without_polyloom() {
         let (plain, through) = (build("cc"), build(&format!("{PLUTO} polyloom cc")));
         assert_eq!(plain.0, through.0, "{flags}");
         assert!(plain.1 != through.1, "nothing was optimized with {flags}");
+    }
+}
+
+#[test]
+fn pragmas_of_openmp_count_only_under_a_flag_that_obeys_them() {
+    let project = Project::new();
+    let source = "void f(int n, double a[n][n]) {
+  for (int j = 0; j < n; j++) {
+#pragma omp taskloop
+    for (int i = 0; i < n; i++) {
+#ifdef _OPENMP
+      a[i][j]--;
+#endif
+      a[i][j] += i;
+    }
+  }
+}
+";
+    project.write("t.c", source);
+    project.script("threaded", r#"exec cc -fopenmp-simd "$@""#);
+    let told = |line: &str| {
+        project.succeeds(&format!("POLYLOOM_FLAGS='-v --scheduler pluto' polyloom {line}")).stderr
+    };
+    has(&told("cc -O2 -c t.c"), "t.c:2: f: optimized");
+    for line in ["cc -fopenmp", "cc -fopenmp-simd", "cc ./threaded"] {
+        assert!(!told(&format!("{line} -O2 -c t.c")).contains("t.c:2: f: optimized"), "{line}");
+    }
+    assert!(!told("opt --scheduler pluto t.c").contains("t.c:2: f: optimized"));
+}
+
+#[test]
+fn under_verbose_no_source_is_skipped_without_a_word() {
+    let project = Project::new();
+    project.write("u.c", PRODUCT);
+    project.write("none.c", "int none;\n");
+    project.write("other.s", "");
+    for (arguments, word) in [
+        ("-O2 -c none.c", "none.c: skipped: it has no loops"),
+        ("-c u.c", "u.c: skipped: it marks no region, and a build with no -O flag"),
+        ("-Os -c u.c", "a build with -Os does not ask for speed"),
+        ("-O2 -E u.c", "u.c: skipped: a command with `-E`"),
+        ("-O2 --coverage -c u.c", "u.c: skipped: a command with `--coverage`"),
+        ("-O2 -xc -c - <u.c", "-: skipped: it is a stream"),
+        ("-O2 -c other.s", "other.s: skipped: it is not compiled as a C source"),
+    ] {
+        has(&project.succeeds(&format!("POLYLOOM_FLAGS=-v polyloom cc {arguments}")).stderr, word);
+        assert_eq!(project.succeeds(&format!("polyloom cc {arguments}")).stderr, "");
     }
 }

@@ -8,7 +8,12 @@ const PRODUCT: &str = include_str!("programs/product.c");
 /// The status, the messages, the dependency files and what the program prints must be the same.
 /// Gives whether the build succeeded and was optimized.
 #[track_caller]
-fn is_optimized_alike(project: &Project, options: &str, variables: &str, command: &str) -> bool {
+pub fn is_optimized_alike(
+    project: &Project,
+    options: &str,
+    variables: &str,
+    command: &str,
+) -> bool {
     let build = |launcher: &str| {
         project.succeeds("rm -f *.d *.o a.out");
         let ran = project.shell(&format!("{variables} {launcher} {command}"));

@@ -6,6 +6,7 @@ mod dumps;
 mod explain;
 mod faithful;
 mod fast_math;
+mod included;
 mod limits;
 mod opt;
 mod output;

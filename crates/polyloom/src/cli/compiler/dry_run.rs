@@ -54,6 +54,10 @@ impl DryRun {
         ])
     }
 
+    pub fn mentions_openmp(&self) -> bool {
+        compiler::flags::mention_openmp(&self.0)
+    }
+
     pub fn converts_charset(&self) -> bool {
         self.has_any(&["-finput-charset="])
     }

@@ -186,16 +186,9 @@ pub fn forgoes_speed(level: &OsStr) -> bool {
     is_among(level, "-O0 -Og -Os -Oz")
 }
 
-/// Whether the compiler would reject polyloom's output, which is C99.
-pub fn ask_for_c90(arguments: &[OsString]) -> bool {
-    let standard = |word: &OsString| match word.as_bytes() {
-        b"-ansi" => Some(true),
-        word => {
-            let name = word.strip_prefix(b"-std=")?;
-            Some([&b"89"[..], b"90", b":199409"].iter().any(|year| name.ends_with(year)))
-        }
-    };
-    arguments.iter().rev().find_map(standard).unwrap_or(false)
+/// Whether some flag may have the compiler obey pragmas of OpenMP or OpenACC.
+pub fn mention_openmp(arguments: &[OsString]) -> bool {
+    arguments.iter().any(|word| starts_as(word, "-fopenmp -fopenacc -fiopenmp -qopenmp"))
 }
 
 pub fn target_this_machine(arguments: &[OsString]) -> bool {

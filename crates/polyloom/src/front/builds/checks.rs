@@ -14,6 +14,7 @@ use std::rc::Rc;
 
 impl<'a> BuildAssumptions<'a> {
     pub fn checks(&self, region: Span) -> Result<Vec<BuildCheck>, Refusal> {
+        self.site.check_moves(region)?;
         let covered = self
             .stream
             .conditionals

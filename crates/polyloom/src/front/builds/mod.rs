@@ -8,7 +8,8 @@
 mod checks;
 mod surroundings;
 
-use super::preprocess::{Expansion, Extent, FileKind, Stream};
+use super::preprocess::lex::Token;
+use super::preprocess::{Expansion, Extent, FileKind, Origin, Stream};
 use super::site::Site;
 use crate::diag::Refusal;
 use crate::ir::program::{Member, Program};
@@ -95,14 +96,31 @@ impl<'a> BuildAssumptions<'a> {
         let checks = self.text_checks(extent)?;
         self.extents.insert(extent);
         self.checks.extend(checks);
-        match (extent.start..extent.end).find(|&at| self.stream.origins[at].is_untraced) {
-            None => Ok(()),
-            Some(at) => Err(Refusal::new(
-                self.stream.tokens[at].span,
+        let selections = self.program.selections.iter().filter(|it| extent.contains(it.extent));
+        selections.flat_map(|it| &it.types).try_for_each(|ty| self.rely_on_type(ty))?;
+        let untraced = (extent.start..extent.end).find(|&at| self.stream.origins[at].is_untraced);
+        untraced.map_or(Ok(()), |at| Err(self.untraced(at)))
+    }
+
+    fn untraced(&self, at: usize) -> Refusal {
+        let (file, span) = (&self.stream.file, self.stream.tokens[at].span);
+        let Origin { piece, is_positional, .. } = self.stream.origins[at];
+        let written = &file.tokens[file.pieces[piece].tokens.clone()];
+        let depth = |token: &Token| i32::from(token.is("(")) - i32::from(token.is(")"));
+        let (reason, help) = if is_positional {
+            (
+                "rewriting this use of `__COUNTER__` would change its later values",
+                "use `__LINE__` or a number instead",
+            )
+        } else if written.iter().map(depth).sum::<i32>() != 0 {
+            ("a directive stands inside the arguments of a macro", "move it out of the call")
+        } else {
+            (
                 "polyloom cannot follow how the macros in this statement expand",
-                "write it without `__VA_OPT__`, `__COUNTER__`, or a directive inside a macro call",
-            )),
-        }
+                "write out what they expand to",
+            )
+        };
+        Refusal::new(span, reason, help)
     }
 
     pub fn rely_on_declaration(&mut self, id: SymbolId) -> Result<(), Refusal> {

@@ -1,6 +1,7 @@
 //! Declarators, declarations and function definitions.
 
 use super::Parser;
+use super::omissions::infers_type;
 use super::specifiers::qualifiers;
 use crate::front::preprocess::{Extent, tables};
 use crate::ir::program::{Entity, EntityKind, Function};
@@ -83,7 +84,8 @@ impl Parser<'_> {
                 if let TypeKind::Array(element, open @ None) = &mut entity.ty.kind {
                     *open = length.filter(|_| lists_each(&term, element));
                 }
-                if self.stream.slice(entity.specifiers).iter().any(|word| word.is("__auto_type")) {
+                let Extent { start, end } = entity.specifiers;
+                if (start..end).any(|at| infers_type(self.stream, at, self.target)) {
                     entity.ty = term.ty.decayed().qualified(entity.ty.qualifiers());
                 }
                 entity.initializer = Some(Rc::new(term));

@@ -11,8 +11,7 @@ use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp}
 use crate::ir::types::{Float, Rank, Type, TypeKind};
 use lang_c::ast::{
     BinaryOperator, BinaryOperatorExpression, CallExpression, ConditionalExpression, Expression,
-    GenericAssociation, MemberExpression, MemberOperator, OffsetMember, UnaryOperator,
-    UnaryOperatorExpression,
+    MemberExpression, MemberOperator, OffsetMember, UnaryOperator, UnaryOperatorExpression,
 };
 use lang_c::span::Node;
 use std::rc::Rc;
@@ -81,15 +80,7 @@ impl Parser<'_> {
                 let terms = self.initializers(&literal.node.initializer_list);
                 self.other("a compound literal", terms, extent)
             }
-            Expression::GenericSelection(generic) => {
-                let choices = generic.node.associations.iter().map(|choice| match &choice.node {
-                    GenericAssociation::Type(typed) => &typed.node.expression,
-                    GenericAssociation::Default(expression) => expression,
-                });
-                let operands = [&generic.node.expression].into_iter().chain(choices);
-                let operands = operands.map(|operand| self.term(operand)).collect();
-                self.other("`_Generic`", operands, extent)
-            }
+            Expression::GenericSelection(generic) => self.selection(generic),
             Expression::VaArg(argument) => {
                 let list = self.term(&argument.node.va_list);
                 self.other("`va_arg`", vec![list], extent)
@@ -117,9 +108,13 @@ impl Parser<'_> {
         }
     }
 
-    /// The extent of an operand with its parentheses.
+    /// The extent of an operand with its parentheses, and with any `_Generic` that selects it.
     pub(super) fn grouped(&self, term: &Expr) -> Extent {
-        self.stream.layers(term.extent).last().unwrap_or(term.extent)
+        let enclosed = |inner| self.stream.layers(inner).last().unwrap_or(inner);
+        let selections = self.program.selections.iter();
+        selections.fold(enclosed(term.extent), |inner, selection| {
+            if selection.selected == inner { enclosed(selection.extent) } else { inner }
+        })
     }
 
     fn name(&self, at: usize) -> Expr {
@@ -130,6 +125,10 @@ impl Parser<'_> {
                 ExprKind::Integer((truth == "true").into(), name.clone()),
                 self.target.ty(Rank::Bool, false),
             ),
+            (None, "nullptr") => (
+                ExprKind::Integer(0, name.clone()),
+                TypeKind::Pointer(Rc::new(TypeKind::Void.into())).into(),
+            ),
             (None, _) => (ExprKind::Undeclared(name.clone()), TypeKind::Other.into()),
         };
         self.node(kind, ty, Extent { start: at, end: at + 1 })
@@ -137,6 +136,10 @@ impl Parser<'_> {
 
     fn literal(&self, at: usize) -> Expr {
         let (token, extent) = (&self.stream.tokens[at], Extent { start: at, end: at + 1 });
+        if self.stream.origins[at].is_ambiguous {
+            let kind = ExprKind::Other("`__LINE__` in a macro call over several lines", Vec::new());
+            return self.node(kind, self.target.int(), extent);
+        }
         let typed = match token.kind {
             TokenKind::Number => self.target.number(&token.text),
             _ => self.target.character(&token.text).map(|value| (self.target.int(), Some(value))),

@@ -127,7 +127,7 @@ impl Item {
             braces += i32::from(text(at) == "{") - i32::from(text(at) == "}");
             let is_placed = match text(at + 1) {
                 "{" => true,
-                "," | "=" | "}" if is_enum => true,
+                "," | "=" | "}" | ":" if is_enum => true,
                 ";" | "," | "=" | "(" | "[" => depth == 0,
                 ")" => braces == 0 && matches!(text(at + 2), "(" | "["),
                 _ => false,

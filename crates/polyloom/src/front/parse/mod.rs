@@ -3,7 +3,9 @@
 
 mod declarations;
 mod expressions;
+mod generic;
 mod items;
+mod omissions;
 mod specifiers;
 mod statements;
 mod text;

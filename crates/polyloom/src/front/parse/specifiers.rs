@@ -1,14 +1,16 @@
 //! Declaration specifiers to types, with the structs and enumerations that they define.
 
 use super::Parser;
+use super::omissions::fixed_type_after;
 use crate::front::preprocess::Extent;
+use crate::front::preprocess::lex::Token;
 use crate::ir::program::{Entity, EntityKind, Layout, Member};
 use crate::ir::types::{Float, Integer, Qualifiers, Rank, RecordId, Type, TypeKind};
 use lang_c::ast::{
     DeclarationSpecifier, EnumType, Identifier, SpecifierQualifier, StructDeclaration, StructField,
     StructKind, StructType, TypeOf, TypeQualifier, TypeSpecifier,
 };
-use lang_c::span::Node;
+use lang_c::span::{Node, Span};
 
 pub fn qualifiers<'a>(list: impl IntoIterator<Item = &'a Node<TypeQualifier>>) -> Qualifiers {
     let one = |node: &Node<TypeQualifier>| Qualifiers {
@@ -62,24 +64,59 @@ impl Parser<'_> {
                 let is_volatile = Qualifiers { is_volatile: true, ..Qualifiers::default() };
                 self.type_name(name).qualified(is_volatile)
             }
-            Some(TypeSpecifier::TypeOf(operand)) => match &operand.node {
-                TypeOf::Type(name) => self.type_name(name),
-                TypeOf::Expression(expression) => {
-                    let term = self.term(expression);
-                    // Its declaration must stay as it is.
-                    term.each_part(&mut |part| {
-                        if let Some(id) = self.program.variable_of(part) {
-                            self.program.entities[id.0].is_redeclared = true;
-                        }
-                    });
-                    term.ty
+            Some(TypeSpecifier::TypeOf(operand)) => {
+                let ty = self.type_of(&operand.node);
+                match self.word(specifiers[0].span).contains("unqual") {
+                    true if ty.is_array() => TypeKind::Other.into(),
+                    true => ty.decayed(),
+                    false => ty,
                 }
-            },
+            }
             _ => {
                 let written = written.filter(|written| written.len() == specifiers.len());
                 Type { written, ..self.keyword_type(specifiers).into() }
             }
         }
+    }
+
+    fn type_of(&mut self, operand: &TypeOf) -> Type {
+        let term = match operand {
+            TypeOf::Type(name) => return self.type_name(name),
+            TypeOf::Expression(expression) => self.term(expression),
+        };
+        // Its declaration must stay as it is.
+        term.each_part(&mut |part| {
+            if let Some(id) = self.program.variable_of(part) {
+                self.program.entities[id.0].is_redeclared = true;
+            }
+        });
+        term.ty
+    }
+
+    /// The type in `enum tag : type {`.
+    fn fixed_type(&mut self, whole: Extent) -> Option<Type> {
+        let mut head = (whole.start..whole.end).take_while(|&at| !self.stream.tokens[at].is("{"));
+        let extent = head.find_map(|at| fixed_type_after(self.stream, at))?;
+        let words = self.stream.slice(extent);
+        if let Some(id) = self.find(&words[0].text) {
+            return Some(Type { alias: Some(id), ..self.program.entity(id).ty.decayed() });
+        }
+        let keyword = |word: &Token| {
+            let specifier = match &*word.text {
+                "bool" | "_Bool" => TypeSpecifier::Bool,
+                "char" => TypeSpecifier::Char,
+                "short" => TypeSpecifier::Short,
+                "int" => TypeSpecifier::Int,
+                "long" => TypeSpecifier::Long,
+                "signed" => TypeSpecifier::Signed,
+                "unsigned" => TypeSpecifier::Unsigned,
+                _ => return None,
+            };
+            Some(Node::new(specifier, Span::none()))
+        };
+        let keywords: Option<Vec<_>> = words.iter().map(keyword).collect();
+        let kind = keywords.map_or(TypeKind::Other, |it| self.keyword_type(&Vec::from_iter(&it)));
+        Some(Type { written: Some(extent), ..kind.into() })
     }
 
     fn keyword_type(&self, specifiers: &[&Node<TypeSpecifier>]) -> TypeKind {
@@ -210,6 +247,10 @@ impl Parser<'_> {
         let whole = self.text.decorated_extent(enumeration.span);
         let int = self.target.integer(Rank::Int, true);
         let (mut next, mut values) = (Some(0), Vec::new());
+        let (fixed, first) = (self.fixed_type(whole), self.program.entities.len());
+        let own = fixed.clone().unwrap_or(self.target.int());
+        // A constant may be printed as a plain number, which must compute like it.
+        let is_plain = self.target.promoted(&own).as_integer() == Some(int);
         for enumerator in enumerators {
             let given = enumerator.node.expression.as_ref().map(|value| self.term(value));
             let value = given.map_or(next, |term| self.evaluator().value(&term));
@@ -218,9 +259,18 @@ impl Parser<'_> {
             next = value.map(|value| value + 1);
             values.push(value);
             let at = self.text.token_at(enumerator.span.start);
-            let mut entity = self.entity(at, EntityKind::Enumerator(value), self.target.int());
+            let mut entity =
+                self.entity(at, EntityKind::Enumerator(value.filter(|_| is_plain)), own.clone());
             entity.specifiers = whole;
             self.add(entity);
+        }
+        // Since C23, one constant that needs a wider type gives that to all.
+        if self.target.is_c23 && fixed.is_none() && values.contains(&None) {
+            for entity in
+                self.program.entities[first..].iter_mut().filter(|it| it.specifiers == whole)
+            {
+                (entity.kind, entity.ty) = (EntityKind::Enumerator(None), TypeKind::Other.into());
+            }
         }
         let is_packed =
             self.target.dialect.short_enums || self.stream.has_attribute(whole, &["packed"]);
@@ -234,7 +284,7 @@ impl Parser<'_> {
         let ranks = [Rank::Char, Rank::Short, Rank::Int].into_iter();
         let rank = ranks.filter(|&rank| is_packed || rank == Rank::Int).find(holds_all);
         let ty = rank.map_or(TypeKind::Other.into(), |rank| self.target.ty(rank, signed));
-        let ty = self.unless_retyped(ty, &[whole]);
+        let ty = self.unless_retyped(fixed.unwrap_or(ty), &[whole]);
         self.scope().tags.extend(tag.map(|tag| (tag, ty.clone())));
         if let Some(identifier) = identifier {
             self.define_tag("enum", identifier, &ty);

@@ -75,8 +75,11 @@ impl Parser<'_> {
             BlockItem::Statement(statement) => self.statement(statement),
             BlockItem::StaticAssert(assertion) => {
                 let extent = self.text.statement_extent(item.span);
-                let operands = vec![self.term(&assertion.node.expression)];
-                let kind = ExprKind::Other("a static assertion", operands);
+                let test = self.term(&assertion.node.expression);
+                if !test.any(&mut |part| self.program.variable_of(part).is_some()) {
+                    return self.stmt(StmtKind::Block(Vec::new()), extent);
+                }
+                let kind = ExprKind::Other("a static assertion about a variable", vec![test]);
                 let term = self.node(kind, TypeKind::Void.into(), extent);
                 self.stmt(StmtKind::Expr(term), extent)
             }

@@ -1,6 +1,7 @@
 //! One item as text that lang-c can parse, and the way back from its offsets to our tokens.
 
 use super::items::Item;
+use super::omissions::{fixed_type_after, infers_type, omitted_before};
 use crate::front::preprocess::lex::{Token, TokenKind};
 use crate::front::preprocess::{Extent, Stream};
 use crate::front::target::Target;
@@ -30,6 +31,18 @@ impl Text {
         target: &Target,
         is_typedef: impl Fn(&str) -> bool,
     ) -> Result<(Text, Option<ExternalDeclaration>), usize> {
+        let attempt = |fills| Text::attempt(item, stream, target, &is_typedef, fills);
+        attempt(false).or_else(|first| attempt(true).map_err(|second| first.max(second)))
+    }
+
+    /// With `fills`, the words that other versions of C leave out are put in.
+    fn attempt(
+        item: &Item,
+        stream: &Stream,
+        target: &Target,
+        is_typedef: &dyn Fn(&str) -> bool,
+        fills: bool,
+    ) -> Result<(Text, Option<ExternalDeclaration>), usize> {
         let parsed = item.parsed();
         let words = parsed.iter().map(|&at| &stream.tokens[at]).filter(|token| token.is_word());
         let typedefs = words.filter(|word| is_typedef(&word.text));
@@ -39,10 +52,20 @@ impl Text {
 
         let mut text = Text { extent: item.extent, ..Text::default() };
         let mut resume = 0;
-        for &at in parsed {
+        let tokens = parsed.iter().map(|&at| &stream.tokens[at]).collect_vec();
+        for (position, &at) in parsed.iter().enumerate() {
             let near = |at: usize| stream.tokens.get(at).map_or("", |token| &token.text);
             let word = match (near(at.wrapping_sub(1)), near(at), near(at + 1)) {
                 _ if at < resume => continue,
+                (_, ":", _) if fixed_type_after(stream, at).is_some() => {
+                    resume = fixed_type_after(stream, at).map_or(at, |ty| ty.end);
+                    continue;
+                }
+                (_, "_BitInt", "(") => {
+                    resume = stream.after_group(at + 1);
+                    OTHER_TYPE.into()
+                }
+                _ if infers_type(stream, at, target) => OTHER_TYPE.into(),
                 (_, "goto", "*") => {
                     text.has_computed_goto = true;
                     continue;
@@ -59,6 +82,7 @@ impl Text {
                 ("asm" | "__asm__", "inline" | "__inline" | "__inline__", _) => continue,
                 _ => stand_in(&stream.tokens[at], target),
             };
+            source.extend(fills.then(|| omitted_before(&tokens, position, target, is_typedef)));
             text.tokens.push((source.len(), at));
             source.push_str(&word);
             source.push(' ');
@@ -115,13 +139,15 @@ fn stand_in<'a>(token: &'a Token, target: &Target) -> Cow<'a, str> {
         (TokenKind::Number | TokenKind::Character, _) => "1",
         (TokenKind::String, _) => "\"\"",
         (_, "__int128" | "__int128_t" | "__uint128_t" | "__float128" | "__float80") => OTHER_TYPE,
-        (_, "__fp16" | "__bf16" | "__auto_type" | "__builtin_va_list") => OTHER_TYPE,
+        (_, "__fp16" | "__bf16" | "__builtin_va_list") => OTHER_TYPE,
         (_, "__thread") => "_Thread_local",
         (_, "__real__" | "__imag__" | "__real" | "__imag") => "~",
         (_, "bool") if target.is_c23 => "_Bool",
         (_, "thread_local") if target.is_c23 => "_Thread_local",
         (_, "static_assert") if target.is_c23 => "_Static_assert",
         (_, "alignof") if target.is_c23 => "_Alignof",
+        (_, "typeof_unqual") if target.is_c23 => "typeof",
+        (_, "__typeof_unqual__" | "__typeof_unqual") => "typeof",
         (_, "constexpr") if target.is_c23 => "const",
         (_, text) if !text.is_ascii() || text.contains('$') => {
             return Cow::Owned(text.bytes().map(|byte| format!("_{byte:x}")).collect());

@@ -46,6 +46,16 @@ pub fn preprocess(
     Ok(Preprocessed { text: succeeded(expanded?)?, _input: input })
 }
 
+/// What the preprocessor makes of the file, or of other `text` in its place. Absent if it fails.
+pub fn expand(path: &Path, text: Option<&[u8]>, options: &Options) -> Option<Vec<u8>> {
+    let input = text.map(|text| stand_in(path, text)).transpose().ok()?;
+    let renamings = input.iter().flat_map(|input| input.renamings(&options.flags));
+    let flags = options.flags.iter().cloned().chain(renamings).collect();
+    let path = input.as_ref().map_or(path, |input| &input.path);
+    let output = run(path, &["-E"], &Options { flags, ..options.clone() }).ok()?;
+    output.status.success().then_some(output.stdout)
+}
+
 /// The folders of `-I` and `-iquote`.
 pub fn include_folders(options: &Options) -> Vec<PathBuf> {
     let folder = |(at, flag): (usize, &OsString)| {

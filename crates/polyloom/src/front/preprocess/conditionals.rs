@@ -230,8 +230,12 @@ impl Stream {
         let line = reading.file.line_of(directives[0].span.start);
         let place = match reading.inclusion.and(reading.path.file_name()) {
             Some(name) => format!("line {line} of {}", name.display()),
-            None => format!("line {line}"),
+            None => match self.presumed_place(line) {
+                (number, Some(name)) => format!("line {number} of {}", unquoted(name)),
+                _ => format!("line {line}"),
+            },
         };
+        tested.retain(|name| !(self.lacks_openmp && &**name == "_OPENMP"));
         Conditional { condition: conditions.join(" && "), tested, place, ..Conditional::default() }
     }
 

@@ -119,7 +119,8 @@ impl Expander<'_> {
         hidden.push(definition.name.clone());
         let hidden: Rc<[Rc<str>]> = hidden.into();
 
-        let mut body = self.substitute(&definition, &arguments, site, depth)?;
+        let resolved = self.without_options(&definition, &arguments, depth)?;
+        let mut body = self.substitute(&resolved, &arguments, site, depth)?;
         let mut first = true;
         for item in &mut body {
             let Item::Token(traced) = item else { continue };
@@ -134,12 +135,42 @@ impl Expander<'_> {
         }
         let text = self.text_of_call(name, &written);
         let number = self.calls.len();
-        let dropped = dropped(&definition, &arguments);
+        let dropped = dropped(&resolved, &arguments);
         self.calls.push(Call { definition, text, site, dissolved: false, dropped });
         pending.push(Item::Close(number));
         pending.extend(body.into_iter().rev());
         pending.push(Item::Open(number));
         Some(())
+    }
+
+    /// The macro with each `__VA_OPT__(…)` replaced by what it gives for these arguments.
+    fn without_options(
+        &mut self,
+        definition: &Rc<Macro>,
+        arguments: &[Vec<Item>],
+        depth: usize,
+    ) -> Option<Rc<Macro>> {
+        if !definition.variadic || !definition.body.iter().any(|token| token.is("__VA_OPT__")) {
+            return Some(definition.clone());
+        }
+        let known = self.calls.len();
+        let rest = self.rescan(arguments.last()?.clone(), depth + 1)?;
+        self.calls[known..].iter_mut().for_each(|call| call.dissolved = true);
+        let has_rest = rest.iter().any(|item| item.token().is_some());
+        let (mut body, mut tokens) = (Vec::new(), definition.body.iter());
+        while let Some(token) = tokens.next() {
+            if !token.is("__VA_OPT__") {
+                body.push(token.clone());
+                continue;
+            }
+            let mut open = 0;
+            let inside = tokens.by_ref().take_while(|token| {
+                open += i32::from(token.is("(")) - i32::from(token.is(")"));
+                open > 0
+            });
+            body.extend(inside.skip(1).filter(|_| has_rest).cloned());
+        }
+        Some(Rc::new(Macro { body, ..Macro::clone(definition) }))
     }
 
     /// Cuts `( a, b )` into arguments, and dissolves the calls that reach across a cut.

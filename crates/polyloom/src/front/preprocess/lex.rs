@@ -210,7 +210,8 @@ fn number_length(rest: &[u8]) -> usize {
     let mut length = 1;
     loop {
         match rest[length..] {
-            [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] | [b'\'', b'0'..=b'9', ..] => length += 2,
+            [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] => length += 2,
+            [b'\'', digit, ..] if digit.is_ascii_hexdigit() => length += 2,
             [byte, ..] if is_word_byte(byte) || byte == b'.' => length += 1,
             _ => return length,
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Macro {
     pub name: Rc<str>,
     /// Absent for an object-like macro. Variable arguments are the last one.

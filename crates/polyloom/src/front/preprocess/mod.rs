@@ -9,6 +9,7 @@ mod compiler;
 pub mod conditionals;
 mod evaluate;
 pub mod expand;
+pub mod included;
 pub mod lex;
 pub mod macros;
 mod other_builds;
@@ -40,6 +41,7 @@ pub struct Stream {
     pub expansions: Vec<Expansion>,
     pub macros: MacroTable,
     /// In the order of the text. One that `#if` skips is listed if what follows it is compiled.
+    /// Those that the compiler ignores are left out.
     pub pragmas: Vec<Pragma>,
     /// The words of each that reaches the compiler from any file, after the token that follows it.
     pub compiled_pragmas: Vec<(usize, Vec<Token>)>,
@@ -61,8 +63,21 @@ pub struct Stream {
     pub openmp_macros: HashSet<Rc<str>>,
     /// Whether each piece of the file is compiled.
     active: Vec<bool>,
-    /// For each `#line` of the user's, the line after it and the number that it gives that line.
-    renumbered: Vec<(usize, usize)>,
+    /// The pieces that follow an `#include` of nothing but statements.
+    pub included_statements: HashSet<usize>,
+    /// The output is built only without OpenMP and OpenACC.
+    pub lacks_openmp: bool,
+    renumbered: Vec<Renumbering>,
+}
+
+/// A `#line` of the user's.
+#[derive(Debug)]
+struct Renumbering {
+    /// The line after it.
+    from: usize,
+    number: usize,
+    /// The file's name from there on, in its quotes, if this or an earlier one gives it.
+    name: Option<Rc<str>>,
 }
 
 /// Text that does not reach the compiler in this build, but may in another.
@@ -80,6 +95,8 @@ pub struct Origin {
     pub place: FileKind,
     /// It is the value of `__LINE__`, `__COUNTER__` or the like.
     pub is_positional: bool,
+    /// It is `__LINE__` in a macro call over several lines, on whose value compilers differ.
+    pub is_ambiguous: bool,
     /// Nothing is known of the macros that made it.
     pub is_untraced: bool,
 }
@@ -124,7 +141,25 @@ pub enum PragmaKind {
     Other,
 }
 
+/// The first words of the pragmas that gcc or clang acts on for some target, and of our own.
+const KNOWN_PRAGMAS: &str = "GCC clang STDC OPENCL polyloom once system_header include_alias \
+    hdrstop push_macro pop_macro message warning comment detect_mismatch ident pack align options \
+    ms_struct scalar_storage_order member_alignment nomember_alignment weak redefine_extname \
+    extern_prefix export map unused init fini builtin intrinsic function optimize float_control \
+    fenv_access fp_contract section data_seg bss_seg const_seg code_seg init_seg alloc_text \
+    strict_gs_check execution_character_set long_calls no_long_calls long_calls_off longcall \
+    ADDRESS address ctable_entry disinterrupt ghs riscv";
+
 impl Pragma {
+    fn is_ignored(&self, lacks_openmp: bool) -> bool {
+        let is_known = |first: &Token| KNOWN_PRAGMAS.split(' ').any(|name| first.is(name));
+        match self.kind() {
+            PragmaKind::Parallel => lacks_openmp,
+            PragmaKind::Other => !self.words.first().is_some_and(is_known),
+            _ => false,
+        }
+    }
+
     pub fn kind(&self) -> PragmaKind {
         let word = |at: usize| self.words.get(at).map_or("", |word| &word.text);
         match (word(0), word(1)) {
@@ -146,7 +181,7 @@ impl Stream {
         let file = SourceFile::new(source);
         let preprocessed = compiler::preprocess(path, source, &file, options)?;
         let output = output::read(&preprocessed.text, &file);
-        Ok(trace::trace(path, file, output, compiler::include_folders(options)))
+        Ok(trace::trace(path, file, output, options))
     }
 
     pub fn slice(&self, extent: Extent) -> &[Token] {
@@ -245,10 +280,24 @@ impl Stream {
         self.active[directive.piece]
     }
 
+    fn renumbering(&self, line: usize) -> Option<&Renumbering> {
+        self.renumbered[..self.renumbered.partition_point(|it| it.from <= line)].last()
+    }
+
     /// The value of `__LINE__` at a byte of the main file.
     pub fn presumed_line(&self, offset: usize) -> usize {
-        let line = self.file.line_of(offset);
-        let known = self.renumbered.partition_point(|&(from, _)| from <= line);
-        self.renumbered[..known].last().map_or(line, |&(from, number)| number + (line - from))
+        self.presumed_place(self.file.line_of(offset)).0
+    }
+
+    /// The values of `__LINE__` on a line of the main file, and of `__FILE__` if `#line` has set it.
+    pub fn presumed_place(&self, line: usize) -> (usize, Option<&str>) {
+        let found = self.renumbering(line);
+        found.map_or((line, None), |it| (it.number + (line - it.from), it.name.as_deref()))
+    }
+
+    /// Whether a `#define` or `#undef` that is obeyed stands among the tokens.
+    pub fn changes_macros(&self, extent: Extent) -> bool {
+        let moment = |at: usize| self.macros.moment(self.origins[at].piece);
+        extent.len() > 0 && moment(extent.start) != moment(extent.end - 1)
     }
 }

@@ -67,6 +67,14 @@ impl Directive {
         self.name() == "define" && self.operands().first().is_some_and(|first| first.is(name))
     }
 
+    pub fn changes_macro(&self) -> bool {
+        matches!(self.name(), "define" | "undef")
+    }
+
+    pub fn is_include(&self) -> bool {
+        matches!(self.name(), "include" | "include_next" | "import")
+    }
+
     /// What it tests, as an expression for `#if`.
     pub fn condition(&self) -> Option<String> {
         let first = &self.operands().first()?.text;

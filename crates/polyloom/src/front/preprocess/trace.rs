@@ -1,16 +1,18 @@
 //! Matching the compiler's tokens with our own expansion of the text that they came from.
 
+use super::compiler::include_folders;
 use super::conditionals::{Headers, Reading};
 use super::expand::{Call, Item, Traced, expand};
 use super::lex::{Token, TokenKind, lex};
 use super::macros::Moment;
 use super::output::{File, Inclusion, Output, Segment, unquoted};
 use super::source::SourceFile;
-use super::{Expansion, Extent, FileKind, Origin, Pragma, Stream, Unseen};
+use super::{Expansion, Extent, FileKind, Origin, Pragma, Renumbering, Stream, Unseen};
 use crate::diag::Span;
+use crate::options::Options;
 use itertools::Itertools;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 /// The compiler's own macros, which have no definition.
@@ -26,14 +28,16 @@ pub const POSITIONAL: [&str; 9] = [
     "__TIMESTAMP__",
 ];
 
-/// `folders` are searched for the headers that only other builds include.
-pub fn trace(path: &Path, file: SourceFile, output: Output, folders: Vec<PathBuf>) -> Stream {
+pub fn trace(path: &Path, file: SourceFile, output: Output, options: &Options) -> Stream {
     let Output { macros, segments, inclusions } = output;
     let mut active = vec![false; file.pieces.len()];
     for segment in segments.iter().filter(|segment| segment.file == File::Main) {
         active[segment.piece] = true;
     }
-    let mut stream = Stream { file, macros, active, ..Stream::default() };
+    let is_threaded = ["_OPENMP", "_OPENACC"].iter().any(|name| macros.is_ever_defined(name));
+    let lacks_openmp = options.lacks_openmp && !is_threaded;
+    let mut stream = Stream { file, macros, active, lacks_openmp, ..Stream::default() };
+    stream.included_statements = stream.included_statements(&segments, &inclusions);
     stream.renumbered = stream.line_directives();
     stream.tested.extend(tested_words(&stream.file));
     for segment in segments {
@@ -52,7 +56,7 @@ pub fn trace(path: &Path, file: SourceFile, output: Output, folders: Vec<PathBuf
     }
     let paths = inclusions.iter().map(|inclusion| Path::new(&*inclusion.path));
     let entered = paths.chain([path]).unique().filter_map(|it| it.canonicalize().ok()).collect();
-    let search = Headers { folders, entered };
+    let search = Headers { folders: include_folders(options), entered };
     let file = std::mem::take(&mut stream.file);
     stream.add_conditionals(Reading { path, file: &file, inclusion: None }, &search);
     stream.file = file;
@@ -65,10 +69,11 @@ pub fn trace(path: &Path, file: SourceFile, output: Output, folders: Vec<PathBuf
     stream.settle_conditionals();
     let headers = inclusions.iter().unique_by(|it| &it.path).map(|it| &*it.file);
     stream.tested.extend(headers.clone().flat_map(tested_words));
-    let files = headers.chain([&stream.file]);
+    let files = headers.chain([&stream.file]).filter(|_| !lacks_openmp);
     stream.openmp_macros = files.flat_map(SourceFile::openmp_macros).collect();
     stream.add_disabled_pragmas();
     stream.add_pragma_directives();
+    stream.pragmas.retain(|pragma| !pragma.is_ignored(lacks_openmp));
     stream.expansions.sort_by_key(|other| (other.extent.start, !other.extent.end));
     stream
 }
@@ -88,23 +93,44 @@ struct Match {
 }
 
 impl Stream {
-    fn line_directives(&self) -> Vec<(usize, usize)> {
+    fn line_directives(&self) -> Vec<Renumbering> {
         let compiled = self.file.directives.iter().filter(|directive| self.is_active(directive));
+        let mut name = None;
         let renumbered = compiled.filter_map(|directive| {
-            let number = match directive.name() {
+            let operands = match directive.name() {
                 "line" => {
-                    let (items, _) = expand(
-                        directive.operands(),
-                        &self.macros,
-                        self.macros.moment(directive.piece),
-                    )?;
-                    items.iter().find_map(Item::token)?.text.parse().ok()?
+                    let moment = self.macros.moment(directive.piece);
+                    let (items, _) = expand(directive.operands(), &self.macros, moment)?;
+                    items.iter().filter_map(Item::token).cloned().collect()
                 }
-                number => number.parse::<u32>().ok()?,
+                _ => directive.tokens.clone(),
             };
-            Some((self.file.line_of(directive.span.end - 1) + 1, number as usize))
+            let number = operands.first()?.text.parse::<u32>().ok()? as usize;
+            if let Some(Token { text, .. }) = operands.get(1).filter(|it| !it.is("__FILE__")) {
+                name = (text.starts_with('"') && !text.contains('\u{FFFD}')).then(|| text.clone());
+            }
+            let from = self.file.line_of(directive.span.end - 1) + 1;
+            Some(Renumbering { from, number, name: name.clone() })
         });
         renumbered.collect()
+    }
+
+    /// Such an `#include` does no more than a macro call would.
+    fn included_statements(&self, all: &[Segment], inclusions: &[Inclusion]) -> HashSet<usize> {
+        let is_plain = |segment: &&Segment| {
+            let File::Header(index) = segment.file else { return false };
+            let SourceFile { tokens, directives, .. } = &*inclusions[index].file;
+            let words = || tokens.iter().map(|token| &*token.text);
+            let is_positional = || {
+                let bodies = self.reached(words()).into_iter().flat_map(|it| &it.body);
+                words().chain(bodies.map(|it| &*it.text)).any(|word| POSITIONAL.contains(&word))
+            };
+            directives.is_empty()
+                && segment.pragmas.is_empty()
+                && tokens.last().is_some_and(Token::ends_statement)
+                && !is_positional()
+        };
+        all.iter().filter(is_plain).map(|segment| segment.piece).collect()
     }
 
     fn add_piece(&mut self, segment: &Segment) {
@@ -127,16 +153,15 @@ impl Stream {
         {
             let mut token = Token { span: site, spaced: ours.spaced, ..theirs.clone() };
             // Copying or dropping it would change every later value.
-            let mut is_untraced = ours.is("__COUNTER__");
+            let (is_untraced, mut is_ambiguous) = (ours.is("__COUNTER__"), false);
             if ours.is("__LINE__") {
                 token.text = self.presumed_line(site.start).to_string().into();
-                // Compilers differ on the line of a call that takes several.
-                is_untraced = self.file.line_of(site.start) != self.file.line_of(site.end - 1);
+                is_ambiguous = self.file.line_of(site.start) != self.file.line_of(site.end - 1);
             }
             let is_positional = POSITIONAL.contains(&&*ours.text);
             let (piece, place) = (segment.piece, FileKind::Main);
             self.tokens.push(token);
-            self.origins.push(Origin { piece, place, is_positional, is_untraced });
+            self.origins.push(Origin { piece, place, is_positional, is_ambiguous, is_untraced });
         }
     }
 
@@ -213,8 +238,9 @@ impl Stream {
 
     fn add_untraced(&mut self, tokens: &[Token], piece: usize, place: FileKind) {
         let span = self.site(piece, place);
+        let is_untraced = place == FileKind::Main;
         let origin =
-            Origin { piece, place, is_positional: false, is_untraced: place == FileKind::Main };
+            Origin { piece, place, is_positional: false, is_ambiguous: false, is_untraced };
         self.tokens.extend(tokens.iter().map(|token| Token { span, ..token.clone() }));
         self.origins.resize(self.tokens.len(), origin);
     }

@@ -29,7 +29,7 @@ fn what_cannot_be_modelled_splits_a_run_and_costs_no_other_loop() {
         ("A int k = a[0]; a[1] = k; B", &["A int k = a[0]; a[1] = k; B"]),
         ("A again: B if (*a) goto again;", &["A", "B"]),
         ("switch (n) { case 1: A B break; }", &["A", "B"]),
-        ("A\n#define K 1\nB", &["A", "B"]),
+        ("A\n#pragma pack(1)\nB", &["A", "B"]),
         ("#pragma omp parallel\n{ A }\nB", &[openmp, "B"]),
         (
             "#ifdef _OPENMP\n#pragma omp parallel for\n#endif\nA B",
@@ -63,7 +63,7 @@ fn a_marked_region_leaves_out_what_sets_it_up() {
     for (body, reason) in [
         ("[[ A int k = 1; B ]] use(k);", "used after"),
         ("if (n) [[ A B ]]", "whole statements"),
-        ("[[ A\n#undef X\nB ]]", "`#undef`"),
+        ("[[ A\n#line 9\nB ]]", "`#line`"),
     ] {
         assert!(unread(&function(body)).refusal.reason.contains(reason), "{body}");
     }

@@ -1,7 +1,7 @@
 //! The code that a pass has moved or added around a region. Each line that moves keeps its value of
 //! `__LINE__`.
 
-use super::{Edit, Rewrite, Splicer, indentation};
+use super::{Edit, Rewrite, Splicer, c90, indentation};
 use crate::diag::Span;
 use crate::ir::region::{Part, Region};
 
@@ -62,6 +62,7 @@ impl Splicer<'_> {
         let line =
             |text: &str| format!("{}{}{text}", self.newline, self.margin(region, 1)).into_bytes();
         let text = |part: &Part| match (part, flag) {
+            (Part::Text(text), _) if self.unit.target.is_c90 => line(&c90::in_own_block(text)),
             (Part::Text(text), _) => line(text),
             (Part::Copy(span), _) => self.source[span.start..span.end].to_vec(),
             (Part::Moved(span), _) => {
@@ -69,7 +70,7 @@ impl Splicer<'_> {
                 self.apply(own.iter().fold(*span, |all, edit| all.to(edit.span)), own)
             }
             (Part::Numbering(at), _) => {
-                format!("{}#line {}", self.newline, self.unit.presumed_line(*at)).into()
+                format!("{}{}", self.newline, self.unit.line_directive(*at)).into()
             }
             (Part::OnFailure(test), None) => line(&format!("if ({test}) {{")),
             (Part::OnFailure(test), Some(flag)) => line(&format!("if (!{flag} && ({test})) {{")),

@@ -2,6 +2,7 @@
 //! of `__LINE__` on every line of the user's.
 
 mod build_checks;
+mod c90;
 pub mod frame;
 mod hygiene;
 mod mentions;
@@ -128,7 +129,7 @@ impl Splicer<'_> {
     }
 
     fn line_directive(&self, offset: usize) -> String {
-        format!("#line {}{}", self.unit.presumed_line(offset), self.newline)
+        self.unit.line_directive(offset) + self.newline
     }
 
     /// Replaces text but keeps the number of its lines.
@@ -166,6 +167,8 @@ impl Splicer<'_> {
     /// Puts the definitions that `code` uses at file scope.
     fn definitions(&self, code: &str, rewrites: &[Rewrite]) -> Option<Edit> {
         let lines = build_checks::definitions(self.prelude, code, rewrites);
+        let is_c90 = self.unit.target.is_c90 && !lines.is_empty();
+        let lines = if is_c90 { c90::definitions(&lines) } else { lines };
         let regions = rewrites.iter().map(|rewrite| rewrite.region.span).sorted().collect_vec();
         let after = self.unit.prelude_offset(&regions).filter(|_| !lines.is_empty())?;
         let users = rewrites.iter().map(|rewrite| &*rewrite.region);

@@ -2,7 +2,7 @@
 
 use super::temporaries::{self, Shrunk};
 use super::{Edit, Rewrite, Splicer, indentation, point};
-use super::{build_checks, hygiene, mentions};
+use super::{build_checks, c90, hygiene, mentions};
 use crate::ir::region::Region;
 
 impl Splicer<'_> {
@@ -76,6 +76,9 @@ impl Splicer<'_> {
             rest = [self.original(region), closing.into()].concat();
         } else {
             lines.push(loud);
+            for span in self.unit.definitions_in(region.span) {
+                rest.extend([&self.source[span.start..span.end], self.newline.as_bytes()].concat());
+            }
         }
         let checks = self.laid_out(&build_checks::lines(self.unit, self.prelude, rewrite), &inner);
         let opening =
@@ -85,6 +88,8 @@ impl Splicer<'_> {
 
     /// Generated `lines` as text, safe from the user's macros.
     pub(super) fn indented(&self, region: &Region, lines: &[String], margin: &str) -> String {
+        let older = self.unit.target.is_c90.then(|| c90::statements(lines));
+        let lines = older.as_deref().unwrap_or(lines);
         self.laid_out(&hygiene::in_region(self.unit, self.prelude, region, lines), margin)
     }
 

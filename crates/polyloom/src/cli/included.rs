@@ -1,0 +1,93 @@
+//! The loops in the files that a source includes. `polyloom cc` optimizes the text of them all as
+//! one, and the other commands say that they do not.
+
+use super::input::Input;
+use crate::front::preprocess::included::{Inclusions, Joined, may_include_loops};
+use crate::options::Options;
+use crate::pipeline::{self, Optimized};
+use crate::report::document::{Place, RegionReport, Report};
+use crate::report::source::{SourceFile, SourceLines, printable};
+use crate::report::summary::{Detail, summary};
+use itertools::Itertools;
+
+/// clang excuses what a header does not use, but would take all of the text for the source's own.
+const AS_IN_HEADERS: &[u8] =
+    b"#ifdef __clang__\n#pragma clang diagnostic ignored \"-Wunused\"\n#endif\n";
+
+/// The new text of the source with its summary. Absent if the files cannot be joined.
+pub fn optimize(input: &Input, inclusions: &Inclusions) -> Option<(Optimized, String)> {
+    let joined = inclusions.joined();
+    let options =
+        Options { unused_functions: inclusions.unused_functions(), ..input.options.clone() };
+    let mut optimized = pipeline::optimize(&input.path, &joined.text, &options).ok()?;
+    optimized.code = match optimized.code == joined.text {
+        true => input.source.clone(),
+        false if inclusions.confirms(&joined, &options) => {
+            [AS_IN_HEADERS, &optimized.code].concat()
+        }
+        false => return None,
+    };
+    let text = match optimized.report.regions.is_empty() {
+        true => summary(&optimized.report, input.file(), input.detail),
+        false => by_file(&optimized.report, inclusions, &joined, input.detail),
+    };
+    Some((optimized, text))
+}
+
+/// The summary of each file's regions, with that file's own lines.
+fn by_file(report: &Report, inclusions: &Inclusions, joined: &Joined, detail: Detail) -> String {
+    let readings = &inclusions.readings;
+    let (all, own) = (SourceLines::new(&joined.text), readings.iter().map(|it| &it.bytes));
+    let own = own.map(|bytes| SourceLines::new(bytes)).collect_vec();
+    let origin = |line| joined.origin(all.range(line).map_or(0, |bytes| bytes.start));
+    let renumber = |line: &mut usize| {
+        let (reading, offset) = origin(*line);
+        *line = own[reading].number_of(offset);
+    };
+    let moved = |region: &RegionReport| {
+        let (mut home, mut region) = (origin(region.line).0, region.clone());
+        renumber(&mut region.line);
+        region
+            .remarks
+            .iter_mut()
+            .chain(&mut region.enclosing)
+            .for_each(|it| renumber(&mut it.line));
+        if let Some(Place { line, start, end, .. }) = &mut region.place {
+            let (length, offset);
+            (length, (home, offset)) = (end.saturating_sub(*start), joined.origin(*start));
+            [*start, *end] = [offset, offset + length].map(|at| at.min(own[home].bytes.len()));
+            *line = own[home].number_of(offset);
+        }
+        (home, region)
+    };
+    let files = report.regions.iter().map(moved).chunk_by(|(home, _)| *home);
+    let summaries = files.into_iter().map(|(home, regions)| {
+        let mut part = report.clone();
+        part.regions = regions.map(|(_, region)| region).collect();
+        let file = SourceFile { path: &readings[home].path, bytes: &readings[home].bytes };
+        summary(&part, file, detail)
+    });
+    summaries.collect()
+}
+
+/// A line that tells why the functions of the included files are not looked at, if there are any.
+pub fn left_out(input: &Input, inclusions: &Inclusions, reason: &str) -> String {
+    let names =
+        inclusions.files_with_loops().iter().map(|it| format!("`{}`", it.display())).join(", ");
+    match names.is_empty() {
+        true => names,
+        false => printable(&format!(
+            "{}: skipped the loops in {names}: {reason}\n",
+            input.path.display()
+        )),
+    }
+}
+
+/// That line for the commands that write one file.
+pub fn note(input: &Input) -> Option<String> {
+    let Input { path, source, options, .. } = input;
+    let is_asked = input.detail >= Detail::Summary && path.is_file();
+    (is_asked && may_include_loops(path, source, options)).then_some(())?;
+    let reason = "only the file itself is rewritten; `polyloom cc` also optimizes what it includes";
+    Some(left_out(input, &Inclusions::read(path, source, options)?, reason))
+}

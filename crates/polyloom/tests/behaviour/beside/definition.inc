@@ -1,0 +1,2 @@
+#define LATE 3
+a[i][0]++;

@@ -1,0 +1,1 @@
+a[i][j] += SCALE * i + j;
