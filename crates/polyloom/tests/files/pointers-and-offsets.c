@@ -6,6 +6,7 @@
 // optimized-in: skipping
 // optimized-in: neighbours
 // report-lacks: `north`
+// optimized-in: to_the_end_of_each_row
 // optimized-in: chessboard
 // optimized-in: repeated
 // optimized-in: optional
@@ -52,6 +53,26 @@ static void neighbours(float *grid, int w, int h) {
 #pragma scop
   for (int x = 0; x < w - 1; x++)
     for (int y = 1; y < h; y++) grid[y * w + x] = (north[y * w + x] + east[y * w + x]) / 2;
+#pragma endscop
+}
+
+static void to_the_end_of_each_row(float *to, const float *from, int w, int h) {
+#pragma scop
+  for (int y = 0; y < h; y++) {
+    const float *end = from + 2 * w;
+    for (; from < end; from += 2) *to++ += from[0] - from[1];
+    to += 2;
+  }
+#pragma endscop
+}
+
+static void to_one_end(float *restrict to, const float *restrict from, int w, int h) {
+  const float *end = from + w;
+#pragma scop
+  for (int y = 0; y < h; y++) {
+    for (; from < end; from++) *to++ += *from;
+    from -= 1;
+  }
 #pragma endscop
 }
 
@@ -116,6 +137,8 @@ int main(int argc, char **argv) {
   SHOW(collapsing(a, a + 1, w, h));
   SHOW(skipping(a + 80, b + 80, w, h));
   SHOW(neighbours(b + 80, w, h));
+  SHOW(to_the_end_of_each_row(a, b, w, h));
+  SHOW(to_one_end(a, b + 1, w, h));
   SHOW(chessboard(a, w, h, 0));
   SHOW(chessboard(a, w, h, -3));
   for (volatile int passes = 0; passes < 4; passes++) {

@@ -57,6 +57,13 @@ impl Counted {
         self.bind_at(ev, coordinate.into(), stored);
     }
 
+    /// What so many iterations add to the iterator.
+    pub fn gain(&self, cx: &mut Context, trips: &Polynomial) -> Option<Polynomial> {
+        let steps = trips.scale(self.step);
+        let Some(Base { unit, .. }) = &self.base else { return Some(steps) };
+        cx.product(&steps, &unit.at_depth(cx.depth()))
+    }
+
     /// What is known of the iterator after the loop.
     pub fn afterwards(self: &Rc<Self>, cx: &mut Context) -> Value {
         let Some(base) = &self.base else { return Value::Exit(self.clone()) };

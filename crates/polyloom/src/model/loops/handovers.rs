@@ -46,18 +46,21 @@ impl Loop<'_> {
 }
 
 impl Handovers {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    /// Whether the first iteration has to be walked apart from the others.
+    pub fn peels(&self) -> bool {
+        let differ = |[first, later]: &[AccessPath; 2]| {
+            later.beyond(first).and_then(|gap| gap.as_constant()) != Some(0)
+        };
+        self.0.iter().any(|(_, values)| differ(values))
     }
 
-    /// Goes on in the first iteration, or in the others. With no such pointers, it is in them all.
+    /// Goes on in the first iteration, or in the others. Unless it peels, it stays in them all.
     pub fn enter(&self, ev: &mut Evaluator, counted: &Counted, is_first: bool) -> Result<()> {
-        if self.is_empty() {
-            return Ok(());
+        if self.peels() {
+            let (domain, first) = (ev.cx.domain(), counted.first());
+            let part = if is_first { domain.intersect(&first) } else { domain.subtract(&first) };
+            ev.cx.nest_mut().set_domain(sets::tidy(&part)?);
         }
-        let (domain, first) = (ev.cx.domain(), counted.first());
-        let part = if is_first { domain.intersect(&first) } else { domain.subtract(&first) };
-        ev.cx.nest_mut().set_domain(sets::tidy(&part)?);
         for (symbol, values) in &self.0 {
             ev.rebind(*symbol, Value::Pointer(values[usize::from(!is_first)].clone()));
         }

@@ -49,10 +49,16 @@ impl Loop<'_> {
         let starts: Vec<_> = stepped.filter_map(|id| Some((id, followed_value(ev, id)?))).collect();
         ev.forget(&self.writes);
         ev.ahead_of(&iterations.params(), |ev| {
-            let steady = starts.into_iter().filter_map(|(symbol, start)| {
-                Some((symbol, start, ev.attempt(|ev| self.advance(ev, symbol))?))
-            });
-            Inductions(steady.collect())
+            let advance = |(id, _): &(SymbolId, Value)| ev.attempt(|ev| self.advance(ev, *id));
+            let mut advances: Vec<_> = starts.iter().map(advance).collect();
+            if advances.iter().any(Option::is_none)
+                && let Some(all) =
+                    ev.aside(|ev| ev.attempt(|ev| self.advances_of_cursors(ev, &starts)))
+            {
+                advances = all.into_iter().map(Some).collect();
+            }
+            let steady = starts.into_iter().zip(advances);
+            Inductions(steady.filter_map(|((id, start), by)| Some((id, start, by?))).collect())
         })
     }
 
@@ -86,7 +92,7 @@ fn followed_value(ev: &mut Evaluator, id: SymbolId) -> Option<Value> {
 }
 
 /// The number of a loop's iterations, on the assumption that its bounds are not crossed.
-fn usual_trips(cx: &mut Context, counted: &Counted) -> Option<Polynomial> {
+pub(super) fn usual_trips(cx: &mut Context, counted: &Counted) -> Option<Polynomial> {
     let trips = counted.trips()?;
     let usual = sets::simplified(&trips, &cx.domain().intersect(&trips.non_zero_set())).ok()?;
     let name = &cx.region().symbol(counted.iterator).name;
@@ -95,7 +101,7 @@ fn usual_trips(cx: &mut Context, counted: &Counted) -> Option<Polynomial> {
 }
 
 /// What a statement adds to a variable, if that depends on nothing that has been forgotten.
-fn advance_in(ev: &mut Evaluator, stmt: &Stmt, symbol: SymbolId) -> Option<Polynomial> {
+pub(super) fn advance_in(ev: &mut Evaluator, stmt: &Stmt, symbol: SymbolId) -> Option<Polynomial> {
     let zero = ev.cx.constant(0);
     match &stmt.kind {
         _ if !Writes::of([stmt]).counts.contains_key(&symbol) => Some(zero),
@@ -114,7 +120,12 @@ fn advance_in(ev: &mut Evaluator, stmt: &Stmt, symbol: SymbolId) -> Option<Polyn
             let inner = Loop::of(stmt)?;
             let counted =
                 ev.aside(|ev| initialize(ev, init).and_then(|()| inner.counted(ev, false)))?;
-            let each = ev.ahead_of(&counted.domain.params(), |ev| inner.advance(ev, symbol))?;
+            let each = ev.ahead_of(&counted.domain.params(), |ev| {
+                ev.aside(|ev| {
+                    ev.forget(&inner.writes);
+                    inner.advance(ev, symbol)
+                })
+            })?;
             let trips = usual_trips(&mut ev.cx, &counted)?;
             ev.cx.product(&trips, &each)
         }
@@ -123,7 +134,7 @@ fn advance_in(ev: &mut Evaluator, stmt: &Stmt, symbol: SymbolId) -> Option<Polyn
 }
 
 /// Follows the `init` of a loop, if it only assigns to variables.
-fn initialize(ev: &mut Evaluator, init: &[Stmt]) -> Option<()> {
+pub(super) fn initialize(ev: &mut Evaluator, init: &[Stmt]) -> Option<()> {
     for stmt in init {
         let assignments = match &stmt.kind {
             StmtKind::Expr(expr) => syntax::chain(expr, BinaryOp::Comma),
@@ -132,7 +143,10 @@ fn initialize(ev: &mut Evaluator, init: &[Stmt]) -> Option<()> {
         };
         for expr in assignments {
             (!expr.operands().into_iter().any(syntax::has_side_effects)).then_some(())?;
-            let value = ev.assigned_integer(expr).map_or(Value::Unknown, Value::Integer);
+            let value = match expr.ty.as_integer() {
+                Some(_) => ev.assigned_integer(expr).map_or(Value::Unknown, Value::Integer),
+                None => ev.assigned_pointer(expr).into(),
+            };
             ev.bind(syntax::assigned_variable(expr)?, value, true);
         }
     }

@@ -5,6 +5,7 @@
 //! same amount in every iteration become functions of the iterator, and the rest are forgotten.
 
 mod counted;
+mod cursors;
 pub mod flat;
 mod handovers;
 mod induction;

@@ -230,7 +230,7 @@ impl Walker<'_, '_> {
             (self.ev.cx.mark(), self.found.drafts.len(), self.ev.cx.depth());
         let handovers = parts.handovers(self.ev);
         let inductions = parts.inductions(self.ev, iterator, &counted.domain);
-        let may_split = !syntax::breaks(parts.body) && handovers.is_empty();
+        let may_split = !syntax::breaks(parts.body) && !handovers.peels();
         let rows = if may_split { flat::as_nest(&mut self.ev.cx, id, &counted) } else { None };
         let unreadable =
             if rows.is_some() { Constraint::FlatLoop(id) } else { Constraint::WholeLoop(id) };
@@ -246,7 +246,7 @@ impl Walker<'_, '_> {
         let name = self.ev.cx.region().symbol(iterator).name.clone();
         let source = SourceLoop { iterator: name, counts_down: counted.step < 0, span: stmt.span };
         self.ev.cx.nest_mut().open(id, &source);
-        for is_first in [true, false].into_iter().take(if handovers.is_empty() { 1 } else { 2 }) {
+        for is_first in [true, false].into_iter().take(1 + usize::from(handovers.peels())) {
             let start = self.ev.save();
             handovers.enter(self.ev, &counted, is_first)?;
             self.iteration(id, parts, &counted)?;
