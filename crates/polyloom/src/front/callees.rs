@@ -5,7 +5,7 @@ use super::unit::Unit;
 use crate::ir::effects::has_effect;
 use crate::ir::program::{Function, Program};
 use crate::ir::region::SymbolId;
-use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use crate::ir::types::TypeKind;
 use std::collections::{BTreeSet, HashSet};
 
@@ -36,6 +36,8 @@ pub struct Role {
     /// Its loops, or those that it calls, could be fused with the caller's or tiled along with
     /// them.
     pub has_nest: bool,
+    /// It repeats its loops. On its own it may be tiled in time, so only a loop gains by it.
+    pub repeats: bool,
     pub accessor: Option<Accessor>,
 }
 
@@ -46,6 +48,8 @@ pub enum Accessor {
     Setter,
     /// It only returns an expression, such as an element or the address of one.
     Getter,
+    /// It only tests, and returns one of several numbers.
+    Chooser,
     /// It returns a number that its statements compute.
     Reader,
 }
@@ -58,6 +62,7 @@ pub fn roles(program: &Program, stream: &Stream) -> Vec<Role> {
     let mut accessors = HashSet::new();
     // A function mostly comes after those that it calls.
     for &(index, function) in &fit {
+        roles[index].repeats = function.body.any(&mut |it| repeated(it, stream).is_some());
         let has_word = |word| stream.slice(function.body.extent).iter().any(|token| token.is(word));
         let is_indirect = |&id: &SymbolId| program.entity(id).ty.target().is_some();
         let touches_arrays = has_word("[")
@@ -86,9 +91,6 @@ fn has_nest(statement: &Stmt, program: &Program, roles: &[Role]) -> bool {
 }
 
 fn accessor(function: &Function, program: &Program) -> Option<Accessor> {
-    let Some(result) = function.result() else {
-        return (!function.body.has_loop()).then_some(Accessor::Setter);
-    };
     let needs_variables = &mut |part: &Expr| match &part.kind {
         ExprKind::Unary(UnaryOp::Address, object) => !matches!(object.kind, ExprKind::Index(..)),
         kind => matches!(kind, ExprKind::Assign(..) | ExprKind::Step { .. }),
@@ -96,28 +98,37 @@ fn accessor(function: &Function, program: &Program) -> Option<Accessor> {
     let TypeKind::Function(returned) = &program.entity(function.entity).ty.kind else {
         return None;
     };
-    match function.body.children().len() {
-        1 if !result.any(needs_variables) => Some(Accessor::Getter),
-        _ => returned.is_arithmetic().then_some(Accessor::Reader),
+    let acts = &mut |stmt: &Stmt| {
+        !matches!(stmt.kind, StmtKind::Block(_) | StmtKind::If(..) | StmtKind::Return(_))
+            || stmt.expressions().into_iter().any(|it| it.any(needs_variables))
+    };
+    match function.body.any(acts) {
+        _ if matches!(returned.kind, TypeKind::Void) => {
+            (!function.body.has_loop()).then_some(Accessor::Setter)
+        }
+        false if function.statements().is_empty() => Some(Accessor::Getter),
+        false => returned.is_arithmetic().then_some(Accessor::Chooser),
+        true => returned.is_arithmetic().then_some(Accessor::Reader),
     }
 }
 
-/// Whether its text can stand in place of a call, but for a last `return`.
+/// One that steps whole nests through time is tiled where it stands.
 fn can_be_inlined(function: &Function, program: &Program, stream: &Stream) -> bool {
     let attributes = program.attributes_of(function.entity, stream);
     let is_separate = attributes.iter().any(|attribute| SEPARATING.contains(&attribute.name));
-    let objects = &mut |inner: &Stmt| {
-        matches!(inner.kind, StmtKind::Return(_)) || steps_through_time(inner, stream)
-    };
-    !is_separate && !function.statements().iter().any(|statement| statement.any(objects))
+    let is_nest = &mut |it: &Stmt| it.is_loop() && it.children().into_iter().any(Stmt::has_loop);
+    !is_separate
+        && !function.body.any(&mut |it| repeated(it, stream).is_some_and(|it| it.any(is_nest)))
 }
 
-/// Whether it repeats some nests without a look at its counter. That is tiled where it stands.
-fn steps_through_time(statement: &Stmt, stream: &Stream) -> bool {
-    let StmtKind::For { step: Some(step), body, .. } = &statement.kind else { return false };
-    let counter = stream.slice(step.extent).iter().find(|token| token.is_word());
-    let is_unused = |name: &str| !stream.slice(body.extent).iter().any(|token| token.is(name));
-    counter.is_some_and(|counter| is_unused(&counter.text)) && body.has_loop()
+/// The body of a loop that repeats other loops without a look at its counter.
+fn repeated<'a>(statement: &'a Stmt, stream: &Stream) -> Option<&'a Stmt> {
+    let StmtKind::For { step: Some(step), body, .. } = &statement.kind else { return None };
+    let counter = stream.slice(step.extent).iter().find(|token| token.is_word())?;
+    // A step such as `left--, p += 8` moves on through the data.
+    let moves = matches!(step.kind, ExprKind::Binary(BinaryOp::Comma, ..));
+    let is_used = stream.slice(body.extent).iter().any(|token| token.is(&counter.text));
+    (!moves && !is_used && body.has_loop()).then_some(body)
 }
 
 impl Unit {
@@ -152,6 +163,11 @@ impl Unit {
             all
         };
         ![one, other].iter().any(has_options) && in_force(one) == in_force(other)
+    }
+
+    /// Whether some declaration of an entity has the attribute.
+    pub fn has_attribute(&self, id: SymbolId, name: &str) -> bool {
+        self.program.attributes_of(id, &self.stream).iter().any(|it| it.name == name)
     }
 
     /// Whether the statement holds a loop, or calls a function whose loops could be inlined.

@@ -107,7 +107,7 @@ impl Unit {
         site.moves = arrangement.as_ref().map_or(site.moves, |it| &it.moves);
         let steps = arrangement.as_ref().and_then(|it| it.steps.as_ref());
         let swaps = Swaps::find(site, steps);
-        (!swaps.is_empty() || inline::has_calls(site)).then_some(())?;
+        (!swaps.is_empty() || inline::has_calls(site, plain)).then_some(())?;
         let region = admission::region(site, plain.span, steps, BodyKind::Inlinable).ok()?;
         let region =
             Region { line: plain.line, marked: plain.marked, frame: plain.frame.clone(), ..region };

@@ -7,7 +7,6 @@ use super::rules::screening::Allowance;
 use super::rules::{hidden_nests, own_threads, screening, variants};
 use super::stop::Stop;
 use super::{AnalysedRegion, Decision, OptimizedRegion, budget, strategy};
-use crate::diag::Gain;
 use crate::front::Unit;
 use crate::ir::region::{Region, SymbolId};
 use crate::options::{Options, Step};
@@ -29,12 +28,16 @@ pub struct Variant {
     pub is_modest: bool,
 }
 
-/// What a plan for a changed tree must achieve to be taken. Any one of these is enough.
+/// What a plan for a changed tree may achieve that the plans of its callees do not.
 #[derive(Clone)]
 pub struct Purpose {
+    /// No callee has a plan to compete with.
     pub any_plan: bool,
-    pub gains: Vec<Gain>,
-    /// That one of them gives up its storage.
+    /// It sees the loops or the constants around the callees.
+    pub adds_context: bool,
+    /// Their own plans may gain more than threads do.
+    pub has_deep_nests: bool,
+    /// One of them may give up its storage.
     pub temporaries: Vec<SymbolId>,
 }
 

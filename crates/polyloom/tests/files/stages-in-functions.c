@@ -3,12 +3,12 @@
 // report-has: `across` is contracted
 // report-has: `late` is contracted
 // report-lacks: `apart` is contracted
-// report-lacks: `guarded` is contracted
+// report-has: `guarded` is contracted
 // report-lacks: `shadowed` is contracted
 // report-has: `own` is contracted
 // output-count: 1 polyloom: time-tiled
 // The loops of the functions that a region calls are fused, or tiled along with a loop around the
-// calls. Not so where the function wants to stay apart, returns early, or would mean something else.
+// calls. Not so where the function wants to stay apart, or would mean something else.
 #include <stdio.h>
 #include <stdlib.h>
 

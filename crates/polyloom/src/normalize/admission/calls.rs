@@ -1,15 +1,17 @@
 //! Admitting calls. A function of the library must be pure, and one of the user's becomes a helper.
+//! One that is defined elsewhere must be declared `const`.
 
 use super::Admission;
 use super::expressions::MOVE_OUT;
+use super::indirect_calls::leads_to_code;
 use crate::diag::Refusal;
 use crate::front::preprocess::lex::join;
 use crate::ir::effects::{Summary, has_effect};
 use crate::ir::library;
-use crate::ir::program::Binding;
-use crate::ir::region::{FunctionId, Helper};
+use crate::ir::program::{Binding, EntityKind};
+use crate::ir::region::{FunctionId, Helper, SymbolId};
 use crate::ir::tree::{Callee, Expr, ExprKind, StmtKind};
-use crate::ir::types::TypeKind;
+use crate::ir::types::{Type, TypeKind};
 use crate::normalize::BodyKind;
 
 const MAX_HELPER_DEPTH: usize = 32;
@@ -38,8 +40,15 @@ impl Admission<'_> {
             (Some(name), _) if library::stored_results(name, arguments).is_some() => {
                 Callee::Storing(site.callable(own_name, written.extent)?.into())
             }
+            (None, _) if self.is_declared_const(written, arguments, &call.ty) => {
+                Callee::Pure(site.callable(own_name, written.extent)?.into())
+            }
             (_, Some(index)) => {
-                Callee::Helper(self.helper(index, written, arguments.len()).map_err(|inner| {
+                let (outer, count) = (self.bindings.len(), arguments.len());
+                self.bind_functions(index, arguments);
+                let helper = self.helper(index, written, count, outer);
+                self.bindings.truncate(outer);
+                Callee::Helper(helper.map_err(|inner| {
                     let reason = format!("in the call of `{own_name}`, {}", inner.reason);
                     Refusal::new(call.span, reason, inner.help)
                 })?)
@@ -51,12 +60,57 @@ impl Admission<'_> {
                     Some("memset" | "memcpy" | "memmove") => "write it as a loop over elements",
                     Some(name) if library::stores_results(name) => "pass each result as `&x`",
                     Some(_) => MOVE_OUT,
+                    None if written.ty.target().is_some() || written.operands().len() == 1 => {
+                        "call the function by its name, or move the call out of the loops"
+                    }
                     None => "move it out of the loops, or define the function in this file",
                 };
                 return Err(Refusal::new(call.span, reason, help));
             }
         };
         Ok(())
+    }
+
+    /// Whether the call gives numbers to a function whose text we cannot trust, and whose attribute
+    /// promises that its result depends on nothing else.
+    fn is_declared_const(&mut self, callee: &Expr, arguments: &[Expr], result: &Type) -> bool {
+        let site = self.site;
+        let Some(id) = callee.variable().filter(|id| id.0 < site.program.entities.len()) else {
+            return false;
+        };
+        let entity = site.entity(id);
+        let is_opaque = match entity.kind {
+            EntityKind::Function(text) => text.is_none() || entity.binding == Binding::Replaceable,
+            _ => false,
+        };
+        // Later steps would take a name of the library for the library's function. A function
+        // without arguments may tell the threads apart, as `pthread_self` does.
+        is_opaque
+            && library::pure_result(library::bare(&entity.name)).is_none()
+            && !arguments.is_empty()
+            && result.is_arithmetic()
+            && arguments.iter().all(|it| it.ty.is_arithmetic())
+            && site.is_nameable(id)
+            && site.unit.has_attribute(id, "const")
+            && (entity.declarations.iter().flatten())
+                .all(|&part| self.context.assumptions.rely_on(part).is_ok())
+    }
+
+    /// Notes the parameters that a call gives functions for good, and makes constants of those.
+    fn bind_functions(&mut self, index: usize, arguments: &mut [Expr]) {
+        let (site, function) = (self.site, &self.site.program.functions[index]);
+        let mut found = Vec::new();
+        for (&parameter, argument) in function.parameters.iter().zip(arguments) {
+            let name = leads_to_code(&argument.ty).then(|| self.known_function(argument, 0));
+            let Some(name) = name.flatten() else { continue };
+            let Some(address) = self.address_of(&name) else { continue };
+            self.region.unnamed.extend(name.variable().map(|id| site.entity(id).name.to_string()));
+            *argument = address;
+            if site.unit.uses.changes_within(parameter, function.extent).is_empty() {
+                found.push((parameter, name));
+            }
+        }
+        self.bindings.append(&mut found);
     }
 
     /// Refuses a call whose effect is not that of the function's text, and relies on that text.
@@ -87,23 +141,29 @@ impl Admission<'_> {
         self.context.assumptions.rely_on_type(&entity.ty)
     }
 
+    /// The bindings from `first_binding` on are those of this call.
     fn helper(
         &mut self,
         index: usize,
         callee: &Expr,
         arguments: usize,
+        first_binding: usize,
     ) -> Result<FunctionId, Refusal> {
         self.trust(index, arguments)?;
-        if let Some(known) = self.region.helpers.iter().position(|it| it.origin == index) {
+        let given = self.bindings[first_binding..].iter().map(|(id, name)| (*id, name.variable()));
+        let given: Vec<(SymbolId, _)> = given.collect();
+        let mut known = self.region.helpers.iter().zip(&self.given);
+        if let Some(known) = known.position(|(it, other)| it.origin == index && *other == given) {
             return Ok(FunctionId(known));
         }
         let (site, function) = (self.site, &self.site.program.functions[index]);
         let (entity, is_portable) =
             (site.entity(function.entity), site.means_the_same_here(function));
+        self.lengths.retain(|&extent, _| !function.extent.contains(extent));
         let parameters = function
             .parameters
             .iter()
-            .map(|&id| self.symbol(id, site.stream.span(function.extent)));
+            .map(|&id| self.new_symbol(id, site.stream.span(function.extent), false));
         let parameters = parameters.collect::<Result<Vec<_>, _>>()?;
         let kind = if is_portable && site.unit.roles[index].has_nest {
             self.callees
@@ -121,6 +181,7 @@ impl Admission<'_> {
         };
         let name = site.callable(&entity.name, callee.extent)?;
         let summary = Summary::new(&self.region, &parameters, [], &body);
+        self.given.push(given);
         self.region.helpers.push(Helper {
             name,
             origin: index,

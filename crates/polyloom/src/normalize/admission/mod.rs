@@ -9,6 +9,7 @@ mod calls;
 mod definitions;
 mod expressions;
 mod facts;
+mod indirect_calls;
 
 use super::chunking::Steps;
 use super::{Added, BodyKind, Context, limits};
@@ -76,6 +77,10 @@ struct Admission<'a> {
     lengths: HashMap<Extent, Option<Rc<Expr>>>,
     /// The functions that are being admitted as helpers, outermost first.
     callers: Vec<usize>,
+    /// Their parameters that are given functions, with the names of those.
+    bindings: Vec<(SymbolId, Expr)>,
+    /// For each helper, the functions that it is given. Other ones make another helper.
+    given: Vec<Vec<(SymbolId, Option<SymbolId>)>>,
     expression_depth: usize,
     statement_count: usize,
 }
@@ -94,6 +99,8 @@ impl<'a> Admission<'a> {
             symbols,
             lengths,
             callers,
+            bindings: Vec::new(),
+            given: Vec::new(),
             expression_depth,
             statement_count,
         }
@@ -123,6 +130,7 @@ impl<'a> Admission<'a> {
 
     fn statements(&mut self, list: &[Stmt], kind: BodyKind) -> Result<Vec<Stmt>, Refusal> {
         let mut body = self.context.normalized(list, kind)?;
+        self.devirtualize(&mut body);
         limits::check(&body, &mut self.statement_count)?;
         body.iter_mut().try_for_each(|stmt| self.statement(stmt, false))?;
         Ok(body)

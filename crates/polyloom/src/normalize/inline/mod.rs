@@ -11,16 +11,18 @@
 //! and is itself searched for calls. A value is inlined only where its order among the other
 //! operands cannot matter: it writes nothing, and neither do they.
 
+mod constants;
 mod copy;
 mod prune;
+mod returns;
 
 use super::limits;
 use super::unswap::Swaps;
 use crate::front::callees::{Accessor, Role};
 use crate::front::preprocess::FileKind;
 use crate::front::site::Site;
-use crate::ir::effects::{Effects, Object, UseKind};
-use crate::ir::program::{EntityKind, Function};
+use crate::ir::effects::{Effects, UseKind, has_effect};
+use crate::ir::program::Function;
 use crate::ir::region::{FunctionId, Helper, Region, Storage, SymbolId};
 use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::{Type, TypeKind};
@@ -38,26 +40,19 @@ pub struct Inlined {
     pub region: Region,
     /// Those that the functions are passed, and that could give up their storage.
     pub temporaries: Vec<SymbolId>,
-    /// Whether a loop applies a function with a nest to whole arrays, or swaps pointers.
-    pub is_repeated: bool,
-    /// Whether an inlined loop lies in a nest of the region's own, as that of a dot product does.
-    pub has_inner_loops: bool,
+    /// Whether the region tells more than the functions know on their own: a loop runs theirs or
+    /// swaps their pointers, or a constant argument simplifies them.
+    pub adds_context: bool,
+    /// Whether an inlined function has a nest so deep that its own plan may gain much.
+    pub has_deep_nests: bool,
     /// Whether all that is inlined is without loops.
     pub has_only_accessors: bool,
 }
 
-/// Whether the site calls a function that is worth inlining.
-pub fn has_calls(site: Site) -> bool {
-    let roles = &site.unit.roles;
-    let is_accessor = |id| match site.entity(id).kind {
-        EntityKind::Function(Some(index)) => roles[index].accessor.is_some(),
-        _ => false,
-    };
-    let calls_nest = &mut |stmt: &Stmt| {
-        site.program.call_in(stmt).is_some_and(|(index, _)| roles[index].has_nest)
-    };
-    site.program.named(site.stream, site.extent()).any(is_accessor)
-        || site.statements.iter().any(|stmt| stmt.any(calls_nest))
+/// Whether the region calls a function that may be worth inlining.
+pub fn has_calls(site: Site, region: &Region) -> bool {
+    let mut roles = region.helpers.iter().map(|helper| site.unit.roles[helper.origin]);
+    roles.any(|role| role.has_nest || role.accessor.is_some())
 }
 
 /// Leaves the `swaps` for their own pass. Fails if the region grows too large, or a copy cannot be
@@ -93,13 +88,11 @@ impl Inlined {
             .extend(passed.filter(|it| it.storage != Storage::Region).map(|it| it.name.clone()));
         self.temporaries
             .retain(|&id| region.symbol(id).temporary.as_ref().is_some_and(|it| it.is_confined));
-        self.is_repeated |= had_swaps;
-        self.has_only_accessors &= !(self.has_inner_loops || self.is_repeated);
-        (self.is_repeated
-            || self.has_inner_loops
-            || self.has_only_accessors
-            || !self.temporaries.is_empty())
-        .then_some(self)
+        self.adds_context |= had_swaps;
+        self.has_deep_nests |= had_swaps;
+        self.has_only_accessors &= !had_swaps;
+        (self.adds_context || self.has_only_accessors || !self.temporaries.is_empty())
+            .then_some(self)
     }
 }
 
@@ -122,7 +115,10 @@ impl<'a> Inliner<'a> {
     fn list(&mut self, list: &mut Vec<Stmt>) -> Option<()> {
         for mut stmt in take(list) {
             match stmt.kind {
-                StmtKind::Declare(..) => {
+                StmtKind::Declare(_, ref mut values) => {
+                    if let [only] = &mut values[..] {
+                        self.assigned_call(only, list)?;
+                    }
                     let mut values = initial_values(&mut stmt);
                     let is_plain = values.len() == 1 || !values.iter().any(|value| writes(value));
                     for value in values.iter_mut().filter(|_| is_plain) {
@@ -144,6 +140,7 @@ impl<'a> Inliner<'a> {
             StmtKind::Expr(expr) => {
                 let mut body = Vec::new();
                 if !self.call_statement(expr, &mut body)? {
+                    self.assigned_call(expr, &mut body)?;
                     self.whole(expr, Some(&mut body))?;
                     if body.is_empty() {
                         return Some(());
@@ -191,31 +188,42 @@ impl<'a> Inliner<'a> {
         };
         let (role, mut arguments) = (self.role(*id), arguments.clone());
         if self.site.unit.roles[self.region.helpers[id.0].origin].has_nest {
-            let is_shared = self.region.shared_loops.iter().any(|it| it.span.contains(expr.span));
-            if is_shared || !role.has_nest {
+            if self.is_shared(expr) || !role.has_nest || (role.repeats && self.loop_depth == 0) {
                 return Some(false);
             }
-            let is_part = |it: &Expr| {
-                it.ty.target().is_some()
-                    && it.any(&mut |part| {
-                        matches!(part.kind, ExprKind::Binary(..) | ExprKind::Index(..))
-                    })
-            };
-            self.has_nests = true;
-            self.found.is_repeated |= self.loop_depth > 0 && !arguments.iter().any(is_part);
-            self.found.has_inner_loops |= self.loop_depth > 1;
-        } else if role.accessor == Some(Accessor::Setter) && !arguments.iter().any(writes) {
-            self.found.has_only_accessors = true;
-        } else {
+        } else if role.accessor != Some(Accessor::Setter) || arguments.iter().any(writes) {
             return Some(false);
         }
         // Each argument is a whole expression, which cannot see the others.
         for argument in &mut arguments {
             self.whole(argument, (!role.has_nest).then_some(&mut *body))?;
         }
-        let (mut copy, _) = self.instance(*id, arguments)?;
-        body.append(&mut copy);
+        body.append(&mut self.instance(*id, arguments, None)?);
         Some(true)
+    }
+
+    fn is_shared(&self, call: &Expr) -> bool {
+        self.region.shared_loops.iter().any(|it| it.span.contains(call.span))
+    }
+
+    /// Inlines the call of `sum += sweep(u)`, which may write since nothing else is evaluated.
+    fn assigned_call(&mut self, expr: &mut Expr, before: &mut Vec<Stmt>) -> Option<()> {
+        if let ExprKind::Assign(operator, target, call) = &mut expr.kind
+            && target.variable().is_some()
+            && (operator.is_none() || self.is_steady(target))
+            && let ExprKind::Call(Callee::Helper(id), arguments) = &call.kind
+            && !self.region.helpers[id.0].summary.effects.writes.is_empty()
+            && !arguments.iter().any(|it| has_effect(&self.region, it))
+            && !self.is_shared(call)
+            && matches!(
+                self.role(*id),
+                Role { accessor: Some(Accessor::Reader), repeats: false, .. }
+            )
+        {
+            call.kind = self.reader(*id, arguments, call, before)?;
+            (call.spelling, expr.spelling) = (None, None);
+        }
+        Some(())
     }
 
     /// Inlines the values of calls in an expression that is no part of another. Those that take
@@ -238,13 +246,21 @@ impl<'a> Inliner<'a> {
                 self.values(operand, before.as_deref_mut().filter(|_| at == 0 || !is_sequenced))?;
         }
         if let ExprKind::Call(Callee::Helper(id), arguments) = &expr.kind {
-            let kind = match (self.role(*id).accessor, before) {
-                (Some(Accessor::Getter), _) => self.getter(*id, arguments, &expr.ty)?,
-                (Some(Accessor::Reader), Some(before)) => {
-                    Some(self.reader(*id, arguments, expr, before)?)
+            let accessor = self.role(*id).accessor;
+            let mut kind = match accessor {
+                Some(Accessor::Getter | Accessor::Chooser) => {
+                    self.getter(*id, arguments, &expr.ty)?
                 }
                 _ => None,
             };
+            // C leaves the order of a side effect among the other operands to the compiler.
+            if let (None, Some(Accessor::Reader | Accessor::Chooser), Some(before)) =
+                (&kind, accessor, before)
+                && self.region.helpers[id.0].summary.effects.writes.is_empty()
+                && Effects::of(&self.region, expr).writes.is_empty()
+            {
+                kind = Some(self.reader(*id, arguments, expr, before)?);
+            }
             if let Some(kind) = kind {
                 (expr.kind, is_changed) = (kind, true);
             }
@@ -264,24 +280,32 @@ impl<'a> Inliner<'a> {
         self.getter_calls += 1;
         (self.getter_calls <= MOST_GETTER_CALLS).then_some(())?;
         let Helper { parameters, body, .. } = self.region.helpers[id.0].clone();
-        let [Stmt { kind: StmtKind::Return(Some(result)), .. }] = &body[..] else {
+        // The model learns the range of an index that data decides only from an `if` on a variable.
+        let is_loaded = |it: &Expr| {
+            it.ty.as_integer().is_some() && it.any(&mut |it| matches!(it.kind, ExprKind::Index(..)))
+        };
+        let suits = |it: &Expr| {
+            matches!(body[0].kind, StmtKind::Return(_))
+                || !(arguments.iter().any(is_loaded) || writes(it))
+        };
+        let Some(mut value) = returns::value(&body, wanted).filter(suits) else {
             return Some(None);
         };
         let only_reads = |region: &Region, expr: &Expr| Effects::of(region, expr).writes.is_empty();
         let mut copier = Copier::new(self.site, &mut self.region);
         for (&parameter, value) in parameters.iter().zip(arguments) {
-            let (ty, mut nodes) = (copier.type_of(parameter)?, 0);
-            value.walk(&mut |_| nodes += 1);
-            let fits = match ty.kind {
-                TypeKind::Record(_) => ty.is_same_as(&value.ty),
-                _ => takes(&ty, value),
-            };
-            if !fits || nodes > MOST_NODES || ty.is_volatile || !only_reads(copier.region, value) {
+            let ty = copier.type_of(parameter)?;
+            if let Some(null) = copier.null(&ty, value) {
+                copier.bind(parameter, null);
+                continue;
+            }
+            let is_function = matches!(ty.innermost().kind, TypeKind::Function(_));
+            let fits = takes(&ty, value) || (is_function && !is_named(parameter, &body));
+            if !fits || !is_small(value) || ty.is_volatile || !only_reads(copier.region, value) {
                 return Some(None);
             }
             copier.bind(parameter, value.clone());
         }
-        let mut value = result.clone();
         copier.expr(&mut value)?;
         self.values(&mut value, None)?;
         let is_number = wanted.bytes().is_some() && value.ty.bytes().is_some();
@@ -312,33 +336,20 @@ impl<'a> Inliner<'a> {
             .fresh_name(&format!("{}_{first}", site.entity(self.function(id).entity).name));
         let ty = Type { is_const: false, ..call.ty.clone() };
         let holder = self.region.add_symbol(name, ty, Storage::Region, span);
-        let (mut body, result) = self.instance(id, arguments.to_vec())?;
-        let mut result = result?;
-        self.whole(&mut result, Some(&mut body))?;
-        let target = Expr {
-            id: self.region.new_id(),
-            ..Expr::at(ExprKind::Variable(holder), call.ty.clone(), span)
-        };
-        let assignment = Expr { id: self.region.new_id(), ..target.assigned(result) };
-        body.push(Stmt::made(StmtKind::Expr(assignment), span));
-        // C leaves the order of a side effect among the other operands to the compiler.
-        let is_own = |object| matches!(object, Object::Variable(SymbolId(id)) if id >= first);
-        Effects::of_statements(&self.region, &body).writes_only(is_own).then_some(())?;
-        match self.function(id).body.has_loop() {
-            true => self.found.has_inner_loops = true,
-            false => self.found.has_only_accessors = true,
-        }
+        let target = Expr::at(ExprKind::Variable(holder), call.ty.clone(), span);
+        let body = self.instance(id, arguments.to_vec(), Some(target))?;
         let kinds = [StmtKind::Declare(holder, Vec::new()), StmtKind::Block(body)];
         before.extend(kinds.map(|kind| Stmt::made(kind, span)));
         Some(ExprKind::Variable(holder))
     }
 
-    /// A copy of a helper's statements for these arguments, and of what it returns at its end.
+    /// A copy of a helper's statements for these arguments, which leaves its value in `result`.
     fn instance(
         &mut self,
         id: FunctionId,
         arguments: Vec<Expr>,
-    ) -> Option<(Vec<Stmt>, Option<Expr>)> {
+        result: Option<Expr>,
+    ) -> Option<Vec<Stmt>> {
         self.note(id, &arguments);
         let (site, function) = (self.site, self.function(id));
         let Helper { parameters, mut body, .. } = self.region.helpers[id.0].clone();
@@ -350,16 +361,38 @@ impl<'a> Inliner<'a> {
             let ty = copier.type_of(parameter)?;
             let is_kept =
                 site.unit.uses.changes_within(function.parameters[at], function.extent).is_empty();
-            match are_steady[at] && is_kept && !ty.is_volatile && takes(&ty, &value) {
-                true => copier.bind(parameter, value),
-                false => start.push(copier.declaration(parameter, value)?),
+            let is_function = matches!(ty.innermost().kind, TypeKind::Function(_));
+            match copier.null(&ty, &value) {
+                _ if is_function && are_steady[at] && !is_named(parameter, &body) => {}
+                _ if !is_kept || ty.is_volatile => {
+                    start.extend(copier.declarations(parameter, value, &body)?)
+                }
+                Some(null) => copier.bind(parameter, null),
+                None if are_steady[at] && takes(&ty, &value) => copier.bind(parameter, value),
+                None => start.extend(copier.declarations(parameter, value, &body)?),
             }
         }
-        body.iter_mut().try_for_each(|stmt| copier.statement(stmt))?;
-        let last = body.pop_if(|last| matches!(last.kind, StmtKind::Return(_)));
+        copier.body(&mut body)?;
+        let (is_specialized, region) = (copier.is_specialized, &mut self.region);
+        let mut body = returns::structured(body, &mut |value| {
+            let span = value.span;
+            let expr = match result.clone() {
+                Some(target) => {
+                    let target = Expr { id: region.new_id(), ..target };
+                    Expr { id: region.new_id(), ..target.assigned(value) }
+                }
+                None => Some(value).filter(|it| has_effect(&*region, it))?,
+            };
+            Some(Stmt::made(StmtKind::Expr(expr), span))
+        })?;
         self.list(&mut body)?;
+        let depth = body.iter().map(nesting).max().unwrap_or(0);
+        self.has_nests |= depth > 0;
+        self.found.has_only_accessors |= depth == 0;
+        self.found.has_deep_nests |= depth > 2;
+        self.found.adds_context |= depth > 0 && (self.loop_depth > 0 || is_specialized);
         start.append(&mut body);
-        Some((start, last.and_then(|last| last.expressions().pop().cloned())))
+        Some(start)
     }
 
     /// Whether an argument has one value for as long as the call lasts.
@@ -374,7 +407,7 @@ impl<'a> Inliner<'a> {
                     || entity.ty.is_const
                     || (entity.is_automatic() && !site.address_escapes(id) && is_private)
             }),
-            _ => false,
+            _ => constants::is_constant(value) && is_small(value),
         }
     }
 
@@ -407,7 +440,11 @@ impl<'a> Inliner<'a> {
                         || matches!(one.kind, UseKind::Test | UseKind::Free)
                 })
         };
-        if !is_plain || !helper.is_portable || self.site.outer_names(function).any(may_shrink) {
+        if !is_plain
+            || !helper.is_portable
+            || !returns::can_be_structured(&helper.body)
+            || self.site.outer_names(function).any(may_shrink)
+        {
             return Role::default();
         }
         let (role, is_shared) =
@@ -419,6 +456,23 @@ impl<'a> Inliner<'a> {
 /// Whether the expression has an assignment of its own. What its calls do does not count.
 fn writes(expr: &Expr) -> bool {
     expr.any(&mut |part| matches!(part.kind, ExprKind::Assign(..) | ExprKind::Step { .. }))
+}
+
+fn is_small(expr: &Expr) -> bool {
+    let mut nodes = 0;
+    expr.walk(&mut |_| nodes += 1);
+    nodes <= MOST_NODES
+}
+
+fn is_named(id: SymbolId, body: &[Stmt]) -> bool {
+    let mut is_named = false;
+    body.iter().for_each(|it| it.walk(&mut |node| is_named |= node.variable() == Some(id)));
+    is_named
+}
+
+/// The most loops around any place in the statement, itself included.
+fn nesting(stmt: &Stmt) -> usize {
+    usize::from(stmt.is_loop()) + stmt.children().into_iter().map(nesting).max().unwrap_or(0)
 }
 
 fn initial_values(declaration: &mut Stmt) -> Vec<&mut Expr> {

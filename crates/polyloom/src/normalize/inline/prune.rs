@@ -1,18 +1,18 @@
 //! Drops the helpers that nothing calls any longer, with their variables, and closes the gaps in
 //! the ids.
 
-use crate::ir::effects::{Effects, Summary};
+use crate::ir::effects::Summary;
 use crate::ir::region::{Region, SymbolId};
 use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::Type;
+use std::collections::BTreeSet;
 
 /// `named` are further ids of the region's own variables.
 pub fn run(region: &mut Region, named: &mut [SymbolId]) {
-    let called = Effects::of_statements(region, &region.body).calls;
+    let mut called = BTreeSet::new();
+    add_calls(region, &region.body, &mut called);
     let mut gone = Gone { symbols: Vec::new(), helpers: Vec::new() };
-    for (id, helper) in
-        region.helpers.iter().enumerate().filter(|(_, it)| !called.contains(&it.name))
-    {
+    for (id, helper) in region.helpers.iter().enumerate().filter(|(id, _)| !called.contains(id)) {
         gone.helpers.push(id);
         gone.symbols.extend(&helper.parameters);
         helper
@@ -21,7 +21,8 @@ pub fn run(region: &mut Region, named: &mut [SymbolId]) {
             .for_each(|stmt| stmt.each_statement(&mut |it| gone.symbols.extend(it.declared())));
     }
     gone.symbols.sort();
-    region.helpers.retain(|helper| called.contains(&helper.name));
+    let mut ids = 0..;
+    region.helpers.retain(|_| ids.next().is_some_and(|id| called.contains(&id)));
     let mut ids = (0..).map(SymbolId);
     region
         .symbols
@@ -50,6 +51,19 @@ pub fn run(region: &mut Region, named: &mut [SymbolId]) {
         helper.body.iter_mut().for_each(|stmt| gone.statement(stmt));
         let helper = &region.helpers[at];
         region.helpers[at].summary = Summary::new(region, &helper.parameters, [], &helper.body);
+    }
+}
+
+/// Adds the helpers that some statements call, at any depth.
+fn add_calls(region: &Region, list: &[Stmt], called: &mut BTreeSet<usize>) {
+    for stmt in list {
+        stmt.walk(&mut |node| {
+            if let ExprKind::Call(Callee::Helper(id), _) = node.kind
+                && called.insert(id.0)
+            {
+                add_calls(region, &region.helpers[id.0].body, called);
+            }
+        });
     }
 }
 

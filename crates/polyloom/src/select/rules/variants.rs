@@ -37,15 +37,10 @@ pub fn first_variants(unit: &Unit, region: &Rc<Region>, options: &Options) -> Ve
 }
 
 fn inlined_variant(inlined: Inlined) -> Variant {
-    let mut gains = Vec::new();
-    if inlined.is_repeated {
-        gains.push(Gain::TimeTiled);
-    }
-    if inlined.has_inner_loops {
-        gains.extend([Gain::RegisterBlocked, Gain::Jammed]);
-    }
-    let (any_plan, temporaries) = (inlined.has_only_accessors, inlined.temporaries);
-    Variant::new(Rc::new(inlined.region), Some(Purpose { any_plan, gains, temporaries }))
+    let Inlined { region, temporaries, adds_context, has_deep_nests, has_only_accessors } = inlined;
+    let purpose =
+        Purpose { any_plan: has_only_accessors, adds_context, has_deep_nests, temporaries };
+    Variant::new(Rc::new(region), Some(purpose))
 }
 
 /// The region as written is planned only if inlining has missed its purpose. The callees are then
@@ -54,11 +49,15 @@ pub fn is_worth_trying(variant: &Variant, best: Option<&OptimizedRegion>) -> boo
     variant.purpose.is_some() || !best.is_some_and(achieves_its_purpose)
 }
 
+/// The cost model has compared the plan with the callees as they are written, and not with their own
+/// plans. Where they have deep nests, those may beat threads alone, or a modest plan.
 fn achieves_its_purpose(optimized: &OptimizedRegion) -> bool {
     let (candidate, purpose) = (&optimized.candidate, optimized.variant.purpose.as_ref());
     purpose.filter(|_| candidate.is_taken()).is_some_and(|purpose| {
+        let reorders = candidate.notes.iter().any(|note| note.gain != Gain::Threaded);
+        let beats_callees = !purpose.has_deep_nests || (reorders && !optimized.variant.is_modest);
         purpose.any_plan
-            || purpose.gains.iter().any(|&gain| candidate.gains(gain))
+            || (purpose.adds_context && beats_callees)
             || candidate.replaced().iter().any(|id| purpose.temporaries.contains(id))
     })
 }
@@ -99,14 +98,18 @@ pub fn settles_inlining(last: &Variant, outcome: &Result<Decision, Stop>, work: 
 }
 
 /// Clearing only adds work unless it frees another temporary. Any other variant is tried because
-/// the best so far will not do.
+/// the best so far will not do. But a loop that is refused for its calls has no parts to try, and
+/// the plan with those inlined tells better why it stays.
 pub fn is_better(
     variant: &Variant,
     new: Option<&OptimizedRegion>,
     best: Option<&OptimizedRegion>,
 ) -> bool {
     let replaced = |it: Option<&OptimizedRegion>| it.map(|it| it.candidate.replaced().len());
-    !variant.is_cleared || replaced(new) > replaced(best)
+    let tells_less = new.is_none()
+        && variant.region.count_loops() == 1
+        && best.is_some_and(|it| it.variant.inlines_nests() && !it.candidate.is_taken());
+    !tells_less && (!variant.is_cleared || replaced(new) > replaced(best))
 }
 
 /// `auto` keeps half of the budget for the modest variant.
