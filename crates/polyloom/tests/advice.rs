@@ -114,6 +114,22 @@ const CASES: &[(&str, &str)] = &[
         "delete the pragma",
         "float s = 0; [[\n«#pragma omp parallel for reduction(+ : s)»»\n for (int i = 0; i < n; i++) s += p[i]; ]] *q = s;",
     ),
+    (
+        "list `rows` in its `shared` clause",
+        "int rows; static float at(float *v, int y, int x) { return v[y * rows + x]; } @ [[
+        #pragma omp parallel for default(none) num_threads(2) shared(n, a, p«», rows»)
+        NEST a[i][j] = at(p, i, j); ]]",
+    ),
+    (
+        "declare it inside the construct",
+        "register int k;\n#pragma omp parallel\n#pragma omp single
+        { «»int k;» [[ NEST k = i, a[i][j] = k; ]] }",
+    ),
+    (
+        "put `#pragma scop` before it",
+        "«»[[»\n#pragma omp simd
+        for (int j = 0; j < n; j++) { «[[»» for (int i = 0; i < n; i++) a[i][j] = 0; « ]]»» } «» ]]»",
+    ),
 ];
 
 /// The text with each edit left undone, or made.

@@ -63,6 +63,8 @@ pub enum Pass {
     Chunking,
     /// The region's allocations have moved before it, and its calls of `free` after it.
     Hoisting,
+    /// The region is one thread's iterations of a loop under the user's `omp for`.
+    Sharing,
 }
 
 #[derive(Clone, Debug)]

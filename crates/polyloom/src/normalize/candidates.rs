@@ -96,6 +96,9 @@ impl Unit {
             Some(Pass::Chunking) => {
                 Some(chunking::arrange(self, search.function, self.loop_of(search.function, run)?)?)
             }
+            Some(Pass::Sharing) => {
+                Some(chunking::share(self, self.loop_of(search.function, run)?)?)
+            }
             Some(Pass::Hoisting) => Some(
                 hoisting::arrange(self, search.function, run)
                     .into_iter()

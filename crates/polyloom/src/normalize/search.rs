@@ -2,18 +2,21 @@
 //!
 //! The search tries each statement of a list on its own. Those that can be admitted form runs, and
 //! it goes down into the others. A run is cut where later code needs what it declares.
+//!
+//! It also goes into the user's OpenMP constructs. Where it can, it takes a thread's whole share of
+//! a loop as one region.
 
 use super::limits::MAX_STATEMENT_DEPTH;
-use super::{BodyKind, admission};
+use super::{BodyKind, admission, chunking};
 use crate::diag::{Refusal, Span};
 use crate::front::Unit;
 use crate::front::marks::Mark;
-use crate::front::preprocess::FileKind;
+use crate::front::preprocess::{FileKind, PragmaKind};
 use crate::front::site::{Site, extent_of};
 use crate::ir::program::Unparsed;
 use crate::ir::region::Region;
 use crate::ir::tree::{Expr, ExprKind, Extent, Stmt, StmtKind, UnaryOp};
-use std::slice;
+use std::{iter, slice};
 
 /// After each refusal the rest of a run is tried again. Halving longer runs keeps that linear.
 const LONGEST_RETRY: usize = 48;
@@ -106,6 +109,22 @@ impl Unit {
         region.map_err(|refusal| Unread { function: search.name(), line, marked: true, refusal })
     }
 
+    /// The regions inside a marked one that is refused for an OpenMP construct in it.
+    pub fn split_mark(&self, unread: &Unread) -> Vec<Result<Region, Unread>> {
+        let at = unread.refusal.span;
+        let is_blamed = |mark: &&Mark| {
+            let mut pragmas = self.stream.pragmas_in(mark.extent).iter();
+            pragmas.any(|it| it.span == at && it.kind() == PragmaKind::Parallel)
+        };
+        let found = self.marks.iter().find(is_blamed).filter(|_| unread.marked).and_then(|mark| {
+            let mut search = Search::new(self, self.function_at(mark.extent.start)?);
+            let run = search.locate(mark.extent)?.ok()?;
+            search.list(run);
+            Some(search.found)
+        });
+        found.filter(|found| found.iter().any(Result::is_ok)).unwrap_or_default()
+    }
+
     /// The regions to try once `region` is refused for what stands at `at`. Each is smaller. A
     /// loop that holds the place gets another try without the code before or around it, which may
     /// be what made its bounds or pointers depend on data.
@@ -178,25 +197,39 @@ impl<'a> Search<'a> {
     fn locate(&mut self, extent: Extent) -> Option<Result<&'a [Stmt], Refusal>> {
         let mut current = &self.unit.program.functions[self.function].body;
         loop {
-            self.loops.extend(repeated_part(current));
-            let list =
-                lists_in(current).into_iter().find(|list| extent_of(list).contains(extent))?;
+            let inner = self.enter(current).filter(|inner| {
+                lists_in(inner).into_iter().any(|list| extent_of(list).contains(extent))
+            });
+            let Some(inner) = inner else {
+                let reason = "the region is only a part of what this pragma governs";
+                let pragma = self.unit.governing(current).next()?;
+                return Some(Err(Refusal::new(
+                    pragma.span,
+                    reason,
+                    "put `#pragma scop` before it",
+                )));
+            };
+            let list = lists_in(inner).into_iter().find(|list| extent_of(list).contains(extent))?;
             let first = list.partition_point(|statement| statement.extent.end <= extent.start);
             let last = list.partition_point(|statement| statement.extent.end < extent.end);
             current = list.get(first)?;
-            if let Err(refusal) = self.unit.check_parallel(current) {
-                return Some(Err(refusal));
-            }
             let run = list.get(first..=last)?;
             if extent_of(run) == extent {
+                self.loops.extend(self.unit.check_parallel(current).err().map(|_| current.extent));
                 return Some(Ok(run));
             }
-            if let Some(pragma) = self.unit.governing(current).next() {
-                let reason = "the region is only a part of what this pragma governs";
-                let help = "put `#pragma scop` before it";
-                return Some(Err(Refusal::new(pragma.span, reason, help)));
-            }
         }
+    }
+
+    /// Notes the loops around the inside of a statement, and gives the statement whose lists may
+    /// hold regions. A construct counts as a loop, since another thread may be anywhere in it.
+    fn enter(&mut self, statement: &'a Stmt) -> Option<&'a Stmt> {
+        let constructs = self.unit.constructs_of(statement)?;
+        self.loops.extend(constructs.first().map(|_| statement.extent));
+        let nest = constructs.last().map(|it| &it.loops[..]).filter(|it| !it.is_empty());
+        let nest = nest.unwrap_or(slice::from_ref(&statement));
+        self.loops.extend(nest.iter().copied().filter_map(repeated_part));
+        nest.last().copied()
     }
 
     fn check(&self, statement: &Stmt) -> Result<(), Refusal> {
@@ -205,6 +238,11 @@ impl<'a> Search<'a> {
 
     /// Leaves out what sets the scene before the first loop, and clears it after the last.
     fn marked(&self, run: &[Stmt], line: usize) -> Result<Region, Refusal> {
+        let mut braces = iter::successors(run.first(), |outer| match &outer.kind {
+            StmtKind::Block(inner) => inner.first(),
+            _ => None,
+        });
+        braces.try_for_each(|statement| self.unit.check_parallel(statement))?;
         let mut run = without_braces(run);
         let must_stay = |statement: &Stmt, end| {
             self.unit.is_needed_from(statement, end) || self.check(statement).is_err()
@@ -225,13 +263,13 @@ impl<'a> Search<'a> {
             let help = "declare it before the first loop";
             return Err(Refusal::new(self.unit.stream.span(needed.extent), reason, help));
         }
+        self.unit.check_parallel(&run[0])?;
         self.region(run, Some(line))
     }
 
     fn region(&self, run: &[Stmt], marked_line: Option<usize>) -> Result<Region, Refusal> {
         let extent = extent_of(run);
         let span = self.unit.cover(extent)?;
-        self.unit.check_parallel(&run[0])?;
         self.unit.check_pragmas(Extent { start: extent.start + 1, end: extent.end })?;
         let line = marked_line.unwrap_or(self.unit.line_of(self.unit.stream.span(extent).start));
         let region = admission::region(self.site(run), span, None, BodyKind::Helper)?;
@@ -244,16 +282,38 @@ impl<'a> Search<'a> {
     }
 
     fn inside(&mut self, statement: &'a Stmt) {
-        let is_parallel = self.unit.governing(statement).next().is_some();
-        if is_parallel || self.depth == MAX_STATEMENT_DEPTH {
-            return;
-        }
         let outer_loops = self.loops.len();
-        self.loops.extend(repeated_part(statement));
-        self.depth += 1;
-        lists_in(statement).into_iter().for_each(|list| self.list(list));
-        self.depth -= 1;
+        if self.depth < MAX_STATEMENT_DEPTH
+            && let Some(inner) = self.enter(statement)
+        {
+            self.depth += 1;
+            match self.share(statement) {
+                Some(region) => self.found.push(Ok(region)),
+                None => lists_in(inner).into_iter().for_each(|list| self.list(list)),
+            }
+            self.depth -= 1;
+        }
         self.loops.truncate(outer_loops);
+    }
+
+    /// One thread's iterations of the loop that has just been entered.
+    fn share(&self, whole: &Stmt) -> Option<Region> {
+        let share = chunking::share(self.unit, whole)?;
+        self.unit.check_pragmas(extent_of(share.statements)).ok()?;
+        let (site, steps) = (self.site(share.statements), share.steps.as_ref());
+        let region = admission::region(site, share.span, steps, BodyKind::Helper).ok()?;
+        let line = self.unit.line_of(whole.span.start);
+        Some(Region { line, frame: Some(share.frame), ..region })
+    }
+
+    /// The region of a loop that is all the statement of a construct such as `single`.
+    fn governed(&mut self, statement: &Stmt) -> Option<Region> {
+        let constructs = self.unit.constructs_of(statement).filter(|_| statement.is_loop())?;
+        constructs.last().filter(|innermost| innermost.loops.is_empty())?;
+        self.loops.push(statement.extent);
+        let region = self.region(slice::from_ref(statement), None);
+        self.loops.pop();
+        region.ok()
     }
 
     fn list(&mut self, list: &'a [Stmt]) {
@@ -296,11 +356,17 @@ impl<'a> Search<'a> {
         let is_lost = statement.is_loop() || (is_parallel && statement.has_loop());
         let last = self.found.last().and_then(|entry| entry.as_ref().err());
         let is_new = |refusal: &Refusal| last.is_none_or(|last| last.refusal != *refusal);
-        if let Some(refusal) = refusal.filter(|refusal| is_lost && is_new(refusal)) {
-            let line = self.unit.line_of(self.unit.stream.span(statement.extent).start);
-            self.found.push(Err(Unread { function: self.name(), line, marked: false, refusal }));
+        let (refusal, known) = (refusal.filter(|it| is_lost && is_new(it)), self.found.len());
+        match self.governed(statement) {
+            Some(region) => self.found.push(Ok(region)),
+            None => self.inside(statement),
         }
-        self.inside(statement);
+        // A construct is no loss where the loops in it have entries of their own.
+        if let Some(refusal) = refusal.filter(|_| !is_parallel || self.found.len() == known) {
+            let line = self.unit.line_of(self.unit.stream.span(statement.extent).start);
+            let lost = Unread { function: self.name(), line, marked: false, refusal };
+            self.found.insert(known, Err(lost));
+        }
     }
 
     /// Makes regions of statements that can each be in one.

@@ -48,7 +48,7 @@ pub fn file(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, 
 }
 
 /// The code for a plan that replaces its region.
-fn generate(region: &OptimizedRegion, prelude: &Prelude) -> Result<Rewrite, Stop> {
+fn generate(unit: &Unit, region: &OptimizedRegion, prelude: &Prelude) -> Result<Rewrite, Stop> {
     let OptimizedRegion { analysed, candidate, options, variant, .. } = region;
     let AnalysedRegion { scop, dependences } = analysed;
     // The plan is checked against the region's own model, whatever models came in between.
@@ -59,6 +59,11 @@ fn generate(region: &OptimizedRegion, prelude: &Prelude) -> Result<Rewrite, Stop
     let rewrite = print::region(&checked, prelude, &summary, &candidate.break_even())?;
     options.dump(Step::Loops, || (variant, rewrite.lines.join("\n")));
     require_heap(&rewrite, prelude)?;
+    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
+    let names = |name: &str| {
+        rewrite.lines.iter().flat_map(|line| line.split(|it| !is_in_word(it))).any(|it| it == name)
+    };
+    unit.check_names(&scop.region, names).map_err(Stop::Refused)?;
     let may_shrink =
         options.goal == Goal::Memory || matches!(options.selection, Selection::Within(_));
     Ok(Rewrite { may_shrink, ..rewrite })
@@ -75,7 +80,8 @@ fn carry_out(
     let Decision::Planned(region) = decision else { return Ok((entry, None)) };
     region.options.dump(Step::Plan, || (&region.variant, &region.candidate));
     let (rewrite, entry) = budget::within(region.budget, || {
-        let rewrite = region.candidate.is_taken().then(|| generate(region, prelude)).transpose()?;
+        let rewrite =
+            region.candidate.is_taken().then(|| generate(unit, region, prelude)).transpose()?;
         Ok((rewrite, inexact::listed(unit, entry::planned(unit, entry, region)?, region)?))
     })?;
     Ok((entry::explained(unit, entry, region, rewrite.as_ref()), rewrite))

@@ -1,6 +1,6 @@
 // options: --thread-work 0
 // sizes: 1 2 37
-// expect: optimized refused
+// expect: optimized optimized refused
 // report-has: `across` is contracted
 // report-has: would run this threaded loop on one thread
 // Pragmas that only share out a loop are dropped with it, unless that would show or cost the threads.

@@ -44,7 +44,7 @@ pub fn region(
         let members = whole.map(|member| member.name.clone()).collect();
         Record { name: layout.name.clone(), is_union: layout.is_union, members }
     };
-    Ok(Region {
+    site.fitted_to_team(Region {
         is_in_loop: !site.loops.is_empty(),
         function: site.entity(site.function.entity).name.to_string(),
         span,

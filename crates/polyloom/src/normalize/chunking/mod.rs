@@ -15,9 +15,11 @@
 //! }                                   }
 //! ```
 
+mod shares;
 mod steps;
 mod text;
 
+pub use shares::share;
 pub use steps::Steps;
 
 use super::rotation::Rotation;

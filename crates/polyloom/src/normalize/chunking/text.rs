@@ -2,33 +2,32 @@
 
 use super::{Steps, TimeLoop};
 use crate::diag::Span;
-use crate::front::may_interpose;
 use crate::front::preprocess::Extent;
 use crate::front::preprocess::lex::join;
 use crate::front::preprocess::source::Directive;
 use crate::front::site::Moves;
+use crate::front::{Unit, may_interpose};
 use crate::ir::region::{Frame, Part, Pass};
 use crate::ir::tree::{Stmt, StmtKind};
 use crate::normalize::Arrangement;
 use crate::normalize::rotation::is_left_early;
 
+/// What the user wrote for some tokens, if it can be written again in another place.
+pub fn text(unit: &Unit, extent: Extent) -> Option<String> {
+    let stream = &unit.stream;
+    let span = stream.own_span(extent).filter(|_| can_repeat(unit, extent))?;
+    // In another build such a macro may read what the steps compute.
+    let mut calls = stream.expansions_in(stream.extent_of(span)).iter().map(|it| &it.definition);
+    let is_fixed = calls.all(|it| stream.other_code(&it.name, Some(it)).is_none());
+    is_fixed.then(|| join(stream.file.tokens_in(span)))
+}
+
+pub fn can_repeat(unit: &Unit, extent: Extent) -> bool {
+    let mut origins = unit.stream.origins[extent.start..extent.end].iter();
+    !origins.any(|origin| origin.is_positional || origin.is_untraced)
+}
+
 impl<'a> TimeLoop<'a> {
-    /// What the user wrote for some tokens, if it can be written again in another place.
-    fn text(&self, extent: Extent) -> Option<String> {
-        let stream = &self.unit.stream;
-        let span = stream.own_span(extent).filter(|_| self.can_repeat(extent))?;
-        // In another build such a macro may read what the steps compute.
-        let mut calls =
-            stream.expansions_in(stream.extent_of(span)).iter().map(|it| &it.definition);
-        let is_fixed = calls.all(|it| stream.other_code(&it.name, Some(it)).is_none());
-        is_fixed.then(|| join(stream.file.tokens_in(span)))
-    }
-
-    fn can_repeat(&self, extent: Extent) -> bool {
-        let mut origins = self.unit.stream.origins[extent.start..extent.end].iter();
-        !origins.any(|origin| origin.is_positional || origin.is_untraced)
-    }
-
     /// The bytes of each statement of the work, with the comments and pragmas before it. Absent
     /// unless they hold all the loop's directives, and any macro that is empty in this build.
     fn work_spans(&self) -> Option<Vec<Span>> {
@@ -40,7 +39,7 @@ impl<'a> TimeLoop<'a> {
                 && stream.is_boundary(end)
                 && !self.unit.has_barrier_before(one);
             let span = stream.gap_before(start).to(stream.span(one.extent));
-            (is_whole && !has_label && self.can_repeat(one.extent)).then_some(span)
+            (is_whole && !has_label && can_repeat(self.unit, one.extent)).then_some(span)
         });
         let spans: Vec<Span> = spans.collect::<Option<_>>()?;
         let is_copied = |directive: &Directive| {
@@ -69,15 +68,15 @@ impl<'a> TimeLoop<'a> {
             && stream.is_boundary(self.body.extent.start + 1)
             && stream.is_boundary(self.body.extent.end - 1))
         .then_some(())?;
-        let (t, ty) = (&entity.name, self.text(entity.ty.written?)?);
+        let (t, ty) = (&entity.name, text(unit, entity.ty.written?)?);
         let [first, turns, turn] =
             ["first_step", "turns", "turn"].map(|name| unit.fresh_name(name));
         let quiet =
-            self.reports.iter().map(|test| Some(format!("!({}) && ", self.text(test.extent)?)));
+            self.reports.iter().map(|test| Some(format!("!({}) && ", text(unit, test.extent)?)));
         let quiet = quiet.collect::<Option<String>>()?;
-        let mut goes_on = self.text(self.condition.extent)?;
+        let mut goes_on = text(unit, self.condition.extent)?;
         if !self.condition.extent.contains(self.advance.extent) {
-            goes_on = format!("{}, {goes_on}", self.text(self.advance.extent)?);
+            goes_on = format!("{}, {goes_on}", text(unit, self.advance.extent)?);
         }
         let period = self.rotation.as_ref().map_or(1, |it| it.period);
         let after = |turns: &str, steps: usize| {

@@ -19,8 +19,8 @@ fn function(body: &str) -> String {
 #[test]
 fn what_cannot_be_modelled_splits_a_run_and_costs_no_other_loop() {
     let unknown = "!the call of `use` may have side effects";
-    let openmp = "!`#pragma omp parallel` holds only for the code as it is written";
-    let cases: [(&str, &[&str]); 14] = [
+    let openmp = "!`#pragma omp target` holds only for the code as it is written";
+    let cases: [(&str, &[&str]); 15] = [
         ("int k = n; n = k / 2; a[0] = 1; A B a[1] = 2; n++;", &["a[0] = 1; A B a[1] = 2;"]),
         ("A use(n); B", &["A", "B"]),
         ("for (;;) { A use(n); B }", &[unknown, "A", "B"]),
@@ -30,7 +30,8 @@ fn what_cannot_be_modelled_splits_a_run_and_costs_no_other_loop() {
         ("A again: B if (*a) goto again;", &["A", "B"]),
         ("switch (n) { case 1: A B break; }", &["A", "B"]),
         ("A\n#pragma pack(1)\nB", &["A", "B"]),
-        ("#pragma omp parallel\n{ A }\nB", &[openmp, "B"]),
+        ("#pragma omp parallel\n{ A }\nB", &["A", "B"]),
+        ("#pragma omp target\n{ A }\nB", &[openmp, "B"]),
         (
             "#ifdef _OPENMP\n#pragma omp parallel for\n#endif\nA B",
             &["#ifdef _OPENMP\n#pragma omp parallel for\n#endif\nA B"],

@@ -21,6 +21,7 @@ pub fn repays(pass: Pass, candidate: &Candidate) -> bool {
     candidate.is_taken()
         && match pass {
             Pass::Hoisting => !candidate.replaced().is_empty(),
+            Pass::Sharing => true,
             Pass::Chunking => candidate.gains(Gain::TimeTiled),
         }
 }

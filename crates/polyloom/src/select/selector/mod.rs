@@ -78,9 +78,13 @@ impl<'a> Selector<'a> {
             tradeoffs: Tradeoffs::new(unit, options),
         };
         let kept = if options.has_user_schedule() { Vec::new() } else { selector.rearranged() };
-        let task = |region| Task::new(region, Lineage::default(), &[]);
-        selector.pending =
-            unit.regions_around(kept).into_iter().rev().map(|it| it.map(task)).collect();
+        for entry in unit.regions_around(kept).into_iter().rev() {
+            let parts = entry.as_ref().err().map_or(Vec::new(), |it| unit.split_mark(it));
+            let lineage = Lineage { is_marked: !parts.is_empty(), ..Lineage::default() };
+            let entries = if parts.is_empty() { vec![entry] } else { parts };
+            let task = |region| Task::new(region, lineage, &[]);
+            selector.pending.extend(entries.into_iter().rev().map(|it| it.map(task)));
+        }
         Ok(selector)
     }
 
@@ -89,6 +93,7 @@ impl<'a> Selector<'a> {
     fn rearranged(&mut self) -> Vec<Region> {
         let (mut pending, mut kept) =
             (self.unit.rearranged(self.options.goal), Vec::<Region>::new());
+        pending.retain(|region| !self.unit.is_in_team(region.span));
         pending.reverse();
         while let Some(region) = pending.pop() {
             let is_apart = |other: &Region| {
@@ -211,14 +216,15 @@ impl<'a> Selector<'a> {
 
     /// Absent for a region that the user's plan file leaves as written.
     fn options_for(&self, task: &Task, key: &RegionKey) -> Option<Options> {
-        Some(match self.options.by_region.get(key) {
+        let options = match self.options.by_region.get(key) {
             _ if self.scheduled == Some(task.region.span) => {
                 Options { scheduler: Scheduler::User, ..self.options.clone() }
             }
             Some(choices) if choices.as_written => return None,
             Some(choices) => choices.apply(self.options),
             None => self.options.clone(),
-        })
+        };
+        Some(Options { serial: options.serial || task.region.dialect.forbids_threads, ..options })
     }
 
     fn outcome(&mut self, task: &mut Task, options: &Options) -> Result<Decision, Stop> {

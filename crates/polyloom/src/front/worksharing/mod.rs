@@ -1,5 +1,8 @@
 //! The user's OpenMP pragmas on loops, where running the loop in order is one of the things that
-//! they allow. Such a pragma is dropped with its loop, and stays with the original loops.
+//! they allow. Such a pragma is dropped with its loop, and stays with the original loops. For the
+//! others, see `constructs`.
+
+mod constructs;
 
 use super::preprocess::lex::Token;
 use super::preprocess::{Extent, Pragma, PragmaKind};
