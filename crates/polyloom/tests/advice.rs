@@ -26,7 +26,7 @@ fn region(text: &str, options: &str) -> RegionReport {
 const CASES: &[(&str, &str)] = &[
     (
         "declare the pointers `restrict`",
-        "float *«»restrict» u = p, *«»restrict» v = q; [[ NEST u[i * n + j] = v[(int)v[i * n + j]]; ]]",
+        "float *«»restrict» u = g[0].at, *«»restrict» v = g[1].at; [[ NEST u[i * n + j] = v[(int)v[i * n + j]]; ]]",
     ),
     ("move it out of the loops", "[[ NEST { a[i][j] = 1; «puts(\"\");»» } ]] «»puts(\"\");»"),
     (

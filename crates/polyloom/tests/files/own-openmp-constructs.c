@@ -73,6 +73,16 @@ static void hidden(int n) {
     for (int y = 0; y < width; y++) a[2][y][x] -= 1;
 }
 
+/* `second` leads into the original `rows`, which the task has copied. */
+static void copied(int n) {
+  float rows[40] = {1, 2, 3};
+  float *const second = rows + 1;
+#pragma omp task firstprivate(rows)
+  for (int x = 0; x < n; x++)
+    for (int y = 0; y < n; y++) rows[y + 1] += x, b[3][y][x] += second[y];
+#pragma omp taskwait
+}
+
 int main(int argc, char **argv) {
   int n = argc > 1 ? atoi(argv[1]) : 37;
   for (volatile int i = 0; i < 4 * 37 * 37; i++) a[i / 1369][i / 37 % 37][i % 37] = i % 13;
@@ -80,6 +90,7 @@ int main(int argc, char **argv) {
   printf("%d\n", schedules(n));
   turns(n);
   hidden(n);
+  copied(n);
   for (volatile int i = 0; i < 4 * 37 * 37; i++)
     printf("%a %a\n", a[i / 1369][i / 37 % 37][i % 37], b[i / 1369][i / 37 % 37][i % 37]);
 }

@@ -75,7 +75,12 @@ impl<'a> Construct<'a> {
 
     /// Whether its statement runs on other threads than the one that meets it.
     fn spawns(&self) -> bool {
-        ["parallel", "task", "taskloop"].iter().any(|word| self.has(word))
+        self.has("parallel") || self.is_task()
+    }
+
+    /// A task copies variables without a clause that says so.
+    fn is_task(&self) -> bool {
+        self.has("task") || self.has("taskloop")
     }
 
     fn declares(&self, unit: &Unit, id: SymbolId) -> bool {
@@ -183,20 +188,28 @@ impl Site<'_> {
         let is_function = |id| matches!(self.entity(id).kind, EntityKind::Function(Some(_)));
         let has_call = self.program.named(self.stream, self.extent()).any(is_function);
         let origins: Vec<_> = region.symbols.iter().map(|it| it.origin).collect();
-        let mut is_hidden = |part: &Expr| {
-            let origin = part.variable().and_then(|id| origins[id.0]);
-            origin.is_some_and(|id| unit.hiding(&constructs, span, id).is_some())
+        // A pointer from outside still leads to the original of a variable that has been copied.
+        let misleads = |id: SymbolId, is_address: bool| {
+            let may_copy = |it: &Construct| {
+                !it.declares(unit, id) && (it.private.contains(&id) || it.is_task())
+            };
+            let is_object = is_address && !syntax::is_pointer(&self.entity(id).ty);
+            (is_object && constructs.iter().any(may_copy))
+                || unit.hiding(&constructs, span, id).is_some()
         };
         for symbol in &mut region.symbols {
             let is_outer = !matches!(symbol.storage, Storage::Region | Storage::Helper);
             let Some(id) = symbol.origin.filter(|_| is_outer) else { continue };
-            symbol.definition.take_if(|value| value.any(&mut is_hidden));
+            let is_pointer = syntax::is_pointer(&symbol.ty);
+            let origin = |part: &Expr| origins[part.variable()?.0];
+            let mut is_unfit =
+                |part: &Expr| origin(part).is_some_and(|it| misleads(it, is_pointer));
+            symbol.definition.take_if(|value| value.any(&mut is_unfit));
 
             // A private pointer may still lead to a block that all threads use.
             let outside = constructs.iter().rev().take_while(|it| !it.declares(unit, id));
             let is_from_outside = outside.clone().any(Construct::spawns);
-            if syntax::is_pointer(&symbol.ty) && (is_from_outside || unit.uses.is_named_unseen(id))
-            {
+            if is_pointer && (is_from_outside || unit.uses.is_named_unseen(id)) {
                 (symbol.owns_block, symbol.temporary) = (false, None);
             }
             let privatizer = outside.clone().find(|it| it.private.contains(&id));
