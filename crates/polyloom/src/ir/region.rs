@@ -2,7 +2,7 @@
 
 use super::dialect::Dialect;
 use super::effects::Summary;
-use super::tree::{Expr, ExprId, Stmt};
+use super::tree::{Callee, Expr, ExprId, ExprKind, Stmt};
 use super::types::{Record, Type};
 use crate::diag::Span;
 use std::collections::BTreeSet;
@@ -197,6 +197,8 @@ pub struct Helper {
     pub result: Type,
     /// Whether its text would mean the same in the region.
     pub is_portable: bool,
+    /// Whether its trees differ from what a call does, or hide it, so that it must be inlined.
+    pub needs_inlining: bool,
     pub summary: Summary,
     pub body: Vec<Stmt>,
 }
@@ -261,6 +263,20 @@ impl Region {
             temporary: None,
         });
         SymbolId(self.symbols.len() - 1)
+    }
+
+    /// The first call, in some statements, of a helper that no plan may call.
+    pub fn call_to_inline(&self, list: &[Stmt]) -> Option<(Span, &Helper)> {
+        let mut found = None;
+        for stmt in list {
+            stmt.walk(&mut |node| {
+                if let ExprKind::Call(Callee::Helper(id), _) = node.kind {
+                    let helper = &self.helpers[id.0];
+                    found = found.or(helper.needs_inlining.then_some((node.span, helper)));
+                }
+            });
+        }
+        found
     }
 
     pub fn count_loops(&self) -> usize {

@@ -82,6 +82,8 @@ pub fn choose(
     rejected: &[(Variant, Stop)],
     options: &Options,
 ) -> Result<Decision, Stop> {
+    let options =
+        &Options { serial: options.serial || region.dialect.forbids_threads, ..options.clone() };
     let mut pending = variants::first_variants(unit, region, options);
     pending.retain(|variant| !(lineage.has_tried_inlining && variant.inlines_nests()));
     let mut best = Ok(Decision::Unpromising);
@@ -105,6 +107,7 @@ pub fn choose(
             outcome = Ok(Decision::Unaffordable);
         }
         lineage.has_tried_inlining |= variants::settles_inlining(&variant, &outcome, work);
+        variants::explain_refusal(&variant, &mut outcome, &best);
         if variants::is_better(&variant, planned(&outcome), planned(&best)) {
             best = outcome;
         }
@@ -133,6 +136,7 @@ fn evaluate(
     }
     options.dump(Step::Normalize, || (variant, ir::print::region(region)));
     screening::require_exact_types(region)?;
+    screening::require_plain_calls(region)?;
     if let Some(parts) = hidden_nests::if_read(unit, region, options) {
         return Ok(parts);
     }

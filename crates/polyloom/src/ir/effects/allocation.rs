@@ -95,9 +95,9 @@ impl Scan<'_> {
         let entity = self.program.entity(id);
         let is_local = entity.is_automatic() && !function.parameters.contains(&id);
         is_local
+            && self.uses.kinds_through(id).iter().all(|&it| it == UseKind::Return || !it.spreads())
             && self.uses.of(id).iter().all(|one| match one.kind {
-                UseKind::Return => one.through,
-                kind if one.through => !kind.spreads(),
+                _ if one.through => true,
                 kind => matches!(
                     kind,
                     UseKind::Load | UseKind::Clear | UseKind::Allocate | UseKind::Measure

@@ -1,18 +1,19 @@
 //! Admitting calls. A function of the library must be pure, and one of the user's becomes a helper.
-//! One that is defined elsewhere must be declared `const`.
+//! One that is defined elsewhere must be declared `const`, or `pure` where the region writes nothing that it could read.
 
 use super::Admission;
 use super::expressions::MOVE_OUT;
 use super::indirect_calls::leads_to_code;
 use crate::diag::Refusal;
 use crate::front::preprocess::lex::join;
-use crate::ir::effects::{Summary, has_effect};
-use crate::ir::library;
+use crate::ir::effects::{Effects, Object, Summary, has_effect};
+use crate::ir::library::{self, MathCalls};
 use crate::ir::program::{Binding, EntityKind};
 use crate::ir::region::{FunctionId, Helper, SymbolId};
-use crate::ir::tree::{Callee, Expr, ExprKind, StmtKind};
+use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::{Type, TypeKind};
-use crate::normalize::BodyKind;
+use crate::normalize::hoisting::Stage;
+use crate::normalize::{BodyKind, block_calls};
 
 const MAX_HELPER_DEPTH: usize = 32;
 
@@ -40,13 +41,18 @@ impl Admission<'_> {
             (Some(name), _) if library::stored_results(name, arguments).is_some() => {
                 Callee::Storing(site.callable(own_name, written.extent)?.into())
             }
-            (None, _) if self.is_declared_const(written, arguments, &call.ty) => {
+            (None, _) if self.is_declared("const", written, arguments, &call.ty) => {
+                Callee::Pure(site.callable(own_name, written.extent)?.into())
+            }
+            (None, _) if self.is_declared("pure", written, arguments, &call.ty) => {
+                self.pure_call.get_or_insert((call.span, own_name.clone()));
                 Callee::Pure(site.callable(own_name, written.extent)?.into())
             }
             (_, Some(index)) => {
                 let (outer, count) = (self.bindings.len(), arguments.len());
                 self.bind_functions(index, arguments);
-                let helper = self.helper(index, written, count, outer);
+                let is_split = self.split_calls.contains(&extent);
+                let helper = self.helper(index, written, count, outer, is_split);
                 self.bindings.truncate(outer);
                 Callee::Helper(helper.map_err(|inner| {
                     let reason = format!("in the call of `{own_name}`, {}", inner.reason);
@@ -71,9 +77,14 @@ impl Admission<'_> {
         Ok(())
     }
 
-    /// Whether the call gives numbers to a function whose text we cannot trust, and whose attribute
-    /// promises that its result depends on nothing else.
-    fn is_declared_const(&mut self, callee: &Expr, arguments: &[Expr], result: &Type) -> bool {
+    /// Whether the call gives numbers to a function whose text we cannot trust, and which has the attribute.
+    fn is_declared(
+        &mut self,
+        attribute: &str,
+        callee: &Expr,
+        arguments: &[Expr],
+        result: &Type,
+    ) -> bool {
         let site = self.site;
         let Some(id) = callee.variable().filter(|id| id.0 < site.program.entities.len()) else {
             return false;
@@ -91,9 +102,64 @@ impl Admission<'_> {
             && result.is_arithmetic()
             && arguments.iter().all(|it| it.ty.is_arithmetic())
             && site.is_nameable(id)
-            && site.unit.has_attribute(id, "const")
+            && site.unit.has_attribute(id, attribute)
             && (entity.declarations.iter().flatten())
                 .all(|&part| self.context.assumptions.rely_on(part).is_ok())
+    }
+
+    /// A `pure` function may read whatever it can reach, `errno` included. Its result depends on its
+    /// arguments alone if none of that changes.
+    pub(super) fn check_pure_calls(&self, body: &[Stmt]) -> Result<(), Refusal> {
+        let (site, Some((span, name))) = (self.site, &self.pure_call) else { return Ok(()) };
+        let is_restricted = |id| {
+            let mut uses = site.unit.uses.of(id).iter();
+            site.entity(id).ty.is_restrict
+                && site.function.parameters.contains(&id)
+                && uses.all(|it| if it.through { !it.kind.spreads() } else { !it.kind.may_write() })
+        };
+        let origin = |id| self.region.symbol(id).origin;
+        let is_hidden = |object| match object {
+            Object::Variable(id) => {
+                origin(id).is_none_or(|id| site.is_unseen(Object::Variable(id)))
+            }
+            Object::Target(id) => {
+                origin(id).is_some_and(|id| is_restricted(id) || site.is_unseen(Object::Target(id)))
+            }
+            Object::Unknown => false,
+        };
+        let effects = Effects::of_statements(&self.region, body);
+        let names = effects.library_calls.iter().map(String::as_str);
+        let calls = MathCalls::of(
+            names.filter(|it| library::pure_result(it).is_some() || library::stores_results(it)),
+        );
+        if effects.writes_only(is_hidden) && !(calls.sets_edom || calls.sets_erange) {
+            return Ok(());
+        }
+        let reason = format!("`{name}` is `pure`, so it may read what the loops write, or `errno`");
+        Err(Refusal::new(*span, reason, "declare it `const` if it reads only its arguments"))
+    }
+
+    /// `a = stage(n)` becomes `stage(n, a)` if hoisting has allocated `a` already.
+    pub(super) fn pass_block(&mut self, stmt: &mut Stmt) {
+        let site = self.site;
+        let [Expr { kind: ExprKind::Assign(None, block, call), .. }] = stmt.expressions()[..]
+        else {
+            return;
+        };
+        let mark = match stmt.kind {
+            StmtKind::Declare(id, _) => site.program.entities.get(id.0).map(|it| it.scope.start),
+            StmtKind::Expr(_) if block.is_written() => Some(block.extent.end),
+            _ => None,
+        };
+        let (block, mut call) = match mark.is_some_and(|at| site.skips(at)) {
+            true => (Expr::clone(block), Expr::clone(call)),
+            false => return,
+        };
+        if let ExprKind::Call(_, arguments) = &mut call.kind {
+            arguments.push(block);
+            self.split_calls.push(call.extent);
+            stmt.kind = StmtKind::Expr(call);
+        }
     }
 
     /// Notes the parameters that a call gives functions for good, and makes constants of those.
@@ -148,21 +214,25 @@ impl Admission<'_> {
         callee: &Expr,
         arguments: usize,
         first_binding: usize,
+        is_split: bool,
     ) -> Result<FunctionId, Refusal> {
-        self.trust(index, arguments)?;
+        self.trust(index, arguments - usize::from(is_split))?;
+        let (site, function) = (self.site, &self.site.program.functions[index]);
+        let stage = is_split.then(|| Stage::of(site.unit, function)).flatten();
+        let block = stage.as_ref().map(|it| it.block);
         let given = self.bindings[first_binding..].iter().map(|(id, name)| (*id, name.variable()));
-        let given: Vec<(SymbolId, _)> = given.collect();
+        let given: Vec<(SymbolId, _)> = given.chain(block.map(|id| (id, None))).collect();
         let mut known = self.region.helpers.iter().zip(&self.given);
         if let Some(known) = known.position(|(it, other)| it.origin == index && *other == given) {
             return Ok(FunctionId(known));
         }
-        let (site, function) = (self.site, &self.site.program.functions[index]);
         let (entity, is_portable) =
             (site.entity(function.entity), site.means_the_same_here(function));
         self.lengths.retain(|&extent, _| !function.extent.contains(extent));
         let parameters = function
             .parameters
             .iter()
+            .chain(&block)
             .map(|&id| self.new_symbol(id, site.stream.span(function.extent), false));
         let parameters = parameters.collect::<Result<Vec<_>, _>>()?;
         let kind = if is_portable && site.unit.roles[index].has_nest {
@@ -171,10 +241,17 @@ impl Admission<'_> {
             BodyKind::Helper
         };
         let StmtKind::Block(list) = &function.body.kind else { unreachable!("a body is a block") };
+        let (mut list, counters) =
+            (stage.map_or_else(|| list.clone(), |it| it.rest), self.context.added.len());
+        if is_portable && site.unit.roles[index].has_nest {
+            block_calls::run(&mut self.context, &mut list, BodyKind::Region);
+        }
+        let mut needs_inlining = is_split || self.context.added.len() > counters;
         self.callers.push(index);
-        let body = self.statements(list, kind);
+        let body = self.statements(&list, kind);
         self.callers.pop();
         let body = body?;
+        needs_inlining |= self.region.call_to_inline(&body).is_some();
         let result = match &entity.ty.kind {
             TypeKind::Function(result) => self.ty(&result.decayed()),
             _ => self.ty(&entity.ty),
@@ -188,6 +265,7 @@ impl Admission<'_> {
             parameters,
             result,
             is_portable,
+            needs_inlining,
             summary,
             body,
         });

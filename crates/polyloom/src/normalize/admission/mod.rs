@@ -39,6 +39,9 @@ pub fn region(
     let body = admission.body(steps)?;
     admission.add_facts();
     admission.context.assumptions.rely_on_facts(&mut admission.region.symbols);
+    // A `pure` function may read thread-local variables.
+    let mut dialect = site.unit.dialect();
+    dialect.forbids_threads |= admission.pure_call.is_some();
     let record = |layout: &Layout| {
         let whole = layout.members.iter().filter(|member| !member.is_bit_field);
         let members = whole.map(|member| member.name.clone()).collect();
@@ -58,7 +61,7 @@ pub fn region(
             .iter()
             .flat_map(|list| site.unit.shared_loops(extent_of(list)))
             .collect(),
-        dialect: site.unit.dialect(),
+        dialect,
         ..admission.region
     })
 }
@@ -81,6 +84,10 @@ struct Admission<'a> {
     bindings: Vec<(SymbolId, Expr)>,
     /// For each helper, the functions that it is given. Other ones make another helper.
     given: Vec<Vec<(SymbolId, Option<SymbolId>)>>,
+    /// The calls of stages whose allocations have risen.
+    split_calls: Vec<Extent>,
+    /// The first call of a `pure` function from elsewhere, with its name.
+    pure_call: Option<(Span, Rc<str>)>,
     expression_depth: usize,
     statement_count: usize,
 }
@@ -101,6 +108,8 @@ impl<'a> Admission<'a> {
             callers,
             bindings: Vec::new(),
             given: Vec::new(),
+            pure_call: None,
+            split_calls: Vec::new(),
             expression_depth,
             statement_count,
         }
@@ -130,9 +139,13 @@ impl<'a> Admission<'a> {
 
     fn statements(&mut self, list: &[Stmt], kind: BodyKind) -> Result<Vec<Stmt>, Refusal> {
         let mut body = self.context.normalized(list, kind)?;
+        body.iter_mut().for_each(|stmt| self.pass_block(stmt));
         self.devirtualize(&mut body);
         limits::check(&body, &mut self.statement_count)?;
         body.iter_mut().try_for_each(|stmt| self.statement(stmt, false))?;
+        if kind == BodyKind::Region {
+            self.check_pure_calls(&body)?;
+        }
         Ok(body)
     }
 

@@ -16,7 +16,8 @@ impl Hoisting<'_> {
         for (at, statement) in self.list[..length].iter().enumerate() {
             let handler = self.handlers.iter().find(|(one, _)| std::ptr::eq(*one, statement));
             pointers.extend(handler.into_iter().flat_map(|(_, tested)| tested));
-            if self.is_raised(statement) && !self.observable_at(at).exits {
+            let is_split = self.allocations_for(statement).is_some();
+            if is_split || (self.is_raised(statement) && !self.observable_at(at).exits) {
                 pointers.extend(self.blocks(statement).into_iter().map(|(id, _)| id));
             }
         }

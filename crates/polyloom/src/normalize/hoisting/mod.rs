@@ -18,6 +18,9 @@
 
 mod failures;
 mod rising;
+mod stages;
+
+pub use stages::Stage;
 
 use super::Arrangement;
 use crate::diag::Span;
@@ -32,7 +35,7 @@ use itertools::Itertools;
 /// The runs of nests in a list that hoisting brings together.
 pub fn arrange<'a>(unit: &'a Unit, function: usize, mut list: &'a [Stmt]) -> Vec<Arrangement<'a>> {
     let mut found = Vec::new();
-    while let Some(first) = list.iter().position(|one| unit.has_nest(one)) {
+    while let Some(first) = list.iter().position(|one| is_nest(unit, one)) {
         let mut run = Hoisting::new(unit, function, &list[first..]);
         let length = run.extend();
         let (own, rest) = list[first..].split_at(length.max(1));
@@ -47,6 +50,10 @@ pub fn arrange<'a>(unit: &'a Unit, function: usize, mut list: &'a [Stmt]) -> Vec
         list = rest;
     }
     found
+}
+
+fn is_nest(unit: &Unit, statement: &Stmt) -> bool {
+    unit.has_nest(statement) || stages::calls_stage(unit, statement)
 }
 
 /// What code outside the function can notice of some statements.
@@ -64,6 +71,8 @@ struct Hoisting<'a> {
     function: usize,
     list: &'a [Stmt],
     raised: Vec<&'a Stmt>,
+    /// Those of them that call stages, which stay, with the lines that allocate for those.
+    split: Vec<(&'a Stmt, Vec<Part>)>,
     /// The handlers of failed allocations, each with the pointers that it tests.
     handlers: Vec<(&'a Stmt, Vec<SymbolId>)>,
     /// Each with the pointer that it frees or clears.
@@ -75,15 +84,16 @@ struct Hoisting<'a> {
 impl<'a> Hoisting<'a> {
     fn new(unit: &'a Unit, function: usize, list: &'a [Stmt]) -> Hoisting<'a> {
         let observable = Observable::default();
-        let (raised, handlers, lowered) = Default::default();
-        Hoisting { unit, function, list, raised, handlers, lowered, observable }
+        let (raised, split, handlers, lowered) = Default::default();
+        Hoisting { unit, function, list, raised, split, handlers, lowered, observable }
     }
 
     /// Sorts statements for as long as each can move or stay. Returns how many there are up to
     /// the last nest.
     fn extend(&mut self) -> usize {
         let (stream, mut length) = (&self.unit.stream, 0);
-        if self.list.len() < 3 || !self.list[1..].iter().any(|one| self.unit.has_nest(one)) {
+        let fewest = if stages::calls_stage(self.unit, &self.list[0]) { 2 } else { 3 };
+        if self.list.len() < fewest || !self.list[1..].iter().any(|one| is_nest(self.unit, one)) {
             return 0;
         }
         for (at, statement) in self.list.iter().enumerate() {
@@ -107,6 +117,10 @@ impl<'a> Hoisting<'a> {
                 break;
             } else if let Some(tested) = self.tested_blocks(statement).filter(is_steady) {
                 self.handlers.push((statement, tested));
+            } else if let Some(lines) = can_move.then(|| self.split(statement)).flatten() {
+                self.raised.push(statement);
+                self.split.push((statement, lines));
+                (self.observable, length) = (Observable { exits: true, writes: true }, at + 1);
             } else if can_move && self.can_rise(at) {
                 self.raised.push(statement);
             } else if !self.fits(statement) {
@@ -140,7 +154,10 @@ impl<'a> Hoisting<'a> {
         (moved.iter().any(divides) && self.variables(whole).any(is_temporary)).then_some(())?;
         let span = unit.cover(whole).ok()?;
         let text = |all: &[&Stmt]| {
-            all.iter().flat_map(|one| on_own_line(Part::Moved, one.span)).collect_vec()
+            let lines = |one: &&Stmt| {
+                self.allocations_for(one).unwrap_or(&on_own_line(Part::Moved, one.span)).to_vec()
+            };
+            all.iter().flat_map(lines).collect_vec()
         };
         let (mut before, mut after, nullable) =
             (text(&raised), text(&lowered), self.nullable(length));
@@ -162,8 +179,17 @@ impl<'a> Hoisting<'a> {
             .tuples()
             .map(|(start, end)| Span { start, end });
         let kept = kept.filter(|&it| !stream.file.tokens_in(it).is_empty());
-        let statements = kept.flat_map(|it| on_own_line(Part::Copy, it)).collect();
-        let extents = |all: Vec<&Stmt>| all.iter().map(|one| one.extent).collect();
+        let mut pieces =
+            kept.map(|it| (it.start, on_own_line(Part::Copy, it).to_vec())).collect_vec();
+        for (one, _) in self.split.iter().filter(|it| whole.contains(it.0.extent)) {
+            pieces.push((one.span.start, self.unsplit(one)?));
+        }
+        let statements = pieces.into_iter().sorted_by_key(|it| it.0).flat_map(|it| it.1).collect();
+        let moving = |one: &Stmt| match self.allocations_for(one) {
+            Some(_) => stages::names(unit, one),
+            None => vec![one.extent],
+        };
+        let extents = |all: Vec<&Stmt>| all.into_iter().flat_map(moving).collect();
         Some(Arrangement {
             statements: &self.list[..length],
             span,
@@ -201,6 +227,11 @@ impl<'a> Hoisting<'a> {
             uses.allocations_of(*id).iter().any(|it| value.extent.contains(it.call))
         });
         set
+    }
+
+    /// Present for a statement that is split.
+    fn allocations_for(&self, statement: &Stmt) -> Option<&[Part]> {
+        self.split.iter().find(|it| std::ptr::eq(it.0, statement)).map(|it| &it.1[..])
     }
 
     fn is_raised(&self, statement: &Stmt) -> bool {

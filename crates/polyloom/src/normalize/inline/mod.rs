@@ -188,7 +188,12 @@ impl<'a> Inliner<'a> {
         };
         let (role, mut arguments) = (self.role(*id), arguments.clone());
         if self.site.unit.roles[self.region.helpers[id.0].origin].has_nest {
-            if self.is_shared(expr) || !role.has_nest || (role.repeats && self.loop_depth == 0) {
+            if self.is_shared(expr)
+                || !role.has_nest
+                || (role.repeats
+                    && self.loop_depth == 0
+                    && !self.region.helpers[id.0].needs_inlining)
+            {
                 return Some(false);
             }
         } else if role.accessor != Some(Accessor::Setter) || arguments.iter().any(writes) {
@@ -359,8 +364,9 @@ impl<'a> Inliner<'a> {
         let (mut copier, mut start) = (Copier::new(site, &mut self.region), Vec::new());
         for (at, (&parameter, value)) in parameters.iter().zip(arguments).enumerate() {
             let ty = copier.type_of(parameter)?;
-            let is_kept =
-                site.unit.uses.changes_within(function.parameters[at], function.extent).is_empty();
+            // The block of a split stage comes last, and is set only by its allocation.
+            let is_kept = (function.parameters.get(at))
+                .is_none_or(|&id| site.unit.uses.changes_within(id, function.extent).is_empty());
             let is_function = matches!(ty.innermost().kind, TypeKind::Function(_));
             match copier.null(&ty, &value) {
                 _ if is_function && are_steady[at] && !is_named(parameter, &body) => {}

@@ -36,6 +36,14 @@ pub fn require_exact_types(region: &Region) -> Result<(), Stop> {
     })
 }
 
+/// The loops that stand for a `memset` do not tell all that the call itself may alias.
+pub fn require_plain_calls(region: &Region) -> Result<(), Stop> {
+    region.call_to_inline(&region.body).map_or(Ok(()), |(span, helper)| {
+        let reason = format!("`{}` uses `memset` or `memcpy`, and stays a call here", helper.name);
+        Err(Stop::Refused(Refusal::new(span, reason, "write that as a loop over elements")))
+    })
+}
+
 /// The operations of isl that a region may take.
 #[derive(Clone, Copy)]
 pub struct Allowance {

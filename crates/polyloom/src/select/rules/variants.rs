@@ -3,6 +3,7 @@
 use crate::diag::Gain;
 use crate::front::Unit;
 use crate::ir::region::{Pass, Region};
+use crate::ir::tree::{Callee, ExprKind, Stmt};
 use crate::normalize::Inlined;
 use crate::options::Scheduler::{Auto, User};
 use crate::options::{Fuse, Options, Tiling};
@@ -96,6 +97,34 @@ pub fn settles_inlining(last: &Variant, outcome: &Result<Decision, Stop>, work: 
         other => matches!(other, Ok(Decision::Unaffordable)),
     };
     has_missed && last.inlines_nests() && work >= DEAR_INLINING
+}
+
+/// A region that is refused for a call of a nest is told what stands in the way once that is inlined.
+pub fn explain_refusal(
+    variant: &Variant,
+    outcome: &mut Result<Decision, Stop>,
+    earlier: &Result<Decision, Stop>,
+) {
+    let (region, Err(Stop::Refused(own)), Err(Stop::Refused(inlined))) =
+        (&variant.region, outcome, earlier)
+    else {
+        return;
+    };
+    let mut callee = None;
+    for stmt in &region.body {
+        stmt.walk(&mut |node| match node.kind {
+            ExprKind::Call(Callee::Helper(id), _) if node.span == own.span => {
+                callee = Some(&region.helpers[id.0])
+            }
+            _ => {}
+        });
+    }
+    if callee.is_some_and(|it| it.body.iter().any(Stmt::has_loop))
+        && !region.span.contains(inlined.span)
+    {
+        own.reason = format!("in a function that these loops call, {}", inlined.reason);
+        own.help.clone_from(&inlined.help);
+    }
 }
 
 /// Clearing only adds work unless it frees another temporary. Any other variant is tried because
