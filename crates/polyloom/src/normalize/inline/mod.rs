@@ -13,6 +13,7 @@
 
 mod constants;
 mod copy;
+mod fields;
 mod prune;
 mod returns;
 
@@ -74,7 +75,11 @@ pub fn run(site: Site, mut region: Region, swaps: &Swaps) -> Option<Inlined> {
     pass.list(&mut body)?;
     limits::check(&body, &mut 0).ok()?;
     pass.found.has_only_accessors &= !pass.has_nests;
-    Some(Inlined { region: Region { body, ..pass.region }, ..pass.found })
+    let mut region = Region { body, ..pass.region };
+    if pass.has_nests {
+        fields::unify(site, &mut region);
+    }
+    Some(Inlined { region, ..pass.found })
 }
 
 impl Inlined {
