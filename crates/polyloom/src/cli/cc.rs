@@ -288,15 +288,8 @@ impl Call {
             return Ok(None);
         }
         let whole = inclusions.and_then(|inclusions| {
-            let reason = match input.plan {
-                Some(_) => "the plan file covers only the source itself",
-                None => match included::optimize(&input, &inclusions) {
-                    Some(whole) => return Some(whole),
-                    None => "their text means something else in the place of the `#include`",
-                },
-            };
-            tell(included::left_out(&input, &inclusions, reason));
-            None
+            let whole = included::optimize(&input, &inclusions);
+            whole.map_err(|reason| tell(included::left_out(&input, &inclusions, &reason))).ok()
         });
         let (Optimized { code, report }, text) = match whole {
             Some(whole) => whole,

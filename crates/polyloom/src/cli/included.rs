@@ -14,24 +14,30 @@ use itertools::Itertools;
 const AS_IN_HEADERS: &[u8] =
     b"#ifdef __clang__\n#pragma clang diagnostic ignored \"-Wunused\"\n#endif\n";
 
-/// The new text of the source with its summary. Absent if the files cannot be joined.
-pub fn optimize(input: &Input, inclusions: &Inclusions) -> Option<(Optimized, String)> {
-    let joined = inclusions.joined();
+/// The new text of the source with its summary, or why the files cannot be joined.
+pub fn optimize(input: &Input, inclusions: &Inclusions) -> Result<(Optimized, String), String> {
+    if input.plan.is_some() {
+        return Err("the plan file covers only the source itself".into());
+    }
+    let joined = inclusions.joined().ok_or("a `#line` stands before an `#include`")?;
     let options =
         Options { unused_functions: inclusions.unused_functions(), ..input.options.clone() };
-    let mut optimized = pipeline::optimize(&input.path, &joined.text, &options).ok()?;
+    let mut optimized =
+        pipeline::optimize(&input.path, &joined.text, &options).map_err(|it| it.message)?;
     optimized.code = match optimized.code == joined.text {
         true => input.source.clone(),
         false if inclusions.confirms(&joined, &options) => {
             [AS_IN_HEADERS, &optimized.code].concat()
         }
-        false => return None,
+        false => {
+            return Err("their text means something else in the place of the `#include`".into());
+        }
     };
     let text = match optimized.report.regions.is_empty() {
         true => summary(&optimized.report, input.file(), input.detail),
         false => by_file(&optimized.report, inclusions, &joined, input.detail),
     };
-    Some((optimized, text))
+    Ok((optimized, text))
 }
 
 /// The summary of each file's regions, with that file's own lines.

@@ -431,3 +431,23 @@ fn under_verbose_no_source_is_skipped_without_a_word() {
         assert_eq!(project.succeeds(&format!("polyloom cc {arguments}")).stderr, "");
     }
 }
+
+#[test]
+fn a_strict_c90_build_is_optimized_and_takes_the_output_of_opt() {
+    let project = Project::new();
+    let source = "void f(int n, double *a, double *b) {
+  int i, j;
+  for (j = 0; j < n; j++)
+    for (i = 0; i < n; i++) a[i * n + j] += b[i * n + j];
+}
+";
+    project.write("old.c", source);
+    let flags = "-O2 -ansi -pedantic-errors -Wall -fopenmp";
+    for compiler in crate::compilers() {
+        let line = format!("POLYLOOM_FLAGS='-v --scheduler pluto' polyloom cc {compiler} {flags}");
+        let told = project.succeeds(&format!("{line} -c old.c")).stderr;
+        assert!(told.contains("f: optimized") && !told.contains("warning"), "{told}");
+        project.succeeds("polyloom opt --scheduler pluto old.c -o new.c -- -ansi");
+        assert_eq!(project.succeeds(&format!("{compiler} {flags} -c new.c")).stderr, "");
+    }
+}

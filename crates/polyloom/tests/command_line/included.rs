@@ -72,6 +72,38 @@ fn a_file_that_can_tell_where_it_is_included_stays_there() {
 }
 
 #[test]
+fn a_template_is_optimized_each_time_that_it_is_included() {
+    let project = Project::new();
+    let template = "#ifdef __cplusplus\nextern \"C\" {\n#endif
+static void NAME(add)(int n, T a[n][n]) {
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) a[i][j] += (T)i / 2;
+}
+#undef T
+#undef NAME
+#ifdef __cplusplus\n}\n#endif
+";
+    project.write("add.h", template);
+    let instance = |ty| format!("#define T {ty}\n#define NAME(x) x##_{ty}\n#include \"add.h\"\n");
+    let main = "int main(void) {
+  static int a[70][70];
+  static float b[70][70];
+  add_int(70, a), add_float(70, b);
+  return __builtin_printf(\"%d %g\\n\", a[9][8], b[9][8]) < 0;
+}
+";
+    let source = instance("int") + &instance("float") + main;
+    project.write("m.c", &source);
+    assert!(is_optimized_alike(&project, PLUTO, "", "cc -O2 -Wall m.c"));
+    let line = format!("POLYLOOM_FLAGS='-v {PLUTO}' polyloom cc -O2 -c m.c");
+    let told = project.succeeds(&line).stderr;
+    has(&told, "add.h:5: add_int: optimized");
+    has(&told, "add.h:5: add_float: optimized");
+    project.write("m.c", format!("#line 40 \"m.y\"\n{source}"));
+    has(&project.succeeds(&line).stderr, "a `#line` stands before an `#include`");
+}
+
+#[test]
 fn system_headers_stay_out() {
     let project = project();
     project.write("one.c", "#include <fill.c>\nvoid one(double a[N][N]) { fill(a); }\n");

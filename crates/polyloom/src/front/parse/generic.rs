@@ -17,7 +17,9 @@ use std::mem::discriminant;
 impl Parser<'_> {
     pub(super) fn selection(&mut self, generic: &Node<GenericSelection>) -> Expr {
         let control = self.term(&generic.node.expression);
-        let start = self.grouped(&control).start - 2;
+        let first = self.text.token_at(generic.span.start);
+        let start =
+            first + self.stream.tokens[first..].iter().take_while(|it| !it.is("_Generic")).count();
         let extent = Extent { start, end: self.stream.after_group(start + 1) };
         let (mut types, mut operands, mut fits, mut default) = (vec![], vec![], vec![], None);
         for association in &generic.node.associations {
@@ -60,6 +62,7 @@ impl Parser<'_> {
                 self.program.member(&base.ty, field).is_none_or(|member| member.is_bit_field)
             }
             ExprKind::Conditional(..) => !part.ty.is_arithmetic(),
+            ExprKind::Statements(_) => true,
             ExprKind::Integer(_, text) => &**text == "nullptr",
             ExprKind::Variable(id) => self.program.entity(*id).kind == EntityKind::Enumerator(None),
             _ => false,

@@ -137,6 +137,19 @@ impl Item {
         (0..head.len()).filter(declares).map(|at| head[at]).collect()
     }
 
+    /// The parser skips attributes, but these act like pragmas.
+    pub fn check_attributes(&self, stream: &Stream) -> Result<(), Refusal> {
+        let is_directive = |words: &&[Token]| {
+            let [scope, name] = [0, 3].map(|at| words[at].text.trim_matches('_'));
+            scope == "omp" && words[1].is(":") && matches!(name, "directive" | "sequence")
+        };
+        let found = stream.slice(self.extent).windows(4).find(is_directive);
+        found.map_or(Ok(()), |words| {
+            let reason = "an OpenMP directive is written as an attribute";
+            Err(Refusal::new(words[0].span, reason, "write it as `#pragma omp`"))
+        })
+    }
+
     pub fn check_limits(&self, stream: &Stream) -> Result<(), Refusal> {
         let (mut depth, mut length, mut controls) = (0, 0, 0);
         // A long list in an initializer makes no deep tree.

@@ -72,6 +72,7 @@ struct Scope {
 impl Parser<'_> {
     fn item(&mut self, item: &Item) -> Result<(), Refusal> {
         item.check_limits(self.stream)?;
+        item.check_attributes(self.stream)?;
         let is_typedef = |name: &str| {
             self.find(name).is_some_and(|id| self.program.entity(id).kind == EntityKind::Typedef)
         };

@@ -7,8 +7,10 @@ use crate::front::target::Target;
 /// The specifiers that name no type.
 const MODIFIERS: &str = "auto const constexpr extern inline register static thread_local typedef \
     volatile _Thread_local __const __inline __inline__ __thread __volatile __volatile__";
+/// The other words that may begin a declaration.
 const TYPE_WORDS: &str = "bool char double enum float int long short signed struct typeof \
-    typeof_unqual union unsigned void";
+    typeof_unqual union unsigned void _Alignas _Atomic _BitInt _Bool _Complex _Static_assert \
+    static_assert __auto_type __typeof __typeof__ __typeof_unqual__";
 
 fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|known| known == word)
@@ -62,8 +64,7 @@ fn lacks_type(tokens: &[&Token], at: usize, target: &Target) -> bool {
     };
     let is_declarator = || match text(at) {
         "*" | "(" => true,
-        "asm" | "static_assert" | "__asm__" | "__asm" | "__typeof__" | "__typeof" => false,
-        "_Static_assert" | "_Atomic" | "_BitInt" | "__typeof_unqual__" => false,
+        "asm" | "__asm__" | "__asm" => false,
         _ => tokens[at].is_word() && is_name(),
     };
     begins && !is_inferred && is_declarator()

@@ -12,76 +12,21 @@
 //! stayed would be looked for from another directory. The result is believed only if the
 //! preprocessor makes the same tokens of it.
 
-use super::compiler::{expand, include_folders};
-use super::lex::{BYTE_ORDER_MARK, Token, join, lex};
+mod functions;
+mod guess;
+
+pub use guess::{may_include_loops, may_include_marks};
+
+use super::compiler::expand;
+use super::lex::{BYTE_ORDER_MARK, lex};
 use super::output::unquoted;
 use super::source::{Directive, SourceFile};
 use crate::files::stand_in::escaped;
 use crate::options::Options;
+use functions::Function;
 use itertools::Itertools;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
-
-/// Whether a file that the source may include has a loop, or is included inside braces. This is
-/// judged by the text alone, which is cheaper than preprocessing.
-pub fn may_include_loops(path: &Path, source: &[u8], options: &Options) -> bool {
-    let file = SourceFile::new(source);
-    let is_inner = |directive: &Directive| {
-        let earlier = &file.tokens[..file.pieces[directive.piece].tokens.start];
-        earlier.iter().map(Token::nesting).sum::<i32>() > 0
-    };
-    file.directives.iter().filter(|it| it.is_include()).any(is_inner)
-        || may_include(path, file, options, |it| it.tokens.iter().any(is_loop) || has_marks(it))
-}
-
-/// Likewise for a region's pragma.
-pub fn may_include_marks(path: &Path, source: &[u8], options: &Options) -> bool {
-    may_include(path, SourceFile::new(source), options, has_marks)
-}
-
-fn is_loop(token: &Token) -> bool {
-    token.is("for") || token.is("while")
-}
-
-fn has_marks(file: &SourceFile) -> bool {
-    file.directives.iter().any(|it| is_pragma(it, "scop"))
-}
-
-fn is_pragma(directive: &Directive, word: &str) -> bool {
-    directive.name() == "pragma" && directive.operands().last().is_some_and(|it| it.is(word))
-}
-
-fn may_include(
-    path: &Path,
-    file: SourceFile,
-    options: &Options,
-    is_wanted: impl Fn(&SourceFile) -> bool,
-) -> bool {
-    let folders = include_folders(options);
-    let (mut pending, mut seen) = (vec![(path.to_owned(), file)], HashSet::new());
-    while let Some((path, file)) = pending.pop() {
-        for directive in file.directives.iter().filter(|it| it.is_include()) {
-            let name = join(directive.operands());
-            let beside = match name.chars().next() {
-                Some('"') => path.parent(),
-                Some('<') => None,
-                _ => return true,
-            };
-            let name = name.trim_matches(['"', '<', '>']);
-            let mut places = beside.into_iter().chain(folders.iter().map(|it| &**it));
-            let found = places.find_map(|it| Some(it.join(name)).filter(|it| it.is_file()));
-            if let Some(found) = found.filter(|it| seen.insert(it.canonicalize().ok())) {
-                let header = SourceFile::of_header(&found);
-                if is_wanted(&header) {
-                    return true;
-                }
-                pending.push((found, header));
-            }
-        }
-    }
-    false
-}
 
 /// What the preprocessor has read for one source.
 pub struct Inclusions {
@@ -97,17 +42,6 @@ pub struct Reading {
     pub bytes: Vec<u8>,
     /// For each file that it enters, the line after the `#include`, and the reading if it has one.
     entered: Vec<(usize, Option<usize>)>,
-}
-
-/// A definition, as far as its tokens show it.
-struct Function {
-    name: Rc<str>,
-    /// The reading that ends it.
-    home: usize,
-    /// The other readings that it has tokens of.
-    parts: Vec<usize>,
-    has_loop: bool,
-    is_used: bool,
 }
 
 /// The text of all the readings.
@@ -149,7 +83,7 @@ impl Inclusions {
                 }
             }
         }
-        Some(Inclusions { readings, functions: functions(&tokens), preprocessed })
+        Some(Inclusions { readings, functions: functions::find(&tokens, &[]), preprocessed })
     }
 
     fn needed(&self) -> impl Iterator<Item = &Function> {
@@ -158,7 +92,7 @@ impl Inclusions {
 
     /// Whether a function with loops is used, and lies in whole or in part outside the source.
     pub fn has_loops(&self) -> bool {
-        self.needed().any(|function| function.home > 0 || !function.parts.is_empty())
+        self.needed().any(|function| function.home > 0 || function.is_spread)
     }
 
     /// The included files that define such a function.
@@ -173,13 +107,13 @@ impl Inclusions {
         unused.map(|function| function.name.to_string()).collect()
     }
 
-    pub fn joined(&self) -> Joined {
+    /// Absent if `#line` hides which `#include` the compiler speaks of.
+    pub fn joined(&self) -> Option<Joined> {
         let mut joined = Joined::default();
-        self.add(0, &mut joined);
-        joined
+        self.add(0, &mut joined).map(|()| joined)
     }
 
-    fn add(&self, index: usize, joined: &mut Joined) {
+    fn add(&self, index: usize, joined: &mut Joined) -> Option<()> {
         let Reading { path, bytes, entered } = &self.readings[index];
         let file = SourceFile::new(bytes);
         let copy = |joined: &mut Joined, start: usize, end: usize| {
@@ -192,6 +126,9 @@ impl Inclusions {
             joined.text.extend(b"\n\n");
         };
         let includes = file.directives.iter().filter(|it| it.is_include()).collect_vec();
+        let renumbers = |it: &&Directive| it.name() == "line" || it.name().parse::<u32>().is_ok();
+        let renumbering = file.directives.iter().find(renumbers);
+        renumbering.zip(includes.last()).is_none_or(|(a, b)| b.piece < a.piece).then_some(())?;
         let entered: HashMap<usize, Option<usize>> = (entered.iter())
             .filter_map(|&(line, reading)| {
                 let directive = includes.iter().rfind(|it| file.line_of(it.span.start) < line)?;
@@ -205,10 +142,11 @@ impl Inclusions {
             if (directive.is_include() && reading != Some(&None)) || is_pragma(directive, "once") {
                 copy(joined, copied, directive.span.start);
                 copied = directive.span.end;
-                reading.into_iter().flatten().for_each(|&inner| self.add(inner, joined));
+                reading.into_iter().flatten().try_for_each(|&inner| self.add(inner, joined))?;
             }
         }
         copy(joined, copied, bytes.len());
+        Some(())
     }
 
     /// Whether the preprocessor makes of the joined text what it makes of the source.
@@ -234,61 +172,12 @@ impl Joined {
     }
 }
 
+fn is_pragma(directive: &Directive, word: &str) -> bool {
+    directive.name() == "pragma" && directive.operands().last().is_some_and(|it| it.is(word))
+}
+
 fn is_system_header(bytes: &[u8]) -> bool {
     let word = "system_header";
     bytes.windows(word.len()).any(|it| it == word.as_bytes())
         && SourceFile::new(bytes).directives.iter().any(|it| is_pragma(it, word))
-}
-
-/// Takes each token with its reading. A function is used unless it is static or inline and nothing
-/// that is used names it.
-fn functions(tokens: &[(Token, usize)]) -> Vec<Function> {
-    let (mut functions, mut named) = (Vec::new(), Vec::new());
-    let mut bodies: HashMap<Rc<str>, Vec<&(Token, usize)>> = HashMap::new();
-    let (mut start, mut brace, mut depth, mut name) = (0, None, 0, None);
-    for (at, (token, home)) in tokens.iter().enumerate() {
-        let previous = tokens.get(at.wrapping_sub(1)).map(|it| &it.0);
-        if depth == 0 && token.is("(") {
-            let is_name = |it: &&Token| it.is_word() && !it.text.starts_with("__at");
-            name = previous.filter(is_name).or(name);
-        } else if depth == 0 && token.is("{") {
-            brace = Some(at);
-        }
-        depth += token.nesting();
-        if depth > 0 || !token.ends_statement() {
-            continue;
-        }
-        let (head, body) = tokens[start..=at].split_at(brace.take().unwrap_or(at) - start);
-        let has = |part: &[(Token, usize)], words: &[&str]| {
-            part.iter().any(|it| words.contains(&it.0.text.trim_matches('_')))
-        };
-        // An old-style definition has only its braces left after the last `;`.
-        let is_function = token.is("}") && head.last().is_none_or(|it| it.0.is(")"));
-        match name.filter(|_| is_function) {
-            Some(Token { text, .. }) => {
-                let is_local =
-                    has(head, &["static", "inline"]) && !has(head, &["used", "constructor"]);
-                named.extend((!is_local).then_some(text));
-                bodies.entry(text.clone()).or_default().extend(body);
-                let mut triples = body.iter().map(|it| &it.0).tuple_windows();
-                functions.push(Function {
-                    name: text.clone(),
-                    home: *home,
-                    parts: body.iter().map(|it| it.1).filter(|it| it != home).dedup().collect(),
-                    has_loop: triples.any(|(word, _, test)| is_loop(word) && !test.is("0")),
-                    is_used: false,
-                });
-            }
-            None if token.is("}") || has(head, &["="]) => {
-                named.extend(head.iter().chain(body).map(|it| &it.0.text));
-            }
-            None => {}
-        }
-        start = at + 1;
-    }
-    while let Some(word) = named.pop() {
-        named.extend(bodies.remove(word).into_iter().flatten().map(|it| &it.0.text));
-    }
-    functions.iter_mut().for_each(|it| it.is_used = !bodies.contains_key(&it.name));
-    functions
 }
