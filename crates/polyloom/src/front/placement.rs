@@ -107,6 +107,28 @@ impl Unit {
         self.is_macro(word) || self.stream.redefiners(word).next().is_some()
     }
 
+    /// The user's constants, variables and functions that a span names and its trees may not:
+    /// those declared `constexpr`, and those in a `_Generic`.
+    pub fn unevaluated_names(&self, span: Span) -> Vec<&str> {
+        let (program, stream) = (&self.program, &self.stream);
+        let extent = stream.extent_of(span);
+        let name = |at: usize| {
+            let id = program.meaning(stream, at).filter(|&id| program.is_visible(id, extent))?;
+            let entity = program.entity(id);
+            let is_hidden = match entity.kind {
+                EntityKind::Enumerator(_) => !entity.declarations.is_empty(),
+                EntityKind::Typedef | EntityKind::Tag => false,
+                _ => program.selections.iter().any(|it| it.extent.holds(at)),
+            };
+            let is_plain = !entity.is_system
+                && !entity.is_exposed
+                && !entity.ty.is_volatile
+                && !self.is_macro(&entity.name);
+            (is_hidden && is_plain).then_some(&*entity.name)
+        };
+        (extent.start..extent.end).filter_map(name).collect()
+    }
+
     /// The typedefs of the function that are named in a span and declared before it.
     pub fn local_typedefs(&self, span: Span) -> Vec<&str> {
         let extent = self.stream.extent_of(span);

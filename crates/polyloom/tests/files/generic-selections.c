@@ -8,10 +8,11 @@
 
 #define ABS(x) _Generic((x), float: fabsf, double: fabs, default: abs)(x)
 #define WEIGHT(x) _Generic((x), int: 1, long long: 20, const float *: 3, float *: 4, default: 5)
-#define MAX_OF(x) _Generic(x, unsigned char: 255, short: 32767)
+#define MAX_OF(x) _Generic(x, unsigned char: 255, short: most)
 
 enum one { ONE };
 enum other { OTHER };
+static int most = 32767;
 static float a[70][70];
 static unsigned char pixels[70][70];
 

@@ -89,11 +89,34 @@ impl Parser<'_> {
                     entity.ty = term.ty.decayed().qualified(entity.ty.qualifiers());
                 }
                 entity.initializer = Some(Rc::new(term));
+                self.fold_constant(id);
             }
             declared.push(id);
         }
         let extent = self.text.statement_extent(node.span);
         self.stmt(StmtKind::Declaration(declared, has_type), extent)
+    }
+
+    /// Makes a `constexpr int` at file scope a constant like an enumerator, unless its address may
+    /// be taken. Then the lengths that name it are known.
+    fn fold_constant(&mut self, id: SymbolId) {
+        let (entity, tokens) = (self.program.entity(id), &self.stream.tokens);
+        let is_constant = self.target.is_c23
+            && self.scopes.len() == 1
+            && self.stream.slice(entity.specifiers).iter().any(|word| word.is("constexpr"))
+            && entity.ty.as_integer() == self.target.int().as_integer();
+        let Some(value) = entity.initializer.clone().filter(|_| is_constant) else { return };
+        let is_addressed = |at: usize| {
+            tokens[at].text == entity.name
+                && tokens[..at].iter().rfind(|it| !it.is("(")).is_some_and(|it| it.is("&"))
+        };
+        let number = self.evaluator().value(&value);
+        if number.is_some() && !(value.extent.end..tokens.len()).any(is_addressed) {
+            let entity = &mut self.program.entities[id.0];
+            entity.kind = EntityKind::Enumerator(number);
+            entity.specifiers = entity.specifiers.to(value.extent);
+            (entity.initializer, entity.has_linkage, entity.is_exposed) = (None, false, false);
+        }
     }
 
     /// What one declarator declares, not yet entered in its scope.

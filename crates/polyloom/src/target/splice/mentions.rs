@@ -38,7 +38,8 @@ pub fn statements(unit: &Unit, rewrite: &Rewrite) -> Vec<String> {
             _ => {}
         });
     }
-    let unnamed = region.unnamed.iter().map(String::as_str);
+    let unnamed =
+        region.unnamed.iter().map(String::as_str).chain(unit.unevaluated_names(region.span));
     names.extend(unnamed.filter(|name| !rewrite.fallback && !named.contains(name)));
     let typedefs = unit.local_typedefs(region.span).into_iter();
     let typedefs = typedefs.filter(|name| !rewrite.fallback && !named.contains(name));
