@@ -17,6 +17,7 @@ pub const FAMILIES: &[(&str, Sketcher, &str)] = &[
     ("forms", |_| include_str!("sketches/forms.txt").into(), ""),
     ("strides", |_| include_str!("sketches/strides.txt").into(), ""),
     ("reductions", |_| include_str!("sketches/reductions.txt").into(), ""),
+    ("teams", |_| include_str!("sketches/teams.txt").into(), ""),
     ("choices", |_| include_str!("sketches/choices.txt").into(), ""),
     ("solvers", |_| include_str!("sketches/solvers.txt").into(), BLOCKS),
     ("guarded", |_| include_str!("sketches/guarded.txt").into(), ""),
