@@ -7,6 +7,7 @@
 pub mod dialect;
 pub mod effects;
 pub mod library;
+pub mod obligations;
 pub mod obstacles;
 pub mod operators;
 pub mod print;

@@ -2,6 +2,7 @@
 
 use super::dialect::Dialect;
 use super::effects::Summary;
+use super::obligations::Obligations;
 use super::tree::{Callee, Expr, ExprId, ExprKind, Stmt};
 use super::types::{Record, Type};
 use crate::diag::Span;
@@ -40,6 +41,7 @@ pub struct Region {
     pub dialect: Dialect,
     /// Present if a pass has moved or added code around it.
     pub frame: Option<Frame>,
+    pub obligations: Obligations,
     /// Above the id of every node.
     pub next_id: u32,
 }

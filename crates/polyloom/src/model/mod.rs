@@ -14,6 +14,7 @@
 //! | `overlap` | The tests that different arrays do not overlap. |
 //! | `assemble` | The statements that are needed, their accesses, and one list of parameters. |
 //! | `slices` | The parts of an array that meet only for unusual parameters, as arrays of their own. |
+//! | `obligations` | The proof of what a rewritten tree takes for granted about memory. |
 //!
 //! There are two exceptions. An iterator's value after its loop is found from the loop on demand,
 //! and the range of what a helper returns is found by walking its body.
@@ -25,6 +26,7 @@ mod arrays;
 mod assemble;
 mod evaluate;
 mod loops;
+mod obligations;
 mod overlap;
 pub mod scop;
 mod slices;
@@ -76,7 +78,7 @@ pub fn build(region: Rc<Region>) -> Result<Scop> {
         if ev.cx.constraints().count() == known {
             let outcome = walked.and_then(|walk| assemble::assemble(&mut ev, &region, &walk));
             if ev.cx.constraints().count() == known {
-                return Ok(slices::separate(assemble::merge(outcome?)?)?);
+                return obligations::check(slices::separate(assemble::merge(outcome?)?)?);
             }
         }
         constraints = ev.cx.constraints().clone();

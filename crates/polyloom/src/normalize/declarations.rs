@@ -88,7 +88,14 @@ impl Context<'_> {
             _ => return Ok(StmtKind::Declare(id, self.assignments(id)?)),
         };
         let reason = format!("`{}`, declared among the loops, {what}", entity.name);
-        Err(self.site.stream.refusal(entity.declarator, reason, "declare it before the loops"))
+        let help = match entity.ty.element() {
+            element if element.is_volatile => "declare it without `volatile`",
+            element if matches!(element.kind, TypeKind::Other) => {
+                "use C's standard integer, floating or complex types"
+            }
+            _ => "declare it before the loops",
+        };
+        Err(self.site.stream.refusal(entity.declarator, reason, help))
     }
 
     /// The loops that stand for the initializer of a long array, if that is `{0}`.

@@ -7,12 +7,13 @@
 //!
 //! Other passes pay only sometimes, so their results are candidates beside the plain region:
 //! `inline` and `unswap` (see `Unit::inlined`), and `chunking` and `hoisting`, which also put code
-//! around the region (see `Unit::rearranged`).
+//! around the region (see `Unit::rearranged`). So is its `canonical` form.
 
 mod admission;
 mod assertions;
 mod block_calls;
 mod candidates;
+mod canonical;
 mod chunking;
 mod declarations;
 mod headers;

@@ -13,6 +13,7 @@
 //! user asks for that.
 
 pub mod analysed;
+mod baseline;
 mod break_even;
 pub mod budget;
 pub mod candidate;

@@ -1,6 +1,7 @@
 //! What a plan gains over the original, at every size that the region may be called with.
 
 use super::AnalysedRegion;
+use super::baseline::Baseline;
 use super::break_even;
 use super::candidate::Candidate;
 use super::stop::Stop;
@@ -28,7 +29,7 @@ pub struct Pricing<'a> {
     grid: Grid,
     /// What stands for [`THREADS`] in this build. Without OpenMP, the user's pragmas start none either.
     threads: [u32; 2],
-    original: Profile,
+    original: Baseline,
     /// For each number of threads and each point of the grid.
     times: [Vec<Time>; 2],
 }
@@ -57,13 +58,11 @@ impl<'a> Pricing<'a> {
         is_taken: IsTaken<'a>,
     ) -> Result<Pricing<'a>, Stop> {
         let (scop, machine) = (&region.scop, Machine::of(options.target));
-        let written = Candidate::as_written(scop, &region.dependences)?;
-        let draft = codegen::draft(scop, &written.plan, is_taken)?;
-        let original = Profile::new(scop, &draft, &machine, Role::Original)?;
+        let original = Baseline::new(region, &machine, is_taken)?;
         let grid = Grid::new(scop, options.known_to_compile)?;
         let is_sequential = options.serial && !scop.region.dialect.has_openmp;
         let threads = if is_sequential { [0; 2] } else { THREADS };
-        let times = times(&original, &grid, threads);
+        let times = times(|at, on| original.time(at, on), original.has_threads(), &grid, threads);
         Ok(Pricing { region, options, is_taken, machine, grid, threads, original, times })
     }
 
@@ -72,7 +71,8 @@ impl<'a> Pricing<'a> {
         let profile = Profile::new(&candidate.plan.scop, &draft, &self.machine, Role::Plan)?;
         candidate.draft = Some(draft);
         let trust = if self.options.is_shaped() { TRUST_IN_THE_USER } else { 1.0 };
-        let own = times(&profile, &self.grid, self.threads);
+        let own =
+            times(|at, on| profile.time(at, on), profile.has_threads, &self.grid, self.threads);
         let [alone, shared] = [0, 1].map(|at| {
             let pairs = self.times[at].iter().zip(&own[at]);
             pairs.map(|(before, after)| after.speedup(before) * trust).collect_vec()
@@ -120,8 +120,8 @@ impl<'a> Pricing<'a> {
             let values = Values(values);
             let point = values.numbers();
             let built = if scop.region.dialect.has_openmp { threads } else { 0 };
-            let [original, plan] =
-                [&self.original, &priced.profile].map(|it| it.time(&point, built));
+            let (original, plan) =
+                (self.original.time(&point, built), priced.profile.time(&point, built));
             let runs = priced.candidate.runs_at(&values, threads)?;
             all.push(Prediction::new(&original, &plan, runs));
         }
@@ -129,8 +129,13 @@ impl<'a> Pricing<'a> {
     }
 }
 
-fn times(profile: &Profile, grid: &Grid, [one, two]: [u32; 2]) -> [Vec<Time>; 2] {
-    let on = |threads| grid.points.iter().map(|point| profile.time(point, threads)).collect_vec();
+fn times(
+    time: impl Fn(&[f64], u32) -> Time,
+    has_threads: bool,
+    grid: &Grid,
+    [one, two]: [u32; 2],
+) -> [Vec<Time>; 2] {
+    let on = |threads| grid.points.iter().map(|point| time(point, threads)).collect_vec();
     let alone = on(one);
-    [alone.clone(), if profile.has_threads && two > one { on(two) } else { alone }]
+    [alone.clone(), if has_threads && two > one { on(two) } else { alone }]
 }

@@ -9,7 +9,7 @@ use super::stop::Stop;
 use super::{AnalysedRegion, Decision, OptimizedRegion, budget, strategy};
 use crate::front::Unit;
 use crate::ir::region::{Region, SymbolId};
-use crate::options::{Options, Step};
+use crate::options::{Goal, Options, Scheduler, Step};
 use crate::{deps, ir, model};
 use polyloom_isl::{Budget, Error, work_done};
 use std::fmt;
@@ -26,6 +26,8 @@ pub struct Variant {
     pub is_cleared: bool,
     /// Whether it is planned with no fusion and no tiles.
     pub is_modest: bool,
+    /// Whether its loops are rolled, and are otherwise as plain as they can be written.
+    pub is_canonical: bool,
 }
 
 /// What a plan for a changed tree may achieve that the plans of its callees do not.
@@ -43,7 +45,7 @@ pub struct Purpose {
 
 impl Variant {
     pub fn new(region: Rc<Region>, purpose: Option<Purpose>) -> Variant {
-        Variant { region, purpose, is_cleared: false, is_modest: false }
+        Variant { region, purpose, is_cleared: false, is_modest: false, is_canonical: false }
     }
 
     pub fn inlines_nests(&self) -> bool {
@@ -51,15 +53,15 @@ impl Variant {
     }
 
     /// Tells the variants of one region apart.
-    fn key(&self) -> [bool; 3] {
-        [self.purpose.is_some(), self.is_cleared, self.is_modest]
+    fn key(&self) -> [bool; 4] {
+        [self.purpose.is_some(), self.is_cleared, self.is_modest, self.is_canonical]
     }
 }
 
 impl fmt::Display for Variant {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}, line {}", self.region.function, self.region.line)?;
-        let words = ["callees inlined", "temporaries cleared", "no fusion or tiles"];
+        let words = ["callees inlined", "temporaries cleared", "no fusion or tiles", "canonical"];
         let mut changes = self.key().into_iter().zip(words).filter(|(is_made, _)| *is_made);
         changes.try_for_each(|(_, words)| write!(out, ", {words}"))
     }
@@ -95,7 +97,8 @@ pub fn choose(
             (screening::allowance(unit, &variant.region, lineage.is_marked, options), work_done());
         let mut outcome = match rejected.iter().find(|(other, _)| other.key() == variant.key()) {
             Some((_, stop)) => Err(stop.clone()),
-            None => evaluate(unit, &variant, allowance, options),
+            None => canonical(unit, &variant, lineage.is_marked, rejected, options)
+                .map_or_else(|| evaluate(unit, &variant, allowance, options), Ok),
         };
         let work = work_done() - before;
         if let Some(next) = variants::next_variant(&variant, &outcome, options) {
@@ -120,6 +123,35 @@ pub fn choose(
 
 pub fn planned(outcome: &Result<Decision, Stop>) -> Option<&OptimizedRegion> {
     outcome.as_ref().ok()?.planned()
+}
+
+/// The decision for the variant's canonical form, if that has a plan which is taken. The order of the
+/// text, and a schedule that names its loops, are the user's own. So are the tiles where nothing is priced.
+fn canonical(
+    unit: &Unit,
+    written: &Variant,
+    is_marked: bool,
+    rejected: &[(Variant, Stop)],
+    options: &Options,
+) -> Option<Decision> {
+    let may_differ = !matches!(options.scheduler, Scheduler::User | Scheduler::Original);
+    let region = (may_differ && !written.is_modest).then(|| unit.canonical(&written.region))??;
+    let is_as_fast =
+        region.obligations.baseline.is_none() && region.obligations.moved_reads.is_empty();
+    (options.goal == Goal::Speed || is_as_fast).then_some(())?;
+    let variant = Variant { region: Rc::new(region), is_canonical: true, ..written.clone() };
+    rejected.iter().all(|(other, _)| other.key() != variant.key()).then_some(())?;
+    let allowance = screening::allowance(unit, &variant.region, is_marked, options);
+    let outcome = evaluate(unit, &variant, allowance, options);
+    match (planned(&outcome).map(|it| &it.candidate), &outcome) {
+        (Some(candidate), _) if candidate.is_taken() => return outcome.ok(),
+        (Some(candidate), _) => options.dump(Step::Plan, || (&variant, candidate)),
+        (_, Err(stop)) => {
+            options.dump(Step::Plan, || (&variant, stop.refusal(variant.region.span).reason + "\n"))
+        }
+        _ => {}
+    }
+    None
 }
 
 fn evaluate(

@@ -16,6 +16,7 @@ pub const FAMILIES: &[(&str, Sketcher, &str)] = &[
     ("stencils", |_| include_str!("sketches/stencils.txt").into(), ""),
     ("forms", |_| include_str!("sketches/forms.txt").into(), ""),
     ("strides", |_| include_str!("sketches/strides.txt").into(), ""),
+    ("respelled", |_| include_str!("sketches/respelled.txt").into(), ""),
     ("reductions", |_| include_str!("sketches/reductions.txt").into(), ""),
     ("teams", |_| include_str!("sketches/teams.txt").into(), ""),
     ("choices", |_| include_str!("sketches/choices.txt").into(), ""),

@@ -17,6 +17,8 @@ use polyloom_isl::Set;
 const MOST_ALTERNATIVES: usize = 24;
 pub(super) const TRUTH: Integer = Integer { rank: Rank::Bool, signed: false, bits: 1 };
 
+const PREMISE: &str = "sizes and starting values are such that the loops have their plain form";
+
 /// Where a condition may hold and where it may fail. Unless data decides, they are complements.
 pub struct Outcomes {
     pub holds: Set,
@@ -156,15 +158,29 @@ impl Evaluator<'_> {
         if simple(&outcomes.holds) && simple(&outcomes.fails) { outcomes } else { self.undecided() }
     }
 
-    /// Assumes that an assertion never fails, so that the original loops run if it would.
+    /// Assumes that an assertion never fails, so that the original loops run if it would. A test with no
+    /// place in the text is no check of the user's, but what a pass has assumed.
     pub fn require(&mut self, test: &Expr, span: Span) -> Result<()> {
-        let mark = self.cx.mark();
+        let (mark, is_premise) = (self.cx.mark(), test.span == Span::default());
         let assumed = self.attempt(|this| {
             let fails = Some(this.outcomes(test, true)).filter(|outcomes| outcomes.exact)?.fails;
-            let text = || "no check in the loops ends the program".into();
+            if is_premise {
+                // A pass has taken these values from the text, so they are usual however small they are.
+                let (reached, text) = (this.cx.domain().params(), PREMISE.into());
+                let bad = this.cx.domain().intersect(&fails).params();
+                let holds = this.cx.domain().subtract(&fails).params();
+                let is_settled = bad.is_disjoint(&holds).ok()? && !reached.is_subset(&bad).ok()?;
+                if is_settled {
+                    this.cx.exclude(Cause::Value, bad, text);
+                    return Some(());
+                }
+            }
+            let text = || {
+                if is_premise { PREMISE } else { "no check in the loops ends the program" }.into()
+            };
             this.cx.avoid_for(Cause::Check, &fails, text)
         });
-        if self.cx.avoids_since(mark) {
+        if !is_premise && self.cx.avoids_since(mark) {
             self.cx.drop_reads_after_check()?;
         }
         let reason = "data or an iterator decides whether this check ends the program";

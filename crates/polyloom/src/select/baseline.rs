@@ -1,0 +1,70 @@
+//! The user's loops, priced at the sizes of the model that is planned.
+//!
+//! That model may be of the region's canonical form, which lacks the user's tiles and unrolling.
+//! A plan has to beat what the user wrote, so that is then modelled too.
+
+use super::AnalysedRegion;
+use super::candidate::Candidate;
+use super::pricing::IsTaken;
+use super::stop::Stop;
+use crate::cost::time::{Profile, Role, Time};
+use crate::deps::{self, Dependences};
+use crate::model::scop::{Parameter, Scop};
+use crate::target::machine::Machine;
+use crate::{codegen, model};
+use std::rc::Rc;
+
+pub struct Baseline {
+    /// Of the planned model, in its own order.
+    plain: Profile,
+    /// Of the user's loops, if they differ, with the place of each parameter among the planned model's.
+    written: Option<(Profile, Vec<usize>)>,
+}
+
+impl Baseline {
+    pub fn new(
+        region: &AnalysedRegion,
+        machine: &Machine,
+        is_taken: IsTaken,
+    ) -> Result<Baseline, Stop> {
+        let profile = |scop: &Scop, dependences: &Dependences| -> Result<Profile, Stop> {
+            let plan = Candidate::as_written(scop, dependences)?.plan;
+            Ok(Profile::new(
+                scop,
+                &codegen::draft(scop, &plan, is_taken)?,
+                machine,
+                Role::Original,
+            )?)
+        };
+        let written = region.scop.region.obligations.baseline.as_ref().map(|tree| {
+            let scop = model::build(Rc::clone(tree))?;
+            let places = scop.parameters.iter().map(|it| place_in(&region.scop, it));
+            let places = places.collect::<Result<_, _>>()?;
+            Ok::<_, Stop>((profile(&scop, &deps::analyse(&scop)?)?, places))
+        });
+        Ok(Baseline {
+            written: written.transpose()?,
+            plain: profile(&region.scop, &region.dependences)?,
+        })
+    }
+
+    pub fn has_threads(&self) -> bool {
+        self.written.as_ref().map_or(&self.plain, |it| &it.0).has_threads
+    }
+
+    pub fn time(&self, values: &[f64], threads: u32) -> Time {
+        let mut time = self.plain.time(values, threads);
+        if let Some((profile, places)) = &self.written {
+            // The statements stay the plain model's, since a plan's are compared with them.
+            let own: Vec<f64> = places.iter().map(|&at| values[at]).collect();
+            time.counts = profile.time(&own, threads).counts;
+        }
+        time
+    }
+}
+
+fn place_in(scop: &Scop, parameter: &Parameter) -> Result<usize, Stop> {
+    let place = scop.parameters.iter().position(|it| it.name == parameter.name);
+    place
+        .ok_or_else(|| Stop::NoSchedule(format!("`{}` has no value to compare at", parameter.name)))
+}
