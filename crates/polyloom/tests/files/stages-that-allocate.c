@@ -5,6 +5,7 @@
 // report-has: `first` is contracted
 // report-has: `second` is contracted
 // report-has: `assigned` is contracted
+// output-has: across = blur_rows(in, n, n); #line ... if (!across) return NULL; #line ... (free)((void *)down), down = blur_columns
 // report-lacks: `result` is contracted
 // report-lacks: `counted` is contracted
 // report-lacks: `remembered` is contracted

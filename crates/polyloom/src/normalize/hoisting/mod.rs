@@ -2,7 +2,7 @@
 //!
 //! A pipeline often allocates each temporary just before its stage, and frees it after its last
 //! use. With the allocations before the first nest and the calls of `free` after the last, the
-//! nests are one region.
+//! nests are one region. `stages` does the same for an allocation that a callee makes.
 //!
 //! Nothing that can be observed passes anything else that can. A plain `malloc` or `free` cannot be
 //! observed, but its failure can, and more blocks at once fail sooner. So if one fails, the
@@ -183,6 +183,10 @@ impl<'a> Hoisting<'a> {
             kept.map(|it| (it.start, on_own_line(Part::Copy, it).to_vec())).collect_vec();
         for (one, _) in self.split.iter().filter(|it| whole.contains(it.0.extent)) {
             pieces.push((one.span.start, self.unsplit(one)?));
+        }
+        // A stage that runs as written allocates again, so its failure must still be handled.
+        for one in handlers.iter().filter(|_| !self.split.is_empty()) {
+            pieces.push((one.span.start, on_own_line(Part::Copy, one.span).to_vec()));
         }
         let statements = pieces.into_iter().sorted_by_key(|it| it.0).flat_map(|it| it.1).collect();
         let moving = |one: &Stmt| match self.allocations_for(one) {
