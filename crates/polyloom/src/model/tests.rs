@@ -312,3 +312,42 @@ fn a_model_prints_its_domains_order_and_accesses() {
         assert!(text.contains(line), "{text}");
     }
 }
+
+#[test]
+fn a_check_may_keep_the_sizes_small() {
+    let scop = model(
+        "int n",
+        "for (int i = 0; i < n; i++) { if (n > 70) __builtin_abort(); A[i][0] = 0; }",
+    );
+    assert!(passes(&scop, "n = 70") && !passes(&scop, "n = 71"));
+}
+
+#[test]
+fn a_copy_of_a_pointer_keeps_its_own_restrict() {
+    let text = "void f(int n, float *p, float *q) { float *restrict a = p, *restrict b = q;
+#pragma scop
+for (int i = 0; i < n; i++) a[i] = b[i];
+#pragma endscop
+}";
+    assert!(!tests_overlap(&try_scop(text).unwrap()));
+}
+
+#[test]
+fn a_step_by_a_size_counts_rows() {
+    let scop = model(
+        "int w, int h, float *a",
+        "for (int x = 0; x < w; x++) for (int at = x + w; at < w * h; at += w) a[at] = 0;",
+    );
+    assert_domain(&scop, 0, "[x, c] : 0 <= x < w and 0 <= c < h - 1");
+    assert_access(&scop, 0, 0, "[x, c] -> [c + 1, x]");
+}
+
+#[test]
+fn a_loop_that_folds_a_position_is_exact_near_its_range() {
+    let scop = model(
+        "int n, int r",
+        "for (int i = 0; i < n; i++) { int x = i + r; while (x >= n) x -= n; F[x] = 0; }",
+    );
+    assert_access(&scop, 0, 0, "[i] -> [i + r] : i + r < n; [i] -> [i + r - n] : i + r >= n");
+    assert!(passes(&scop, "n = 9 and r = 9") && !passes(&scop, "n = 9 and r = 10"));
+}

@@ -91,12 +91,14 @@ impl Context<'_> {
                 && !sum.domain.is_bounded()?
             {
                 return Ok(false);
-            } else if let Need::Avoid { bad, reached, .. } = need
+            } else if let Need::Avoid { bad, reached, cause, .. } = need
                 && let Some(reached) = reached.take()
             {
+                // A program that checks its sizes passes that check, however small it keeps them.
+                let size = if *cause == Cause::Check { 1 } else { ORDINARY_SIZE };
                 *bad = bad.params();
                 if !self.parameters.is_impossible(bad)?
-                    && !self.parameters.avoidable(bad, &reached.params(), ORDINARY_SIZE)?
+                    && !self.parameters.avoidable(bad, &reached.params(), size)?
                 {
                     return Ok(false);
                 }

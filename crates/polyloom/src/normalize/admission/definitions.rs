@@ -12,7 +12,8 @@ impl Admission<'_> {
     }
 
     /// The value of a pointer such as `north = grid - w`, so that both lead into one array. An offset
-    /// that the loops do not name could not be compared with their subscripts.
+    /// that the loops do not name could not be compared with their subscripts, and `restrict`
+    /// says more than the offset does.
     fn offset(&mut self, id: SymbolId) -> Option<Expr> {
         let (site, entity) = (self.site, self.site.entity(id));
         let (value, at) = (entity.initializer.as_deref()?, entity.scope.start);
@@ -22,7 +23,8 @@ impl Admission<'_> {
                 other == id || is_size && !self.symbols.contains_key(&other)
             })
         };
-        let is_plain = entity.is_automatic() && entity.ty.stands_for(&value.ty);
+        let is_plain =
+            entity.is_automatic() && !entity.ty.is_restrict && entity.ty.stands_for(&value.ty);
         (is_plain && !value.any(is_foreign) && site.is_unchanged(id, at, at)).then_some(())?;
         self.repeated(value)
     }
