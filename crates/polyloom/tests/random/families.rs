@@ -19,6 +19,8 @@ pub const FAMILIES: &[(&str, Sketcher, &str)] = &[
     ("respelled", |_| include_str!("sketches/respelled.txt").into(), ""),
     ("reductions", |_| include_str!("sketches/reductions.txt").into(), ""),
     ("teams", |_| include_str!("sketches/teams.txt").into(), ""),
+    ("calls", |_| include_str!("sketches/calls.txt").into(), ""),
+    ("text", |_| include_str!("sketches/text.txt").into(), ""),
     ("choices", |_| include_str!("sketches/choices.txt").into(), ""),
     ("solvers", |_| include_str!("sketches/solvers.txt").into(), BLOCKS),
     ("guarded", |_| include_str!("sketches/guarded.txt").into(), ""),
