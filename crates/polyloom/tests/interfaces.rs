@@ -47,8 +47,24 @@ fn every_command_keeps_its_options_and_their_values() {
 #[test]
 fn saved_plans_find_their_regions() {
     for name in ["stages-in-functions", "time-loops-leap", "nests-under-data"] {
-        let replayed = printed(&format!("opt files/{name}.c --plan plans/{name}.plan"));
-        assert!(replayed == printed(&format!("opt files/{name}.c --thread-work 0")), "{name}");
+        let plan = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/plans/{name}.plan"));
+        let plan: toml::Table = std::fs::read_to_string(plan).unwrap().parse().unwrap();
+        let [replayed, direct] =
+            [&format!("--plan plans/{name}.plan"), "--thread-work 0"].map(|it| {
+                let report =
+                    printed(&format!("explain files/{name}.c --json --no-alternatives {it}"));
+                serde_json::from_str::<Value>(&report).unwrap()
+            });
+        for saved in plan["region"].as_array().unwrap() {
+            let is_it = |it: &&Value| {
+                ["function", "fingerprint"]
+                    .iter()
+                    .all(|key| it[key].as_str() == saved[*key].as_str())
+            };
+            let [replayed, direct] =
+                [&replayed, &direct].map(|it| it["regions"].as_array().unwrap().iter().find(is_it));
+            assert!(replayed.is_some() && replayed == direct, "{name}: {saved}");
+        }
     }
 }
 

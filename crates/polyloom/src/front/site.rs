@@ -209,6 +209,19 @@ impl<'a> Site<'a> {
         is_fixed && !entity.ty.is_volatile && self.sees(id, self.entry())
     }
 
+    /// Whether a local variable still has its initial value whenever the site starts.
+    pub fn starts_as_declared(&self, id: SymbolId) -> bool {
+        let (entity, at) = (self.entity(id), self.entity(id).scope.start);
+        let before = Extent { start: at, end: self.extent().start.max(at) };
+        self.is_unchanged(id, at, at)
+            || self.repeated(at).is_none()
+                && !self.moves.is_copied
+                && !self.address_escapes(id)
+                && !entity.ty.is_volatile
+                && self.unit.uses.changes_within(id, before).iter().all(|one| one.at == at)
+                && self.sees(id, self.entry())
+    }
+
     /// Whether a pointer parameter may be based on this pointer. Accesses through it then break no
     /// promise of `restrict`. A caller can pass a copy of a static one.
     pub fn may_share_with_parameter(&self, id: SymbolId) -> bool {

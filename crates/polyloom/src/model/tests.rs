@@ -351,3 +351,13 @@ fn a_loop_that_folds_a_position_is_exact_near_its_range() {
     assert_access(&scop, 0, 0, "[i] -> [i + r] : i + r < n; [i] -> [i + r - n] : i + r >= n");
     assert!(passes(&scop, "n = 9 and r = 9") && !passes(&scop, "n = 9 and r = 10"));
 }
+
+#[test]
+fn a_copy_that_the_region_walks_leads_into_the_same_array() {
+    let text = "void f(int w, int h, float *grid) { float *row = grid;
+#pragma scop
+for (int y = 0; y < h; y++, row += w) for (int x = 0; x < w; x++) row[x] += grid[x];
+#pragma endscop
+}";
+    assert_eq!(try_scop(text).unwrap().arrays.len(), 1);
+}

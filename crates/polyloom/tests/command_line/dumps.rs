@@ -38,7 +38,9 @@ fn every_variant_is_modelled_but_only_the_chosen_one_gets_loops() {
     let project = Project::new();
     project.write(
         "k.c",
-        "static void bump(int n, double *row) { for (int j = 1; j < n; j++) row[0] += row[j]; }
+        "static void bump(int n, double *row) {
+           for (int i = 1; i < n; i++) for (int j = i; j < n; j++) row[0] += row[j];
+         }
          void kernel(int n, double a[restrict n][n], double *restrict b) {
          #pragma scop
            for (int t = 0; t < n; t++) bump(n, b);
@@ -49,7 +51,7 @@ fn every_variant_is_modelled_but_only_the_chosen_one_gets_loops() {
     let dump = |step| project.succeeds(&format!("polyloom opt k.c -q --dump-after {step}")).stderr;
     has(&dump("normalize"), "callees inlined");
     assert_eq!(dump("normalize").matches("== after").count(), 2);
-    assert!(dump("loops").starts_with("== after loops: kernel, line 3 =="));
+    assert!(dump("loops").starts_with("== after loops: kernel, line 5 =="));
 }
 
 #[test]

@@ -84,7 +84,9 @@ impl Project {
     }
 
     fn shell(&self, line: &str) -> Ran {
-        let binaries = Path::new(env!("CARGO_BIN_EXE_polyloom")).parent().unwrap();
+        let binary = std::env::var_os("POLYLOOM_BINARY");
+        let binary = binary.unwrap_or(env!("CARGO_BIN_EXE_polyloom").into());
+        let binaries = Path::new(&binary).parent().unwrap();
         let mut command = Command::new("sh");
         command.env_clear().current_dir(&self.directory).env("TMPDIR", self.temporary.path());
         command.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));

@@ -76,6 +76,26 @@ static void to_one_end(float *restrict to, const float *restrict from, int w, in
 #pragma endscop
 }
 
+static void walking_copy(float *grid, int w, int h) {
+  float *row = grid;
+#pragma scop
+  for (int x = 0; x < w; x++)
+    for (int y = 1; y < h; y++) grid[y * w + x] += grid[(y - 1) * w + x] / 2;
+  for (int y = 0; y < h; y++, row += w)
+    for (int x = 0; x < w; x++) row[x] /= 2;
+#pragma endscop
+}
+
+static void copy_that_walks_on(float *grid, int w, int h) {
+  float *row = grid;
+  for (volatile int turn = 0; turn < 2; turn++) {
+#pragma scop
+    for (int y = 0; y < h; y++, row += w)
+      for (int x = 0; x < w; x++) row[x] += grid[x] / 2;
+#pragma endscop
+  }
+}
+
 static void chessboard(float *image, int w, int h, int colour) {
 #pragma scop
   for (int x = 1; x < w; x++)
@@ -139,6 +159,8 @@ int main(int argc, char **argv) {
   SHOW(neighbours(b + 80, w, h));
   SHOW(to_the_end_of_each_row(a, b, w, h));
   SHOW(to_one_end(a, b + 1, w, h));
+  SHOW(walking_copy(a, w, h));
+  SHOW(copy_that_walks_on(a, w, h));
   SHOW(chessboard(a, w, h, 0));
   SHOW(chessboard(a, w, h, -3));
   for (volatile int passes = 0; passes < 4; passes++) {

@@ -162,6 +162,20 @@ impl Evaluator<'_> {
     /// place in the text is no check of the user's, but what a pass has assumed.
     pub fn require(&mut self, test: &Expr, span: Span) -> Result<()> {
         let (mark, is_premise) = (self.cx.mark(), test.span == Span::default());
+        let is_call =
+            test.any(&mut |it| matches!(it.kind, ExprKind::Constant(_)) && is_function(&it.ty));
+        let [assumption, reason, help] = match is_call {
+            true => [
+                "a function pointer leads to one of this file's functions",
+                "it is not known before the loops which function this calls",
+                "call the function by its name, or copy the pointer to a variable before the loops",
+            ],
+            false => [
+                "no check in the loops ends the program",
+                "data or an iterator decides whether this check ends the program",
+                "make the check before the loops; for `assert`, build with -DNDEBUG",
+            ],
+        };
         let assumed = self.attempt(|this| {
             let fails = Some(this.outcomes(test, true)).filter(|outcomes| outcomes.exact)?.fails;
             if is_premise {
@@ -175,16 +189,12 @@ impl Evaluator<'_> {
                     return Some(());
                 }
             }
-            let text = || {
-                if is_premise { PREMISE } else { "no check in the loops ends the program" }.into()
-            };
+            let text = || if is_premise { PREMISE } else { assumption }.into();
             this.cx.avoid_for(Cause::Check, &fails, text)
         });
         if !is_premise && self.cx.avoids_since(mark) {
             self.cx.drop_reads_after_check()?;
         }
-        let reason = "data or an iterator decides whether this check ends the program";
-        let help = "make the check before the loops; for `assert`, build with -DNDEBUG";
         assumed.map_or_else(|| refuse(span, reason, help), Ok)
     }
 

@@ -1,4 +1,4 @@
-//! What arrays and pointers that nothing changes were initialized with, for the model to compute with.
+//! What arrays and pointers were initialized with, for the model to compute with.
 
 use super::Admission;
 use crate::ir::program::Binding;
@@ -16,7 +16,7 @@ impl Admission<'_> {
     /// says more than the offset does.
     fn offset(&mut self, id: SymbolId) -> Option<Expr> {
         let (site, entity) = (self.site, self.site.entity(id));
-        let (value, at) = (entity.initializer.as_deref()?, entity.scope.start);
+        let value = entity.initializer.as_deref()?;
         let is_foreign = &mut |part: &Expr| {
             site.program.variable_of(part).is_some_and(|other| {
                 let is_size = site.entity(other).storage().is_some() && part.ty.target().is_none();
@@ -25,7 +25,7 @@ impl Admission<'_> {
         };
         let is_plain =
             entity.is_automatic() && !entity.ty.is_restrict && entity.ty.stands_for(&value.ty);
-        (is_plain && !value.any(is_foreign) && site.is_unchanged(id, at, at)).then_some(())?;
+        (is_plain && !value.any(is_foreign) && site.starts_as_declared(id)).then_some(())?;
         self.repeated(value)
     }
 

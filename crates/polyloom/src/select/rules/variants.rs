@@ -105,11 +105,7 @@ pub fn explain_refusal(
     outcome: &mut Result<Decision, Stop>,
     earlier: &Result<Decision, Stop>,
 ) {
-    let (region, Err(Stop::Refused(own)), Err(Stop::Refused(inlined))) =
-        (&variant.region, outcome, earlier)
-    else {
-        return;
-    };
+    let (region, Err(Stop::Refused(own))) = (&variant.region, outcome) else { return };
     let mut callee = None;
     for stmt in &region.body {
         stmt.walk(&mut |node| match node.kind {
@@ -119,11 +115,19 @@ pub fn explain_refusal(
             _ => {}
         });
     }
-    if callee.is_some_and(|it| it.body.iter().any(Stmt::has_loop))
-        && !region.span.contains(inlined.span)
-    {
-        own.reason = format!("in a function that these loops call, {}", inlined.reason);
-        own.help.clone_from(&inlined.help);
+    match earlier {
+        _ if !callee.is_some_and(|it| it.body.iter().any(Stmt::has_loop)) => {}
+        Err(Stop::Refused(inlined)) if !region.span.contains(inlined.span) => {
+            own.reason = format!("in a function that these loops call, {}", inlined.reason);
+            own.help.clone_from(&inlined.help);
+        }
+        Ok(Decision::Unaffordable) => {
+            own.reason =
+                "with this call inlined, planning takes more work than it is likely to repay"
+                    .into();
+            own.help = "mark the loops with `#pragma scop`, or raise --work-budget".into();
+        }
+        _ => {}
     }
 }
 
