@@ -11,6 +11,7 @@ mod accesses;
 mod conflicts;
 mod elimination;
 mod parts;
+mod residues;
 mod search;
 #[cfg(test)]
 mod tests;

@@ -1,9 +1,12 @@
 //! The nearest access to the same element, earlier or later in the order of the text.
 
+use super::residues::Residues;
 use super::{AccessId, Dependence, Kind, elimination};
-use crate::model::scop::{Scop, Statement};
+use crate::model::scop::{Scop, Statement, StatementId};
 use itertools::Itertools;
-use polyloom_isl::{Dim, Error, LastSources, Map, MultiAff, PlacedAccess, Result};
+use polyloom_isl::{Error, LastSources, Map, MultiAff, PlacedAccess, Result};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -17,28 +20,16 @@ pub struct Search<'a> {
     scop: &'a Scop,
     direction: Direction,
     candidates: Vec<Reference>,
-}
-
-/// The value of each coordinate that is plainly the same for all the elements that an access touches.
-struct Constants(Vec<Option<i64>>);
-
-impl Constants {
-    fn of(relation: &Map) -> Constants {
-        let value = |at| relation.plain_fixed_value(Dim::Out, at).integer().ok().flatten();
-        Constants((0..relation.dim(Dim::Out).unwrap_or(0)).map(value).collect())
-    }
-
-    fn may_meet(&self, other: &Constants) -> bool {
-        self.0.iter().zip(&other.0).all(|(a, b)| a.zip(*b).is_none_or(|(a, b)| a == b))
-    }
+    /// Of the counters of each statement so far.
+    strides: RefCell<BTreeMap<StatementId, Residues>>,
 }
 
 /// An access, or a part of one.
 struct Reference {
     id: AccessId,
     placed: PlacedAccess,
-    constants: Constants,
-    /// In the model's memo.
+    residues: Residues,
+    /// In the model's memo. Equal relations in one loop body have one number.
     number: usize,
 }
 
@@ -48,7 +39,8 @@ impl<'a> Search<'a> {
         candidates: &[AccessId],
         direction: Direction,
     ) -> Result<Search<'a>> {
-        let mut search = Search { scop, direction, candidates: Vec::new() };
+        let mut search =
+            Search { scop, direction, candidates: Vec::new(), strides: RefCell::default() };
         search.candidates =
             candidates.iter().map(|&id| search.reference(id, &id.touched(scop))).try_collect()?;
         Ok(search)
@@ -58,10 +50,14 @@ impl<'a> Search<'a> {
         let (statement, placed) =
             (self.scop.statement(id.statement), self.direction.place(self.scop, id, relation));
         let down = statement.loops.iter().map(|it| it.counts_down).collect_vec();
-        let (array, constants) = (id.of(self.scop).array, Constants::of(relation));
-        let place =
-            format!("{:?}", (array, &constants.0, self.direction, &statement.position, down));
-        Ok(Reference { id, placed, constants, number: self.scop.memo.number(place, relation)? })
+        let mut strides = self.strides.borrow_mut();
+        let strides =
+            strides.entry(id.statement).or_insert_with(|| Residues::of_counters(&statement.domain));
+        let residues = Residues::of(self.scop, id, relation, strides);
+        // Outside all loops, it only keeps the lists in the memo short.
+        let body = &statement.position[..statement.depth().max(1)];
+        let place = format!("{:?}", (&residues, self.direction, body, down));
+        Ok(Reference { id, placed, residues, number: self.scop.memo.number(place, relation)? })
     }
 
     /// Adds to `found` the dependences between `part` of the relation of `from` and the nearest
@@ -77,13 +73,18 @@ impl<'a> Search<'a> {
             return Ok(part.clone());
         }
         let sink = self.reference(from, part)?;
-        let near = self
-            .candidates
-            .iter()
-            .filter(|it| it.constants.may_meet(&sink.constants))
-            .collect_vec();
-        let numbers = near.iter().copied().chain([&sink]).map(|it| it.number).collect();
-        let nearest = self.scop.memo.answer(numbers, || self.nearest(&sink, &near))?;
+        let near = self.candidates.iter().filter(|it| it.residues.may_meet(&sink.residues));
+        let near = unshadowed(&sink, near.collect());
+        let nearest =
+            self.scop.memo.answer(question(&sink, &near), || {
+                match in_same_iteration(&sink, &near) {
+                    Some(index) => Ok(LastSources {
+                        found: vec![(index, part.domain().identity().coalesce().checked()?)],
+                        unmatched: part.space().empty_map(),
+                    }),
+                    None => self.nearest(&sink, &near),
+                }
+            })?;
         for (index, relation) in nearest.found.iter().cloned() {
             let (source, target) = match self.direction {
                 Direction::Earlier => (near[index].id, from),
@@ -124,6 +125,42 @@ impl<'a> Search<'a> {
             unmatched: nearest.unmatched.preimage_domain(&mirror(sink)).checked()?,
         })
     }
+}
+
+/// The candidates but those whose elements a later statement of their loop body touches again,
+/// before the sink can.
+fn unshadowed<'r>(sink: &Reference, candidates: Vec<&'r Reference>) -> Vec<&'r Reference> {
+    let side = |it: &Reference| (it.number, it.placed.position < sink.placed.position);
+    let mut last = BTreeMap::new();
+    for it in &candidates {
+        let place = last.entry(side(it)).or_insert(&it.placed.position);
+        *place = (*place).max(&it.placed.position);
+    }
+    candidates.iter().copied().filter(|it| *last[&side(it)] == it.placed.position).collect()
+}
+
+/// The candidate that comes last before the sink in the text, if it touches the same elements in
+/// the same iteration.
+fn in_same_iteration(sink: &Reference, candidates: &[&Reference]) -> Option<usize> {
+    let earlier = (0..candidates.len())
+        .filter(|&at| candidates[at].placed.position < sink.placed.position)
+        .max_set_by_key(|&at| &candidates[at].placed.position);
+    earlier.into_iter().exactly_one().ok().filter(|&at| candidates[at].number == sink.number)
+}
+
+/// All that the answer depends on: the relations, and how the statements lie to one another. The
+/// scalars of a long loop body then share a few answers.
+fn question(sink: &Reference, candidates: &[&Reference]) -> Vec<usize> {
+    let all = || candidates.iter().copied().chain([sink]);
+    let places = all().flat_map(|it| it.placed.position.iter().enumerate());
+    let places = places.sorted().dedup().collect_vec();
+    let rank = |place| places.partition_point(|other| *other < place);
+    let mut key = Vec::new();
+    for it in all() {
+        key.push(it.number);
+        key.extend(it.placed.position.iter().enumerate().map(rank));
+    }
+    key
 }
 
 impl Direction {

@@ -16,7 +16,7 @@ pub struct Memo {
 }
 
 impl Memo {
-    /// The number of the access with this `relation`, and of which `place` says all the rest.
+    /// The number of the access with this `relation`, among those of which `place` says the same.
     pub fn number(&self, place: String, relation: &Map) -> Result<usize> {
         let mut accesses = self.accesses.borrow_mut();
         let alike = accesses.entry(place).or_default();
@@ -30,7 +30,7 @@ impl Memo {
         Ok(number)
     }
 
-    /// What `search` finds for the accesses with these `numbers`.
+    /// What `search` finds for the question that these `numbers` stand for.
     pub fn answer(
         &self,
         numbers: Vec<usize>,
