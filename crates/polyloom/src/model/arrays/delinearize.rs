@@ -60,6 +60,27 @@ impl Shape {
     }
 }
 
+/// What has been found for coordinates on their domains. The accesses of a stencil share most of them.
+#[derive(Default)]
+struct Answers<'a>(Vec<(PwAff, &'a Set, (PwAff, bool))>);
+
+impl<'a> Answers<'a> {
+    fn of(
+        &mut self,
+        value: &PwAff,
+        domain: &'a Set,
+        find: impl FnOnce(&PwAff) -> Result<(PwAff, bool)>,
+    ) -> Result<(PwAff, bool)> {
+        let known = self.0.iter().find(|it| sets::plainly_same((value, domain), (&it.0, it.1)));
+        if let Some((.., answer)) = known {
+            return Ok(answer.clone());
+        }
+        let answer = find(value)?;
+        self.0.push((value.clone(), domain, answer.clone()));
+        Ok(answer)
+    }
+}
+
 /// The parameter values for which `value` leaves `0..extent`, widened by `slack` at both ends.
 pub fn strays(value: &PwAff, domain: &Set, extent: &PwAff, slack: i64) -> Result<Set> {
     let extent = sets::at_depth(extent, domain.dim(Dim::Set)?).add_constant(slack);
@@ -69,8 +90,10 @@ pub fn strays(value: &PwAff, domain: &Set, extent: &PwAff, slack: i64) -> Result
 
 /// All the values of a shape's level.
 fn values(level: &[(PwAff, &Set)]) -> Result<Set> {
-    let union = level
-        .iter()
+    let is_new = |&(at, (value, domain)): &(usize, &(PwAff, &Set))| {
+        !level[..at].iter().any(|other| sets::plainly_same((value, domain), (&other.0, other.1)))
+    };
+    let union = (level.iter().enumerate().filter(is_new).map(|(_, it)| it))
         .map(|(value, domain)| sets::values(value, domain))
         .reduce(|all, next| all.union(&next).coalesce());
     union.map_or_else(|| Ok(sets::tuple(1)?.empty()), Ok)
@@ -79,6 +102,9 @@ fn values(level: &[(PwAff, &Set)]) -> Result<Set> {
 /// Moves `count` rows of this length from the inner coordinate to the outer. Each piece of the count
 /// is constant.
 fn carry_over(all: &mut [PwAff], [outer, inner]: [usize; 2], count: &PwAff, length: &PwAff) {
+    if is_zero(count) {
+        return;
+    }
     let rows = sets::at_depth(length, sets::depth_of(&all[inner])).mul(count);
     (all[outer], all[inner]) = (all[outer].add(count).coalesce(), all[inner].sub(&rows).coalesce());
 }
@@ -187,10 +213,12 @@ impl Brackets<'_> {
     fn nest(&self, cx: &mut Context, shape: &mut Shape, ratios: &[Multiple]) -> Result<bool> {
         for (outer, ratio) in ratios.iter().enumerate().rev() {
             let extent = cx.parameters_mut().value_of(ratio, 0)?;
-            let mut doubtful = Vec::new();
+            let (mut doubtful, mut known) = (Vec::new(), Answers::default());
             for (at, index) in self.indices.iter().enumerate() {
                 let Some(all) = &mut shape.coordinates[at] else { continue };
-                let (carry, proved) = rows_by_piece(cx, &all[outer + 1], index.domain, &extent)?;
+                let (carry, proved) = known.of(&all[outer + 1], index.domain, |value| {
+                    rows_by_piece(cx, value, index.domain, &extent)
+                })?;
                 carry_over(all, [outer, outer + 1], &carry, &extent);
                 doubtful.extend((!proved).then_some(at));
             }
@@ -365,5 +393,6 @@ fn whole_rows(
             return Ok(Some((carry, slack == 0 && cx.parameters().is_impossible(&bad)?)));
         }
     }
-    Ok(None)
+    // A walk back from the end of a row, as in `span - 1 - i`, seems to start in the next one.
+    Ok((guess == 0 && cx.parameters().is_impossible(&bad(-1, 0)?)?).then_some((-1, true)))
 }

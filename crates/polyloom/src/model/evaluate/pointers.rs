@@ -19,7 +19,9 @@ fn same_layout(a: &Type, b: &Type) -> bool {
     match (&a.kind, &b.kind) {
         (TypeKind::Pointer(a), TypeKind::Pointer(b)) => same_layout(a, b),
         (TypeKind::Array(a, Some(first)), TypeKind::Array(b, Some(second))) => {
-            let same_length = first.spelling.is_some() && first.spelling == second.spelling;
+            let is_constant = !first.any(&mut |it| !it.is_computation());
+            let same_length = first.spelling.is_some() && first.spelling == second.spelling
+                || is_constant && syntax::same(first, second);
             same_layout(a, b) && (same_length || Rc::ptr_eq(first, second))
         }
         (TypeKind::Array(..), _) => false,

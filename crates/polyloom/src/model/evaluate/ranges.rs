@@ -203,7 +203,8 @@ impl Evaluator<'_> {
     }
 
     /// The variables in subscripts whose ranges a test narrows. A table's subscript or a read index is
-    /// better known as it is, unless it is `written`, as when it is being clamped.
+    /// better known as it is, unless it is `written`, as when it is being clamped, or the test bounds
+    /// the index at both ends.
     pub fn narrowed(
         &mut self,
         test: &Expr,
@@ -213,9 +214,12 @@ impl Evaluator<'_> {
         let facts: Vec<Fact<Polynomial>> = ranges::given(self, test, holds, &[]);
         let narrowed = facts.iter().filter_map(|fact| {
             let id = fact.of.variable().filter(|&id| self.variables.decides_address(id))?;
+            let has_end =
+                |end| facts.iter().any(|it| it.end == end && it.of.variable() == Some(id));
             match self.value(id)? {
                 Value::Unknown | Value::Limited(_) => {}
                 Value::Between(..) | Value::Loaded(_) if written.contains(&id) => {}
+                Value::Loaded(_) if has_end(LEAST) && has_end(GREATEST) => {}
                 _ => return None,
             }
             Some((id, ranges::range(self, fact.of, &facts).into()))

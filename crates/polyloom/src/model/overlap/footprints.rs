@@ -10,6 +10,7 @@ use crate::diag::Span;
 use crate::model::arrays::Strided;
 use crate::model::scop::assumptions::{Assumption, Footprint, Indices, Pass, Term};
 use crate::model::scop::{ArrayId, Lvalue};
+use crate::model::symbolic::polynomial::Factor;
 use crate::model::symbolic::{Context, MemoryRef, Multiple, Offset, Polynomial, Slack, sets};
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Set};
@@ -27,9 +28,71 @@ struct Form {
 /// What the uses of one form come to.
 #[derive(Default)]
 struct Extent {
-    /// For each stride, a row followed by what the stride is multiplied by.
-    ranges: Vec<Set>,
+    /// For each stride, what it is multiplied by.
+    terms: Vec<Vec<Run>>,
     indices: Option<Indices>,
+}
+
+/// Values that differ by constants, as those of a stencil do. Only the ends matter to the test.
+struct Run {
+    domain: Set,
+    row: Vec<PwAff>,
+    value: PwAff,
+    /// The least and the greatest constant that is added to the value.
+    shifts: [i64; 2],
+}
+
+impl Run {
+    fn add(runs: &mut Vec<Run>, domain: &Set, row: &[PwAff], value: &PwAff) {
+        let first = value.pieces().ok().and_then(|pieces| pieces.into_iter().exactly_one().ok());
+        let shift = first.and_then(|(_, only)| sets::finite(&only.constant())).unwrap_or(0);
+        let value = value.add_constant(-shift);
+        let is_alike = |run: &&mut Run| {
+            sets::plainly_same((&run.value, &run.domain), (&value, domain))
+                && run.row.iter().zip(row).all(|(a, b)| a.plain_is_equal(b) == Ok(true))
+        };
+        match runs.iter_mut().find(is_alike) {
+            Some(Run { shifts: [low, high], .. }) => {
+                (*low, *high) = (shift.min(*low), shift.max(*high))
+            }
+            None => runs.push(Run {
+                domain: domain.clone(),
+                row: row.to_vec(),
+                value,
+                shifts: [shift; 2],
+            }),
+        }
+    }
+
+    /// Each row, followed by the values in it.
+    fn range(&self) -> Set {
+        let [low, high] = self.shifts.map(|by| self.value.add_constant(by));
+        let values = match self.shifts[0] == self.shifts[1] {
+            true => low.to_map(),
+            false => sets::between(&low, &high),
+        };
+        sets::product(&self.domain, self.row.iter().map(PwAff::to_map).chain([values])).range()
+    }
+}
+
+/// The factors of strides that are assumed not to be negative so far, and at which parameters.
+#[derive(Default)]
+pub struct Signs(Vec<(Factor, Set)>);
+
+impl Signs {
+    fn assume(
+        &mut self,
+        cx: &Context,
+        monomial: &[Factor],
+        reached: &Set,
+    ) -> polyloom_isl::Result<Vec<Assumption>> {
+        let mut new = monomial.to_vec();
+        new.retain(|factor| {
+            !self.0.iter().any(|it| it.0 == *factor && it.1.plain_is_equal(reached) == Ok(true))
+        });
+        self.0.extend(new.iter().map(|&factor| (factor, reached.clone())));
+        cx.parameters().not_negative(&new, reached)
+    }
 }
 
 /// Why a base object's extent cannot be computed before the region.
@@ -66,12 +129,9 @@ impl Extents {
                     let all = extent.indices.get_or_insert_with(|| indices.clone());
                     all.elements = all.elements.union(&indices.elements).coalesce();
                 }
-                for (level, (_, value)) in end.iter().enumerate() {
-                    let image = image(reference, row.iter().chain([value]));
-                    match extent.ranges.get_mut(level) {
-                        Some(range) => *range = range.union(&image).coalesce(),
-                        None => extent.ranges.push(image),
-                    }
+                extent.terms.resize_with(end.len(), Vec::new);
+                for (runs, (_, value)) in extent.terms.iter_mut().zip(&end) {
+                    Run::add(runs, &reference.domain, &row, value);
                 }
             }
         }
@@ -86,14 +146,19 @@ impl Extents {
         self,
         cx: &mut Context,
         whole: &Footprint,
+        signs: &mut Signs,
         assumptions: &mut Vec<Assumption>,
     ) -> polyloom_isl::Result<Vec<Footprint>> {
         let mut footprints = Vec::new();
-        for (Form { base, strides, read }, Extent { ranges, indices }) in self.0 {
+        for (Form { base, strides, read }, Extent { terms, indices }) in self.0 {
+            let range =
+                |runs: &Vec<Run>| runs.iter().map(Run::range).reduce(|a, b| a.union(&b).coalesce());
+            let ranges = terms.iter().filter_map(range).collect_vec();
             let rank = base.count_brackets();
             let rows = ranges[0].project_out(Dim::Set, rank, 1).coalesce();
+            let reached = rows.params().drop_unused_params();
             let mut stride = |multiple: &Multiple| {
-                assumptions.extend(cx.parameters().not_negative(&multiple.1, &rows.params())?);
+                assumptions.extend(signs.assume(cx, &multiple.1, &reached)?);
                 cx.parameters_mut().stride(multiple)
             };
             let mut terms = Vec::new();
@@ -117,9 +182,18 @@ fn check_bases(
     let (mut certain, mut doubtful): (BTreeMap<&Lvalue, Set>, Vec<_>) = Default::default();
     let references = references.iter().map(|used| used.reference);
     let stores = references.clone().filter(|it| it.writes).collect_vec();
+    let mut last: Option<&Use> = None;
     for used in object.uses.iter().filter(|used| used.links > 0) {
         if may_be_redirected(cx, &used.reference.path, used.links, &stores) {
             return Err(Unknown::Pointer(used.reference.span));
+        }
+        let is_repeated = last.replace(used).is_some_and(|last| {
+            (&last.base, last.reference.doubtful) == (&used.base, used.reference.doubtful)
+                && used.base.count_brackets() == 0
+                && last.reference.domain.plain_is_equal(&used.reference.domain) == Ok(true)
+        });
+        if is_repeated {
+            continue;
         }
         let rows = image(used.reference, &row(cx, used)?);
         if used.reference.doubtful {

@@ -23,7 +23,7 @@ use crate::ir::obstacles::{self, Obstacle};
 use crate::ir::region::Region;
 use crate::ir::syntax;
 use base_objects::{BaseObject, base_objects};
-use footprints::{Extents, Unknown};
+use footprints::{Extents, Signs, Unknown};
 use index_inspector::Inspector;
 use itertools::Itertools;
 use polyloom_isl::Dim;
@@ -43,6 +43,7 @@ pub fn settle(cx: &mut Context, scop: &mut Scop, references: &[Modelled]) -> Res
     let (objects, inspector) =
         (base_objects(cx.region(), references)?, Inspector::new(scop, references));
     let (mut footprints, mut names, mut hazards) = (Vec::new(), Vec::new(), Vec::new());
+    let mut signs = Signs::default();
     for object in &objects {
         let whole = &object.footprint;
         let rivals = objects.iter().filter(|other| whole.may_clash(&other.footprint)).collect_vec();
@@ -56,7 +57,9 @@ pub fn settle(cx: &mut Context, scop: &mut Scop, references: &[Modelled]) -> Res
         let extents = (!object.is_whole).then(|| Extents::of(cx, object, references, &inspector));
         let tested = match extents {
             None => vec![whole.clone()],
-            Some(Ok(extents)) => extents.footprints(cx, whole, &mut scop.assumptions)?,
+            Some(Ok(extents)) => {
+                extents.footprints(cx, whole, &mut signs, &mut scop.assumptions)?
+            }
             Some(Err(unknown)) => {
                 let needs_test = untestable(scop, object, &rivals, unknown, &mut hazards)?;
                 needs_test.then(|| start_of(whole)).into_iter().try_collect()?

@@ -270,15 +270,21 @@ impl Context<'_> {
     }
 
     pub fn product(&mut self, left: &Polynomial, right: &Polynomial) -> Option<Polynomial> {
+        if let Some((a, b)) = left.as_constant().zip(right.as_constant()) {
+            return a
+                .checked_mul(b)
+                .filter(|it| it.unsigned_abs() <= LARGEST.unsigned_abs())
+                .map(|it| self.constant(it));
+        }
         let swap = right.varies() || left.as_constant().is_some();
         let (value, by) = if swap { (right, left) } else { (left, right) };
         if by.varies() {
             return None;
         }
         let varies = value.varies();
-        let small = self.parameters.known_value(&by.affine).filter(|_| by.products.is_empty());
         let constant = by.as_constant().or_else(|| {
-            small.filter(|size| varies && size.abs() <= SMALL_MULTIPLIER)?;
+            (varies && by.products.is_empty()).then_some(())?;
+            self.parameters.known_value(&by.affine).filter(|it| it.abs() <= SMALL_MULTIPLIER)?;
             self.pin(&by.affine)
         });
         let product = match constant {

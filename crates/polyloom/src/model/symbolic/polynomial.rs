@@ -1,7 +1,9 @@
 //! Integers that are affine in the iterators, with products of parameters as coefficients.
 
 use super::sets;
+use itertools::Itertools;
 use polyloom_isl::{PwAff, Set};
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 /// A function of the parameters that something is multiplied by. `Parameters` keeps them.
@@ -93,9 +95,10 @@ impl Polynomial {
         let depth = sets::depth_of(&self.affine).max(sets::depth_of(&other.affine));
         let (left, right) = (self.at_depth(depth), other.at_depth(depth));
         let mut sum = Polynomial::from(with(&left.affine, &right.affine));
-        for monomial in left.products.keys().chain(right.products.keys()) {
-            let zero = left.affine.domain_space().constant(0).to_piecewise();
-            let [a, b] = [&left, &right].map(|side| side.products.get(monomial).unwrap_or(&zero));
+        let zero = LazyCell::new(|| left.affine.domain_space().constant(0).to_piecewise());
+        for monomial in left.products.keys().merge(right.products.keys()).dedup() {
+            let [a, b] =
+                [&left, &right].map(|side| side.products.get(monomial).unwrap_or_else(|| &zero));
             sum.products.insert(monomial.clone(), with(a, b));
         }
         sum.map(PwAff::clone)

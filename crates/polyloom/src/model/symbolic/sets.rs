@@ -39,6 +39,11 @@ pub fn varies(function: &PwAff) -> bool {
     varies_from(function, 0)
 }
 
+/// Whether two functions, each with the points at which it is evaluated, are written alike.
+pub fn plainly_same((a, on): (&PwAff, &Set), (b, other): (&PwAff, &Set)) -> bool {
+    a.plain_is_equal(b) == Ok(true) && on.plain_is_equal(other) == Ok(true)
+}
+
 /// The same function on `depth` iterators. It must not depend on those that it loses.
 pub fn at_depth(function: &PwAff, depth: usize) -> PwAff {
     match depth_of(function) {
@@ -109,6 +114,14 @@ pub fn below(index: &PwAff, extent: &PwAff) -> Set {
 pub fn outside(function: &PwAff, low: i64, high: i64) -> Set {
     let below = function.neg().add_constant(low).add_constant(-1).non_negative_set();
     below.union(&function.add_constant(-high).add_constant(-1).non_negative_set())
+}
+
+/// The relation from each point to the integers from `low` to `high` there.
+pub fn between(low: &PwAff, high: &PwAff) -> Map {
+    let depth = depth_of(low);
+    let [low, high] = [low, high].map(|end| at_depth(end, depth + 1));
+    let value = low.domain_space().coordinate(depth).to_piecewise();
+    low.le_set(&value).intersect(&value.le_set(&high)).split_at(depth)
 }
 
 /// The values that the function takes on `domain`, as a set of one coordinate.

@@ -121,6 +121,12 @@ pub fn explain_refusal(
             own.reason = format!("in a function that these loops call, {}", inlined.reason);
             own.help.clone_from(&inlined.help);
         }
+        Ok(Decision::Planned(_)) => {
+            own.reason =
+                "with this call inlined, no plan gains more than the function's own".into();
+            own.help =
+                "leave it as it is: the loops in the function are planned on their own".into();
+        }
         Ok(Decision::Unaffordable) => {
             own.reason =
                 "with this call inlined, planning takes more work than it is likely to repay"

@@ -44,6 +44,8 @@ pub struct Parameters {
     by_name: BTreeMap<String, usize>,
     /// Functions on the empty tuple, each with its formula.
     factors: Vec<(PwAff, Formula)>,
+    /// The parameter that each product of factors is.
+    products: BTreeMap<Monomial, usize>,
     /// For some lists of parameters, all the values that their types allow.
     boxes: RefCell<HashMap<Vec<usize>, Set>>,
 }
@@ -251,6 +253,11 @@ impl Parameters {
         if let Some(constant) = sets::as_constant(function) {
             return Ok((constant, Vec::new()));
         }
+        let fixed = sets::at_depth(function, 0);
+        if let Some(at) = self.factors.iter().position(|it| it.0.plain_is_equal(&fixed) == Ok(true))
+        {
+            return Ok((1, vec![Factor(at)]));
+        }
         let mut content = sets::content(function)?.max(1);
         if let [(_, only)] = function.pieces()?.as_slice()
             && only.coefficients()?.parameters.iter().all(|&coefficient| coefficient <= 0)
@@ -283,6 +290,7 @@ impl Parameters {
         let value = match &monomial[..] {
             [] => sets::tuple(depth)?.constant(1).to_piecewise(),
             [only] => self.factor_value(*only, depth),
+            all if self.products.contains_key(all) => self.function(self.products[all], depth)?,
             all => {
                 let values = all.iter().map(|&factor| self.factor_value(factor, 0)).collect_vec();
                 let mut entry =
@@ -291,6 +299,7 @@ impl Parameters {
                     .iter()
                     .try_fold(1i64, |all, next| all.checked_mul(self.known_value(next)?));
                 let index = self.add(entry);
+                self.products.insert(all.to_vec(), index);
                 self.function(index, depth)?
             }
         };
