@@ -15,6 +15,7 @@ mod block_calls;
 mod candidates;
 mod canonical;
 mod chunking;
+mod continues;
 mod declarations;
 mod headers;
 mod hoisting;
@@ -99,6 +100,7 @@ impl<'a> Context<'a> {
         block_calls::run(self, &mut body, kind);
         declarations::run(self, &mut body, kind)?;
         statement_expressions::run(self, &mut body)?;
+        continues::run(&mut body);
         headers::run(self.site, &mut body);
         Ok(body)
     }

@@ -17,6 +17,7 @@ pub const FAMILIES: &[(&str, Sketcher, &str)] = &[
     ("forms", |_| include_str!("sketches/forms.txt").into(), ""),
     ("strides", |_| include_str!("sketches/strides.txt").into(), ""),
     ("respelled", |_| include_str!("sketches/respelled.txt").into(), ""),
+    ("steered", |_| include_str!("sketches/steered.txt").into(), ""),
     ("reductions", |_| include_str!("sketches/reductions.txt").into(), ""),
     ("teams", |_| include_str!("sketches/teams.txt").into(), ""),
     ("calls", |_| include_str!("sketches/calls.txt").into(), ""),

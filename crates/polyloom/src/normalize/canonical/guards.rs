@@ -29,12 +29,6 @@ pub(super) fn run(pass: &mut Pass, place: &Place) -> Option<Replacement> {
     (place.stmt.count_loops() > 1).then_some(())?;
     let header = Header::of(pass, place.stmt)?;
     let mut list = header.list().to_vec();
-    let skips = |stmt: &Stmt| matches!(&stmt.kind, StmtKind::If(_, yes, None) if matches!(syntax::alone(yes).kind, StmtKind::Continue));
-    if let Some(at) = list.iter().position(skips) {
-        let rest = edit::block(list.split_off(at + 1), header.body.span);
-        let test = edit::not(list[at].expressions().pop()?.clone());
-        list[at] = Stmt::made(StmtKind::If(test, rest.into(), None), header.body.span);
-    }
     let at = list.iter().position(|it| matches!(it.kind, StmtKind::If(..)) && it.has_loop())?;
     let test = list[at].expressions().pop()?.clone();
     let is_data =

@@ -7,6 +7,9 @@
 //! | `tables` | `for (k = 0; hop[k]; k++)` | the iterations written out |
 //! | `rings` | `now = 1 - now` | `now = t % 2` |
 //! | `carried` | `before = in[i]` | `in[i - 1]` |
+//! | `short_loops` | `if (near) for (d = 0; d < 3; d++) …` | the iterations written out |
+//! | `scalars` | `gap[0]`, `gap[1]` | a variable for each |
+//! | `sinking` | `sum = 0; if (j != i) { … }` | `if (j != i) { sum = 0; … }` |
 //! | `reroll` | unrolled and tiled loops | the plain nest |
 //! | `guards` | `if (open[c]) for (r …)` | `for (r …) if (open[c])` |
 //!
@@ -24,9 +27,14 @@ mod interpret;
 mod liveness;
 mod reroll;
 mod rings;
+mod scalars;
+mod short_loops;
+mod sinking;
+mod steering;
 mod tables;
 mod terms;
 
+use crate::diag::Span;
 use crate::front::Unit;
 use crate::ir::effects::{Effects, Object};
 use crate::ir::obligations::{MovedReads, Obligations};
@@ -38,6 +46,7 @@ use edit::{mentioned, rewrite};
 use liveness::{Place, Replacement};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+use steering::Steering;
 
 /// The side of a tile whose size is only known at run time, for estimates.
 const TYPICAL_TILE: i128 = 64;
@@ -59,6 +68,9 @@ struct Pass<'a> {
     definitions: BTreeMap<SymbolId, Expr>,
     /// The steps of rerolled loops that are no constants.
     tile_sizes: Vec<Expr>,
+    /// The variables that the branches on data name, and the loops in those branches.
+    steered: Symbols,
+    steered_loops: BTreeSet<Span>,
     /// How many changes have been made that the model would not have seen through itself.
     changes: usize,
 }
@@ -74,6 +86,13 @@ impl Unit {
             [do_loops::run, tables::run, counters::run, rings::run, carried::addresses, guards::run]
         {
             pass.apply(&mut body, rule);
+        }
+        let steering = Steering::of(&pass, &body);
+        (pass.steered, pass.steered_loops) = steering.contents(&body);
+        if !pass.steered.is_empty() {
+            pass.apply(&mut body, short_loops::run);
+            scalars::run(&mut pass, &mut body);
+            pass.apply(&mut body, sinking::run);
         }
         // So far the loops do what the user's do in the same order, and are priced in their place.
         let (baseline, respellings) = (body.clone(), pass.changes);
@@ -98,6 +117,8 @@ impl<'a> Pass<'a> {
             changing: Symbols::new(),
             definitions: BTreeMap::new(),
             tile_sizes: Vec::new(),
+            steered: Symbols::new(),
+            steered_loops: BTreeSet::new(),
             changes: 0,
         };
         pass.changing = pass.written(&source.body);
