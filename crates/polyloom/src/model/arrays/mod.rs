@@ -6,6 +6,7 @@
 
 mod constant_rows;
 mod delinearize;
+mod picks;
 
 use super::evaluate::Evaluator;
 use super::scop::{Afterwards, Array, Fields, Home, Lvalue, Step, Subscript};
@@ -15,6 +16,7 @@ use super::symbolic::{
 use super::walk::{RefId, Walk};
 use super::{Result, refuse};
 use crate::ir::region::{Storage, Symbol};
+use crate::ir::tree::ExprId;
 use crate::ir::types::{Type, TypeKind};
 use delinearize::{Brackets, Index, Shape};
 use itertools::Itertools;
@@ -42,6 +44,8 @@ pub struct Reach {
     /// Whether it names only a part of an element.
     pub partial: bool,
     pub as_written: bool,
+    /// The nodes of the dynamic subscripts that are only a part of what stands in the brackets.
+    pub picks: Vec<ExprId>,
     /// The subscript of the last pointer that it follows, if that was recovered.
     pub behind_pointer: Option<Strided>,
 }
@@ -189,11 +193,19 @@ impl Group<'_> {
         let written = self.members.iter().any(|member| member.reference.writes);
         let brackets = Brackets { name, indices: indices.collect(), written, alone };
         let homeless = self.declared_at.is_some();
-        let shape = if homeless { brackets.linear(cx) } else { brackets.shape(cx)? };
+        let (shape, picked) = match homeless {
+            true => (brackets.linear(cx), BTreeMap::new()),
+            false => brackets.shape_with_picks(cx)?,
+        };
         let extent = extent.filter(|extent| homeless || extent.is_constant() == Ok(true));
         let found = brackets.indices.iter().zip(&shape.coordinates);
-        for (member, (Index { offset, domain }, known)) in self.members.iter_mut().zip(found) {
+        let members = self.members.iter_mut().zip(found).enumerate();
+        for (index, (member, (Index { offset, domain }, known))) in members {
             let Member { reference, depth, reach, .. } = member;
+            if let Some(picked) = picked.get(&index) {
+                picked.complete(reach, *depth, reference.node.is_some());
+                continue;
+            }
             let anywhere = || domain.map_to(&domain.space().tuple(1).universe());
             match known {
                 Some(all) => reach.coordinates.extend(all.iter().map(PwAff::to_map)),

@@ -103,11 +103,12 @@ struct Assembly<'a> {
 impl<'a> Assembly<'a> {
     /// Whether a part of an address is still in the text when the access has been rewritten.
     fn survives(&self, draft: usize, part: Option<Part>) -> bool {
-        let Some(Part { lvalue, subscript }) = part else { return true };
-        let is_it = |other: &Subscript| matches!(other, Subscript::Dynamic(node) if Some(*node) == subscript);
-        self.by_node
-            .get(&(draft, lvalue))
-            .is_none_or(|reach| reach.as_written || reach.subscripts.iter().any(is_it))
+        let Some(Part { lvalue, subscript, node }) = part else { return true };
+        let is_it =
+            |other: &Subscript| matches!(other, Subscript::Dynamic(own) if Some(*own) == subscript);
+        self.by_node.get(&(draft, lvalue)).is_none_or(|reach| {
+            reach.as_written || reach.subscripts.iter().any(is_it) || reach.picks.contains(&node)
+        })
     }
 
     fn is_kept(&self, draft: &Draft) -> bool {

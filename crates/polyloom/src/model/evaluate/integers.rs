@@ -121,7 +121,7 @@ impl Evaluator<'_> {
         let value = match self.value(symbol) {
             None => return self.entry_value(symbol),
             Some(Value::Integer(value)) => value.clone(),
-            Some(Value::Exit(counted)) => counted.exit()?.into(),
+            Some(Value::Exit(counted)) => self.cx.given_checks(&counted.exit()?).into(),
             Some(_) => return None,
         };
         Some(value.at_depth(self.cx.depth()))

@@ -198,10 +198,14 @@ impl<'a> Evaluator<'a> {
 
     /// Makes a parameter of each variable that has several cases, as after `if (x < 0) x = 0`.
     /// Otherwise every bound and subscript would have them too, and the loops would test for them.
-    pub fn make_choices_parameters(&mut self) -> Result<()> {
+    /// With `of_constants`, it takes only choices among numbers, which lose no relation to the sizes.
+    pub fn make_choices_parameters(&mut self, of_constants: bool) -> Result<()> {
         for (symbol, binding) in self.environment().bindings {
             let Value::Integer(value) = &binding.value else { continue };
-            if value.products.is_empty() && value.affine.piece_count()? > 1 {
+            if value.products.is_empty()
+                && value.affine.piece_count()? > 1
+                && (!of_constants || value.affine.is_constant()?)
+            {
                 let entry = self.cx.parameters().copy_of(&value.affine)?;
                 let value = self.cx.parameter(entry.named(&self.region.symbol(symbol).name));
                 self.rebind(symbol, value.map_or(Value::Unknown, Value::Integer));

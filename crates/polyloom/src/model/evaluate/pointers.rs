@@ -8,9 +8,10 @@ use crate::ir::region::{Symbol, SymbolId};
 use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, UnaryOp};
 use crate::ir::types::{Integer, Type, TypeKind};
-use crate::model::symbolic::{AccessPath, Constraint, Hop, Link, LoadedIndex, Offset, Slack};
-use crate::model::symbolic::{ONE, Polynomial, Scoped, WIDE, polynomial};
+use crate::model::symbolic::{AccessPath, Constraint, Hop, Link, LoadedIndex, Offset, Pick, Slack};
+use crate::model::symbolic::{Multiple, ONE, Polynomial, Scoped, WIDE, polynomial};
 use crate::model::{Result, refuse};
+use itertools::Itertools;
 use polyloom_isl::Set;
 use std::rc::Rc;
 
@@ -269,10 +270,45 @@ impl Evaluator<'_> {
             let [least, greatest] = this.range_of(expr, &expr.ty);
             Some([least?, greatest?])
         }) {
+            offset.pick = self.attempt(|this| this.pick(expr, &ends)).map(Rc::new);
             offset.slack = Slack::Within(ends.into());
         }
         let local = syntax::mentions(expr, &self.statement_writes);
         Offset { node: Some(expr.id), local, ..offset }
+    }
+
+    /// A subscript that lies between the `ends`, as a multiple of a node that a size bounds.
+    fn pick(&mut self, expr: &Expr, ends: &[Polynomial; 2]) -> Option<Pick> {
+        let (node, stride, ends) = match &expr.kind {
+            ExprKind::Binary(BinaryOp::Mul, a, b)
+                if self.suits_addresses(expr.ty.as_integer()?) =>
+            {
+                let (node, stride) = [(a, b), (b, a)].into_iter().find_map(|(node, by)| {
+                    (!syntax::mentions(by, &self.statement_writes)).then_some(())?;
+                    Some((&**node, self.attempt(|this| this.stride(by))?))
+                })?;
+                let [least, greatest] = self.range_of(node, &node.ty);
+                (node, stride, [least?, greatest?])
+            }
+            _ => (expr, ONE, ends.clone()),
+        };
+        ends[1].as_constant().is_none().then_some(())?;
+        let [least, greatest] = ends.map(|end| self.cx.affine(&end.at_depth(self.cx.depth())));
+        let mut nodes = Vec::new();
+        node.walk(&mut |it| nodes.push(it.id));
+        Some(Pick { nodes, stride, ends: [least?, greatest?] })
+    }
+
+    fn stride(&mut self, expr: &Expr) -> Option<Multiple> {
+        let value = self.converted(expr, WIDE)?;
+        self.as_stride(&value)
+    }
+
+    /// The polynomial as one product of sizes and a positive constant.
+    fn as_stride(&mut self, value: &Polynomial) -> Option<Multiple> {
+        (!value.varies()).then_some(())?;
+        let terms = self.cx.factors(value)?.into_iter().filter(|(constant, _)| *constant != 0);
+        terms.exactly_one().ok().filter(|(constant, _)| *constant > 0)
     }
 
     /// The expression, converted to a type, as a multiple of one read of an array plus a known part.
@@ -311,10 +347,8 @@ impl Evaluator<'_> {
 
     fn scaled(&mut self, read: Offset, by: &Polynomial) -> Option<Offset> {
         let Slack::Loaded(mut index) = read.slack else { return None };
-        (!index.is_wide && !by.varies()).then_some(())?;
-        let mut terms = self.cx.factors(by)?;
-        terms.retain(|(constant, _)| *constant != 0);
-        let [(constant @ 1.., monomial)] = &terms[..] else { return None };
+        (!index.is_wide).then_some(())?;
+        let (constant, monomial) = &self.as_stride(by)?;
         let constant = index.stride.0.checked_mul(*constant).filter(|&all| all < 1 << 20)?;
         index.stride = (constant, polynomial::multiply(&index.stride.1, monomial));
         Some(Offset { slack: Slack::Loaded(index), ..self.cx.product(&read.known, by)?.into() })

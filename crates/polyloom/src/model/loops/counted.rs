@@ -67,7 +67,8 @@ impl Counted {
     /// What is known of the iterator after the loop.
     pub fn afterwards(self: &Rc<Self>, cx: &mut Context) -> Value {
         let Some(base) = &self.base else { return Value::Exit(self.clone()) };
-        let known = self.last_coordinate().map(|exit| iterator_at(cx, &self.base, exit.into()));
+        let known = self.last_coordinate().map(|exit| cx.given_checks(&exit));
+        let known = known.map(|exit| iterator_at(cx, &self.base, exit.into()));
         match (known.unwrap_or_default(), &base.start) {
             (Value::Unknown, Value::Pointer(start)) => start.clone().anywhere().into(),
             (value, _) => value,

@@ -15,7 +15,9 @@ pub use counted::Counted;
 pub use induction::{Inductions, with_steps_apart};
 
 use super::writes::Writes;
-use crate::ir::tree::{Expr, Stmt, StmtKind};
+use crate::ir::syntax;
+use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
+use itertools::Itertools;
 
 /// The parts of a loop that run again and again.
 pub struct Loop<'s> {
@@ -45,5 +47,30 @@ impl<'s> Loop<'s> {
             writes: Writes::of_iteration(condition, step, body),
             is_do,
         })
+    }
+
+    /// If there is just one way out of the loop, the tests right before it, with their outcomes.
+    pub fn only_exit(&self) -> Option<Vec<(&'s Expr, bool)>> {
+        let is_true = |test: &Expr| matches!(test.kind, ExprKind::Integer(1, _));
+        let tests = match self.condition.filter(|test| !is_true(test)) {
+            Some(test) => (!syntax::breaks(self.body)).then(|| vec![(test, false)])?,
+            None => (!self.is_do).then(|| before_break(self.body))??,
+        };
+        tests.iter().all(|(test, _)| !syntax::has_side_effects(test)).then_some(tests)
+    }
+}
+
+/// The tests that lead to the only `break` of a body, if nothing runs between them.
+fn before_break(code: &Stmt) -> Option<Vec<(&Expr, bool)>> {
+    let breaking = |it: &&Stmt| syntax::breaks(it);
+    let only = syntax::as_list(code).iter().filter(breaking).exactly_one().ok()?;
+    match &only.kind {
+        StmtKind::Break => Some(Vec::new()),
+        StmtKind::If(test, yes, _) => {
+            let side = only.children().into_iter().filter(breaking).exactly_one().ok()?;
+            syntax::breaks(syntax::as_list(side).first()?).then_some(())?;
+            Some([vec![(test, std::ptr::eq(side, &**yes))], before_break(side)?].concat())
+        }
+        _ => None,
     }
 }

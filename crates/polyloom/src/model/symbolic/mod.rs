@@ -18,7 +18,9 @@ pub use arithmetic::{MOST_PIECES, WIDE};
 pub use needs::{Cause, ORDINARY_SIZE};
 pub use nest::{Flow, LoopId, Nest, Site};
 pub use parameters::{Entry, Parameters, Style};
-pub use paths::{AccessPath, Hop, Key, Link, LoadedIndex, MemoryRef, Offset, Part, Segment, Slack};
+pub use paths::{
+    AccessPath, Hop, Key, Link, LoadedIndex, MemoryRef, Offset, Part, Pick, Segment, Slack,
+};
 pub use polynomial::{Monomial, Multiple, ONE, Polynomial};
 pub use speculation::Guards;
 

@@ -8,12 +8,15 @@ use crate::ir::tree::BinaryOp;
 use crate::model::scop::Formula;
 use crate::model::scop::assumptions::{Assumption, Term, Test};
 use itertools::Itertools;
-use polyloom_isl::{Dim, Result, Set};
+use polyloom_isl::{Dim, PwAff, Result, Set};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 /// An assumption about integers must hold for some sizes this large, or the fallback would always run.
 pub const ORDINARY_SIZE: i64 = 300;
+
+/// Each check that a value takes into account may split its domain.
+const MOST_CHECKS: usize = 4;
 
 /// What would happen at the points that the code must avoid.
 #[derive(Clone, Copy, PartialEq)]
@@ -133,6 +136,26 @@ impl Context<'_> {
                 sum.domain = sum.domain.intersect(&tested);
             }
         }
+    }
+
+    /// The function without the pieces that only sizes which fail an earlier check reach.
+    pub fn given_checks(&self, function: &PwAff) -> PwAff {
+        let mut failing = self
+            .needs
+            .iter()
+            .filter_map(|need| match need {
+                Need::Avoid { bad, reached: None, cause: Cause::Check, .. } => Some(bad),
+                _ => None,
+            })
+            .peekable();
+        let function = sets::at_depth(function, self.depth());
+        if function.piece_count() == Ok(1) || failing.peek().is_none() {
+            return function;
+        }
+        let passed = failing.take(MOST_CHECKS).fold(self.domain().clone(), |all, bad| {
+            all.subtract(&all.intersect_params(bad)).coalesce()
+        });
+        sets::simplified(&function, &passed).unwrap_or(function)
     }
 
     /// Needs the current code not to run at these points. Call it inside an attempt.

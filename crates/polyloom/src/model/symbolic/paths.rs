@@ -57,6 +57,17 @@ pub struct Offset {
     pub implied: bool,
     /// Whether it names a variable that the current statement writes, and so must stay in the text.
     pub local: bool,
+    /// Present where a slack that is `Within` a range is all a multiple of one node.
+    pub pick: Option<Rc<Pick>>,
+}
+
+/// A node that picks a row or a column within the sizes, as in `stride * mirror(n, k)`.
+pub struct Pick {
+    /// The node itself, and then those below it.
+    pub nodes: Vec<ExprId>,
+    pub stride: Multiple,
+    /// Its least and its greatest value.
+    pub ends: [PwAff; 2],
 }
 
 /// What is known of the part of a subscript that data decides.
@@ -121,6 +132,8 @@ pub struct Part {
     pub lvalue: ExprId,
     /// Absent for the pointer that the address starts from.
     pub subscript: Option<ExprId>,
+    /// What stands in it.
+    pub node: ExprId,
 }
 
 impl Hop {
@@ -211,7 +224,8 @@ impl AccessPath {
 
     /// This pointer as a variable holds it, away from the nodes that computed it.
     pub fn held(mut self) -> AccessPath {
-        self.offsets_mut().for_each(|offset| (offset.node, offset.local) = (None, false));
+        self.offsets_mut()
+            .for_each(|offset| (offset.node, offset.local, offset.pick) = (None, false, None));
         AccessPath { indirect: true, held_links: self.links.len(), local: false, ..self }
     }
 
@@ -251,7 +265,7 @@ impl Link {
 
 impl From<Polynomial> for Offset {
     fn from(known: Polynomial) -> Offset {
-        Offset { known, slack: Slack::None, node: None, implied: false, local: false }
+        Offset { known, slack: Slack::None, node: None, implied: false, local: false, pick: None }
     }
 }
 
@@ -273,6 +287,9 @@ impl Offset {
     /// This one, with `other` added or subtracted.
     pub fn combined(&self, operator: BinaryOp, other: Offset) -> Offset {
         let other = if operator == BinaryOp::Sub { other.negated() } else { other };
+        let pick = [(self, &other), (&other, self)].into_iter().find_map(|(own, rest)| {
+            own.pick.clone().filter(|_| rest.exact().is_some() && !rest.local)
+        });
         let slack = match (self.slack.clone(), other.slack) {
             (Slack::None, slack) | (slack, Slack::None) => slack,
             (Slack::Within(a), Slack::Within(b)) => {
@@ -287,6 +304,7 @@ impl Offset {
             node: other.node.filter(|_| from_zero),
             implied: false,
             local: self.local || other.local,
+            pick,
         }
     }
 
@@ -296,7 +314,7 @@ impl Offset {
             Slack::None => Slack::None,
             Slack::Loaded(_) | Slack::Any => Slack::Any,
         };
-        Offset { known: self.known.scale(-1), slack, node: None, ..self }
+        Offset { known: self.known.scale(-1), slack, node: None, pick: None, ..self }
     }
 }
 

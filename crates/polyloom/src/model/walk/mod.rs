@@ -208,11 +208,14 @@ impl Walker<'_, '_> {
             let reason = format!("loops nest more than {MOST_NESTED} deep");
             return refuse(stmt.span, &reason, "mark only the inner ones");
         } else if self.ev.cx.depth() == 0 {
-            self.ev.make_choices_parameters()?;
+            self.ev.make_choices_parameters(false)?;
         }
         let whole = Constraint::WholeLoop(LoopId::of(stmt));
         if let Some(parts) = Loop::of(stmt).filter(|_| !self.ev.cx.is_constrained(&whole)) {
             init.iter().try_for_each(|stmt| self.statement(stmt))?;
+            if self.ev.cx.depth() == 0 {
+                self.ev.make_choices_parameters(true)?;
+            }
             if let Some(counted) = parts.counted(self.ev, false) {
                 self.iterate(stmt, &parts, counted)?;
                 close_scope(self.ev, init);

@@ -222,11 +222,11 @@ impl<'e, 'a> Collector<'e, 'a> {
         self.ev.restore(before);
         self.surely_written = written;
         self.forget(&parts.writes, &stored);
-        let is_only_exit =
-            |test: &&Expr| !syntax::has_side_effects(test) && !syntax::breaks(parts.body);
-        if let Some(test) = parts.condition.filter(is_only_exit).filter(|_| counted.is_none()) {
-            let written = parts.writes.symbols();
-            let narrowed = self.ev.narrowed(test, false, &written).into_iter();
+        let written = parts.writes.symbols();
+        for (test, holds) in
+            counted.is_none().then(|| parts.only_exit()).flatten().unwrap_or_default()
+        {
+            let narrowed = self.ev.narrowed(test, holds, &written).into_iter();
             for (symbol, value) in narrowed.filter(|(symbol, _)| written.contains(symbol)) {
                 self.ev.rebind(symbol, value);
             }
@@ -318,6 +318,7 @@ impl<'e, 'a> Collector<'e, 'a> {
         let values = helper.parameters.iter().zip(arguments).map(value).collect();
         arguments.iter().try_for_each(|argument| self.visit(argument))?;
         let (name, first) = (&helper.name, self.found.all.len());
+        self.inside = self.part_of(call);
         let fault = match self.helper(id, values) {
             None => format!("`{name}` is recursive, or calls too many other functions"),
             Some(Err(Failure::Refused(refusal))) if self.in_helper => refusal.reason,
@@ -348,7 +349,7 @@ impl<'e, 'a> Collector<'e, 'a> {
 
     /// An array or address that is used as a pointer, and so is printed as written.
     fn name(&mut self, lvalue: &Expr) -> Result<()> {
-        self.found.named.push((self.ev.path(lvalue)?.root, self.inside));
+        self.found.named.push((self.ev.path(lvalue)?.root, self.part_of(lvalue)));
         self.address(lvalue, None)
     }
 
@@ -387,12 +388,17 @@ impl<'e, 'a> Collector<'e, 'a> {
             writes,
             conditional,
             doubtful: conditional && self.ev.cx.nest().jumps() != self.jumps,
-            inside: self.inside,
+            inside: self.part_of(expr),
             exposed: reads && !self.surely_written.contains(&id),
             maybe_iterator: !self.ev.is_stored(id),
             ..MemoryRef::new(path, expr.span, self.ev.cx.domain().clone())
         });
         Ok(())
+    }
+
+    fn part_of(&self, node: &Expr) -> Option<Part> {
+        self.inside
+            .map(|part| Part { node: if self.in_helper { part.node } else { node.id }, ..part })
     }
 
     /// The value of a variable that the region has assigned, if it is a function of the instance.
@@ -439,8 +445,10 @@ impl<'e, 'a> Collector<'e, 'a> {
 
     fn part(&mut self, expr: &Expr, of: Option<ExprId>, subscript: Option<ExprId>) -> Result<()> {
         let outer = self.inside;
-        self.inside =
-            of.filter(|_| !self.in_helper).map(|lvalue| Part { lvalue, subscript }).or(outer);
+        self.inside = of
+            .filter(|_| !self.in_helper)
+            .map(|lvalue| Part { lvalue, subscript, node: expr.id })
+            .or(outer);
         let visited = self.visit(expr);
         self.inside = outer;
         visited
