@@ -75,6 +75,14 @@ impl<'a> Header<'a> {
         Some(edit::binary(edit::wide(to), BinaryOp::Sub, edit::wide(from)))
     }
 
+    /// The test whether the loop runs at all, if that is the same throughout the region.
+    pub(super) fn runs(&self, pass: &Pass) -> Option<Expr> {
+        let start = edit::converted(self.start.clone()?, &self.counter.ty)?;
+        let test = edit::substituted(self.condition, &[(self.id, start)].into());
+        let test = edit::substituted(&test, &pass.definitions);
+        pass.is_fixed(&test, &pass.changing).then_some(test)
+    }
+
     /// The same loop around other statements.
     pub fn around(&self, list: Vec<Stmt>) -> Stmt {
         let mut stmt = self.stmt.clone();

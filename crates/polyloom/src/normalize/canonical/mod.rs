@@ -2,29 +2,37 @@
 //!
 //! | Pass | Takes | Gives |
 //! |---|---|---|
+//! | `byte_strides` | `(float *)((char *)p + pitch)` | `p + (pitch >> 2)` |
 //! | `do_loops` | `do … while (--n)` | a `for` loop |
 //! | `counters` | `for (…; i++, k = k + 2)` | one counter in each header |
 //! | `tables` | `for (k = 0; hop[k]; k++)` | the iterations written out |
 //! | `rings` | `now = 1 - now` | `now = t % 2` |
 //! | `carried` | `before = in[i]` | `in[i - 1]` |
+//! | `invariants` | `for (y …) { nu = exp(s); for (x …) … }` | `nu = exp(s); for (y …) …` |
 //! | `short_loops` | `if (near) for (d = 0; d < 3; d++) …` | the iterations written out |
 //! | `scalars` | `gap[0]`, `gap[1]` | a variable for each |
 //! | `sinking` | `sum = 0; if (j != i) { … }` | `if (j != i) { sum = 0; … }` |
 //! | `reroll` | unrolled and tiled loops | the plain nest |
+//! | `products` | `e = a[k]; for (j …) c[j] += e * b[j]` | `c[j] += a[k] * b[j]` |
+//! | `collapse` | `x[(s * m + p) * w + k]` in a product | `x[q * w + k]` |
 //! | `guards` | `if (open[c]) for (r …)` | `for (r …) if (open[c])` |
 //!
 //! The form is a candidate beside the region as written, which stays the fallback. So a pass may
 //! assume something of the sizes with a `Require`, which the model proves or tests at run time.
 //! What it assumes of memory it leaves to the model as [`Obligations`].
 
+mod byte_strides;
 mod carried;
+mod collapse;
 mod counters;
 mod do_loops;
 mod edit;
 mod guards;
 mod header;
 mod interpret;
+mod invariants;
 mod liveness;
+mod products;
 mod reroll;
 mod rings;
 mod scalars;
@@ -71,6 +79,8 @@ struct Pass<'a> {
     /// The variables that the branches on data name, and the loops in those branches.
     steered: Symbols,
     steered_loops: BTreeSet<Span>,
+    /// For the loops around updates by products, the depth of the deepest.
+    product_depths: BTreeMap<Span, usize>,
     /// How many changes have been made that the model would not have seen through itself.
     changes: usize,
 }
@@ -82,9 +92,16 @@ impl Unit {
         (!overflows && source.count_loops() > 0).then_some(())?;
         let (mut pass, mut body) = (Pass::new(self, source), source.body.clone());
         body.iter_mut().for_each(edit::brace);
-        for rule in
-            [do_loops::run, tables::run, counters::run, rings::run, carried::addresses, guards::run]
-        {
+        for rule in [
+            byte_strides::run,
+            do_loops::run,
+            tables::run,
+            counters::run,
+            rings::run,
+            carried::addresses,
+            guards::run,
+            invariants::run,
+        ] {
             pass.apply(&mut body, rule);
         }
         let steering = Steering::of(&pass, &body);
@@ -98,6 +115,11 @@ impl Unit {
         let (baseline, respellings) = (body.clone(), pass.changes);
         for rule in [reroll::run, carried::elements] {
             pass.apply(&mut body, rule);
+        }
+        pass.product_depths = products::depths(&body);
+        if pass.product_depths.values().any(|&depth| depth >= products::LOOPS) {
+            pass.apply(&mut body, collapse::run);
+            pass.apply(&mut body, products::factors);
         }
         (pass.changes > 0).then_some(())?;
         let baseline = (pass.changes > respellings).then(|| Rc::new(pass.baseline(baseline)));
@@ -119,6 +141,7 @@ impl<'a> Pass<'a> {
             tile_sizes: Vec::new(),
             steered: Symbols::new(),
             steered_loops: BTreeSet::new(),
+            product_depths: BTreeMap::new(),
             changes: 0,
         };
         pass.changing = pass.written(&source.body);

@@ -93,14 +93,17 @@ pub(super) fn run(pass: &mut Pass, place: &Place) -> Option<Replacement> {
             return Some(Replacement::of(vec![edit::block(all, place.stmt.span)]));
         }
         let (mut copy, declared) = (list.clone(), edit::declared(&list));
-        let stepping = copy.split_off(list.len() - steps.len());
+        let mut stepping = copy.split_off(list.len() - steps.len());
         copy.iter_mut()
             .for_each(|it| it.each_expression_mut(&mut |it| _ = edit::rewrite(it, &mut read)));
         edit::substitute(&mut copy, &[(id, now)].into());
         pass.rename(&mut copy, declared);
+        state.value(steps[0])?;
+        // As a constant, the counter goes wherever nothing reads it.
+        let next = edit::converted(literal(*state.0.get(&id)?), &counter.ty)?;
+        stepping[0] = edit::statement(counter.clone().assigned(next));
         statements.extend(copy.into_iter().chain(stepping));
         tests.push(test);
-        state.value(steps[0])?;
     }
     None
 }

@@ -64,7 +64,7 @@ impl Polynomial {
         self.plus(1, &by.into())
     }
 
-    fn times(&self, other: &Polynomial) -> Option<Polynomial> {
+    pub fn times(&self, other: &Polynomial) -> Option<Polynomial> {
         (self.terms.len() * other.terms.len() <= MOST_TERMS).then_some(())?;
         let pairs = self.terms.iter().cartesian_product(&other.terms);
         let terms = pairs
@@ -171,6 +171,11 @@ impl<'a> Terms<'a> {
     /// Equal to the integer if its type is signed, and otherwise congruent to it.
     pub fn polynomial(&mut self, expr: &Expr) -> Polynomial {
         self.modulo(expr, expr.ty.as_integer().map_or(64, |it| it.bits.max(32)))
+    }
+
+    /// Congruent to what the integer adds to an address.
+    pub fn offset(&mut self, expr: &Expr) -> Polynomial {
+        self.modulo(expr, 64)
     }
 
     /// Congruent to the integer, modulo 2 to the `bits`.

@@ -16,7 +16,11 @@ const MOST_NODES: usize = 64;
 
 /// A loop's body, flat and without variables for addresses and bounds. `live` is what is live after
 /// the loop.
-pub(super) fn prepared(pass: &mut Pass, header: &Header, live: &Symbols) -> Vec<Stmt> {
+pub(in crate::normalize::canonical) fn prepared(
+    pass: &mut Pass,
+    header: &Header,
+    live: &Symbols,
+) -> Vec<Stmt> {
     let mut list = header.list().to_vec();
     pass.make_names_unique(&mut list, header.stmt);
     let (mut list, live) =

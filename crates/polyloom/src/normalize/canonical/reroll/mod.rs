@@ -16,7 +16,7 @@
 //! and passes nothing to another in a variable. Whether they pass anything in memory is left to the
 //! model. This file finds the range that the strips and any tail loop cover.
 
-mod forward;
+pub(super) mod forward;
 mod lanes;
 
 use super::Pass;
