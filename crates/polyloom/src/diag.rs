@@ -67,6 +67,7 @@ pub enum Gain {
     Split,
     Collapsed,
     Unrolled,
+    Vectorized,
     Reassociated,
     OrderedAsAsked,
 }
@@ -86,6 +87,7 @@ impl fmt::Display for Gain {
             Gain::Split => "split",
             Gain::Collapsed => "collapsed",
             Gain::Unrolled => "unrolled",
+            Gain::Vectorized => "vectorized",
             Gain::Reassociated => "reassociated",
             Gain::OrderedAsAsked => "ordered as asked",
         })

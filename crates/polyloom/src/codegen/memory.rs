@@ -6,7 +6,7 @@ use crate::plan::fits_lanes;
 use crate::target::tuning::code::{STACK_BYTES_ANYWAY, STACK_BYTES_EACH, STACK_BYTES_IN_ALL};
 use itertools::Itertools;
 use polyloom_isl::{Error, PwAff, Result};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 /// What is to be declared.
@@ -32,12 +32,20 @@ pub struct Memory<'a> {
     in_scope: Vec<StorageId>,
     vector_types: RefCell<Vec<Rc<VectorType>>>,
     stack_bytes: i128,
+    lane_name: OnceCell<Name>,
 }
 
 impl<'a> Memory<'a> {
     pub fn new(indexer: &'a Indexer<'a>) -> Memory<'a> {
         let (storages, in_scope, vector_types) = Default::default();
-        Memory { indexer, storages, in_scope, vector_types, stack_bytes: 0 }
+        Memory {
+            indexer,
+            storages,
+            in_scope,
+            vector_types,
+            stack_bytes: 0,
+            lane_name: OnceCell::new(),
+        }
     }
 
     pub fn into_declarations(self) -> (Vec<Storage>, Vec<Rc<VectorType>>) {
@@ -85,18 +93,63 @@ impl<'a> Memory<'a> {
 
     /// The vector of this element type, if its arithmetic is that of the scalars.
     pub fn vector_type(&self, element: &Type, lanes: usize) -> Option<Rc<VectorType>> {
-        let specifier =
-            element.specifier().filter(|_| fits_lanes(element) && lanes.is_power_of_two())?;
+        let has_vectors =
+            element.specifier().is_some() && fits_lanes(element) && lanes.is_power_of_two();
+        has_vectors.then(|| self.any_vector_type(element, lanes))
+    }
+
+    pub fn any_vector_type(&self, element: &Type, lanes: usize) -> Rc<VectorType> {
+        let specifier = element.specifier().unwrap_or_default();
         let mut types = self.vector_types.borrow_mut();
         let is_it = |it: &&Rc<VectorType>| {
             it.lanes == lanes && it.element.specifier().as_ref() == Some(&specifier)
         };
         if let Some(known) = types.iter().find(is_it) {
-            return Some(Rc::clone(known));
+            return Rc::clone(known);
         }
         let name = self.indexer.names.fresh(&format!("{specifier}_x{lanes}"));
-        types.push(Rc::new(VectorType { name, element: element.clone(), lanes }));
-        types.last().cloned()
+        let new = Rc::new(VectorType { name, element: element.clone(), lanes });
+        types.push(Rc::clone(&new));
+        new
+    }
+
+    /// The counter of loops over the lanes of a vector.
+    pub fn lane_name(&self) -> Name {
+        self.lane_name.get_or_init(|| self.indexer.names.fresh("lane")).clone()
+    }
+
+    pub fn storage(&self, id: StorageId) -> &Storage {
+        &self.storages[id.0]
+    }
+
+    pub fn count(&self) -> usize {
+        self.storages.len()
+    }
+
+    /// A declaration like an array's, with a last coordinate for so many lanes.
+    pub fn widened(&self, id: StorageId, lanes: i128, is_threaded: bool) -> Option<Storage> {
+        let own = self.storage(id);
+        let bytes = own
+            .element
+            .bytes()
+            .filter(|_| !own.is_column_major && !matches!(own.placement, Placement::Vectors(_)))?;
+        let extents = [own.extents.clone(), vec![Index::number(lanes)]].concat();
+        let bytes =
+            extents.iter().try_fold(i128::from(bytes), |all, it| all.checked_mul(it.as_number()?));
+        let name = self.indexer.names.local(&format!("{}lanes", own.name), &|it| {
+            self.storages.iter().any(|own| *own.name == *it && own.store != self.storage(id).store)
+        });
+        let wide = Storage { name, extents, placement: Placement::Stack, ..own.clone() };
+        Some(if bytes.is_some_and(|it| it <= 2 * STACK_BYTES_EACH) {
+            wide
+        } else {
+            self.on_heap(wide, is_threaded)
+        })
+    }
+
+    /// Takes on declarations that are in scope only inside a gang.
+    pub fn add(&mut self, storages: Vec<Storage>) {
+        self.storages.extend(storages);
     }
 
     /// The same store gets the same name each time, unless one of that name is in scope.

@@ -10,6 +10,7 @@ mod bounds;
 mod copies;
 mod counters;
 mod errors;
+mod gang;
 mod hoisting;
 mod if_conversion;
 mod inlining;
@@ -36,12 +37,22 @@ use workarounds::pairs::{self, Remedy};
 
 /// `original` is the region's own model. `is_taken` tells the names that the file already has.
 pub fn draft(original: &Scop, plan: &Plan, is_taken: &dyn Fn(&str) -> bool) -> Result<Draft> {
+    draft_with_gangs(original, plan, is_taken, 0)
+}
+
+/// The same with a gang for each loop that can have one, for registers of so many bytes.
+pub fn draft_with_gangs(
+    original: &Scop,
+    plan: &Plan,
+    is_taken: &dyn Fn(&str) -> bool,
+    vector_bytes: u64,
+) -> Result<Draft> {
     let (indexer, context) = (Indexer::new(&plan.scop, Names::new(is_taken)), loops::context(plan));
     let root = preparation::prepare(&plan.scop, &context, &plan.root)?;
     let strips = strips::rows(&indexer, &root, 0)?;
     let (errors, remedy) =
         (Errors::new(original, plan.root.has_threads()), pairs::remedy(original)?);
-    let mut nest = Nest::new(&indexer, errors, remedy == Remedy::Barriers);
+    let mut nest = Nest::new(&indexer, errors, remedy == Remedy::Barriers, vector_bytes);
     let body = nest.item(&root, &context.from_params())?;
     let (storages, vector_types) = nest.into_declarations();
     Ok(Draft {

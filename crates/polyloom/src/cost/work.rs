@@ -2,9 +2,10 @@
 
 use crate::ir::library::MathCalls;
 use crate::ir::syntax;
-use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::model::scop::{Scop, Statement, Work};
 use crate::target::thresholds::{CALL_WEIGHT, DATA_DEPENDENT_TRIPS, GREATEST_WEIGHT, HELPER_TRIPS};
+use std::collections::BTreeSet;
 
 /// How many plain instances one of this statement is worth, given the loops and calls inside it.
 pub fn weight(scop: &Scop, statement: &Statement) -> i64 {
@@ -16,6 +17,33 @@ pub fn weight(scop: &Scop, statement: &Statement) -> i64 {
         helpers.push(each.max().unwrap_or(1));
     }
     repetitions(&body.code, DATA_DEPENDENT_TRIPS, &helpers)
+}
+
+/// The arithmetic in a statement outside its subscripts. A division or a call counts for several.
+pub fn operations(statement: &Statement) -> usize {
+    let Work::Source(body) = &statement.work else { return 0 };
+    let (mut inside, mut count) = (BTreeSet::new(), 0);
+    let is_modelled = |node: &Expr| {
+        statement.accesses.iter().any(|it| it.node == Some(node.id))
+            || body.values.iter().any(|it| it.0 == node.id)
+    };
+    body.code.walk(&mut |node| {
+        if is_modelled(node) {
+            node.walk(&mut |part| inside.extend([part.id]));
+        }
+    });
+    body.code
+        .walk(&mut |node| count += if inside.contains(&node.id) { 0 } else { operations_of(node) });
+    count
+}
+
+/// Of one node.
+pub fn operations_of(node: &Expr) -> usize {
+    match node.kind {
+        ExprKind::Call(..) | ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => 4,
+        ExprKind::Binary(..) | ExprKind::Assign(Some(_), ..) | ExprKind::Conditional(..) => 1,
+        _ => 0,
+    }
 }
 
 /// How often the busiest part of some code runs, if each loop without a constant bound makes `trips`.

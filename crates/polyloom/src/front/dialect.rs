@@ -52,6 +52,7 @@ impl Dialect {
                 && !stream.tokens.iter().any(|token| token.is("malloc")),
             is_clang,
             vectorizer: build.vectorizer(),
+            has_vectors: build.has_vectors() && is_on("trapv") != Some(true),
             reorders_sums: build.reorders_sums(),
             grants_reordering: !options.reassociate
                 && build.reorders_sums()
@@ -112,6 +113,15 @@ impl<'a> Build<'a> {
         let implied = [("__OPTIMIZE_SIZE__", "s"), ("__OPTIMIZE__", "2")];
         let implied = || implied.into_iter().find(|(name, _)| self.defines(name)).map(|it| it.1);
         self.setting("-O").or_else(implied)
+    }
+
+    /// The compilers and targets are those of `PL_VECTOR_BYTES`.
+    fn has_vectors(&self) -> bool {
+        let clang = self.value("__clang_major__").and_then(|major| major.parse::<u32>().ok());
+        (self.is_gcc_since(12) || clang.is_some_and(|major| major >= 10))
+            && self.defines("__x86_64__")
+            && self.defines("__SSE2__")
+            && self.vectorizer() != Vectorizer::Off
     }
 
     fn vectorizer(&self) -> Vectorizer {

@@ -37,6 +37,8 @@ pub struct Dialect {
     pub lacks_malloc: bool,
     pub is_clang: bool,
     pub vectorizer: Vectorizer,
+    /// The compiler and the target have the vectors that gangs are written in, and vectors are wanted.
+    pub has_vectors: bool,
     /// The compiler may reorder floating-point sums and products.
     pub reorders_sums: bool,
     /// So may polyloom, without being asked to, in an output that tests for [`REORDERING_BUILD`].

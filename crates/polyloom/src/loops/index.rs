@@ -77,6 +77,24 @@ impl Index {
         })
     }
 
+    /// The index with each variable that `change` gives one for replaced, at any depth.
+    pub fn substituted(&self, change: &dyn Fn(&Name) -> Option<Index>) -> Index {
+        let of = |it: &Index| it.substituted(change);
+        self.map(&mut |atom| match atom {
+            Atom::Variable(name) => change(name),
+            Atom::Product(a, b) => Some(of(a).times(&of(b))),
+            Atom::Quotient(a, by) => Some(Atom::Quotient(of(a), *by).into()),
+            Atom::Floor(a, by) => Some(of(a).floor(*by)),
+            Atom::Remainder(a, by) => Some(of(a).remainder(*by)),
+            Atom::Min(a, b) => Index::extreme(vec![of(a), of(b)], false),
+            Atom::Max(a, b) => Index::extreme(vec![of(a), of(b)], true),
+            Atom::Select(tests, a, b) => Some(
+                Atom::Select(tests.iter().map(|it| it.map(&of)).collect(), of(a), of(b)).into(),
+            ),
+            Atom::Data { .. } => None,
+        })
+    }
+
     /// As a factor in a message. Only sums and divisions are spelled out.
     pub fn in_words(&self) -> String {
         let atoms = self.terms.iter().map(|(atom, factor)| {
@@ -206,6 +224,18 @@ impl Atom {
 }
 
 impl Test {
+    /// The same test of other indices.
+    pub fn map(&self, change: &dyn Fn(&Index) -> Index) -> Test {
+        match self {
+            Test::NonNegative(only) => Test::NonNegative(change(only)),
+            Test::Zero(only) => Test::Zero(change(only)),
+            Test::Ordered(a, b) => Test::Ordered(change(a), change(b)),
+            Test::AnyOf(lists) => Test::AnyOf(
+                lists.iter().map(|it| it.iter().map(|it| it.map(change)).collect()).collect(),
+            ),
+        }
+    }
+
     pub fn mentions(&self, variable: &str) -> bool {
         match self {
             Test::NonNegative(only) | Test::Zero(only) => only.mentions(variable),

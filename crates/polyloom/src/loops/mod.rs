@@ -5,6 +5,7 @@
 //! [`Kind::For`], [`Kind::At`] and [`Kind::Lanes`] each add one coordinate to the point of time,
 //! as a loop of the plan does. So the times at which a leaf runs follow from the tree alone.
 
+mod gang;
 mod index;
 mod indexer;
 mod names;
@@ -12,6 +13,7 @@ pub mod speculation;
 mod storage;
 mod value;
 
+pub use gang::{Gang, Inexact, Intrinsic, Register, Simd};
 pub use index::{Atom, Index, Test};
 pub use indexer::Indexer;
 pub use names::{Given, Name, Names, is_word_character, words};
@@ -71,6 +73,8 @@ pub enum Kind {
     /// The iterations from 0 up to this number, as one vector operation per leaf.
     Lanes(usize),
     If(Vec<Test>),
+    /// In a gang, whether any lane runs the body.
+    When(Value),
     /// Declares the buffers of a scope, or the slots of a promotion.
     Scope(Vec<StorageId>),
     /// Fills slots of the promotion around it, or stores them. Its loops are no nodes of the plan.
@@ -112,6 +116,8 @@ pub struct Loop {
     pub unrolling: Option<RuntimeName>,
     /// The statement that starts the body, so that the compiler leaves the loop as it is.
     pub barrier: Option<RuntimeName>,
+    /// Vector code that takes the first iterations, the widest first.
+    pub gangs: Vec<Gang>,
 }
 
 /// A total, and the variable that takes its updates inside one loop.
@@ -152,6 +158,35 @@ impl Stmt {
     /// Whether it, or a statement inside it, passes the test.
     pub fn any(&self, test: &impl Fn(&Stmt) -> bool) -> bool {
         test(self) || self.body.iter().any(|inner| inner.any(test))
+    }
+
+    pub fn has_loop(&self) -> bool {
+        self.any(&|it| matches!(it.kind, Kind::For(_)))
+    }
+
+    /// The outermost values in it, without those of its gangs.
+    pub fn values(&self) -> Vec<&Value> {
+        let own = match &self.kind {
+            Kind::Leaf(_, code) => code.iter().flat_map(Code::values).collect(),
+            Kind::When(test) => vec![test],
+            _ => Vec::new(),
+        };
+        own.into_iter().chain(self.body.iter().flat_map(Stmt::values)).collect()
+    }
+
+    /// The statement, which holds no loop, with a `value` in place of a counter.
+    pub fn substituted(&self, counter: &Name, value: &Index) -> Stmt {
+        let change = |it: &Index| it.substituted(&|name| (name == counter).then(|| value.clone()));
+        let mut kind = self.kind.clone();
+        match &mut kind {
+            Kind::If(tests) => tests.iter_mut().for_each(|it| *it = it.map(&change)),
+            Kind::Leaf(_, code) => code.iter_mut().for_each(|code| {
+                code.rewrite(&mut |it| it.indices_mut().iter_mut().for_each(|it| *it = change(it)));
+            }),
+            _ => {}
+        }
+        let body = self.body.iter().map(|it| it.substituted(counter, value)).collect();
+        Stmt { kind, node: self.node, body }
     }
 
     /// The loop that `body` is, if it holds nothing else.

@@ -6,7 +6,7 @@ use crate::model::scop::{ArrayId, Fields};
 use std::rc::Rc;
 
 /// An index into `Loops::storages`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct StorageId(pub usize);
 
 /// What a plan keeps an element in.
@@ -54,11 +54,16 @@ impl Placement {
 }
 
 /// A vector type of GNU C.
-#[derive(Debug)]
 pub struct VectorType {
     pub name: Name,
     pub element: Type,
     pub lanes: usize,
+}
+
+impl std::fmt::Debug for VectorType {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.name)
+    }
 }
 
 impl PartialEq for VectorType {

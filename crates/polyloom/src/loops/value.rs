@@ -1,7 +1,7 @@
 //! The code of a leaf: the user's statements with addresses in place of accesses, and the selects,
 //! masks and vectors that it may be rewritten with.
 
-use super::{Address, Index, Name, RuntimeName, VectorType};
+use super::{Address, Index, Name, Register, RuntimeName, Simd, VectorType};
 use crate::ir::region::{FunctionId, SymbolId};
 use crate::ir::tree::{BinaryOp, Callee, Expr, ExprId, ExprKind, UnaryOp};
 use crate::ir::types::{Integer, Rank, Type, TypeKind};
@@ -95,6 +95,14 @@ pub enum Op {
     Gather(Rc<VectorType>),
     /// An operator on vectors, or on a vector and a scalar.
     Lanewise(BinaryOp),
+    Register(Rc<Register>),
+    Simd(Simd, Rc<VectorType>),
+    /// An lvalue: one lane of a register.
+    Lane,
+    /// Its operand, a test that nearly always holds.
+    Likely,
+    /// Its operand, the test of a loop that runs at most so often.
+    Trips(usize),
 }
 
 /// Whether two values are the same computation.
@@ -116,6 +124,7 @@ impl Op {
         self.is_from_model()
             || matches!(self, Result(_) | Convert | Select(_) | Eager(..) | Masked(..) | Runtime(_))
             || matches!(self, Barrier(_) | Opaque | Gather(_) | Lanewise(_))
+            || matches!(self, Register(_) | Simd(..) | Lane | Likely | Trips(_))
     }
 
     /// Whether it stands for an access, or for a function of the iterators.
@@ -201,6 +210,60 @@ impl Value {
         }
     }
 
+    /// Its type, if it is a vector.
+    pub fn vector(&self) -> Option<Rc<VectorType>> {
+        match &self.op {
+            Op::Vector(_, vector) | Op::Gather(vector) | Op::Simd(_, vector) => {
+                Some(Rc::clone(vector))
+            }
+            Op::Register(register) => register.vector.clone(),
+            Op::Lanewise(_) | Op::Unary(UnaryOp::Minus | UnaryOp::Complement) => {
+                self.operands.iter().find_map(Value::vector)
+            }
+            _ => None,
+        }
+    }
+
+    /// Its own coordinates, or the index that it is.
+    pub fn indices(&self) -> &[Index] {
+        match &self.op {
+            Op::Index(index) => std::slice::from_ref(index),
+            _ => self.address().map_or(&[], |it| &it.coordinates),
+        }
+    }
+
+    pub fn indices_mut(&mut self) -> &mut [Index] {
+        match &mut self.op {
+            Op::Index(index) => std::slice::from_mut(index),
+            Op::Element(address) | Op::Vector(address, _) => &mut address.coordinates,
+            _ => &mut [],
+        }
+    }
+
+    /// The integer that it is, if that is written out and no conversion changes it.
+    pub fn as_constant(&self) -> Option<i128> {
+        let number = match (&self.op, &self.operands[..]) {
+            (Op::Integer(number, _), _) => *number,
+            (Op::Unary(UnaryOp::Minus), [only]) => -only.as_constant()?,
+            (Op::Cast(_) | Op::Convert, [only]) => only.as_constant()?,
+            _ => return None,
+        };
+        self.ty.as_integer().filter(|it| (it.min()..=it.max()).contains(&number)).map(|_| number)
+    }
+
+    /// Whether writing it out a few times costs little.
+    pub fn is_small(&self) -> bool {
+        let mut size = 0;
+        self.visit(&mut |it| size += usize::from(!it.operands.is_empty()));
+        size <= 32
+    }
+
+    /// Shows `visit` this value, and then each below it.
+    pub fn visit<'v>(&'v self, visit: &mut impl FnMut(&'v Value)) {
+        visit(self);
+        self.operands.iter().for_each(|operand| operand.visit(visit));
+    }
+
     /// Whether it is an element of an array, and no scalar.
     pub fn is_in_array(&self) -> bool {
         self.address().is_some_and(|address| !address.coordinates.is_empty())
@@ -254,6 +317,15 @@ impl Code {
         match body.iter().any(|code| matches!(code, Code::Declare(_) | Code::DeclareVector(..))) {
             true => vec![Code::Block(body)],
             false => body,
+        }
+    }
+
+    pub fn has_loop(&self) -> bool {
+        match self {
+            Code::Block(body) => body.iter().any(Code::has_loop),
+            Code::If(_, yes, no) => yes.iter().chain(no).any(Code::has_loop),
+            Code::While { .. } | Code::DoWhile(..) => true,
+            _ => false,
         }
     }
 

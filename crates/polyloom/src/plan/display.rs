@@ -56,6 +56,8 @@ impl Display for LoopKind {
             LoopKind::Sequential => write!(out, "sequential"),
             LoopKind::Parallel(_) => write!(out, "parallel"),
             LoopKind::Independent => write!(out, "independent"),
+            LoopKind::Gang(ordered) if ordered.is_empty() => write!(out, "gang"),
+            LoopKind::Gang(_) => write!(out, "partly ordered gang"),
             LoopKind::Unrolled => write!(out, "unrolled"),
             LoopKind::Lanes(lanes) => write!(out, "{lanes}-lane"),
             LoopKind::Strips { .. } => write!(out, "strip"),

@@ -40,6 +40,9 @@ pub enum LoopKind {
     Parallel(Threads),
     /// Iterations are independent, and the compiler is told that it may vectorize.
     Independent,
+    /// Consecutive iterations may run side by side, in the lanes of vectors. They are independent but for
+    /// these arrays, which they touch one iteration after another.
+    Gang(Vec<ArrayId>),
     /// Written out, one copy of the body per value. The counter has constant bounds.
     Unrolled,
     /// Independent iterations, counted from 0, that become one vector operation per statement.
@@ -224,6 +227,11 @@ impl Promotion {
 impl LoopKind {
     pub fn is_threaded(&self) -> bool {
         self.threads().is_some()
+    }
+
+    /// The arrays through which a gang's iterations may depend on each other.
+    pub fn ordered(&self) -> &[ArrayId] {
+        if let LoopKind::Gang(ordered) = self { ordered } else { &[] }
     }
 
     pub fn threads(&self) -> Option<&Threads> {

@@ -7,7 +7,7 @@ use crate::cost::values::Values;
 use crate::deps::Dependences;
 use crate::diag::{Gain, Note, Parallelism, Remark};
 use crate::ir::region::SymbolId;
-use crate::loops::{Draft, Indexer};
+use crate::loops::{Draft, Indexer, Kind, Stmt};
 use crate::model::scop::{Scop, StatementId, Work};
 use crate::options::{Goal, Scheduler};
 use crate::plan::{BreakEven, Buffer, Node, Plan, Threshold};
@@ -78,6 +78,35 @@ impl Candidate {
     /// Its loops, for estimates alone. `original` is the region's own model.
     pub fn loops(&self, original: &Scop) -> polyloom_isl::Result<Draft> {
         self.draft.clone().map_or_else(|| codegen::draft(original, &self.plan, &|_| false), Ok)
+    }
+
+    /// Notes the innermost loops in `body` that have vector code of their own.
+    pub fn note_gangs(&mut self, body: &[Stmt]) {
+        fn first(stmt: &Stmt) -> Option<StatementId> {
+            if let Kind::Leaf(id, _) = stmt.kind { id } else { stmt.body.iter().find_map(first) }
+        }
+        for stmt in body {
+            self.note_gangs(&stmt.body);
+            let Kind::For(header) = &stmt.kind else { continue };
+            if let Some((gang, id)) = header
+                .gangs
+                .first()
+                .zip(first(stmt))
+                .filter(|_| !stmt.body.iter().any(Stmt::has_loop))
+            {
+                let rest = if header.kind.ordered().is_empty() {
+                    ""
+                } else {
+                    ", but for what must keep their order"
+                };
+                let text = format!("{} iterations run in the lanes of vectors{rest}", gang.width);
+                let note = Note {
+                    gain: Gain::Vectorized,
+                    remark: Remark { span: self.plan.scop.statement(id).span, text },
+                };
+                self.notes.extend((!self.notes.contains(&note)).then_some(note));
+            }
+        }
     }
 
     pub fn is_taken(&self) -> bool {

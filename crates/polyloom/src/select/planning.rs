@@ -43,6 +43,23 @@ pub fn plan_model(
     settle_storage(scop, dependences, plan_expanded(model, options)?)
 }
 
+/// The plan that runs loops around others in the lanes of vectors, if there are such loops.
+pub fn plan_in_gangs(
+    scop: &Scop,
+    dependences: &Dependences,
+    model: &Analysed,
+    options: &Options,
+) -> Result<Option<Candidate>, Stop> {
+    let (schedule, options) =
+        (original::schedule(&model.scop), Options { tiling: Tiling::Off, ..options.clone() });
+    let lowered = lowering::lower_in_gangs(&model.scop, &model.dependences, &schedule, &options)?;
+    let candidate = lowered.map(|Lowered { plan, notes }| Candidate {
+        notes,
+        ..Candidate::new(plan, Scheduler::Original, schedule)
+    });
+    candidate.map(|it| settle_storage(scop, dependences, it)).transpose()
+}
+
 /// Drops the buffers that save nothing over the arrays of the region's own `scop`, and notes the rest.
 pub fn settle_storage(
     scop: &Scop,

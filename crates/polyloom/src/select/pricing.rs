@@ -7,7 +7,7 @@ use super::candidate::Candidate;
 use super::stop::Stop;
 use crate::codegen;
 use crate::cost::grid::Grid;
-use crate::cost::time::{Prediction, Profile, Role, Time};
+use crate::cost::time::{Prediction, Profile, Role, Time, gangs};
 use crate::cost::values::Values;
 use crate::options::Options;
 use crate::plan::BreakEven;
@@ -66,8 +66,21 @@ impl<'a> Pricing<'a> {
         Ok(Pricing { region, options, is_taken, machine, grid, threads, original, times })
     }
 
+    pub fn has_vectors(&self) -> bool {
+        self.region.scop.region.dialect.has_vectors && self.machine.vector_bytes > 0
+    }
+
     pub fn price(&self, mut candidate: Candidate) -> Result<Priced, Stop> {
-        let draft = codegen::draft(&self.region.scop, &candidate.plan, self.is_taken)?;
+        // Wider registers than those of AVX2 lower the clock of some processors.
+        let vector_bytes = if self.has_vectors() { self.machine.vector_bytes.min(32) } else { 0 };
+        let mut draft = codegen::draft_with_gangs(
+            &self.region.scop,
+            &candidate.plan,
+            self.is_taken,
+            vector_bytes,
+        )?;
+        gangs::prune(&candidate.plan.scop, &mut draft, &self.machine)?;
+        candidate.note_gangs(&draft.body);
         let profile = Profile::new(&candidate.plan.scop, &draft, &self.machine, Role::Plan)?;
         candidate.draft = Some(draft);
         let trust = if self.options.is_shaped() { TRUST_IN_THE_USER } else { 1.0 };

@@ -98,10 +98,41 @@ impl Facts<'_> {
         Ok(Candidate { verdict, ..candidate })
     }
 
+    /// The plan with gangs around other loops, if it has any and gains.
+    fn in_gangs(&self, pricing: &Pricing) -> Result<Option<Priced>, Stop> {
+        let (AnalysedRegion { scop, dependences }, options) = (self.region, self.options);
+        if !pricing.has_vectors() || options.is_shaped() {
+            return Ok(None);
+        }
+        let budget = Budget { work: work_left() / 2, time: options.time_budget };
+        let priced = budget::within(budget, || {
+            planning::plan_in_gangs(scop, dependences, &self.model, options)?
+                .map(|it| pricing.price(it))
+                .transpose()
+        });
+        match priced {
+            Err(Stop::Exhausted(_)) => Ok(None),
+            other => Ok(other?.filter(|it| it.score > 0.0)),
+        }
+    }
+
     fn fastest(&self, first: Strategy, is_taken: IsTaken) -> Result<Candidate, Stop> {
         let (options, start) = (self.options, work_done());
         let pricing = Pricing::new(self.region, options, is_taken)?;
-        let mut best = pricing.price(self.plan(first)?)?;
+        let in_gangs = self.in_gangs(&pricing)?;
+        let first_plan = || pricing.price(self.plan(first)?);
+        let mut best = match in_gangs {
+            None => first_plan()?,
+            // A plan in hand is not lost to one that takes too long.
+            Some(in_gangs) => match budget::within(
+                Budget { work: work_left() / 2, time: options.time_budget },
+                first_plan,
+            ) {
+                Ok(priced) if !beats(&in_gangs, &priced) => priced,
+                Ok(_) | Err(Stop::NoSchedule(_) | Stop::Exhausted(_)) => in_gangs,
+                Err(stop) => return Err(stop),
+            },
+        };
         // The rivals together may take as long again, and longer the more there is to gain. Most of
         // the budget has to stay for verifying the winner.
         let effort = (best.headroom / HEADROOM_FOR_RIVALS).clamp(1.0, MOST_EFFORT_FOR_RIVALS);

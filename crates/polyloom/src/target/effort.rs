@@ -17,6 +17,10 @@ pub const NEAR_STEP: f64 = 4.0;
 pub const FEWEST_ELEMENTS: f64 = 16384.0;
 /// How often a nest must touch each element for blocking to pay.
 pub const LEAST_REUSE: f64 = 5.0;
+/// A body with fewer operations waits for memory, whatever its vectors.
+pub const FEWEST_OPERATIONS: usize = 4;
+/// One with this many is a kernel, even in a single loop.
+pub const HEAVY_BODY: usize = 16;
 
 // What that is worth.
 

@@ -175,3 +175,29 @@ pub mod code {
     /// Up to this many pairs are compared one by one; more go through a table.
     pub const MOST_PAIRS: usize = 15;
 }
+
+/// Loops whose iterations run in the lanes of vectors.
+pub mod gang {
+    /// A shorter loop fills no vector.
+    pub const FEWEST_ITERATIONS: i64 = 8;
+    /// An inner loop this long fills enough vectors to be the one with the lanes.
+    pub const LONG_INNER_LOOP: i64 = 32;
+    /// The iterations that a thread takes at a time: the widest gang.
+    pub const SHARE: i64 = 32;
+    /// The iterations whose results wait in the first cache for the statements that keep their order.
+    pub const STRIP: i64 = 128;
+    /// The most elements of an array that each lane holds in registers.
+    pub const MOST_HELD: i64 = 16;
+    /// Vectors side by side: enough to hide the latency of an addition, with registers to spare.
+    pub const MOST_PARTS: usize = 4;
+    /// An inner loop of this many operations keeps the processor busy on its own.
+    pub const OPERATIONS_IN_FLIGHT: usize = 128;
+    /// An inner loop this short is written out, so that what it indexes can be registers.
+    pub const LONGEST_UNROLLED: i128 = 8;
+    /// The operations in an arm that repay a test of whether any lane takes it.
+    pub const WORTH_A_BRANCH: usize = 8;
+    /// More would take long to compile.
+    pub const MOST_OPERATIONS: usize = 6000;
+    /// Beside an ordered sum, fewer operations than this hide in its latency.
+    pub const FEWEST_BESIDE_A_SUM: usize = 6;
+}

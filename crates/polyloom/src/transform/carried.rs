@@ -3,7 +3,7 @@
 use super::Fallible;
 use crate::deps::{Dependence, Kind};
 use crate::ir::region::SymbolId;
-use crate::model::scop::{Scop, Statement, StatementId, Work};
+use crate::model::scop::{ArrayId, Scop, Statement, StatementId, Work};
 use crate::model::writes::Writes;
 use crate::plan::{Leaf, Node, Promoted};
 use crate::timeline;
@@ -55,6 +55,30 @@ impl<'a> Carried<'a> {
         let written: BTreeSet<_> =
             scratch.clone().filter(|access| access.writes).map(|access| access.array).collect();
         scratch.any(|it| written.contains(&it.array) && it.affine_subscripts().is_none())
+    }
+
+    /// The arrays through which the loop at `depth` around `body` carries a dependence.
+    pub fn arrays(&self, body: &Node, depth: usize) -> Result<Vec<ArrayId>> {
+        let (leaves, mut found) = (body.leaves(), Vec::new());
+        for source in &leaves {
+            for dependence in self.outgoing.get(&source.statement).into_iter().flatten() {
+                let targets =
+                    leaves.iter().filter(|it| it.statement == dependence.target.statement);
+                let is_carried = |target: &&Leaf| {
+                    let pairs = source
+                        .runs
+                        .apply_range(&dependence.relation)
+                        .apply_range(&target.runs.reverse());
+                    Ok(!timeline::together(&pairs, depth)
+                        .order_lt(Dim::In, depth, Dim::Out, depth)
+                        .is_empty()?)
+                };
+                if !found.contains(&dependence.array) && targets.try_any(is_carried)? {
+                    found.push(dependence.array);
+                }
+            }
+        }
+        Ok(found)
     }
 
     /// What the loop at `depth` around `body` carries.

@@ -140,7 +140,9 @@ impl<'a> Order<'a> {
         relation: &Map,
     ) -> Proof {
         let known = self.kept.entry((source.id(), target.id(), storage.depth)).or_default();
-        for other in &*known {
+        // What is kept for an ordered array says nothing of another.
+        let is_ordered = source.loops.iter().any(|it| !it.1.ordered().is_empty());
+        for other in known.iter().filter(|_| !is_ordered) {
             if other.plain_is_equal(relation)? {
                 return Ok(());
             }
@@ -158,7 +160,8 @@ impl<'a> Order<'a> {
                 return Ok(());
             }
             let backwards = target.advancing(&tied.reverse(), source, level);
-            if source.loops[level].1.is_concurrent() {
+            let kind = source.loops[level].1;
+            if kind.is_concurrent() && !kind.ordered().contains(&storage.uses[0].access.array) {
                 require!(
                     backwards.is_empty()? && source.advancing(&tied, target, level).is_empty()?,
                     "{first} and {second} race on `{array}` in the concurrent loop at depth {level}"

@@ -3,7 +3,7 @@
 
 use super::{Proof, require};
 use crate::model::assumptions::{Assumption, Test};
-use crate::model::scop::{Scop, Statement};
+use crate::model::scop::{Access, Scop, Statement};
 use crate::plan::{Leaf, LoopKind, Node, Plan, Promotion};
 use crate::timeline::{Site, positive};
 use itertools::Itertools;
@@ -100,7 +100,18 @@ fn check_node<'a>(
             );
             heights.push(*height);
         }
-        Node::Loop(..) | Node::Sequence(_) => {}
+        Node::Loop(kind, body) => {
+            let statements =
+                body.leaves().into_iter().filter_map(|it| scop.statements.get(it.statement.0));
+            let mut ordered = statements
+                .flat_map(|it| &it.accesses)
+                .filter(|it| kind.ordered().contains(&it.array));
+            require!(
+                ordered.all(Access::is_addressed),
+                "a gang cannot see an access that it must keep in order"
+            );
+        }
+        Node::Sequence(_) => {}
         Node::Scope(buffers, _) => {
             require!(buffers.iter().map(|one| one.array).all_unique(), "a scope repeats an array");
             for buffer in buffers {

@@ -7,6 +7,7 @@ use super::actions::{Action, Item, ItemKind};
 use super::bounds::{self, Range};
 use super::counters::CounterNames;
 use super::errors::{self, Errors};
+use super::gang::{self, Source};
 use super::hoisting::Invariants;
 use super::if_conversion::Vectorized;
 use super::memory::Memory;
@@ -25,6 +26,8 @@ pub struct Nest<'a> {
     names: CounterNames<'a>,
     errors: Option<Errors<'a>>,
     rounds_products: bool,
+    /// Of the registers that gangs are written for. Without any there are none.
+    vector_bytes: u64,
     around: Surroundings,
     full_block: Option<FullBlock>,
 }
@@ -36,6 +39,7 @@ struct Surroundings {
     dialect: Option<Dialect>,
     is_threaded: bool,
     vectorized: Option<Vectorized>,
+    is_in_gang: bool,
     /// Whether the innermost loop notes the failures of its statements, once it has ended.
     notes_errors_later: bool,
 }
@@ -51,10 +55,11 @@ impl<'a> Nest<'a> {
         indexer: &'a Indexer<'a>,
         errors: Option<Errors<'a>>,
         rounds_products: bool,
+        vector_bytes: u64,
     ) -> Self {
         let (memory, names) = (Memory::new(indexer), CounterNames::new(indexer.scop));
         let (around, full_block) = Default::default();
-        Nest { indexer, memory, names, errors, rounds_products, around, full_block }
+        Nest { indexer, memory, names, errors, rounds_products, vector_bytes, around, full_block }
     }
 
     pub fn into_declarations(self) -> (Vec<Storage>, Vec<Rc<VectorType>>) {
@@ -202,14 +207,18 @@ impl<'a> Nest<'a> {
         let starts_threads = !outer.is_threaded && kind.is_threaded();
         let is_independent = matches!(kind, LoopKind::Independent);
         let mut header = self.header(item, kind, range, depth, starts_threads || is_independent)?;
-        let is_vectorized =
-            is_independent && !inner.has_loop() && outer.dialect != Some(Dialect::Portable);
+        let is_vectorized = is_independent
+            && !inner.has_loop()
+            && outer.dialect != Some(Dialect::Portable)
+            && !outer.is_in_gang;
+        let is_gang = matches!(kind, LoopKind::Gang(_));
         let is_timed = self.errors.is_some_and(|errors| errors.is_timed);
         let notes_errors = !(is_timed || starts_threads || inner.has_loop())
             && self.errors.is_some_and(|errors| errors.may_fail(inner));
         let around = Surroundings {
             is_threaded: outer.is_threaded || starts_threads,
             vectorized: is_vectorized.then(|| Vectorized::of(inner)),
+            is_in_gang: outer.is_in_gang || is_gang,
             notes_errors_later: outer.notes_errors_later || notes_errors,
             ..outer
         };
@@ -221,7 +230,7 @@ impl<'a> Nest<'a> {
             return Ok(body);
         }
         match kind {
-            LoopKind::Sequential => {
+            LoopKind::Sequential | LoopKind::Gang(_) => {
                 header.barrier = unjammed::barrier(indexer.scop, inner);
                 header.unrolling = byte_sums::unrolling(&header, &body);
             }
@@ -235,6 +244,17 @@ impl<'a> Nest<'a> {
         let counter = header.counter.clone();
         let invariants =
             is_vectorized.then(|| Invariants::take(indexer, &counter, &mut body, !is_timed));
+        if (is_gang || is_vectorized)
+            && self.vector_bytes > 0
+            && !is_timed
+            && !outer.is_in_gang
+            && header.partials.is_empty()
+        {
+            let (vector_bytes, is_threaded) = (self.vector_bytes, outer.is_threaded);
+            let source =
+                Source { indexer, header: &header, body: &body, vector_bytes, is_threaded };
+            header.gangs = gang::gangs(source, &mut self.memory);
+        }
         let mut code = Kind::For(Box::new(header)).around(item.node, body);
         if let Some(invariants) = invariants {
             code = invariants.before(Test::Ordered(range.first.clone(), range.last.clone()), code);
@@ -277,6 +297,7 @@ impl<'a> Nest<'a> {
             independence: None,
             unrolling: None,
             barrier: None,
+            gangs: Vec::new(),
         })
     }
 }

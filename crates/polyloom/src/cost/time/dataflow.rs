@@ -28,6 +28,7 @@ pub enum Object {
     Home(ArrayId),
     Storage(usize),
     Variable(SymbolId),
+    Register(usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -207,10 +208,12 @@ impl<'a> Dataflow<'a> {
                     _ => _ = self.choice(test, [yes, no], |flow, arm| flow.code(arm)),
                 },
                 Code::While { test, step, body } => {
-                    let bound = test.as_ref().and_then(|it| match it.operands.last()?.op {
-                        Op::Integer(bound @ 2.., _) => Some(bound as f64),
-                        _ => None,
-                    });
+                    let bound =
+                        test.as_ref().and_then(|it| match (&it.op, &it.operands.last()?.op) {
+                            (Op::Trips(most), _) => Some(*most as f64),
+                            (_, Op::Integer(bound @ 2.., _)) => Some(*bound as f64),
+                            _ => None,
+                        });
                     self.repeated(bound.unwrap_or(DATA_DEPENDENT_TRIPS as f64), |flow| {
                         flow.code(body);
                         test.iter().chain(step.as_deref()).for_each(|it| _ = flow.value(it));
@@ -279,8 +282,15 @@ impl<'a> Dataflow<'a> {
     fn value(&mut self, value: &Value) -> Number {
         let operands = &value.operands[..];
         match (&value.op, operands) {
-            (Op::Element(_) | Op::Vector(..) | Op::Variable(_), _) => self.read(value),
+            (Op::Element(_) | Op::Vector(..) | Op::Variable(_) | Op::Register(_), _) => {
+                self.read(value)
+            }
             (Op::Index(index), _) => self.index(index, true),
+            (Op::Assign(_), [lane, source]) if lane.op == Op::Lane => {
+                let inputs = vec![self.value(&lane.operands[0]), self.value(source)];
+                let number = self.operation(&Op::Lane, lane, lane, inputs);
+                self.write(&lane.operands[0], number)
+            }
             (Op::Assign(operator), [target, source]) => {
                 let mut number = self.value(source);
                 if let Some(operator) = operator {
@@ -381,7 +391,8 @@ impl<'a> Dataflow<'a> {
             is_product: result.is_float()
                 && matches!(op, Op::Binary(BinaryOp::Mul) | Op::Lanewise(BinaryOp::Mul)),
             lanes: match op {
-                Op::Gather(vector) => vector.lanes,
+                Op::Gather(vector) | Op::Simd(_, vector) => vector.lanes,
+                Op::Lane | Op::Runtime(_) => 0,
                 _ => nodes.iter().map(|it| it.lanes).max().unwrap_or(0),
             },
             depth: nodes
@@ -483,7 +494,8 @@ impl<'a> Dataflow<'a> {
             None => {
                 lvalue.operands.iter().for_each(|it| _ = self.value(it));
                 let is_memory = matches!(lvalue.op, Op::Subscript | Op::Unary(UnaryOp::Deref));
-                self.emit(Class::Store, bytes(lvalue), 0, is_memory, None);
+                let lanes = lvalue.vector().map_or(0, |it| it.lanes);
+                self.emit(Class::Store, bytes(lvalue), lanes, is_memory || lanes > 0, None);
             }
         }
         number
@@ -493,6 +505,7 @@ impl<'a> Dataflow<'a> {
 pub fn object(lvalue: &Value) -> Option<Object> {
     match (&lvalue.op, lvalue.address()) {
         (Op::Variable(id), _) => Some(Object::Variable(*id)),
+        (Op::Register(register), _) => Some(Object::Register(register.id)),
         (_, address) => {
             address.map(|it| it.storage.map_or(Object::Home(it.array), |id| Object::Storage(id.0)))
         }
@@ -504,5 +517,9 @@ pub fn bytes(value: &Value) -> f64 {
 }
 
 pub fn lanes(lvalue: &Value) -> usize {
-    if let Op::Vector(_, vector) = &lvalue.op { vector.lanes } else { 0 }
+    match &lvalue.op {
+        Op::Vector(_, vector) => vector.lanes,
+        Op::Register(register) => register.vector.as_ref().map_or(0, |it| it.lanes),
+        _ => 0,
+    }
 }

@@ -71,7 +71,7 @@ impl Layouts {
         match object {
             Object::Home(id) => Some(id.0),
             Object::Storage(id) => Some(self.arrays + id),
-            Object::Variable(_) => None,
+            Object::Variable(_) | Object::Register(_) => None,
         }
     }
 

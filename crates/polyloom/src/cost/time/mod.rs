@@ -12,6 +12,7 @@
 
 mod counts;
 mod dataflow;
+pub mod gangs;
 mod layout;
 mod memory;
 mod nest;
@@ -28,14 +29,14 @@ pub use counts::Counts;
 pub use numeric::Numeric;
 pub use prediction::{Prediction, Terms, prices};
 
-use crate::loops::{Draft, Index, Indexer};
+use crate::loops::{Draft, Indexer};
 use crate::model::assumptions::Test;
 use crate::model::scop::Scop;
 use crate::options::{Hierarchy, MemoryLevel};
 use crate::target::machine::Machine;
 use crate::target::prices::{MARGIN, Term, UNSEEN_NANOSECONDS};
 use crate::target::processor::{OWN_SHARE, PAGE_BYTES, SHARED_BANDWIDTH, TRANSLATED_PAGES};
-use crate::target::thresholds::{LARGEST_FOLDED_MACRO, MAPPED_BYTES};
+use crate::target::thresholds::MAPPED_BYTES;
 use crate::target::tuning::CACHE_LINE_BYTES;
 use crate::target::tuning::code::LEAST_STRIP_HEIGHT;
 use layout::Layouts;
@@ -119,11 +120,7 @@ impl Profile {
         let mut indexer = Indexer::named(scop);
         indexer.parameters.clone_from(&draft.parameters);
         let names = &draft.parameters;
-        let known = names.iter().zip(&scop.parameters).filter_map(|(name, it)| {
-            let value = it.known_value.filter(|it| (1..=LARGEST_FOLDED_MACRO).contains(it))?;
-            Some((name.clone(), Index::number(value.into())))
-        });
-        let mut unroller = Unroller { dialect, known: known.collect() };
+        let mut unroller = Unroller::new(scop, names);
         let layouts = Layouts::new(&indexer, &draft.storages, &unroller)?;
         let shared =
             scop.region.shared_loops.iter().filter(|it| it.is_threaded && role == Role::Original);
@@ -139,6 +136,7 @@ impl Profile {
             shared: shared.map(|it| it.span).collect(),
             names: names.clone(),
             count: 0,
+            width: 1,
             has_threads: false,
         };
         let root = builder.nest(None, &unroller.items(&draft.body), false)?;

@@ -5,7 +5,7 @@ use super::numeric::{self, Condition, Numeric};
 use super::pace::{Compiler, Pace};
 use super::unroll::{self, Item};
 use crate::diag::Span;
-use crate::loops::{Atom, Index, Indexer, Loop, Name, Op, Storage, Test, Value};
+use crate::loops::{Atom, Index, Indexer, Loop, Name, Storage, Test, Value};
 use crate::target::prices::Term;
 use itertools::Itertools;
 use polyloom_isl::Result;
@@ -107,6 +107,8 @@ pub struct Builder<'a> {
     /// The coordinates of the point.
     pub names: Vec<Name>,
     pub count: usize,
+    /// The lanes of the gang around the current loop.
+    pub width: usize,
     pub has_threads: bool,
 }
 
@@ -136,6 +138,8 @@ impl Builder<'_> {
         self.has_threads |= sharing.is_some();
         let counter = header.map_or("".into(), |it| it.counter.clone());
         self.names.push(counter.clone());
+        let outer_width = self.width;
+        self.width *= header.and_then(|it| it.gangs.first()).map_or(1, |it| it.width as usize);
         let mut leaves = Vec::new();
         let parts = self.parts(body, is_threaded || sharing.is_some(), &mut leaves)?;
         let streams = self.streams(&leaves);
@@ -147,11 +151,12 @@ impl Builder<'_> {
             self.compiler.pace(header, &flow, leaves.len(), !unroll::has_loop(body), outer);
         pace.before[Term::Index] += bounds;
         for (leaf, item) in pace.leaves.iter_mut().zip(leaves) {
-            let mut lanes = 1;
+            let mut lanes = self.width;
             item.each_value(&mut |value| lanes = lanes.max(dataflow::lanes(value)));
             leaf.instances =
                 if matches!(item, Item::Leaf(Some(_), _)) { lanes as f64 } else { 0.0 };
         }
+        self.width = outer_width;
         let mut period = 1;
         for item in body {
             item.any(&mut |it| {
@@ -320,11 +325,7 @@ fn lcm_if_short(period: i128, divisor: i128) -> i128 {
 /// in it is taken to move as the subscripts that it is read at do.
 fn unwrapped(coordinate: &Index, access: &Value) -> (Index, f64) {
     fn subscripts(value: &Value) -> Index {
-        let own = match &value.op {
-            Op::Index(index) => std::slice::from_ref(index),
-            _ => value.address().map_or(&[][..], |it| &it.coordinates),
-        };
-        let all = own.iter().cloned().chain(value.operands.iter().map(subscripts));
+        let all = value.indices().iter().cloned().chain(value.operands.iter().map(subscripts));
         all.fold(Index::default(), |sum, it| sum.plus(1, &it))
     }
     if let [(Atom::Remainder(dividend, period), 1)] = &coordinate.terms[..] {

@@ -5,7 +5,7 @@ use crate::ir::dialect::Dialect;
 use crate::ir::library;
 use crate::ir::tree::{BinaryOp, UnaryOp};
 use crate::ir::types::TypeKind;
-use crate::loops::{Op, Value};
+use crate::loops::{Intrinsic, Op, Simd, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -20,6 +20,7 @@ pub enum Class {
     Branch,
     Load,
     Store,
+    MaskedStore,
     IntegerDivision,
     /// A square root that must be able to set `errno`.
     CheckedRoot,
@@ -93,6 +94,24 @@ impl Operation {
             Op::Select(_) | Op::Masked(..) => Operation::new(Class::Select, 1.0, 3.0).associative(),
             Op::Runtime(_) => Operation::new(Class::Integer, 3.0, 3.0).associative(),
             Op::Gather(vector) => Operation::new(Class::Shuffle, vector.lanes as f64, 4.0),
+            Op::Lane => Operation::new(Class::Shuffle, 0.5, 3.0),
+            Op::Simd(op, _) => match op {
+                Simd::Bits | Simd::Intrinsic(Intrinsic::Live, _) => free,
+                Simd::Convert | Simd::Widen => Operation::new(Class::Integer, 1.5, 4.0),
+                Simd::Shuffle(_) => Operation::new(Class::Shuffle, 2.0, 4.0),
+                Simd::Blend => Operation::new(Class::Integer, 1.5, 2.0),
+                Simd::At | Simd::Intrinsic(Intrinsic::MaskedLoad, _) => {
+                    Operation::new(Class::Load, 1.0, 7.0)
+                }
+                Simd::Intrinsic(Intrinsic::MaskedStore, _) => {
+                    Operation::new(Class::MaskedStore, 1.0, 0.0)
+                }
+                Simd::Intrinsic(Intrinsic::Root, _) => Operation::new(Class::Division, 1.0, 17.0),
+                Simd::Intrinsic(Intrinsic::Quotient, _) => {
+                    Operation::new(Class::Division, 2.0, 30.0)
+                }
+                Simd::Intrinsic(Intrinsic::Round | Intrinsic::QuietLess, _) => plain,
+            },
             Op::Library { name, .. } => call(library::bare(name), plain, dialect),
             _ => free,
         }

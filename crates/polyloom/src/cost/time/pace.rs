@@ -159,7 +159,9 @@ impl Compiler<'_> {
     fn scalar(&self, instruction: &Instruction, stride: Stride, counts: &mut Counts) {
         let Instruction { class, bytes, lanes, times, .. } = *instruction;
         if lanes > 0 {
-            return self.vector(instruction, Stride::Elements(1.0), lanes as f64, bytes, counts);
+            // Vector code of our own says where it needs a mask.
+            let own = Instruction { is_conditional: false, ..*instruction };
+            return self.vector(&own, Stride::Elements(1.0), lanes as f64, bytes, counts);
         }
         let term = match class {
             Class::Index => Term::Index,
@@ -171,6 +173,7 @@ impl Compiler<'_> {
             Class::Branch => Term::Branch,
             Class::Load => Term::Load,
             Class::Store => Term::Store,
+            Class::MaskedStore => Term::MaskedStore,
             Class::IntegerDivision => Term::IntegerDivision,
             Class::Call | Class::VectorCall => Term::Call,
         };
@@ -213,6 +216,7 @@ impl Compiler<'_> {
                 counts[Term::Shuffle] += times * lanes;
             }
             (Class::Division | Class::CheckedRoot, _) => counts[Term::VectorDivision] += registers,
+            (Class::MaskedStore, _) => counts[Term::MaskedStore] += registers,
             (Class::IntegerDivision, _) => counts[Term::IntegerDivision] += times * lanes,
             (Class::Call, _) => counts[Term::Call] += times * lanes,
             (Class::VectorCall, _) => counts[Term::Call] += registers * 1.5,

@@ -2,8 +2,10 @@
 //! written out.
 
 use crate::ir::dialect::{Dialect, Vectorizer};
-use crate::loops::{Atom, Code, Index, Kind, Loop, Name, Op, Stmt, Test, Value};
-use crate::model::scop::StatementId;
+use crate::loops::{Atom, Code, Gang, Index, Kind, Loop, Name, Op, Stmt, Test, Value};
+use crate::model::scop::{Scop, StatementId};
+use crate::plan::LoopKind;
+use crate::target::thresholds::LARGEST_FOLDED_MACRO;
 
 /// Compilers write out a loop if all its copies have at most this many operations.
 const MOST_OPERATIONS: usize = 400;
@@ -50,9 +52,20 @@ pub struct Unroller<'a> {
     pub dialect: &'a Dialect,
     /// What some names stand for, the innermost last.
     pub known: Vec<(Name, Index)>,
+    /// Whether even short loops stay.
+    pub keeps_loops: bool,
 }
 
-impl Unroller<'_> {
+impl<'a> Unroller<'a> {
+    /// For loops in which the parameters have these `names`.
+    pub fn new(scop: &'a Scop, names: &[Name]) -> Unroller<'a> {
+        let known = names.iter().zip(&scop.parameters).filter_map(|(name, it)| {
+            let value = it.known_value.filter(|it| (1..=LARGEST_FOLDED_MACRO).contains(it))?;
+            Some((name.clone(), Index::number(value.into())))
+        });
+        Unroller { dialect: &scop.region.dialect, known: known.collect(), keeps_loops: false }
+    }
+
     pub fn items(&mut self, body: &[Stmt]) -> Vec<Item> {
         body.iter().flat_map(|stmt| self.statement(stmt)).collect()
     }
@@ -67,7 +80,9 @@ impl Unroller<'_> {
 
     fn statement(&mut self, Stmt { kind, body, .. }: &Stmt) -> Vec<Item> {
         match kind {
+            Kind::For(header) if !header.gangs.is_empty() => self.in_gangs(header, body),
             Kind::For(header) => self.repeated(header, body),
+            Kind::When(test) if test.op != Op::Likely => Vec::new(),
             Kind::If(tests) => match self.tests(tests) {
                 None => Vec::new(),
                 Some(open) if open.is_empty() => self.items(body),
@@ -79,12 +94,35 @@ impl Unroller<'_> {
                 self.with(named, body)
             }
             Kind::Leaf(id, code) => {
-                let mut code = code.clone();
+                let mut code = usual(code);
                 code.iter_mut().for_each(|it| it.rewrite(&mut |value| self.value(value)));
                 vec![Item::Leaf(*id, code)]
             }
             _ => self.items(body),
         }
+    }
+
+    /// A loop for each gang, whose header has only that one, and the scalar loop for the rest.
+    fn in_gangs(&mut self, header: &Loop, body: &[Stmt]) -> Vec<Item> {
+        let step = header.step.as_number().unwrap_or(1);
+        let sign = if header.counts_down { -1 } else { 1 };
+        let trips = header.last.clone().plus(-1, &header.first).scaled(sign).floor(step).offset(1);
+        let (mut own, mut items) =
+            (Loop { gangs: Vec::new(), independence: None, ..header.clone() }, Vec::new());
+        for gang in &header.gangs {
+            let last = header.last.clone().offset(-sign * step * (gang.width - 1));
+            let (step, kind) = (header.step.scaled(gang.width), LoopKind::Gang(Vec::new()));
+            let gangs = vec![Gang { body: Vec::new(), registers: Vec::new(), ..*gang }];
+            items.extend(
+                self.repeated(&Loop { last, step, kind, gangs, ..own.clone() }, &gang.body),
+            );
+            own.first = header.first.clone().plus(
+                sign * header.step.as_number().unwrap_or(1) * gang.width,
+                &trips.floor(gang.width),
+            );
+        }
+        items.extend(self.repeated(&own, body));
+        items
     }
 
     fn repeated(&mut self, header: &Loop, body: &[Stmt]) -> Vec<Item> {
@@ -110,6 +148,8 @@ impl Unroller<'_> {
         };
         (trips < most.max(3)
             && !header.kind.is_threaded()
+            && !self.keeps_loops
+            && header.gangs.is_empty()
             && header.unrolling.is_none()
             && !has_loop(body))
         .then_some(())?;
@@ -184,4 +224,19 @@ impl Unroller<'_> {
         }
         Some(open)
     }
+}
+
+/// The code without the unlikely sides of its tests.
+fn usual(body: &[Code]) -> Vec<Code> {
+    let one = |code: &Code| match code {
+        Code::If(test, yes, _) if test.op == Op::Likely => {
+            [vec![Code::Evaluate(test.clone())], usual(yes)].concat()
+        }
+        Code::If(test, yes, no) => vec![Code::If(test.clone(), usual(yes), usual(no))],
+        Code::While { test, step, body } => {
+            vec![Code::While { test: test.clone(), step: step.clone(), body: usual(body) }]
+        }
+        _ => vec![code.clone()],
+    };
+    body.iter().flat_map(one).collect()
 }

@@ -166,6 +166,15 @@ fn samples(nest: &Nest, trips: f64, allowed: f64) -> Vec<(f64, f64, f64)> {
     all
 }
 
+/// The nanoseconds of a loop without others in it, if each statement runs in every iteration.
+pub fn in_full(pace: &Pace, trips: f64) -> f64 {
+    let mut all = Iteration::default();
+    for leaf in &pace.leaves {
+        all.iter_mut().zip(&leaf.counts).for_each(|(sum, own)| sum.add(own, 1.0));
+    }
+    one_run(pace, trips, &all).nanoseconds()
+}
+
 /// One run of a loop's own statements, given their average iteration.
 fn one_run(pace: &Pace, trips: f64, [scalar, vector]: &Iteration) -> Counts {
     let (mut in_vectors, mut left, mut steps) = (0.0, trips, 0.0);

@@ -408,6 +408,11 @@ impl Access {
         matches!(self.subscripts.last(), Some(Subscript::Affine(last)) if last.piece_count().is_ok_and(|count| count > 1))
     }
 
+    /// Whether generated code names the element itself, and not through the user's text or a helper.
+    pub fn is_addressed(&self) -> bool {
+        self.node.is_some() && !self.subscripts.iter().any(|it| matches!(it, Subscript::Opaque))
+    }
+
     /// The subscripts, if all are affine.
     pub fn affine_subscripts(&self) -> Option<Vec<&PwAff>> {
         self.subscripts.iter().map(Subscript::as_affine).collect()

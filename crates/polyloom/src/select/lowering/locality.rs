@@ -132,7 +132,7 @@ fn cheapest(
     Ok(costs.into_iter().min_by_key(|(cost, _)| *cost).map(|(_, at)| at))
 }
 
-fn memory_cost(group: &Group, member: &Member, motions: Vec<Motion>) -> u32 {
+pub fn memory_cost(group: &Group, member: &Member, motions: Vec<Motion>) -> u32 {
     let accesses = group.statement(member).accesses.iter().zip(motions);
     // Neighbouring reads of one array share their cache lines.
     let streams =

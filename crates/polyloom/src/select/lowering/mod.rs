@@ -9,6 +9,7 @@
 
 mod as_given;
 mod fusion;
+mod gangs;
 mod jam;
 mod locality;
 mod pipelines;
@@ -42,6 +43,7 @@ type Rule = (fn(Lowering) -> bool, fn(Lowering, &Group) -> Result<Option<Node>>)
 /// For a group that starts with a loop. The most particular come first. Where none
 /// applies, [`locality::next_loop`] places one loop.
 const RULES: &[Rule] = &[
+    (|at| at.seeks_gangs, gangs::outer_loop),
     (|at| at.chooses_tiles(), reductions::table),
     (|at| at.chooses_tiles() && at.may_copy() && !at.blocked, products::blocked),
     (|at| at.chooses_tiles() && !at.tiled, stencils::time_tiled),
@@ -85,6 +87,27 @@ pub fn lower(
     })
 }
 
+/// The loops of the text, with gangs around others wherever a rule finds one. `None` if it finds none.
+pub fn lower_in_gangs(
+    scop: &Scop,
+    dependences: &Dependences,
+    schedule: &Schedule,
+    options: &Options,
+) -> Result<Option<Lowered>> {
+    let is_gang = |note: &Note| note.gain == Gain::Vectorized;
+    let lowered = Lowering::run(scop.clone(), options, |at| {
+        let root =
+            Lowering { seeks_gangs: true, ..at }.lower(&Group::new(scop, dependences, schedule))?;
+        let has_gang = at.notes.borrow().iter().any(is_gang);
+        if has_gang {
+            variables::buffered_sums(at.promoter, &at.finish(&root, dependences)?)
+        } else {
+            Ok(root)
+        }
+    })?;
+    Ok(lowered.notes.iter().any(is_gang).then_some(lowered))
+}
+
 /// The `schedule`'s loops in their order. The counters of those that are to be threaded are `parallel`.
 pub fn lower_as_given(
     scop: &Scop,
@@ -116,6 +139,7 @@ struct Lowering<'a> {
     fused: bool,
     /// Whether a loop has been moved innermost.
     sunk: bool,
+    seeks_gangs: bool,
 }
 
 impl Lowering<'_> {
@@ -135,6 +159,7 @@ impl Lowering<'_> {
             blocked: false,
             fused: false,
             sunk: false,
+            seeks_gangs: false,
         })?;
         Ok(Lowered { plan: Plan { scop, root }, notes: notes.into_inner() })
     }

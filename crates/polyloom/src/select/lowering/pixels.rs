@@ -2,16 +2,19 @@
 //! See `docs/inner-loops.md`.
 
 use super::{Lowering, locality, threads, variables};
+use crate::cost::work;
 use crate::deps::Dependences;
 use crate::diag::Gain;
+use crate::model::scop::ArrayId;
 use crate::plan::{LoopKind, Node, Threads};
+use crate::target::tuning::gang::FEWEST_BESIDE_A_SUM;
 use crate::transform::carried::{Carried, Carries};
 use crate::transform::recipes::pixels::borders::{self, Stretch};
 use crate::transform::recipes::pixels::phases::Periods;
 use crate::transform::recipes::pixels::{self, channels, has_loop, planes};
 use crate::transform::{Fallible, Group, Order, Row, retime, split};
 use itertools::Itertools;
-use polyloom_isl::Result;
+use polyloom_isl::{Dim, Result};
 
 /// A larger group is not worth searching for a filter or a pivot.
 const MOST_STATEMENTS: usize = 24;
@@ -110,9 +113,12 @@ struct Cleaner<'a> {
 impl Cleaner<'_> {
     fn node(&self, node: &Node, depth: usize) -> Result<Node> {
         match node {
+            Node::Loop(LoopKind::Gang(_), _) => return Ok(node.clone()),
             Node::Loop(LoopKind::Sequential | LoopKind::Independent, body) if is_plain(body) => {
                 if let Some(loops) = self.pixel_loop(body, depth)? {
                     return Ok(loops);
+                } else if let Some(ordered) = self.ordered_arrays(body, depth)? {
+                    return Ok(body.clone().in_loop(LoopKind::Gang(ordered)));
                 }
             }
             Node::Loop(kind @ LoopKind::Parallel(_), body) if is_plain(body) => {
@@ -155,6 +161,32 @@ impl Cleaner<'_> {
             }
             Carries::Pivot(_) | Carries::Recurrence => None,
         })
+    }
+
+    /// What an innermost loop carries, if that leaves enough for the lanes of a gang: sums, counts and
+    /// histograms, in no buffer that could be a ring.
+    fn ordered_arrays(&self, body: &Node, depth: usize) -> Result<Option<Vec<ArrayId>>> {
+        let scop = self.at.promoter.scop;
+        let statements =
+            body.leaves().into_iter().map(|it| scop.statement(it.statement)).collect_vec();
+        let operations: usize = statements.iter().map(|it| work::operations(it)).sum();
+        if !scop.region.dialect.has_vectors
+            || has_loop(body)
+            || operations < FEWEST_BESIDE_A_SUM
+            || self.carried.has_indexed_scratch(body)
+        {
+            return Ok(None);
+        }
+        let ordered = self.carried.arrays(body, depth)?;
+        let references =
+            self.at.promoter.references(body, |it| ordered.contains(&it.of(scop).array));
+        let is_fit = references.iter().try_all(|it| {
+            let is_one_cell = || it.elements().project_out(Dim::In, depth, 1).is_single_valued();
+            Ok(it.access.is_addressed()
+                && it.access.commutes.is_none()
+                && (scop.array(it.access.array).home.is_some() || is_one_cell()?))
+        })?;
+        Ok(is_fit.then_some(ordered))
     }
 
     /// The loops over the borders of a pixel loop, and what `steady` makes of the bodies between.

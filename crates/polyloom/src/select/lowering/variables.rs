@@ -43,7 +43,9 @@ fn sums(promoter: &Promoter, node: &Node, depth: usize, arrays: &[ArrayId]) -> R
         Node::Scope(buffers, _) => {
             arrays.extend(buffers.iter().filter(|it| !it.extents.is_empty()).map(|it| it.array));
         }
-        Node::Loop(LoopKind::Sequential, body) if !arrays.is_empty() && is_straight(body) => {
+        Node::Loop(LoopKind::Sequential | LoopKind::Gang(_), body)
+            if !arrays.is_empty() && is_straight(body) =>
+        {
             let buffered =
                 promoter.references(body, |id| arrays.contains(&id.of(promoter.scop).array));
             if !buffered.iter().any(|it| it.access.writes) {

@@ -12,6 +12,8 @@
 //! All of it is a guess. It decides how much time a region gets, and never what the output computes.
 
 use crate::cost::sizes::typical_length;
+use crate::cost::work;
+use crate::ir::library::MathCalls;
 use crate::ir::region::{Region, SymbolId};
 use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
@@ -35,6 +37,10 @@ pub struct Loop {
     /// Whether each iteration adds to the floating-point result of the one before.
     pub has_ordered_sum: bool,
     pub calls_helper: bool,
+    /// Its arithmetic outside subscripts.
+    pub operations: usize,
+    /// Whether it has a call, a division of integers, or a branch on data, for which compilers leave it scalar.
+    pub defeats_compilers: bool,
 }
 
 /// An element of an array.
@@ -122,6 +128,7 @@ impl Walk<'_> {
             }
             StmtKind::If(test, ..) => {
                 let test = self.value(test).with(&self.condition.clone().unwrap_or_default());
+                self.innermost().into_iter().for_each(|it| it.defeats_compilers |= test.is_data);
                 let outer = self.condition.replace(test);
                 stmt.children().into_iter().for_each(|side| self.statement(side));
                 self.condition = outer;
@@ -212,6 +219,27 @@ impl Walk<'_> {
 
     /// Notes the references that the expression makes. For a pointer or an array, gives its address.
     fn value(&mut self, expr: &Expr) -> Motion {
+        let motion = self.motion(expr);
+        let is_float = matches!(expr.ty.kind, TypeKind::Float(_));
+        let defeats_compilers = match &expr.kind {
+            ExprKind::Call(Callee::Pure(name), _) => {
+                !MathCalls::of([&**name]).is_inexact && !name.contains("abs")
+            }
+            ExprKind::Call(..) => true,
+            ExprKind::Conditional(..) => is_float,
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, by) => {
+                !is_float && constant(self.region, by, &|_| false).is_none()
+            }
+            _ => false,
+        };
+        if let Some(around) = self.innermost().filter(|_| motion.is_data || is_float) {
+            around.operations += work::operations_of(expr);
+            around.defeats_compilers |= defeats_compilers;
+        }
+        motion
+    }
+
+    fn motion(&mut self, expr: &Expr) -> Motion {
         match &expr.kind {
             ExprKind::Variable(symbol) => self.variables.get(symbol).cloned().unwrap_or_default(),
             _ if syntax::is_lvalue(expr) => {

@@ -9,13 +9,15 @@ use super::nests::{self, Loop, Reference};
 use crate::cost::sizes;
 use crate::diag::Refusal;
 use crate::front::Unit;
+use crate::ir::dialect::Vectorizer;
 use crate::ir::region::Region;
 use crate::ir::types::{Float, Type, TypeKind};
 use crate::options::{Goal, Options, Scheduler};
 use crate::select::stop::Stop;
 use crate::target::effort::{
-    ANALYSIS_SHARE, FEWEST_ELEMENTS, LEAST_REUSE, LEAST_WORK, LONG_TRIPS, MOST_WORK_PER_BODY,
-    THOROUGH_ANALYSIS_SHARE, THOROUGH_WORK, UNKNOWN_TRIPS, WORK_FOR_THREADS, WORK_PER_ITERATION,
+    ANALYSIS_SHARE, FEWEST_ELEMENTS, FEWEST_OPERATIONS, HEAVY_BODY, LEAST_REUSE, LEAST_WORK,
+    LONG_TRIPS, MOST_WORK_PER_BODY, THOROUGH_ANALYSIS_SHARE, THOROUGH_WORK, UNKNOWN_TRIPS,
+    WORK_FOR_THREADS, WORK_PER_ITERATION,
 };
 use itertools::Itertools;
 
@@ -118,8 +120,34 @@ impl<'a> Body<'a> {
         } else {
             0.0
         };
+        let work =
+            work.max(if self.region.dialect.has_vectors { self.in_lanes(iterations) } else { 0.0 });
         let least = if may_thread && is_open_ended { WORK_FOR_THREADS } else { 0.0 };
         (WORK_PER_ITERATION * work).clamp(least, MOST_WORK_PER_BODY)
+    }
+
+    /// The plain iterations that the body is worth, if a compiler is likely to leave it scalar and a gang is not.
+    fn in_lanes(&self, iterations: f64) -> f64 {
+        let Loop { operations, defeats_compilers, has_ordered_sum, .. } = *self.own;
+        let written = self.references.iter().filter_map(|it| it.root).counts();
+        let may_recur = written.values().any(|&it| it > 1)
+            || self.references.iter().any(|it| !it.address.far.is_empty());
+        let is_heavy = operations >= HEAVY_BODY;
+        let stays_scalar = defeats_compilers
+            || self.region.dialect.vectorizer != Vectorizer::Full
+            || may_recur && self.is_nest() && operations >= FEWEST_OPERATIONS
+            || is_heavy && (has_ordered_sum || may_recur);
+        // A single loop with a heavy body usually runs over a whole image, or all particles.
+        let iterations = match self.is_nest() {
+            true => iterations,
+            false if is_heavy && iterations >= UNKNOWN_TRIPS => UNKNOWN_TRIPS * UNKNOWN_TRIPS,
+            false => 0.0,
+        };
+        if stays_scalar && operations > 0 {
+            iterations * (operations as f64 / FEWEST_OPERATIONS as f64).max(1.0)
+        } else {
+            0.0
+        }
     }
 
     fn trips<'l>(&self, loops: impl Iterator<Item = &'l usize>) -> f64 {

@@ -13,7 +13,8 @@ use polyloom_isl::Result;
 
 /// Declares `zero`, the name that masks and hidden arguments use.
 pub fn declare_zero(printer: &Printer, zero: &str) -> Line {
-    printer.constant(zero, format!("{}()", printer.require("pl_unknown_zero")))
+    let (spare, int) = (printer.require("PL_SPARE"), printer.int());
+    Line::Declare(format!("{spare} const {int} {zero} = {}();", printer.require("pl_unknown_zero")))
 }
 
 /// The value, whose `operands` are printed.

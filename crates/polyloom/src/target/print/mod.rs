@@ -16,6 +16,7 @@
 mod captures;
 mod entry;
 mod errors;
+mod gang;
 mod guards;
 mod lines;
 mod masks;
@@ -102,7 +103,8 @@ fn fast_path(printer: Printer, loops: &Loops) -> Result<(Vec<Line>, Option<Strin
 
     let mut code = shares::strip_heights(&printer, loops);
     code.extend(lines::mentions(&body, &zero).then(|| masks::declare_zero(&printer, &zero)));
-    let types = loops.vector_types.iter().map(|it| storage::vector_type(&printer, it));
+    let types = loops.vector_types.iter().filter(|it| lines::mentions(&body, &it.name));
+    let types = types.map(|it| storage::vector_type(&printer, it));
     code.extend(nest::for_gnu_c(types.try_collect()?, Vec::new()));
     let allocation = storage::allocation(&printer, &loops.storages, &block)?;
     let done = (allocation.is_some() || team.is_some()).then(|| printer.fresh("done"));

@@ -6,7 +6,7 @@ use super::lines::Line;
 use super::partials::{self, Partial};
 use super::printer::Printer;
 use super::value::Values;
-use super::{storage, threads};
+use super::{gang, storage, threads};
 use crate::ir::print::Binding;
 use crate::ir::types::Type;
 use crate::loops::{
@@ -50,7 +50,11 @@ impl<'a> Nest<'a> {
     fn statement(&mut self, Stmt { kind, body, .. }: &Stmt) -> Result<Vec<Line>> {
         let (values, printer) = (self.values, self.values.printer);
         Ok(match kind {
+            Kind::For(header) if !header.gangs.is_empty() => self.in_gangs(header, body)?,
             Kind::For(header) => self.repeated(header, body)?,
+            Kind::When(test) => {
+                Line::guarded(&[values.text(test, Binding::Conditional)?], self.statements(body)?)
+            }
             Kind::If(tests) => Line::guarded(&printer.tests(tests), self.statements(body)?),
             Kind::Scope(storages) => self.scope(storages, body)?,
             Kind::Dialects => for_gnu_c(self.statement(&body[0])?, self.statement(&body[1])?),
@@ -129,6 +133,23 @@ impl<'a> Nest<'a> {
         let unrolling = header.unrolling.filter(|_| !code.is_empty());
         code.splice(..0, unrolling.map(|it| Line::Directive(printer.require(it))));
         Ok(code)
+    }
+
+    fn in_gangs(&mut self, header: &Loop, body: &[Stmt]) -> Result<Vec<Line>> {
+        let (printer, Loop { counter, first, .. }) = (self.values.printer, header);
+        let mut code =
+            vec![Line::Declare(format!("{} {counter} = {};", printer.int(), printer.index(first)))];
+        self.fixed.push(counter.clone());
+        for one in &header.gangs {
+            code.extend(gang::around(&printer, header, one, self.statements(&one.body)?)?);
+        }
+        let barrier = header.barrier.map(|it| Line::Plain(printer.require(it) + ";"));
+        code.push(Line::Block(
+            gang::head(&printer, header, 1),
+            barrier.into_iter().chain(self.statements(body)?).collect(),
+        ));
+        self.fixed.pop();
+        Ok(Line::scoped(code))
     }
 
     /// The loop around its printed `body`, with its directives and partial results.

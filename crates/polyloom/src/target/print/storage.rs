@@ -40,7 +40,7 @@ pub fn declaration(printer: &Printer, storage: &Storage, block: &str) -> Result<
 pub fn vector_type(printer: &Printer, vector: &VectorType) -> Result<Line> {
     let (VectorType { name, lanes, .. }, element) = (vector, printer.type_name(&vector.element)?);
     let size = format!("__vector_size__({lanes} * sizeof({element}))");
-    let traits = format!("__aligned__(sizeof({element})), __may_alias__, __unused__");
+    let traits = format!("__aligned__(sizeof({element})), __unused__");
     Ok(Line::Declare(format!("typedef {element} {name} __attribute__(({size}, {traits}));")))
 }
 

@@ -1,8 +1,8 @@
 //! The code of a leaf as C. A subtree that holds nothing generated keeps the user's spelling.
 
 use super::lines::Line;
-use super::masks;
 use super::printer::Printer;
+use super::{gang, masks};
 use crate::ir::operators::{Binding, binary_token};
 use crate::ir::operators::{Printed, binary_binding};
 use crate::loops::{Address, Code, Index, Name, Op, Placement, Storage, Value};
@@ -129,6 +129,15 @@ impl<'a> Values<'a> {
                 let [left, right] = [left, right].map(|it| it.bound(Binding::Prefix));
                 Printed::primary(format!("({left} {} {right})", binary_token(*op)))
             }
+            (Op::Register(register), _) => {
+                Printed::primary(register.name.get().ok_or_else(|| malformed(value))?)
+            }
+            (Op::Simd(op, vector), all) => gang::operation(self, value, op, vector, all)?,
+            (Op::Lane, [register, lane]) => register.subscript(lane),
+            (Op::Likely, [test]) => {
+                Printed::call("__builtin_expect", &[test.clone(), Printed::primary(1)])
+            }
+            (Op::Trips(_), [test]) => test.clone(),
             _ => masks::print(self, value, &operands)?,
         })
     }
@@ -142,7 +151,10 @@ impl<'a> Values<'a> {
         {
             return Ok(Printed::primary(self.cell(storage, &address.coordinates)));
         }
-        let text = format!("*({qualifier}{} *)&{}", vector.name, self.element(address)?);
+        let data: Vec<Printed> = value.operands.iter().map(|it| self.value(it)).try_collect()?;
+        let element =
+            Values { printer: self.printer.with_data(&data), ..*self }.element(address)?;
+        let text = format!("*({qualifier}{} *)&{element}", vector.name);
         Ok(Printed { text, binding: Binding::Prefix })
     }
 

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-const FILES: [&str; 8] = [
+const FILES: [&str; 9] = [
     include_str!("integers.h"),
     include_str!("errors.h"),
     include_str!("heap.h"),
@@ -18,6 +18,7 @@ const FILES: [&str; 8] = [
     include_str!("threads.h"),
     include_str!("masks.h"),
     include_str!("workarounds.h"),
+    include_str!("vectors.h"),
     include_str!("builds.h"),
 ];
 

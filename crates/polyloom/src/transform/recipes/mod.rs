@@ -5,6 +5,7 @@
 //! option and reports nothing. What counts as short or long, and the sizes that no option changes,
 //! it takes from the target's tuning.
 
+pub mod lines;
 pub mod pipeline;
 pub mod pixels;
 pub mod product;

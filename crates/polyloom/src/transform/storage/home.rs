@@ -4,7 +4,7 @@ use super::bounds::Estimate;
 use super::footprint::{buffers_by_array, extents, is_smaller};
 use crate::deps::{self, AccessId, Kind, accesses_by_array};
 use crate::model::scop::{ArrayId, Scop, Work};
-use crate::plan::{Buffer, Node, Plan, Promotion};
+use crate::plan::{Buffer, LoopKind, Node, Plan, Promotion};
 use crate::timeline::{self, Site};
 use crate::transform::Fallible;
 use itertools::Itertools;
@@ -107,6 +107,9 @@ fn without_buffers(node: &Node, homes: &BTreeMap<ArrayId, ArrayId>) -> Node {
             let array = homes.get(&promotion.array).copied().unwrap_or(promotion.array);
             Node::Promotion(Promotion { array, ..promotion }, body)
         }
+        Node::Loop(LoopKind::Gang(ordered), body) => body.in_loop(LoopKind::Gang(
+            ordered.iter().map(|it| *homes.get(it).unwrap_or(it)).collect(),
+        )),
         other => other,
     }
 }

@@ -14,6 +14,7 @@ mod accesses;
 mod cells;
 mod copies;
 mod coverage;
+mod gangs;
 mod masks;
 mod outline;
 mod point;
@@ -78,6 +79,7 @@ impl<'a> Walk<'a> {
             Kind::Calls(all) => self.statements(body, &at.with_calls(all)?, block),
             Kind::Block => self.statements(body, at, block),
             Kind::NoteError(_) => Ok(()),
+            Kind::When(_) => Err(Rejection::Wrong("a test on data lies outside a gang".into())),
             Kind::Dialects => {
                 let before = block.clone();
                 require!(body.len() == 2, "a test for GNU C lacks a side");
@@ -149,7 +151,8 @@ impl<'a> Walk<'a> {
             }
             (Kind::At(value), _) => at.at(value)?,
             (Kind::Lanes(lanes), _) => {
-                require!(planned.is_concurrent(), "a loop that must run in order has lanes");
+                let is_free = planned.is_concurrent() && planned.ordered().is_empty();
+                require!(is_free, "a loop that must run in order has lanes");
                 at.in_lanes(*lanes)?
             }
             _ => return self.unrolled(stmt, at, &inner),
@@ -199,9 +202,11 @@ impl<'a> Walk<'a> {
             }
         };
         require!(may_share, "a loop that must not have threads has them");
+        gangs::check(header, body, planned)?;
         let is_concurrent = header.shared_levels > 0 || header.independence.is_some();
         require!(
-            planned.is_concurrent() || !is_concurrent && header.partials.is_empty(),
+            planned.is_concurrent() && planned.ordered().is_empty()
+                || !is_concurrent && header.partials.is_empty(),
             "a loop that must run in order is called independent"
         );
         let mut inside = match planned {

@@ -1,0 +1,131 @@
+//! The vectorizer: from a loop's scalar code to that of a gang, in the manner of Pharr and Mark,
+//! "ispc: A SPMD Compiler for High-Performance CPU Programming".
+//!
+//! ```c
+//! for (i = 0; i < n; i++)                  for (i = 0; i + 7 < n; i += 8)
+//!   for (j = 0; j < n; j++)                  for (j = 0; j < n; j++) {
+//!     if (a[i] < b[j]) s += b[j];              m = a[i : 8] < b[j];  s = blend(m, s + b[j], s);
+//!                                            }
+//! ```
+//!
+//! Each lane does the operations of one iteration, in their order, so the bits stay. A value is
+//! *uniform* if all lanes share it, and is then computed once. Otherwise it is *varying*, and takes a
+//! few vectors, its *parts*, which hide each other's latency. A test that varies becomes a *mask*.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `builder` | registers, vector types and the code so far |
+//! | `statements`, `jumps` | control flow |
+//! | `variables`, `masks` | the state of the lanes |
+//! | `values`, `calls`, `conditions` | expressions |
+//! | `indices`, `ramps` | integers that step evenly from lane to lane |
+//! | `memory` | loads and stores |
+//! | `lanes` | what runs lane by lane |
+//! | `liveness` | dropping what nothing uses |
+//!
+//! A step that cannot be vectorized gives `None`, and the loop then stays scalar.
+
+mod builder;
+mod calls;
+mod conditions;
+mod indices;
+mod jumps;
+mod lanes;
+mod liveness;
+mod masks;
+mod memory;
+mod ramps;
+mod statements;
+mod values;
+mod variables;
+
+use super::memory::Memory;
+use crate::loops::{Gang, Indexer, Inexact, Intrinsic, Loop, Op, Simd, Stmt, Storage, Value};
+use crate::target::tuning::gang::{MOST_OPERATIONS, MOST_PARTS, OPERATIONS_IN_FLIGHT};
+use builder::{Builder, Shape};
+use std::collections::HashSet;
+
+/// Each round learns of variables that vary. Chains of them are short.
+const MOST_ROUNDS: usize = 8;
+
+/// The loop that is vectorized.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub indexer: &'a Indexer<'a>,
+    pub header: &'a Loop,
+    pub body: &'a [Stmt],
+    pub vector_bytes: u64,
+    pub is_threaded: bool,
+}
+
+/// Vector code, and the declarations that it adds to the region's.
+struct Attempt {
+    gang: Gang,
+    storages: Vec<Storage>,
+}
+
+/// The loop's gangs, the widest first. Each takes what the one before leaves.
+pub fn gangs(source: Source, memory: &mut Memory) -> Vec<Gang> {
+    let Some(shape) = shape(source, memory) else { return Vec::new() };
+    let mut gangs = Vec::new();
+    // An iteration with loops of its own is long, so few of them may be left to the scalar loop.
+    for parts in [shape.parts, 1].into_iter().take(1 + usize::from(shape.parts > 1)) {
+        if let Some(Attempt { gang, storages }) = attempt(source, memory, Shape { parts, ..shape })
+        {
+            liveness::name(source.indexer, &gang.registers);
+            memory.add(storages);
+            gangs.push(gang);
+        }
+    }
+    gangs
+}
+
+/// As many lanes as the widest type allows, and enough parts to keep the processor busy while an inner
+/// loop waits for its last iteration.
+fn shape(source: Source, memory: &Memory) -> Option<Shape> {
+    let mut shape = Shape { lanes: source.vector_bytes as usize / 4, parts: 1 };
+    let mut body = attempt(source, memory, shape).map(|it| it.gang.body);
+    if body.as_ref().is_none_or(|it| liveness::widest_lane(it) > 4) {
+        shape.lanes /= 2;
+        body = attempt(source, memory, shape).map(|it| it.gang.body);
+    }
+    let trips = source.header.trip_count().unwrap_or(i128::MAX);
+    let operations = liveness::largest_inner_loop(&body?);
+    let fits = |parts: &usize| {
+        (*parts == 1 || operations > 0 && parts * operations <= OPERATIONS_IN_FLIGHT)
+            && (parts * shape.lanes) as i128 <= trips
+    };
+    let parts = [MOST_PARTS, MOST_PARTS / 2, 1].into_iter().find(fits)?;
+    Some(Shape { parts, ..shape })
+}
+
+fn attempt(source: Source, memory: &Memory, shape: Shape) -> Option<Attempt> {
+    let mut varying = HashSet::new();
+    for _ in 0..MOST_ROUNDS {
+        let mut builder = Builder::new(source, memory, shape, varying)?;
+        let outcome = builder.statements(source.body);
+        if builder.variables.has_misjudged() {
+            varying = builder.variables.varying;
+            continue;
+        }
+        outcome?;
+        let mut body = builder.code;
+        let registers = liveness::sweep(&mut body, &builder.lane);
+        (liveness::size(&body) <= MOST_OPERATIONS).then_some(())?;
+        let (width, vector_bytes) = (shape.width(), source.vector_bytes);
+        let gang = Gang { width, vector_bytes, registers, inexact: inexact(&body), body };
+        return Some(Attempt { gang, storages: builder.storages });
+    }
+    None
+}
+
+fn inexact(body: &[Stmt]) -> Inexact {
+    let divides =
+        |it: &Value| matches!(it.op, Op::Simd(Simd::Intrinsic(Intrinsic::Quotient, _), _));
+    let may_raise = |it: &Value| it.is_float() || matches!(it.op, Op::Helper(_));
+    match [&divides as &dyn Fn(&Value) -> bool, &may_raise].map(|it| liveness::holds(body, it)) {
+        [false, _] => Inexact::Kept,
+        [true, false] => Inexact::Restored,
+        [true, true] => Inexact::Required,
+    }
+}

@@ -1,0 +1,145 @@
+//! Which loop around others runs in the lanes of vectors. See `docs/vectors.md`.
+
+use super::{Lowering, locality};
+use crate::cost::strides::{self, Motion};
+use crate::diag::Gain;
+use crate::model::scop::StatementId;
+use crate::plan::{LoopKind, Node};
+use crate::target::tuning::gang::{FEWEST_ITERATIONS, LONG_INNER_LOOP, MOST_HELD, SHARE, STRIP};
+use crate::transform::recipes::lines::{self, Line};
+use crate::transform::{Fallible, Group, Member, Order, Row, retime};
+use itertools::Itertools;
+use polyloom_isl::{Dim, Result};
+
+/// A loop of the outermost band that carries nothing becomes a gang, unless one further in does as well.
+pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
+    let band = group.band()?;
+    let free =
+        (0..band.rows.len()).try_filter(|&at| is_free(group, &band.rows[at], FEWEST_ITERATIONS))?;
+    let costs: Vec<_> =
+        free.iter().map(|&at| Ok((cost(group, &band.rows[at])?, at))).collect::<Result<_>>()?;
+    let Some((own, chosen)) = costs.into_iter().rev().min_by_key(|it| it.0) else {
+        return apart(at, group);
+    };
+    let outer =
+        free.iter().filter(|&&it| it != chosen).map(|&it| band.rows[it].clone()).collect_vec();
+    let inner =
+        (0..band.rows.len()).filter(|it| !free.contains(it)).map(|it| band.rows[it].clone());
+    let (row, body) = (&band.rows[chosen], Order::nest(&inner.collect_vec(), band.body.clone()));
+    let inside = group.enter_all(&outer)?.enter(row)?.with_order(body.clone());
+    if body.is_straight()
+        || inside
+            .deepest()
+            .iter()
+            .try_all(|it| has_as_good(&inside, it, own / inside.deepest().len() as u32))?
+    {
+        return Ok(None);
+    }
+    if let Some((first, rest)) = outer.split_first() {
+        let rest = Order::nest(&[rest, std::slice::from_ref(row)].concat(), body);
+        return at.place(&group.with_order(rest), first, at.threads(group, first, 1)?).map(Some);
+    }
+    at.note(
+        group,
+        Gain::Vectorized,
+        "iterations of a loop around others run in the lanes of vectors",
+    );
+    let (kind, _) = at.start(group, at.threads(group, row, SHARE)?);
+    let (mut body, mut depth) = (inside.unchanged(), group.depth());
+    if kind.is_threaded() {
+        (body, depth) = (retime::tile(&body, depth, SHARE)?, depth + 1);
+    }
+    let dependences = group.edges.iter().map(|it| it.dependence).collect_vec();
+    let mut promotions = Vec::new();
+    for line in lines::find(at.promoter, &body, depth + 1)? {
+        if is_worth_copying(group, row, &line)? {
+            promotions.push(line.promote(at.promoter, &mut body, &dependences)?);
+        }
+    }
+    let gang = body.in_promotions(promotions).in_loop(LoopKind::Gang(Vec::new()));
+    Ok(Some(if kind.is_threaded() { gang.in_loop(kind) } else { gang }))
+}
+
+fn is_free(group: &Group, row: &Row, iterations: i64) -> Result<bool> {
+    Ok(group.deepest().into_iter().try_all(|it| group.spans(it, row, iterations))?
+        && !group.carries(row)?)
+}
+
+/// The member's step from one lane to the next, if the text's other loops stand still.
+fn step(member: &Member, row: &Row) -> Result<Vec<i64>> {
+    strides::slope(row.of(member.statement))
+}
+
+/// What the accesses of the deepest statements cost with the lanes along `row`.
+fn cost(group: &Group, row: &Row) -> Result<u32> {
+    group.deepest().into_iter().map(|it| cost_of(group, it, row)).sum()
+}
+
+fn cost_of(group: &Group, member: &Member, row: &Row) -> Result<u32> {
+    let step = step(member, row)?;
+    let motions =
+        group.statement(member).accesses.iter().map(|it| strides::motion(group.scop, it, &step));
+    Ok(locality::memory_cost(group, member, motions.try_collect()?))
+}
+
+/// Whether one of the loops that remain around a member is long, carries nothing, and costs at most so much.
+fn has_as_good(group: &Group, member: &Member, most: u32) -> Result<bool> {
+    let mut alone = group.only(&[member.statement]);
+    for row in alone.order.chain().0 {
+        if is_free(&alone, &row, LONG_INNER_LOOP)? && cost_of(&alone, member, &row)? <= most {
+            return Ok(true);
+        }
+        alone = alone.enter(&row)?;
+    }
+    Ok(false)
+}
+
+/// Neighbouring elements are a vector as they lie, but a few that stay the same are best in registers.
+fn is_worth_copying(group: &Group, row: &Row, line: &Line) -> Result<bool> {
+    let is_scattered = line.references.iter().try_any(|it| {
+        let motion =
+            strides::motion(group.scop, it.access, &step(group.member(it.id.statement), row)?)?;
+        Ok(motion > Motion::Unit)
+    })?;
+    let is_updated = line.references.iter().any(|it| it.access.writes);
+    Ok(is_scattered || is_updated && line.size().is_some_and(|it| it <= MOST_HELD))
+}
+
+/// A loop whose deepest statements are free, but for others that keep its order: strips of it are distributed.
+fn apart(at: Lowering, group: &Group) -> Result<Option<Node>> {
+    let Order::Loop(row, body) = &group.order else { return Ok(None) };
+    let components = group.components();
+    let is_tile = row.0.values().try_any(|it| Ok(it.dim(Dim::Div)? > 0))?;
+    if body.is_straight() || components.len() < 2 || is_tile || at.tiled {
+        return Ok(None);
+    }
+    let mut parts: Vec<(bool, Vec<StatementId>)> = Vec::new();
+    for component in components {
+        let carries = group.only(&component).carries(row)?;
+        match parts.last_mut() {
+            Some((true, last)) if carries => last.extend(component),
+            Some((false, last))
+                if !carries && !group.only(&[&last[..], &component].concat()).carries(row)? =>
+            {
+                last.extend(component)
+            }
+            _ => parts.push((carries, component)),
+        }
+    }
+    let is_gang = |(carries, part): &(bool, Vec<StatementId>)| {
+        let part = group.only(part);
+        let is_nest = matches!(&part.order, Order::Loop(_, body) if !body.is_straight());
+        Ok(!carries
+            && is_nest
+            && part.text_depth() == group.text_depth()
+            && is_free(&part, row, STRIP)?)
+    };
+    if parts.len() < 2 || !parts.iter().try_any(is_gang)? {
+        return Ok(None);
+    }
+    let (parts, at) = (
+        parts.into_iter().map(|it| it.1).collect_vec(),
+        Lowering { tiled: true, may_thread: false, ..at },
+    );
+    group.nest(&[row.tiles(STRIP)], |strip| at.each(strip, &parts)).map(Some)
+}
