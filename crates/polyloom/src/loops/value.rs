@@ -101,7 +101,7 @@ pub enum Op {
     Lane,
     /// Its operand, a test that nearly always holds.
     Likely,
-    /// Its operand, the test of a loop that runs at most so often.
+    /// Its operand, the test of a loop that usually runs so often.
     Trips(usize),
 }
 

@@ -196,6 +196,8 @@ pub mod gang {
     pub const LONGEST_UNROLLED: i128 = 8;
     /// The operations in an arm that repay a test of whether any lane takes it.
     pub const WORTH_A_BRANCH: usize = 8;
+    /// The vector operations that take as long as one access lane by lane.
+    pub const OPERATIONS_A_GATHER: usize = 8;
     /// More would take long to compile.
     pub const MOST_OPERATIONS: usize = 6000;
     /// Beside an ordered sum, fewer operations than this hide in its latency.

@@ -1,6 +1,6 @@
 //! Tests in all the lanes, and choices by them.
 
-use super::builder::{Builder, Lanes, Varying, binary, bytes, integer, lane_type, lanewise};
+use super::builder::{Builder, Lanes, Varying, binary, bytes, integer, lane_type, lanewise, set};
 use super::ramps::both;
 use super::values::common_type;
 use crate::ir::tree::{BinaryOp, UnaryOp};
@@ -148,8 +148,19 @@ impl Builder<'_> {
     /// `test ? yes : no`.
     pub fn choice(&mut self, [test, yes, no]: [&Value; 3], ty: &Type) -> Option<Lanes> {
         lane_type(ty)?;
+        let result = self.own_variable("t", ty)?;
+        let arms = [yes, no].map(|it| [set(&result, it.clone())]);
+        let is_work = arms.iter().any(|it| self.load_of(it).is_work());
+        if is_work && self.is_uniform(test) {
+            self.branch(test, [&arms[0], &arms[1]])?;
+            return self.read(self.variables.key(&result)?);
+        }
         let test = self.condition(test)?;
         let test = self.frozen(test);
+        if is_work && test.is_coherent() {
+            self.fork(&test, &arms[0], &arms[1])?;
+            return self.read(self.variables.key(&result)?);
+        }
         let mut arm = |test: &Condition, arm: &Value| {
             self.under(test, |it| it.value(arm).and_then(|value| it.converted(value, ty)))
         };

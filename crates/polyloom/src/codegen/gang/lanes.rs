@@ -9,8 +9,10 @@
 //! All accesses of an ordered array lie in one run of statements, which each lane finishes before the
 //! next begins. So that array sees what the scalar loop would do.
 
+use super::branches::values;
 use super::builder::{Builder, Lanes, Varying, binary, bytes, cast, integer, lane_type, set};
 use super::variables::Key;
+use crate::ir::region::SymbolId;
 use crate::ir::tree::BinaryOp;
 use crate::loops::{Code, Index, Kind, Op, Stmt, Value};
 use crate::model::scop::ArrayId;
@@ -95,13 +97,14 @@ impl Builder<'_> {
         let (int, lane) = (Value::int(), Op::Register(Rc::clone(&self.lane)).of([], &self.lane.ty));
         let left = self.mutable("lanes", &int, None);
         let all = Value::number((1 << self.shape.lanes) - 1);
+        let trips = if mask.is_some() { self.shape.lanes / 2 } else { self.shape.lanes };
         let start = mask.map_or(Some(all), |it| self.lane_bits(it))?;
         let body = body(self, &Index::variable(self.lane.name.get()?))?;
         let others = binary(BinaryOp::Sub, &left, &Value::number(1));
         let is_open = binary(BinaryOp::Ne, &left, &Value::number(0));
         self.emit(set(&left, start));
         self.emit(Code::While {
-            test: Some(Op::Trips(self.shape.lanes).of([is_open], &int)),
+            test: Some(Op::Trips(trips).of([is_open], &int)),
             step: Some(Box::new(left.clone().assigned(Some(BinaryOp::BitAnd), others))),
             body: vec![set(&lane, Op::Runtime("PL_FIRST_LANE").of([left], &int)), body],
         });
@@ -165,14 +168,7 @@ impl Builder<'_> {
         let mut body = self.without_declarations(body)?;
         let assigned = self.variables.targets(body.iter().flat_map(Code::values));
         self.precompute(&mut body, &assigned)?;
-        let mut results = Vec::new();
-        for &key in &assigned {
-            let old = self.read(key).filter(|it| bytes(it.ty()) >= 4)?;
-            let old = self.varying(old)?;
-            let parts = old.parts.into_iter().map(|it| self.copy("t", it)).collect();
-            results.push(Lanes::Varying(Varying::new(parts, &old.ty)));
-            self.set_known(key, results.last().cloned());
-        }
+        let results = self.writable(&assigned)?;
         let masks = self.masks.last().map(|it| it.all.parts.clone());
         let values: Vec<&Value> = body.iter().flat_map(Code::values).collect();
         self.settled(&values, |this| {
@@ -191,6 +187,54 @@ impl Builder<'_> {
                 }
             }
             Some(())
+        })?;
+        assigned.into_iter().zip(results).try_for_each(|(key, it)| self.written_by_lanes(key, it))
+    }
+
+    /// Gives the variables registers of their own, which single lanes may assign.
+    fn writable(&mut self, keys: &[Key]) -> Option<Vec<Lanes>> {
+        let one = |&key: &Key| {
+            let old = self.read(key).filter(|it| bytes(it.ty()) >= 4)?;
+            let old = self.varying(old)?;
+            let parts = old.parts.into_iter().map(|it| self.copy("t", it)).collect();
+            let own = Lanes::Varying(Varying::new(parts, &old.ty));
+            self.set_known(key, Some(own.clone()));
+            Some(own)
+        };
+        keys.iter().map(one).collect()
+    }
+
+    /// Whether the variables of an arm can be scalars, and the others that it assigns lanes.
+    pub fn may_run_alone(&self, arm: &[Code]) -> bool {
+        let (region, own) = (&self.source.indexer.scop.region, declared(arm));
+        let fits = |it: &Value| {
+            let is_own = matches!(it.op, Op::Variable(id) if own.contains(&id));
+            is_own
+                || self.variables.key(it).is_none()
+                || lane_type(&it.ty).is_some() && bytes(&it.ty) >= 4
+        };
+        own.iter().all(|it| lane_type(&region.symbol(*it).ty).is_some())
+            && !values(arm).any(|it| it.any(&|it| it.target().is_some_and(|it| !fits(it))))
+    }
+
+    /// Runs an arm as scalar code, in a loop over the lanes of the mask.
+    pub fn alone(&mut self, arm: &[Code]) -> Option<()> {
+        let own = declared(arm);
+        for &id in &own {
+            let symbol = self.source.indexer.scop.region.symbol(id);
+            self.declare(Key::Symbol(id), &symbol.name, &symbol.ty)?;
+            let scalar = self.mutable(&symbol.name, &symbol.ty, None);
+            self.set_known(Key::Symbol(id), Some(Lanes::Uniform(scalar)));
+        }
+        let mut assigned = self.variables.targets(values(arm));
+        assigned.retain(|it| !matches!(it, Key::Symbol(id) if own.contains(id)));
+        let (results, masks) = (self.writable(&assigned)?, self.masks.last()?.all.parts.clone());
+        self.settled(&values(arm).collect::<Vec<_>>(), |this| {
+            masks.iter().enumerate().try_for_each(|(part, mask)| {
+                this.lane_loop(Some(mask), |this, lane| {
+                    this.code_in_lane(arm, part, lane).map(Code::Block)
+                })
+            })
         })?;
         assigned.into_iter().zip(results).try_for_each(|(key, it)| self.written_by_lanes(key, it))
     }
@@ -266,8 +310,35 @@ impl Builder<'_> {
                 self.code_in_lane(yes, part, lane)?,
                 self.code_in_lane(no, part, lane)?,
             )),
-            _ => None,
+            Code::Block(body) => self.code_in_lane(body, part, lane).map(Code::Block),
+            Code::While { test, step, body } => {
+                let [test, step] = [test.as_ref(), step.as_deref()]
+                    .map(|it| it.map_or(Some(None), |it| self.in_lane(it, part, lane).map(Some)));
+                Some(Code::While {
+                    test: test?,
+                    step: step?.map(Box::new),
+                    body: self.code_in_lane(body, part, lane)?,
+                })
+            }
+            Code::DoWhile(body, test) => Some(Code::DoWhile(
+                self.code_in_lane(body, part, lane)?,
+                self.in_lane(test, part, lane)?,
+            )),
+            Code::Declare(_) => Some(Code::Block(Vec::new())),
+            Code::Break | Code::Continue => Some(code.clone()),
+            Code::DeclareVector(..) => None,
         };
         body.iter().map(one).collect()
     }
+}
+
+/// The variables that some code declares, at any depth.
+fn declared(body: &[Code]) -> Vec<SymbolId> {
+    let one = |code: &Code| match code {
+        Code::Declare(id) => vec![*id],
+        Code::If(_, yes, no) => [declared(yes), declared(no)].concat(),
+        Code::Block(body) | Code::While { body, .. } | Code::DoWhile(body, _) => declared(body),
+        _ => Vec::new(),
+    };
+    body.iter().flat_map(one).collect()
 }

@@ -31,7 +31,9 @@ fn each_code<'c>(body: &'c [Code], is_hot: bool, visit: &mut impl FnMut(&'c Code
             Code::If(_, yes, no) => {
                 [yes, no].into_iter().for_each(|it| each_code(it, is_hot, visit))
             }
-            Code::Block(body) | Code::While { body, .. } => each_code(body, is_hot, visit),
+            Code::Block(body) | Code::While { body, .. } | Code::DoWhile(body, _) => {
+                each_code(body, is_hot, visit)
+            }
             _ => {}
         }
     }
@@ -47,20 +49,22 @@ fn each_stmt<'c>(body: &'c [Stmt], visit: &mut impl FnMut(&'c Stmt)) {
 /// The values of a statement itself, without those of the statements in it.
 fn own_values(code: &Code) -> Vec<&Value> {
     match code {
-        Code::Evaluate(value) | Code::If(value, ..) => vec![value],
+        Code::Evaluate(value) | Code::If(value, ..) | Code::DoWhile(_, value) => vec![value],
         Code::While { test, step, .. } => test.iter().chain(step.as_deref()).collect(),
         _ => Vec::new(),
     }
 }
 
 fn each_hot_value(body: &[Stmt], visit: &mut impl FnMut(&Value)) {
-    each_stmt(body, &mut |stmt| {
-        if let Kind::Leaf(_, code) = &stmt.kind {
-            each_code(code, true, &mut |it| {
+    for stmt in body {
+        match &stmt.kind {
+            Kind::When(test) if test.op != Op::Likely => {}
+            Kind::Leaf(_, code) => each_code(code, true, &mut |it| {
                 own_values(it).into_iter().for_each(|it| it.visit(visit))
-            });
+            }),
+            _ => each_hot_value(&stmt.body, visit),
         }
-    });
+    }
 }
 
 /// Gives the registers that remain. Subscripts may name the `lane`.
@@ -128,6 +132,10 @@ fn retain_code(body: &mut Vec<Code>, is_live: &impl Fn(&Register) -> bool) -> bo
                 has_dropped |= retain_code(yes, is_live) | retain_code(no, is_live);
                 !(yes.is_empty() && no.is_empty()) || test.has_side_effects()
             }
+            Code::DoWhile(body, _) => {
+                has_dropped |= retain_code(body, is_live);
+                true
+            }
             Code::While { body, test, .. } => {
                 has_dropped |= retain_code(body, is_live);
                 !body.is_empty() || !test.as_ref().is_some_and(|it| matches!(it.op, Op::Trips(_)))
@@ -187,13 +195,13 @@ pub fn widest_lane(body: &[Stmt]) -> u64 {
     widest
 }
 
-/// The usual operations of the largest loop that holds no other and is no copy, or 0 if there is none.
+/// The usual vector operations and accesses of the largest loop that holds no other and is no copy, or 0 if there is none.
 pub fn largest_inner_loop(body: &[Stmt]) -> usize {
     let mut largest = 0;
     let mut measure = |body: &[Stmt]| {
         let (mut size, mut computes) = (0, false);
         each_hot_value(body, &mut |it| {
-            size += usize::from(is_operation(it));
+            size += usize::from(is_operation(it) && (it.vector().is_some() || it.is_in_array()));
             computes |= matches!(it.op, Op::Lanewise(_));
         });
         largest = largest.max(if computes { size } else { 0 });

@@ -6,7 +6,6 @@
 use super::builder::{Builder, Lanes, Varying, binary, bytes, integer, lanewise, set};
 use super::conditions::Condition;
 use crate::ir::tree::BinaryOp;
-use crate::ir::types::Type;
 use crate::loops::{Intrinsic, Op, Simd, Value};
 
 #[derive(Clone)]
@@ -17,6 +16,8 @@ pub struct Mask {
     /// The innermost test alone, and together with those around it. The latter is in registers.
     pub own: Condition,
     pub all: Condition,
+    /// The masks for operands of 4 and of 8 bytes.
+    live: [Vec<Value>; 2],
     /// Whether some lane is known to run.
     pub is_occupied: bool,
     /// Whether the other lanes include iterations in which the statement has no instance.
@@ -30,11 +31,13 @@ impl Builder<'_> {
         let all = outer.as_ref().map_or(test.clone(), |it| self.conjunction(&it.all, test));
         let (id, all) =
             (self.number(), Condition { parts: self.keep_all("mask", all.parts), ..all });
-        let leaves_domain = outer.is_some_and(|it| it.leaves_domain);
+        let (leaves_domain, live) =
+            (outer.is_some_and(|it| it.leaves_domain), self.live(&all.parts));
         self.masks.push(Mask {
             id,
             epoch: id,
             own: test.clone(),
+            live,
             all,
             is_occupied: false,
             leaves_domain,
@@ -57,7 +60,16 @@ impl Builder<'_> {
         let (id, all) = (self.number(), Condition::new(parts));
         let (is_occupied, leaves_domain) =
             (self.is_occupied(), outer.is_some_and(|it| it.leaves_domain));
-        self.masks.push(Mask { id, epoch: id, own: all.clone(), all, is_occupied, leaves_domain });
+        let live = Default::default();
+        self.masks.push(Mask {
+            id,
+            epoch: id,
+            own: all.clone(),
+            all,
+            live,
+            is_occupied,
+            leaves_domain,
+        });
         let built = build(self);
         self.masks.pop();
         built
@@ -65,12 +77,19 @@ impl Builder<'_> {
 
     /// Takes the lanes where the test fails out of the innermost loop.
     pub fn narrow(&mut self, test: &Condition) -> Option<()> {
-        let (test, epoch) = (self.keep_all("mask", test.parts.clone()), self.number());
+        let test = self.keep_all("mask", test.parts.clone());
         for (active, test) in self.masks.last()?.all.parts.clone().iter().zip(&test) {
             let test = self.fitted(test, &active.ty);
             self.emit(set(active, lanewise(BinaryOp::BitAnd, active, &test)));
         }
-        self.masks.last_mut()?.epoch = epoch;
+        self.refresh()
+    }
+
+    /// Follows a change of the innermost loop's mask.
+    pub fn refresh(&mut self) -> Option<()> {
+        let (epoch, live) = (self.number(), self.live(&self.masks.last()?.all.parts.clone()));
+        let mask = self.masks.last_mut()?;
+        (mask.epoch, mask.live) = (epoch, live);
         Some(())
     }
 
@@ -135,12 +154,9 @@ impl Builder<'_> {
             return Some(value);
         };
         let mut parts = Vec::new();
-        for (part, mask) in value.parts.iter().zip(&mask.all.parts) {
-            let live = if part.is_float() {
-                self.live(mask, &part.ty)
-            } else {
-                self.fitted(mask, &part.ty)
-            };
+        let live = &mask.live[usize::from(bytes(&value.ty) == 8)];
+        for (part, mask, live) in itertools::izip!(&value.parts, &mask.all.parts, live) {
+            let live = if part.is_float() { live.clone() } else { self.fitted(mask, &part.ty) };
             parts.push(match spare {
                 0 => self
                     .bits(&lanewise(BinaryOp::BitAnd, &self.bits(part, &live.ty), &live), &part.ty),
@@ -154,11 +170,18 @@ impl Builder<'_> {
     }
 
     /// clang would drop a mask on operands if it saw that the result is chosen by the same one.
-    fn live(&mut self, mask: &Value, element: &Type) -> Value {
-        let mask = self.fitted(mask, element);
-        let zero = Op::Opaque.of([Value::number(0)], &mask.ty);
-        let ty = mask.ty.clone();
-        self.simd(Simd::Intrinsic(Intrinsic::Live, "PL_LIVE_LANES"), [mask, zero], &ty)
+    fn live(&mut self, masks: &[Value]) -> [Vec<Value>; 2] {
+        [4, 8].map(|bytes| {
+            let ty = integer(bytes, true);
+            let one = |mask| {
+                let operands = [self.fitted(mask, &ty), Op::Opaque.of([Value::number(0)], &ty)];
+                self.copy(
+                    "live",
+                    self.simd(Simd::Intrinsic(Intrinsic::Live, "PL_LIVE_LANES"), operands, &ty),
+                )
+            };
+            masks.iter().map(one).collect()
+        })
     }
 
     pub fn epoch(&self) -> Option<usize> {

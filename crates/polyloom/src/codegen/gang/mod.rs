@@ -15,7 +15,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `builder` | registers, vector types and the code so far |
-//! | `statements`, `jumps` | control flow |
+//! | `statements`, `branches`, `jumps` | control flow |
 //! | `variables`, `masks` | the state of the lanes |
 //! | `values`, `calls`, `conditions` | expressions |
 //! | `indices`, `ramps` | integers that step evenly from lane to lane |
@@ -25,6 +25,7 @@
 //!
 //! A step that cannot be vectorized gives `None`, and the loop then stays scalar.
 
+mod branches;
 mod builder;
 mod calls;
 mod conditions;
@@ -84,7 +85,10 @@ pub fn gangs(source: Source, memory: &mut Memory) -> Vec<Gang> {
 /// loop waits for its last iteration.
 fn shape(source: Source, memory: &Memory) -> Option<Shape> {
     let mut shape = Shape { lanes: source.vector_bytes as usize / 4, parts: 1 };
-    let mut body = attempt(source, memory, shape).map(|it| it.gang.body);
+    let has_doubles = liveness::holds(source.body, &|it| {
+        it.is_float() && it.is_in_array() && it.ty.bytes() == Some(8)
+    });
+    let mut body = if has_doubles { None } else { Some(attempt(source, memory, shape)?.gang.body) };
     if body.as_ref().is_none_or(|it| liveness::widest_lane(it) > 4) {
         shape.lanes /= 2;
         body = attempt(source, memory, shape).map(|it| it.gang.body);
@@ -108,6 +112,16 @@ fn attempt(source: Source, memory: &Memory, shape: Shape) -> Option<Attempt> {
             varying = builder.variables.varying;
             continue;
         }
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "TRACE gang {} {}x{} {:?} size {}",
+                source.header.counter,
+                shape.lanes,
+                shape.parts,
+                outcome,
+                liveness::size(&builder.code)
+            );
+        } // TRACE
         outcome?;
         let mut body = builder.code;
         let registers = liveness::sweep(&mut body, &builder.lane);

@@ -1,20 +1,16 @@
 //! Control flow in all the lanes. What is uniform stays a branch or a loop, and what varies becomes a mask.
 
-use super::builder::{Builder, Lanes, likely};
-use super::conditions::Condition;
+use super::branches::values;
+use super::builder::{Builder, Lanes, binary, likely};
 use super::jumps::{self, Exits};
 use super::variables::Key;
-use crate::ir::tree::UnaryOp;
+use crate::ir::tree::{BinaryOp, UnaryOp};
 use crate::loops::{Atom, Code, Index, Kind, Loop, Op, Stmt, StorageId, Test, Value};
 use crate::plan::LoopKind;
-use crate::target::tuning::gang::{LONGEST_UNROLLED, WORTH_A_BRANCH};
+use crate::target::tuning::gang::LONGEST_UNROLLED;
 
 fn not(test: Value) -> Value {
     Op::Unary(UnaryOp::Not).of([test], &Value::int())
-}
-
-fn values(body: &[Code]) -> impl Iterator<Item = &Value> {
-    body.iter().flat_map(Code::values)
 }
 
 impl Builder<'_> {
@@ -93,17 +89,33 @@ impl Builder<'_> {
         }
         let test = self.tests(tests);
         let test = self.frozen(test);
-        self.under(&test, |this| {
-            let any = this.any_runs()?;
-            let mask = this.masks.last_mut()?;
-            (mask.is_occupied, mask.leaves_domain) = (true, true);
-            let body = this.capture(|it| it.statements(&stmt.body))?;
-            // An equation picks a single iteration.
-            let is_rare = test.is_coherent() && tests.iter().any(|it| matches!(it, Test::Zero(_)));
-            this.code
-                .extend(Kind::When(if is_rare { any } else { likely(any) }).around(None, body));
-            Some(())
-        })
+        // An equation picks a single iteration. Most gangs pass any other test of the counters whole.
+        let is_equation = tests.iter().any(|it| matches!(it, Test::Zero(_)));
+        let is_rare = test.is_coherent() && self.masks.is_empty();
+        let always = test.always.clone().filter(|_| is_rare && !is_equation);
+        if let Some(always) = &always {
+            let (assigned, body) = (
+                self.variables.targets(stmt.values()),
+                self.capture(|it| it.statements(&stmt.body))?,
+            );
+            self.forget(&assigned);
+            self.code.extend(Kind::When(likely(always.clone())).around(None, body));
+        }
+        let body = self.capture(|this| {
+            this.under(&test, |this| {
+                let (any, mask) = (this.any_runs()?, this.masks.last_mut()?);
+                (mask.is_occupied, mask.leaves_domain) = (true, true);
+                let body = this.capture(|it| it.statements(&stmt.body))?;
+                this.code.extend(Kind::When(likely(any)).around(None, body));
+                Some(())
+            })
+        })?;
+        let settled = always.into_iter().chain(test.never.filter(|_| is_rare));
+        match settled.reduce(|a, b| binary(BinaryOp::BitOr, &a, &b)) {
+            Some(settled) => self.code.extend(Kind::When(not(settled)).around(None, body)),
+            None => self.code.extend(body),
+        }
+        Some(())
     }
 
     /// A loop of the plan. Where its bounds vary, it covers those of all lanes, and each lane tests its own.
@@ -238,8 +250,7 @@ impl Builder<'_> {
             Code::If(test, yes, no) => {
                 let test = self.condition(test)?;
                 let test = self.frozen(test);
-                self.masked(&test, yes)?;
-                self.masked(&test.negated(), no)
+                self.fork(&test, yes, no)
             }
             Code::DoWhile(body, test) if test.as_constant() == Some(0) => self.once(body),
             Code::DoWhile(body, test) => self.repeated(None, body, None, Some(test), dying),
@@ -250,43 +261,12 @@ impl Builder<'_> {
         }
     }
 
-    fn branch(&mut self, test: &Value, arms: [&[Code]; 2]) -> Option<()> {
+    /// One whose test is uniform.
+    pub fn branch(&mut self, test: &Value, arms: [&[Code]; 2]) -> Option<()> {
         let test = self.scalar(test)?;
-        let [yes, no] = arms.map(|arm| {
-            let (assigned, code) =
-                (self.variables.targets(values(arm)), self.capture_code(|it| it.block(arm)));
-            self.forget(&assigned);
-            code
-        });
+        let [yes, no] = arms.map(|arm| self.side(arm, |it| it.block(arm)));
         self.emit(Code::If(test, yes?, no?));
         Some(())
-    }
-
-    /// An arm of a test that varies. A long one is skipped if no lane takes it.
-    fn masked(&mut self, test: &Condition, arm: &[Code]) -> Option<()> {
-        let mut size = 0;
-        for value in values(arm) {
-            value.visit(&mut |it| {
-                let is_dear = it.target().is_some_and(Value::is_in_array)
-                    || matches!(it.op, Op::Library { .. } | Op::Helper(_));
-                size += if is_dear {
-                    WORTH_A_BRANCH
-                } else {
-                    usize::from(it.is_float() && !it.operands.is_empty())
-                };
-            });
-        }
-        self.under(test, |this| {
-            if size < WORTH_A_BRANCH && !arm.iter().any(Code::has_loop) {
-                return this.block(arm);
-            }
-            let (any, assigned) = (this.any_runs()?, this.variables.targets(values(arm)));
-            this.masks.last_mut()?.is_occupied = true;
-            let code = this.capture_code(|it| it.block(arm))?;
-            this.forget(&assigned);
-            this.emit(Code::If(likely(any), code, Vec::new()));
-            Some(())
-        })
     }
 
     /// A new variable of the vectorizer's that is 0.
@@ -318,6 +298,9 @@ impl Builder<'_> {
         let is_uniform =
             before.iter().chain(&after).copied().chain(&goes_on).all(|it| self.is_uniform(it));
         let iteration = |this: &mut Self, before: Option<&Value>| {
+            if !is_uniform {
+                this.refresh()?;
+            }
             before.map_or(Some(()), |it| this.leave_unless(it, is_uniform))?;
             let exits = Exits { skip: this.flag()?, done: done.clone() };
             this.block(&jumps::structured(body, &exits))?;

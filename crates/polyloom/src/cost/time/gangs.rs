@@ -8,7 +8,7 @@ use super::{Role, walk};
 use crate::loops::{Draft, Index, Indexer, Kind, Loop, Stmt, Storage};
 use crate::model::scop::Scop;
 use crate::target::machine::Machine;
-use crate::target::prices::MARGIN;
+use crate::target::thresholds::NOISE;
 use polyloom_isl::Result;
 
 /// The length at which the two are compared, unless the loop has its own.
@@ -53,7 +53,18 @@ impl Judge<'_> {
                     if !header.gangs.is_empty() && !body.iter().any(Stmt::has_loop) =>
                 {
                     let scalar = Loop { gangs: Vec::new(), ..(**header).clone() };
-                    if self.time(header, body) * MARGIN > self.time(&scalar, body) {
+                    if std::env::var("TRACE").is_ok() {
+                        eprintln!(
+                            "TRACE prune {} {:.0} {:.0}",
+                            header.counter,
+                            self.time(header, body),
+                            self.time(&scalar, body)
+                        );
+                    } // TRACE
+                    if std::env::var("KEEP").is_ok() {
+                        continue;
+                    } // TRACE
+                    if self.time(header, body) * NOISE > self.time(&scalar, body) {
                         header.gangs.clear();
                     }
                 }

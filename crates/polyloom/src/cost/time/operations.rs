@@ -66,6 +66,10 @@ impl Operation {
         };
         let free = Operation::new(Class::Integer, 0.0, 0.0).associative();
         match op {
+            // Every vector unit has a port for these, where an integer's price includes packing it.
+            Op::Lanewise(BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor) => {
+                Operation::new(Class::Integer, 0.4, 1.0)
+            }
             Op::Binary(op) | Op::Lanewise(op) | Op::Eager(op, _) => match op {
                 Comma => free,
                 Div if is_float && !(is_by_constant && dialect.reorders_sums) => {
@@ -93,13 +97,13 @@ impl Operation {
             }
             Op::Select(_) | Op::Masked(..) => Operation::new(Class::Select, 1.0, 3.0).associative(),
             Op::Runtime(_) => Operation::new(Class::Integer, 3.0, 3.0).associative(),
-            Op::Gather(vector) => Operation::new(Class::Shuffle, vector.lanes as f64, 4.0),
+            Op::Gather(vector) => Operation::new(Class::Shuffle, vector.lanes as f64 / 2.0, 4.0),
             Op::Lane => Operation::new(Class::Shuffle, 0.5, 3.0),
             Op::Simd(op, _) => match op {
                 Simd::Bits | Simd::Intrinsic(Intrinsic::Live, _) => free,
                 Simd::Convert | Simd::Widen => Operation::new(Class::Integer, 1.5, 4.0),
                 Simd::Shuffle(_) => Operation::new(Class::Shuffle, 2.0, 4.0),
-                Simd::Blend => Operation::new(Class::Integer, 1.5, 2.0),
+                Simd::Blend => Operation::new(Class::Integer, 1.0, 2.0),
                 Simd::At | Simd::Intrinsic(Intrinsic::MaskedLoad, _) => {
                     Operation::new(Class::Load, 1.0, 7.0)
                 }

@@ -18,7 +18,7 @@ pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
         (0..band.rows.len()).try_filter(|&at| is_free(group, &band.rows[at], FEWEST_ITERATIONS))?;
     let costs: Vec<_> =
         free.iter().map(|&at| Ok((cost(group, &band.rows[at])?, at))).collect::<Result<_>>()?;
-    let Some((own, chosen)) = costs.into_iter().rev().min_by_key(|it| it.0) else {
+    let Some((_, chosen)) = costs.into_iter().rev().min_by_key(|it| it.0) else {
         return apart(at, group);
     };
     let outer =
@@ -27,12 +27,8 @@ pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
         (0..band.rows.len()).filter(|it| !free.contains(it)).map(|it| band.rows[it].clone());
     let (row, body) = (&band.rows[chosen], Order::nest(&inner.collect_vec(), band.body.clone()));
     let inside = group.enter_all(&outer)?.enter(row)?.with_order(body.clone());
-    if body.is_straight()
-        || inside
-            .deepest()
-            .iter()
-            .try_all(|it| has_as_good(&inside, it, own / inside.deepest().len() as u32))?
-    {
+    let is_matched = |it: &Member| has_as_good(&inside, it, cost_of(group, it, row)?);
+    if body.is_straight() || inside.deepest().into_iter().try_all(is_matched)? {
         return Ok(None);
     }
     if let Some((first, rest)) = outer.split_first() {
@@ -84,14 +80,23 @@ fn cost_of(group: &Group, member: &Member, row: &Row) -> Result<u32> {
 
 /// Whether one of the loops that remain around a member is long, carries nothing, and costs at most so much.
 fn has_as_good(group: &Group, member: &Member, most: u32) -> Result<bool> {
-    let mut alone = group.only(&[member.statement]);
-    for row in alone.order.chain().0 {
-        if is_free(&alone, &row, LONG_INNER_LOOP)? && cost_of(&alone, member, &row)? <= most {
-            return Ok(true);
+    match &group.order {
+        Order::Leaf(_) => Ok(false),
+        Order::Sequence(_) => {
+            let own = group
+                .parts()
+                .into_iter()
+                .find(|it| it.order.statements().contains(&member.statement));
+            own.map_or(Ok(false), |it| has_as_good(&it, member, most))
         }
-        alone = alone.enter(&row)?;
+        Order::Loop(row, body) => {
+            let own = group.components().into_iter().find(|it| it.contains(&member.statement));
+            let is_good = cost_of(group, member, row)? <= most
+                && is_free(&group.only(&own.unwrap_or_default()), row, LONG_INNER_LOOP)?;
+            Ok(is_good
+                || has_as_good(&group.enter(row)?.with_order((**body).clone()), member, most)?)
+        }
     }
-    Ok(false)
 }
 
 /// Neighbouring elements are a vector as they lie, but a few that stay the same are best in registers.

@@ -96,9 +96,15 @@ pub fn operation(
             text: format!("*({name} *)&{}", first.bound(Binding::Prefix)),
             binding: Binding::Prefix,
         },
-        (Simd::Intrinsic(_, function), all) => {
-            Printed::call(&values.printer.require(function), all)
-        }
+        (Simd::Intrinsic(_, name), all) => macro_call(&values.printer.require(name), all),
         _ => return Err(malformed(value)),
     })
+}
+
+/// The commas between a vector's lanes must not part a macro's arguments.
+pub fn macro_call(name: &str, arguments: &[Printed]) -> Printed {
+    let shielded = |it: &Printed| {
+        if it.text.contains('{') { Printed::primary(format!("({})", it.text)) } else { it.clone() }
+    };
+    Printed::call(name, &arguments.iter().map(shielded).collect_vec())
 }

@@ -108,9 +108,9 @@ impl<'a> Values<'a> {
             (Op::Conditional, [test, yes, no]) => test.conditional(yes, no),
             (Op::Cast(name), [only]) => only.cast(name),
             (Op::Convert, [only]) => only.cast(&printer.type_name(&value.ty)?),
-            (Op::Library { name, .. }, all) => Printed::call(name, all),
+            (Op::Library { name, .. }, all) => gang::macro_call(name, all),
             (Op::Helper(id), all) => Printed::call(&region.helpers[id.0].name, all),
-            (Op::Runtime(it) | Op::Barrier(it), all) => Printed::call(&printer.require(it), all),
+            (Op::Runtime(it) | Op::Barrier(it), all) => gang::macro_call(&printer.require(it), all),
             (Op::Index(index), _) => {
                 Printed::primary(printer.operand(index)).cast(&printer.type_name(&value.ty)?)
             }
