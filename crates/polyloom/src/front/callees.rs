@@ -3,6 +3,7 @@
 use super::preprocess::Stream;
 use super::unit::Unit;
 use crate::ir::effects::has_effect;
+use crate::ir::library;
 use crate::ir::program::{Function, Program};
 use crate::ir::region::SymbolId;
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
@@ -39,6 +40,8 @@ pub struct Role {
     /// It repeats its loops. On its own it may be tiled in time, so only a loop gains by it.
     pub repeats: bool,
     pub accessor: Option<Accessor>,
+    /// It allocates or frees, or calls a function that does.
+    pub manages_memory: bool,
 }
 
 /// A function that hides the accesses of arrays from its caller.
@@ -63,6 +66,8 @@ pub fn roles(program: &Program, stream: &Stream) -> Vec<Role> {
     // A function mostly comes after those that it calls.
     for &(index, function) in &fit {
         roles[index].repeats = function.body.any(&mut |it| repeated(it, stream).is_some());
+        let calls = program.summaries[index].iter().flat_map(|it| &it.effects.library_calls);
+        roles[index].manages_memory = calls.into_iter().any(|it| library::manages_memory(it));
         let has_word = |word| stream.slice(function.body.extent).iter().any(|token| token.is(word));
         let is_indirect = |&id: &SymbolId| program.entity(id).ty.target().is_some();
         let touches_arrays = has_word("[")

@@ -8,9 +8,9 @@ use super::flow::Flow;
 use super::preprocess::{Extent, PragmaKind, Stream};
 use super::unit::Unit;
 use crate::ir::effects::{Allocation, Object, Use, UseKind, pointee};
-use crate::ir::program::{Entity, Function, Program};
+use crate::ir::program::{Binding, Entity, Function, Program};
 use crate::ir::region::{Storage, SymbolId};
-use crate::ir::tree::{Expr, ExprKind, Stmt};
+use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::TypeKind;
 
 /// A longer chain of copied pointers may lead anywhere.
@@ -42,10 +42,12 @@ pub struct Moves {
     pub tested: Vec<SymbolId>,
     /// Whether a copy of the site runs, and then the statements as they are written.
     pub is_copied: bool,
+    /// Whether the site may allocate and free, since a later pass takes that out of its trees.
+    pub elides_allocations: bool,
 }
 
 pub static IN_PLACE: Moves =
-    Moves { skipped: Vec::new(), raised: Vec::new(), tested: Vec::new(), is_copied: false };
+    Moves { skipped: Vec::new(), raised: Vec::new(), tested: Vec::new(), is_copied: false, elides_allocations: false };
 
 /// An array whose contents nothing reads after a site.
 pub struct DeadArray {
@@ -317,6 +319,47 @@ impl<'a> Site<'a> {
         is_declared.then_some(DeadArray { persists: repeats, is_confined: false })
     }
 
+    /// Whether code outside the site only tests and frees what a pointer leads to.
+    pub fn is_only_released(&self, id: SymbolId) -> bool {
+        let mut destructions = Vec::new();
+        self.function.body.each_statement(&mut |statement| {
+            if let Some((index, [argument])) = self.program.call_in(statement)
+                && argument.variable() == Some(id)
+                && self.is_destructor(&self.program.functions[index])
+            {
+                destructions.push(argument.extent.start);
+            }
+        });
+        let releases = |one: &Use| {
+            matches!(one.kind, UseKind::Test | UseKind::Free) || destructions.contains(&one.at)
+        };
+        let mut outside = self.unit.uses.of(id).iter().filter(|one| !self.holds(one.at));
+        self.unit.is_private(id)
+            && self.repeated(self.entity(id).scope.start).is_none()
+            && !self.unit.uses.is_named_unseen(id)
+            && !self.unit.uses.is_entrusted(id, true)
+            && outside.all(|one| !one.through || releases(one))
+    }
+
+    /// Whether a function does no more than test and free its parameter and the fields of that.
+    fn is_destructor(&self, function: &Function) -> bool {
+        let acts = &mut |part: &Expr| match &part.kind {
+            ExprKind::Call(callee, _) => self.program.library_name(callee) != Some("free"),
+            ExprKind::Member { base, .. } => base.variable().is_none(),
+            ExprKind::Assign(None, _, value) => !value.is_zero(),
+            ExprKind::Variable(_) => false,
+            _ => !part.is_computation(),
+        };
+        let is_involved = &mut |it: &Stmt| {
+            matches!(it.kind, StmtKind::Declaration(..) | StmtKind::Return(Some(_)))
+                || it.expressions().into_iter().any(|it| it.any(acts))
+        };
+        self.entity(function.entity).binding == Binding::Fixed
+            && self.stream.file.directives_in(self.stream.span(function.extent)).is_empty()
+            && self.stream.expansions_in(function.extent).iter().all(|it| it.dropped.is_empty())
+            && !function.body.any(is_involved)
+    }
+
     fn is_declared_dead(&self, name: &str) -> bool {
         let pragmas = self.stream.pragmas_in(self.function.extent).iter();
         let own = pragmas.filter(|pragma| pragma.is_active && pragma.kind() == PragmaKind::Dead);
@@ -346,14 +389,16 @@ impl Unit {
 
     /// Whether code from the token `end` on needs what a statement before it declares.
     pub fn is_needed_from(&self, statement: &Stmt, end: usize) -> bool {
-        statement.declared().iter().any(|&id| {
+        statement.declared().iter().any(|&id| self.is_variable_needed_from(id, end))
+    }
+
+    pub fn is_variable_needed_from(&self, id: SymbolId, end: usize) -> bool {
             let entity = self.program.entity(id);
             let spreads = |one: &Use| !one.through && one.kind.spreads();
             let is_reachable = entity.is_redeclared || self.uses.of(id).iter().any(spreads);
             let is_named = self.uses.of(id).last().is_some_and(|last| last.at >= end);
             let is_followed = end + 1 < entity.scope.end;
             is_named || (is_reachable && is_followed)
-        })
     }
 }
 

@@ -128,6 +128,11 @@ pub fn size_arguments(name: &str) -> Option<&'static [usize]> {
     }
 }
 
+/// Whether allocation elision knows the function.
+pub fn manages_memory(name: &str) -> bool {
+    matches!(name, "malloc" | "calloc" | "free")
+}
+
 fn lists(names: &str, name: &str) -> bool {
     names.split_ascii_whitespace().any(|listed| listed == name)
 }

@@ -41,6 +41,7 @@ pub struct Region {
     pub dialect: Dialect,
     /// Present if a pass has moved or added code around it.
     pub frame: Option<Frame>,
+    pub heap: Heap,
     pub obligations: Obligations,
     /// Above the id of every node.
     pub next_id: u32,
@@ -65,6 +66,8 @@ pub enum Pass {
     Chunking,
     /// The region's allocations have moved before it, and its calls of `free` after it.
     Hoisting,
+    /// The region's statements allocate and free blocks, and its trees do not. See [`Heap`].
+    Elision,
     /// The region is one thread's iterations of a loop under the user's `omp for`.
     Sharing,
 }
@@ -81,6 +84,31 @@ pub enum Part {
     Numbering(usize),
     /// A line that opens the block for when an allocation has failed, with its condition.
     OnFailure(String),
+}
+
+/// What the new code does in place of the allocations that the trees have lost.
+#[derive(Clone, Debug, Default)]
+pub struct Heap {
+    pub blocks: Vec<Block>,
+    /// Statements that follow the new loops. They hand on pointers, and free older blocks.
+    pub afterwards: Vec<String>,
+    /// The most blocks that the original holds at once.
+    pub most_live: usize,
+    /// Whether some block is a struct whose fields have become variables.
+    pub has_structs: bool,
+}
+
+/// An allocation that the new code makes first, if it needs the block at all.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// Of the symbol that points to it.
+    pub name: String,
+    pub declaration: String,
+    /// `malloc` or `calloc`, and its arguments.
+    pub allocator: String,
+    pub sizes: String,
+    /// Whether code after the region frees it.
+    pub outlives: bool,
 }
 
 /// A loop under an OpenMP pragma of the user's, which the rewritten loops do not have.

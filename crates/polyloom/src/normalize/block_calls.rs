@@ -201,7 +201,10 @@ impl Context<'_> {
         let stays_inside = enclosing_part(pointer).is_none_or(|part| {
             let own = lengths(&part.ty).unwrap_or_default();
             let fills = matches!((&own[..], &rows[..]), ([own, ..], [only]) if self.is_same_length(own, only));
-            std::ptr::eq(part, pointer) && fills
+            // Nothing follows a flexible array member.
+            let is_flexible = matches!(part.kind, ExprKind::Member { .. })
+                && matches!(part.ty.kind, TypeKind::Array(_, None));
+            is_flexible || std::ptr::eq(part, pointer) && fills
         });
         stays_inside.then_some((rows, inner))
     }

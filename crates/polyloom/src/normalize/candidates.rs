@@ -2,7 +2,7 @@
 
 use super::search::without_braces;
 use super::unswap::Swaps;
-use super::{Arrangement, BodyKind, Inlined, Unread, admission, chunking, hoisting, inline};
+use super::{Arrangement, BodyKind, Inlined, Unread, admission, chunking, elision, hoisting, inline};
 use crate::diag::Span;
 use crate::front::Unit;
 use crate::front::site::{Site, extent_of};
@@ -33,16 +33,17 @@ impl Unit {
         all
     }
 
-    /// The regions that chunking and hoisting make, outer ones first. They may overlap. A chunk
+    /// The regions that chunking, elision and hoisting make, outer ones first. They may overlap. A chunk
     /// repeats a loop's body, which keeps its temporaries from giving up their storage.
     pub fn rearranged(&self, goal: Goal) -> Vec<Region> {
-        let (mut chunks, mut hoistings) = (Vec::new(), Vec::new());
+        let (mut chunks, mut elisions, mut hoistings) = (Vec::new(), Vec::new(), Vec::new());
         for (index, function) in self.own_functions() {
             function.body.each_statement(&mut |stmt| match &stmt.kind {
                 StmtKind::For { .. } if goal == Goal::Speed => {
                     chunks.extend(chunking::arrange(self, index, stmt))
                 }
                 StmtKind::Block(list) if self.marks.is_empty() => {
+                    elisions.extend(elision::regions(self, index, list, |it| self.arranged(it)));
                     hoistings.extend(hoisting::arrange(self, index, list))
                 }
                 _ => {}
@@ -58,10 +59,25 @@ impl Unit {
                 run.iter()
                     .all(|stmt| extent_of(it.statements).contains(stmt.extent) || !stmt.has_loop())
             };
+            let whole = |it: &Arrangement| self.arranged(it).filter(|_| is_whole(it));
+            elisions.extend(elision::regions(self, search.function, run, whole));
             hoistings
                 .extend(hoisting::arrange(self, search.function, run).into_iter().filter(is_whole));
         }
-        chunks.iter().chain(&hoistings).filter_map(|it| self.arranged(it)).collect()
+        let [chunks, hoistings] = [chunks, hoistings]
+            .map(|all| all.iter().filter_map(|it| self.arranged(it)).collect::<Vec<_>>());
+        elisions.retain(|region| self.needs_elision(region, &hoistings));
+        [chunks, elisions, hoistings].concat()
+    }
+
+    /// Hoisting keeps the allocations as the user wrote them, so it goes first where it reaches the
+    /// same loops. Where all of them are the function's own, so does a plain region.
+    fn needs_elision(&self, region: &Region, hoistings: &[Region]) -> bool {
+        let Some((_, run)) = self.search_at(region.span) else { return false };
+        let mut nests = run.iter().filter(|it| elision::runs_loops(self, it));
+        let covers = |other: &Region| nests.clone().all(|it| other.span.contains(it.span));
+        region.heap.has_structs
+            || !hoistings.iter().any(covers) && nests.any(|it| elision::allocates(self, it))
     }
 
     /// The smaller hoistings on each side of what has kept a hoisted region from being planned.
@@ -71,6 +87,10 @@ impl Unit {
             return Vec::new();
         };
         let sides = run.split(|stmt| stmt.span.contains(at)).filter(|side| side.len() < run.len());
+        if region.frame.as_ref().is_some_and(|it| it.pass == Pass::Elision) {
+            let regions = |side| elision::regions(self, search.function, side, |it| self.arranged(it));
+            return sides.flat_map(regions).filter(|it| it.heap.has_structs).collect();
+        }
         let found = sides.flat_map(|side| hoisting::arrange(self, search.function, side));
         found.filter_map(|it| self.arranged(&it)).collect()
     }
@@ -82,10 +102,12 @@ impl Unit {
         let (search, run) =
             self.search_at(*span).filter(|(_, run)| std::ptr::eq(*run, *statements))?;
         let site = Site { moves, ..search.site(run) };
-        let region = admission::region(site, *span, steps.as_ref(), BodyKind::Helper).ok()?;
+        let callees = if moves.elides_allocations { BodyKind::Inlinable } else { BodyKind::Helper };
+        let region = admission::region(site, *span, steps.as_ref(), callees).ok()?;
         let first = if steps.is_some() { *span } else { run[0].span };
         let line = self.line_of(mark.map_or(first, |mark| mark.begin).start);
-        Some(Region { line, marked: mark.is_some(), frame: Some(frame.clone()), ..region })
+        let region = Region { line, marked: mark.is_some(), frame: Some(frame.clone()), ..region };
+        if moves.elides_allocations { elision::finish(site, region) } else { Some(region) }
     }
 
     /// The region with its callees inlined and its pointers unswapped, if something may come of
@@ -104,6 +126,7 @@ impl Unit {
                     .into_iter()
                     .find(|it| it.span == plain.span)?,
             ),
+            Some(Pass::Elision) => return None,
             None => None,
         };
         let mut site = search.site(run);

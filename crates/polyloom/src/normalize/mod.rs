@@ -6,8 +6,8 @@
 //! its own table of variables, its spellings and its facts. These passes only respell the code.
 //!
 //! Other passes pay only sometimes, so their results are candidates beside the plain region:
-//! `inline` and `unswap` (see `Unit::inlined`), and `chunking` and `hoisting`, which also put code
-//! around the region (see `Unit::rearranged`). So is its `canonical` form.
+//! `inline` and `unswap` (see `Unit::inlined`), and `chunking`, `hoisting` and `elision`, which also
+//! put code around the region (see `Unit::rearranged`). So is its `canonical` form.
 
 mod admission;
 mod assertions;
@@ -17,6 +17,7 @@ mod canonical;
 mod chunking;
 mod continues;
 mod declarations;
+mod elision;
 mod headers;
 mod hoisting;
 mod inline;

@@ -12,7 +12,7 @@ use crate::diag::{Refusal, Span};
 use crate::front::Unit;
 use crate::front::marks::Mark;
 use crate::front::preprocess::{FileKind, PragmaKind};
-use crate::front::site::{Site, extent_of};
+use crate::front::site::{IN_PLACE, Moves, Site, extent_of};
 use crate::ir::program::Unparsed;
 use crate::ir::region::Region;
 use crate::ir::tree::{Expr, ExprKind, Extent, Stmt, StmtKind, UnaryOp};
@@ -33,10 +33,14 @@ pub struct Unread {
 impl Unit {
     /// Whether a statement can be part of a region, so that nothing jumps from it or to it.
     pub(super) fn check(&self, function: usize, statement: &Stmt) -> Result<(), Refusal> {
+        self.check_moved(function, statement, &IN_PLACE)
+    }
+
+    pub(super) fn check_moved(&self, function: usize, statement: &Stmt, moves: &Moves) -> Result<(), Refusal> {
         self.check_parallel(statement)?;
         self.check_pragmas(Extent { start: statement.extent.start + 1, ..statement.extent })?;
         self.check_directives(statement.span)?;
-        admission::check(self.site(function, statement))
+        admission::check(Site { moves, ..self.site(function, statement) })
     }
 
     /// A search that has gone down to a region, and the region's statements.

@@ -18,6 +18,7 @@ use crate::ir::types::{Rank, Type, TypeKind};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The loops of a site that can lose their swaps, by their bodies.
+#[derive(Default)]
 pub struct Swaps(BTreeMap<Extent, Rotation>);
 
 impl Swaps {

@@ -13,7 +13,7 @@ use crate::ir::region::{FunctionId, Helper, SymbolId};
 use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::{Type, TypeKind};
 use crate::normalize::hoisting::Stage;
-use crate::normalize::{BodyKind, block_calls};
+use crate::normalize::{BodyKind, block_calls, elision};
 
 const MAX_HELPER_DEPTH: usize = 32;
 
@@ -31,6 +31,10 @@ impl Admission<'_> {
             {
                 call.kind = ExprKind::Constant(join(site.stream.slice(extent)).into());
                 return Ok(());
+            }
+            // Elision leaves none of these calls, or gives up the region.
+            (Some(name), _) if site.moves.elides_allocations && library::manages_memory(name) => {
+                Callee::Pure(name.into())
             }
             (Some(name), _) if library::pure_result(name).is_some() => {
                 Callee::Pure(site.callable(own_name, written.extent)?.into())
@@ -235,18 +239,19 @@ impl Admission<'_> {
             .chain(&block)
             .map(|&id| self.new_symbol(id, site.stream.span(function.extent), false));
         let parameters = parameters.collect::<Result<Vec<_>, _>>()?;
-        let kind = if is_portable && site.unit.roles[index].has_nest {
-            self.callees
-        } else {
-            BodyKind::Helper
-        };
+        let is_elided = site.moves.elides_allocations && site.unit.roles[index].manages_memory;
+        let may_be_inlined = is_portable && (site.unit.roles[index].has_nest || is_elided);
+        let kind = if may_be_inlined { self.callees } else { BodyKind::Helper };
         let StmtKind::Block(list) = &function.body.kind else { unreachable!("a body is a block") };
         let (mut list, counters) =
             (stage.map_or_else(|| list.clone(), |it| it.rest), self.context.added.len());
-        if is_portable && site.unit.roles[index].has_nest {
+        if is_elided {
+            elision::handlers::run(site, &mut list);
+        }
+        if may_be_inlined {
             block_calls::run(&mut self.context, &mut list, BodyKind::Region);
         }
-        let mut needs_inlining = is_split || self.context.added.len() > counters;
+        let mut needs_inlining = is_split || is_elided || self.context.added.len() > counters;
         self.callers.push(index);
         let body = self.statements(&list, kind);
         self.callers.pop();

@@ -217,6 +217,10 @@ impl Admission<'_> {
         let size = match (self.size_formula(expr, measured), text) {
             (Some(formula), _) => Some(formula),
             (None, Some(text)) if is_fixed => Some(ExprKind::Constant(format!("({text})").into())),
+            (None, None) if self.site.can_declare(measured) => {
+                let name = self.site.program.layout(measured).and_then(|it| it.name.as_ref());
+                name.map(|name| ExprKind::Constant(format!("(sizeof({name}))").into()))
+            }
             _ => None,
         };
         // Only an operand of variable length is evaluated.

@@ -12,7 +12,7 @@ mod facts;
 mod indirect_calls;
 
 use super::chunking::Steps;
-use super::{Added, BodyKind, Context, limits};
+use super::{Added, BodyKind, Context, elision, limits};
 use crate::diag::{Refusal, Span};
 use crate::front::site::{Site, extent_of};
 use crate::ir::program::Layout;
@@ -128,6 +128,11 @@ impl<'a> Admission<'a> {
         let kept = self.site.kept();
         kept.iter().try_for_each(|list| self.context.assumptions.rely_on(extent_of(list)))?;
         match (&kept[..], steps) {
+            ([whole], None) if self.site.moves.elides_allocations => {
+                let mut list = whole.to_vec();
+                elision::handlers::run(self.site, &mut list);
+                self.statements(&list, BodyKind::Region)
+            }
             ([whole], None) => self.statements(whole, BodyKind::Region),
             (_, None) => self.statements(&kept.concat(), BodyKind::Region),
             (_, Some(steps)) => {

@@ -201,7 +201,7 @@ impl<'a> Hoisting<'a> {
                 skipped: extents(moved),
                 raised: extents(raised),
                 tested: nullable,
-                is_copied: false,
+                ..Moves::default()
             },
             steps: None,
             frame: Frame { pass: Pass::Hoisting, replaced: span, before, statements, after },

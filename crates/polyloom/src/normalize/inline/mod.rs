@@ -17,6 +17,8 @@ mod fields;
 mod prune;
 mod returns;
 
+pub(super) use prune::run as prune;
+
 use super::limits;
 use super::unswap::Swaps;
 use crate::front::callees::{Accessor, Role};
@@ -25,7 +27,7 @@ use crate::front::site::Site;
 use crate::ir::effects::{Effects, UseKind, has_effect};
 use crate::ir::program::Function;
 use crate::ir::region::{FunctionId, Helper, Region, Storage, SymbolId};
-use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use crate::ir::types::{Type, TypeKind};
 use copy::{Copier, takes};
 use std::mem::take;
@@ -192,7 +194,10 @@ impl<'a> Inliner<'a> {
             return Some(false);
         };
         let (role, mut arguments) = (self.role(*id), arguments.clone());
-        if self.site.unit.roles[self.region.helpers[id.0].origin].has_nest {
+        if self.is_elided(expr.without_casts()) {
+            body.append(&mut self.instance(*id, arguments, None)?);
+            return Some(true);
+        } else if self.site.unit.roles[self.region.helpers[id.0].origin].has_nest {
             if self.is_shared(expr)
                 || !role.has_nest
                 || (role.repeats
@@ -212,13 +217,40 @@ impl<'a> Inliner<'a> {
         Some(true)
     }
 
+    /// Whether it is a call that allocates or frees, which elision has to see. The order of its
+    /// arguments must not matter.
+    fn is_elided(&self, call: &Expr) -> bool {
+        let ExprKind::Call(Callee::Helper(id), arguments) = &call.kind else { return false };
+        let acts = |it: &Expr| writes(it) || !Effects::of(&self.region, it).writes.is_empty();
+        let others = || arguments.iter().filter(|it| !self.is_steady(it));
+        self.site.moves.elides_allocations
+            && self.loop_depth == 0
+            && self.role(*id).manages_memory
+            && !arguments.iter().any(writes)
+            && (!arguments.iter().any(acts) || others().count() == 1)
+            && !self.is_shared(call)
+    }
+
     fn is_shared(&self, call: &Expr) -> bool {
         self.region.shared_loops.iter().any(|it| it.span.contains(call.span))
     }
 
     /// Inlines the call of `sum += sweep(u)`, which may write since nothing else is evaluated.
     fn assigned_call(&mut self, expr: &mut Expr, before: &mut Vec<Stmt>) -> Option<()> {
-        if let ExprKind::Assign(operator, target, call) = &mut expr.kind
+        if let ExprKind::Assign(None, target, value) = &mut expr.kind
+            && self.is_elided(value.without_casts())
+            && !has_effect(&self.region, target)
+            && self.keeps_its_place(target)
+        {
+            let mut call = &mut **value;
+            while matches!(call.kind, ExprKind::Cast(..)) {
+                call.spelling = None;
+                call = call.operands_mut().pop()?;
+            }
+            let ExprKind::Call(Callee::Helper(id), arguments) = &call.kind else { return None };
+            call.kind = self.reader(*id, arguments, call, before)?;
+            (call.spelling, expr.spelling) = (None, None);
+        } else if let ExprKind::Assign(operator, target, call) = &mut expr.kind
             && target.variable().is_some()
             && (operator.is_none() || self.is_steady(target))
             && let ExprKind::Call(Callee::Helper(id), arguments) = &call.kind
@@ -234,6 +266,17 @@ impl<'a> Inliner<'a> {
             (call.spelling, expr.spelling) = (None, None);
         }
         Some(())
+    }
+
+    /// Whether no call can make an lvalue another object.
+    fn keeps_its_place(&self, lvalue: &Expr) -> bool {
+        match &lvalue.kind {
+            ExprKind::Member { base, arrow: false, .. } => self.keeps_its_place(base),
+            ExprKind::Member { base, .. } | ExprKind::Unary(UnaryOp::Deref, base) => {
+                self.is_steady(base)
+            }
+            _ => lvalue.variable().is_some(),
+        }
     }
 
     /// Inlines the values of calls in an expression that is no part of another. Those that take
@@ -396,6 +439,9 @@ impl<'a> Inliner<'a> {
             };
             Some(Stmt::made(StmtKind::Expr(expr), span))
         })?;
+        if site.moves.elides_allocations {
+            self.list(&mut start)?;
+        }
         self.list(&mut body)?;
         let depth = body.iter().map(nesting).max().unwrap_or(0);
         self.has_nests |= depth > 0;

@@ -13,6 +13,7 @@
 //! if (!done_) /* the original loops */
 //! ```
 
+mod blocks;
 mod captures;
 mod entry;
 mod errors;
@@ -107,14 +108,17 @@ fn fast_path(printer: Printer, loops: &Loops) -> Result<(Vec<Line>, Option<Strin
     let types = types.map(|it| storage::vector_type(&printer, it));
     code.extend(nest::for_gnu_c(types.try_collect()?, Vec::new()));
     let allocation = storage::allocation(&printer, &loops.storages, &block)?;
-    let done = (allocation.is_some() || team.is_some()).then(|| printer.fresh("done"));
+    let blocks = blocks::needed(&printer, &body);
+    let may_fail = allocation.is_some() || team.is_some() || !blocks.is_empty();
+    let done = may_fail.then(|| printer.fresh("done"));
     body.extend(done.iter().map(|done| Line::Plain(format!("{done} = 1;"))));
     if let Some(allocation) = allocation {
         body.push(printer.release(&block));
         body = [allocation, vec![Line::If(block, body, Vec::new())]].concat();
     }
     code.extend(body);
-    Ok((if let Some(team) = team { team.around(code) } else { code }, done))
+    let code = if let Some(team) = team { team.around(code) } else { code };
+    Ok((blocks::around(&printer, &blocks, code, done.as_deref()), done))
 }
 
 /// The constants that hold the parameters which `code` uses.
