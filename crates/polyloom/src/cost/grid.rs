@@ -8,9 +8,11 @@ use super::time::Numeric;
 use super::values::Values;
 use crate::loops::Indexer;
 use crate::model::scop::Scop;
-use crate::target::thresholds::LARGEST_FOLDED_MACRO;
+use crate::target::thresholds::{LARGEST_FOLDED_MACRO, TYPICAL_SIZE};
 use itertools::Itertools;
+use petgraph::unionfind::UnionFind;
 use polyloom_isl::{PwAff, Result};
+use std::collections::BTreeMap;
 
 /// The points for each size that varies, and the most in all.
 const POINTS_PER_SIZE: usize = 42;
@@ -26,6 +28,8 @@ pub struct Grid {
     /// The values of the parameters at each point.
     pub points: Vec<Vec<f64>>,
     pub typical: Vec<f64>,
+    /// For each parameter, a number that it shares with those that vary along with it.
+    kin: Vec<usize>,
 }
 
 pub struct Size {
@@ -46,12 +50,14 @@ pub struct Driver {
 
 impl Grid {
     /// Macros keep their values if they `are_final`, and otherwise at every other point.
-    pub fn new(scop: &Scop, are_final: bool) -> Result<Grid> {
+    /// The stages of a pipeline have images of one size, whichever parameters tell that.
+    pub fn new(scop: &Scop, are_final: bool, is_pipeline: bool) -> Result<Grid> {
         let typical = Values::choose(scop, &[])?.0.numbers();
         let mut nests = sizes::boxes(scop, scop.statements.iter().map(|it| &it.domain))?;
         nests.sort_by_key(|it| std::cmp::Reverse(sizes::volume(it)));
         let sides = nests.first().map_or(0, Vec::len);
-        let mut grid = Grid { sizes: Vec::new(), sides, points: Vec::new(), typical };
+        let kin = if is_pipeline { kin(scop)? } else { (0..typical.len()).collect() };
+        let mut grid = Grid { sizes: Vec::new(), sides, points: Vec::new(), typical, kin };
         for (at, extent) in nests.iter().flatten().enumerate() {
             let size = grid.size(scop, extent, are_final)?;
             grid.sizes.extend(Some(size).filter(|it| at < sides || it.driver.is_some()));
@@ -74,7 +80,9 @@ impl Grid {
             (value.at(&later) - value.at(&self.typical)) / 1024.0
         };
         let growing = (0..scop.parameters.len()).filter(|&it| slope(it) > 0.0).collect_vec();
-        let is_new = self.drivers().all(|(_, it)| !growing.contains(&it.parameter));
+        let is_new = self
+            .drivers()
+            .all(|(_, it)| growing.iter().all(|&own| self.kin[own] != self.kin[it.parameter]));
         let may_vary = |&it: &usize| {
             scop.parameters[it].known_value.is_none_or(|it| !are_final && it > LARGEST_FOLDED_MACRO)
         };
@@ -111,6 +119,12 @@ impl Grid {
                     point[driver.parameter] + (wanted - size.value.at(&point)) / driver.slope;
                 let known = driver.known.filter(|_| number.is_multiple_of(2));
                 point[driver.parameter] = known.unwrap_or(value.round().min(driver.most));
+                let change = point[driver.parameter] - self.typical[driver.parameter];
+                for other in self.kin.iter().positions(|&it| it == self.kin[driver.parameter]) {
+                    if other != driver.parameter {
+                        point[other] = (self.typical[other] + change).max(0.0);
+                    }
+                }
             }
             point
         };
@@ -128,4 +142,38 @@ impl Grid {
         }
         at_scale(low)
     }
+}
+
+/// Joins the parameters that end loops along one coordinate of an image, unless the model bounds them.
+fn kin(scop: &Scop) -> Result<Vec<usize>> {
+    let (count, mut first) = (scop.parameters.len(), BTreeMap::new());
+    let mut sets = UnionFind::new(count);
+    let is_open = |at: usize| {
+        let values = scop.space.parameter(at).to_piecewise().intersect_params(&scop.context);
+        Ok(values.max_value().integer()?.is_none_or(|most| most > TYPICAL_SIZE))
+    };
+    let are_open: Vec<bool> = (0..count).map(is_open).collect::<Result<_>>()?;
+    for statement in &scop.statements {
+        let bounds = statement.domain.remove_divs().simple_hull().relaxation()?.inequalities;
+        let end = |iterator: usize| {
+            let upper = bounds.iter().filter(|row| row[1 + count + iterator] == -1);
+            let named = upper.flat_map(|row| (0..count).filter(|&at| row[1 + at] == 1));
+            named.filter(|&at| are_open[at]).exactly_one().ok()
+        };
+        for access in statement.accesses.iter().filter(|it| it.subscripts.len() > 1) {
+            for (at, subscript) in access.subscripts.iter().enumerate() {
+                let Some(subscript) = subscript.as_affine() else { continue };
+                for (_, piece) in subscript.pieces()? {
+                    let slopes = piece.coefficients()?.inputs;
+                    if let Some(parameter) = slopes.iter().rposition(|&it| it == 1).and_then(end) {
+                        sets.union(
+                            *first.entry((access.array, at)).or_insert(parameter),
+                            parameter,
+                        );
+                    }
+                }
+            }
+        }
+    }
+    Ok(sets.into_labeling())
 }

@@ -50,6 +50,10 @@ impl Dialect {
             most_peeled: if is_clang { 64 } else { 17 },
             lacks_malloc: value("__STDC_HOSTED__").is_some_and(|hosted| hosted == "0")
                 && !stream.tokens.iter().any(|token| token.is("malloc")),
+            keeps_allocations: value("__STDC_HOSTED__").is_some_and(|hosted| hosted == "0")
+                || ["builtin", "builtin-malloc", "builtin-calloc", "builtin-free"]
+                    .into_iter()
+                    .any(|name| is_on(name) == Some(false)),
             is_clang,
             vectorizer: build.vectorizer(),
             has_vectors: build.has_vectors() && is_on("trapv") != Some(true),

@@ -46,8 +46,13 @@ pub struct Moves {
     pub elides_allocations: bool,
 }
 
-pub static IN_PLACE: Moves =
-    Moves { skipped: Vec::new(), raised: Vec::new(), tested: Vec::new(), is_copied: false, elides_allocations: false };
+pub static IN_PLACE: Moves = Moves {
+    skipped: Vec::new(),
+    raised: Vec::new(),
+    tested: Vec::new(),
+    is_copied: false,
+    elides_allocations: false,
+};
 
 /// An array whose contents nothing reads after a site.
 pub struct DeadArray {
@@ -393,12 +398,12 @@ impl Unit {
     }
 
     pub fn is_variable_needed_from(&self, id: SymbolId, end: usize) -> bool {
-            let entity = self.program.entity(id);
-            let spreads = |one: &Use| !one.through && one.kind.spreads();
-            let is_reachable = entity.is_redeclared || self.uses.of(id).iter().any(spreads);
-            let is_named = self.uses.of(id).last().is_some_and(|last| last.at >= end);
-            let is_followed = end + 1 < entity.scope.end;
-            is_named || (is_reachable && is_followed)
+        let entity = self.program.entity(id);
+        let spreads = |one: &Use| !one.through && one.kind.spreads();
+        let is_reachable = entity.is_redeclared || self.uses.of(id).iter().any(spreads);
+        let is_named = self.uses.of(id).last().is_some_and(|last| last.at >= end);
+        let is_followed = end + 1 < entity.scope.end;
+        is_named || (is_reachable && is_followed)
     }
 }
 

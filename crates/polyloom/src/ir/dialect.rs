@@ -35,6 +35,8 @@ pub struct Dialect {
     pub most_peeled: i64,
     /// The build is freestanding, and the file does not show that it has a heap.
     pub lacks_malloc: bool,
+    /// The compiler may not drop a call of `malloc`, `calloc` or `free`.
+    pub keeps_allocations: bool,
     pub is_clang: bool,
     pub vectorizer: Vectorizer,
     /// The compiler and the target have the vectors that gangs are written in, and vectors are wanted.

@@ -94,7 +94,7 @@ pub struct Heap {
     pub afterwards: Vec<String>,
     /// The most blocks that the original holds at once.
     pub most_live: usize,
-    /// Whether some block is a struct whose fields have become variables.
+    /// Whether the fields of some structs have become variables.
     pub has_structs: bool,
 }
 
@@ -104,11 +104,17 @@ pub struct Block {
     /// Of the symbol that points to it.
     pub name: String,
     pub declaration: String,
-    /// `malloc` or `calloc`, and its arguments.
-    pub allocator: String,
-    pub sizes: String,
+    pub source: Source,
     /// Whether code after the region frees it.
     pub outlives: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// `malloc` or `calloc`, and its arguments.
+    Call(String, String),
+    /// The rest of an earlier block, after the struct that this pointer leads to.
+    After(String),
 }
 
 /// A loop under an OpenMP pragma of the user's, which the rewritten loops do not have.
@@ -183,6 +189,8 @@ pub struct Temporary {
     pub persists: bool,
     /// Nothing outside the region reads or writes the contents.
     pub is_confined: bool,
+    /// It holds no values on entry, not even zeros.
+    pub is_unset: bool,
     /// Present where nothing could tell if it were smaller.
     pub shrinking: Option<Shrinking>,
     /// Present where it holds zeros on entry: loops that write them again.

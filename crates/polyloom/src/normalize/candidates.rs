@@ -2,7 +2,9 @@
 
 use super::search::without_braces;
 use super::unswap::Swaps;
-use super::{Arrangement, BodyKind, Inlined, Unread, admission, chunking, elision, hoisting, inline};
+use super::{
+    Arrangement, BodyKind, Inlined, Unread, admission, chunking, elision, hoisting, inline,
+};
 use crate::diag::Span;
 use crate::front::Unit;
 use crate::front::site::{Site, extent_of};
@@ -88,7 +90,8 @@ impl Unit {
         };
         let sides = run.split(|stmt| stmt.span.contains(at)).filter(|side| side.len() < run.len());
         if region.frame.as_ref().is_some_and(|it| it.pass == Pass::Elision) {
-            let regions = |side| elision::regions(self, search.function, side, |it| self.arranged(it));
+            let regions =
+                |side| elision::regions(self, search.function, side, |it| self.arranged(it));
             return sides.flat_map(regions).filter(|it| it.heap.has_structs).collect();
         }
         let found = sides.flat_map(|side| hoisting::arrange(self, search.function, side));

@@ -36,7 +36,12 @@ impl Unit {
         self.check_moved(function, statement, &IN_PLACE)
     }
 
-    pub(super) fn check_moved(&self, function: usize, statement: &Stmt, moves: &Moves) -> Result<(), Refusal> {
+    pub(super) fn check_moved(
+        &self,
+        function: usize,
+        statement: &Stmt,
+        moves: &Moves,
+    ) -> Result<(), Refusal> {
         self.check_parallel(statement)?;
         self.check_pragmas(Extent { start: statement.extent.start + 1, ..statement.extent })?;
         self.check_directives(statement.span)?;

@@ -99,6 +99,8 @@ pub enum Scheduler {
     Pluto,
     /// Regular dependences first, then fusion with shifting
     TwoPhase,
+    /// The stages of a pipeline in one loop over the rows of its images
+    Rows,
     /// Partitions that communicate least
     Partition,
     /// The least latency

@@ -8,6 +8,7 @@ use crate::options::Goal;
 use crate::schedule::original;
 use crate::schedule::periodic::{self, Cut};
 use crate::transform::Group;
+use crate::transform::recipes::pipeline::Fusion;
 use crate::transform::recipes::product;
 use crate::transform::storage::{self, Expansion};
 use std::borrow::Cow;
@@ -53,6 +54,28 @@ impl<'a> Analysed<'a> {
     /// Whether most of the work, in the order of the text, is filters with short windows.
     pub fn is_filters(&self) -> Result<bool, Stop> {
         Ok(lowering::is_mostly_filters(&self.as_written())?)
+    }
+
+    /// Whether it is a pipeline that fusion by rows contracts, `wholly` or in part, and fusion in
+    /// every dimension may not.
+    pub fn needs_rows(&self, wholly: bool) -> Result<bool, Stop> {
+        let fusion = Fusion::find(&self.scop, &self.dependences)?;
+        let fusion = fusion.filter(|it| it.rings_an_image && !(wholly && it.keeps_an_image));
+        Ok(fusion.map_or(Ok(false), |it| it.reshapes())?)
+    }
+
+    /// The model with the bounds on its windows that a fusion needs, if it needs any.
+    pub fn bounded(fusion: &Fusion) -> Result<Option<Analysed<'a>>, Stop> {
+        let owned = |(scop, dependences)| Analysed {
+            scop: Cow::Owned(scop),
+            dependences: Cow::Owned(dependences),
+        };
+        Ok(fusion.bounded()?.map(owned))
+    }
+
+    /// Likewise for its own fusion by rows.
+    pub fn with_bounded_windows(&self) -> Result<Option<Analysed<'a>>, Stop> {
+        Fusion::find(&self.scop, &self.dependences)?.map_or(Ok(None), |it| Analysed::bounded(&it))
     }
 
     fn as_written(&self) -> Group<'_> {

@@ -11,6 +11,7 @@ use crate::options::{Fuse, Options, Scheduler, Tiling};
 use crate::schedule::periodic::Cut;
 use crate::schedule::tree::Schedule;
 use crate::schedule::{feautrier, original, partition, pluto, two_phase};
+use crate::transform::recipes::pipeline::Fusion;
 use crate::transform::storage;
 use polyloom_isl::Aff;
 
@@ -103,6 +104,17 @@ fn plan_expanded(model: &Analysed, options: &Options) -> Result<Candidate, Stop>
             remarks = placement.blocked;
             placement.schedule
         }
+        Scheduler::Rows => match Fusion::find(scop, dependences)? {
+            Some(fusion) => {
+                if let Some(bounded) = Analysed::bounded(&fusion)? {
+                    return plan_expanded(&bounded, options);
+                }
+                let placement = fusion.placement()?;
+                pipeline = lowering::lower_pipeline(scop, dependences, &placement, options)?;
+                placement.schedule
+            }
+            None => original::schedule(scop),
+        },
         Scheduler::Partition => {
             let partition::Partitioned { schedule, communication_free, pipelined } =
                 partition::schedule(scop, dependences)?;

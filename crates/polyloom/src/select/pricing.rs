@@ -9,6 +9,7 @@ use crate::codegen;
 use crate::cost::grid::Grid;
 use crate::cost::time::{Prediction, Profile, Role, Time, gangs};
 use crate::cost::values::Values;
+use crate::model::scop::Scop;
 use crate::options::Options;
 use crate::plan::BreakEven;
 use crate::target::machine::Machine;
@@ -52,14 +53,17 @@ impl Priced {
 }
 
 impl<'a> Pricing<'a> {
+    /// A `pipeline` is a model of the region that is fused by rows. Its sizes are the ones tried.
     pub fn new(
         region: &'a AnalysedRegion,
+        pipeline: Option<&Scop>,
         options: &'a Options,
         is_taken: IsTaken<'a>,
     ) -> Result<Pricing<'a>, Stop> {
         let (scop, machine) = (&region.scop, Machine::of(options.target));
         let original = Baseline::new(region, &machine, is_taken)?;
-        let grid = Grid::new(scop, options.known_to_compile)?;
+        let is_pipeline = pipeline.is_some() || scop.region.heap.has_structs;
+        let grid = Grid::new(pipeline.unwrap_or(scop), options.known_to_compile, is_pipeline)?;
         let is_sequential = options.serial && !scop.region.dialect.has_openmp;
         let threads = if is_sequential { [0; 2] } else { THREADS };
         let times = times(|at, on| original.time(at, on), original.has_threads(), &grid, threads);

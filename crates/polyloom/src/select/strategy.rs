@@ -72,6 +72,11 @@ impl Facts<'_> {
                 let Some(folded) = self.model.folded(Cut::OuterAxes)? else { continue };
                 self.model = folded;
             }
+            if strategy.scheduler == Scheduler::Rows
+                && let Some(bounded) = self.model.with_bounded_windows()?
+            {
+                self.model = bounded;
+            }
             return Ok(Strategy { is_folded: false, ..strategy });
         }
         Ok(rules::USUAL_STRATEGY)
@@ -118,7 +123,8 @@ impl Facts<'_> {
 
     fn fastest(&self, first: Strategy, is_taken: IsTaken) -> Result<Candidate, Stop> {
         let (options, start) = (self.options, work_done());
-        let pricing = Pricing::new(self.region, options, is_taken)?;
+        let pipeline = (first.scheduler == Scheduler::Rows).then_some(&*self.model.scop);
+        let pricing = Pricing::new(self.region, pipeline, options, is_taken)?;
         let in_gangs = self.in_gangs(&pricing)?;
         if std::env::var("FORCE").is_ok()
             && let Some(it) = in_gangs

@@ -9,7 +9,9 @@ use super::stop::Stop;
 use super::{AnalysedRegion, Decision, OptimizedRegion, budget, strategy};
 use crate::front::Unit;
 use crate::ir::region::{Region, SymbolId};
+use crate::model::scop::Scop;
 use crate::options::{Goal, Options, Scheduler, Step};
+use crate::transform::storage;
 use crate::{deps, ir, model};
 use polyloom_isl::{Budget, Error, work_done};
 use std::fmt;
@@ -212,8 +214,19 @@ fn analyse(
     own_threads::check_reductions(&scop, options.reassociate)?;
     Ok(match hidden_nests::if_modelled(unit, &scop, options) {
         Some(parts) => Break(parts),
-        None => Continue(AnalysedRegion { dependences: deps::analyse(&scop)?, scop }),
+        None => Continue(with_dependences(scop, options)?),
     })
+}
+
+/// A line buffer's padding is sunk only for the schedulers that fuse through one.
+fn with_dependences(scop: Scop, options: &Options) -> Result<AnalysedRegion, Stop> {
+    let dependences = deps::analyse(&scop)?;
+    if matches!(options.scheduler, Scheduler::Auto | Scheduler::Rows)
+        && let Some(scop) = storage::sink_fills(&scop, &dependences)?
+    {
+        return Ok(AnalysedRegion { dependences: deps::analyse(&scop)?, scop });
+    }
+    Ok(AnalysedRegion { scop, dependences })
 }
 
 fn plan(

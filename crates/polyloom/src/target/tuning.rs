@@ -142,6 +142,12 @@ pub mod pipeline {
     pub const BLOCK_SAMPLES: i64 = 256;
     /// The most rows that a strip computes again.
     pub const LARGEST_HALO: i64 = 512;
+    /// The most that a parameter may be if it decides the length of a ring.
+    pub const WIDEST_WINDOW: i64 = 32;
+    /// The most rows by which a stage waits for the one before it, and still shares its loop.
+    pub const LARGEST_LAG: i64 = 128;
+    /// More pointwise statements in one loop would run out of registers.
+    pub const MOST_IN_A_LOOP: usize = 12;
 }
 
 pub mod storage {

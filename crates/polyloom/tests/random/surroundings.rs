@@ -50,6 +50,8 @@ impl Surroundings {
         let is_serial = !sketch.contains("omp parallel");
         let raises_nothing = sketch.contains("raises nothing");
         let raises_live = sketch.contains("raises live");
+        // A sketch that calls the allocator itself is granted no blocks.
+        let allocates = sketch.contains("checked(");
         let chances = [
             (READS_FLAGS, is_serial && raises_nothing, 25),
             (READS_FLAGS, raises_live, 70),
@@ -57,7 +59,7 @@ impl Surroundings {
             (READS_ERRNO, is_serial, if raises_live { 70 } else { 15 }),
             (ROUNDS, is_serial, 10),
             (FLUSHES, sketch.contains("underflows"), 60),
-            (LACKS_MEMORY, true, if sketch.contains("temporary") { 30 } else { 10 }),
+            (LACKS_MEMORY, !allocates, if sketch.contains("temporary") { 30 } else { 10 }),
         ];
         let met = chances.iter().filter(|&&(_, fits, percent)| choices.chance(percent) && fits);
         let sequel = choices.rarely(12, SEQUELS.len()).checked_sub(1).filter(|_| is_serial);

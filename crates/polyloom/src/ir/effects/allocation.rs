@@ -20,6 +20,8 @@ pub struct Allocation {
     /// Whether the sizes are only added and multiplied, so that 1 for each variable is harmless.
     is_monotone: bool,
     pub names: Vec<Name>,
+    /// Whether nothing has stored a value in the block.
+    pub is_unset: bool,
 }
 
 /// Something that an allocation names.
@@ -35,6 +37,7 @@ pub struct Name {
 pub struct Allocator {
     /// The positions of the parameters that give the size and do nothing else.
     sizes: Vec<usize>,
+    is_unset: bool,
 }
 
 impl Scan<'_> {
@@ -42,9 +45,12 @@ impl Scan<'_> {
         let call = value.without_casts();
         let ExprKind::Call(callee, arguments) = &call.kind else { return None };
         let name = self.program.library_name(callee);
-        let positions = match name {
-            Some(name) => library::size_arguments(name)?.to_vec(),
-            None => self.passing(callee)?.allocator.as_ref()?.sizes.clone(),
+        let Allocator { sizes: positions, is_unset } = match name {
+            Some(name) => Allocator {
+                sizes: library::size_arguments(name)?.to_vec(),
+                is_unset: name != "calloc",
+            },
+            None => self.passing(callee)?.allocator.clone()?,
         };
         let mut names = Vec::new();
         let is_repeatable =
@@ -61,6 +67,7 @@ impl Scan<'_> {
             alignment: arguments.first().filter(|_| is_aligned).map(|first| first.extent),
             is_monotone: !is_aligned && !call.any(lowers),
             names,
+            is_unset,
         })
     }
 
@@ -88,7 +95,8 @@ impl Scan<'_> {
             [only] => self.size_parameters(function, only, block).unwrap_or_default(),
             _ => Vec::new(),
         };
-        Some(Allocator { sizes })
+        let is_unset = !sizes.is_empty() && allocations.iter().all(|it| it.is_unset);
+        Some(Allocator { sizes, is_unset })
     }
 
     fn only_holds_blocks(&self, id: SymbolId, function: &Function) -> bool {

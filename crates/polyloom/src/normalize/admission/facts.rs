@@ -74,7 +74,12 @@ impl Admission<'_> {
         let clearing =
             clearing.and_then(|mut loops| self.statement(&mut loops, false).ok().map(|()| loops));
         let (persists, is_confined) = (dead.persists, dead.is_confined);
-        Some(Temporary { persists, is_confined, shrinking, clearing })
+        let starts_empty = match entity.ty.is_array() {
+            true => entity.initializer.is_none(),
+            false => self.site.allocation(id).is_some_and(|it| it.is_unset),
+        };
+        let is_unset = starts_empty && is_confined && !persists;
+        Some(Temporary { persists, is_confined, is_unset, shrinking, clearing })
     }
 
     fn shrink_declaration(&self, id: SymbolId, entity: &Entity) -> Option<Shrinking> {

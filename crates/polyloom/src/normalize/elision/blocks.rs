@@ -13,7 +13,7 @@ use crate::front::site::Site;
 use crate::ir::effects::{Effects, Object, has_effect};
 use crate::ir::library::manages_memory;
 use crate::ir::print;
-use crate::ir::region::{self, Heap, Region, Storage, SymbolId, Temporary};
+use crate::ir::region::{self, Heap, Region, Source, Storage, SymbolId, Temporary};
 use crate::ir::syntax::{self, Symbols, is_pointer};
 use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use crate::ir::types::{Rank, Type, TypeKind};
@@ -25,7 +25,8 @@ use std::rc::Rc;
 /// their declarations.
 pub fn run(site: Site, region: &mut Region, holders: &[(SymbolId, String)]) -> Option<Vec<String>> {
     let body = std::mem::take(&mut region.body);
-    let (pointers, sizes, blocks, kept, stores, afterwards, unchanging, addressed) = Default::default();
+    let (pointers, sizes, blocks, kept, stores, afterwards, unchanging, addressed) =
+        Default::default();
     let mut walk = Walk {
         site,
         region,
@@ -40,6 +41,7 @@ pub fn run(site: Site, region: &mut Region, holders: &[(SymbolId, String)]) -> O
         is_closed: false,
         most_live: 0,
     };
+    walk.find_records();
     body.into_iter().try_for_each(|stmt| walk.statement(stmt))?;
     let declarations = walk.hand_on(holders)?;
     walk.clear_temporaries();
@@ -54,6 +56,11 @@ struct Block {
     sizes: Vec<Expr>,
     /// How many of the kept statements come before its allocation.
     at: usize,
+    /// The block whose header it follows in one allocation.
+    header: Option<SymbolId>,
+    /// Whether a variable of the region's own function has led to it. A callee that keeps a block
+    /// to itself is optimized on its own.
+    is_callers: bool,
     is_freed: bool,
     fate: Fate,
 }
@@ -87,13 +94,25 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
+    fn find_records(&mut self) {
+        let is_header = |&id: &SymbolId| {
+            let ty = &self.region.symbol(id).ty;
+            matches!(ty.kind, TypeKind::Record(_)) && self.holds_pointer(ty) && self.is_private(id)
+        };
+        let records = (0..self.region.symbols.len()).map(SymbolId).filter(is_header).collect();
+        self.pointers.records = records;
+    }
+
     fn statement(&mut self, stmt: Stmt) -> Option<()> {
         let span = stmt.span;
         match stmt.kind {
             StmtKind::Block(list) => list.into_iter().try_for_each(|it| self.statement(it)),
-            StmtKind::Declare(id, mut values) if is_pointer(&self.region.symbol(id).ty) => {
+            StmtKind::Declare(id, values)
+                if is_pointer(&self.region.symbol(id).ty)
+                    || self.pointers.records.contains(&id) =>
+            {
                 self.kept.push(Stmt::made(StmtKind::Declare(id, Vec::new()), span));
-                values.pop().map_or(Some(()), |value| self.expression(value, span))
+                values.into_iter().try_for_each(|value| self.expression(value, span))
             }
             StmtKind::Expr(expr) => self.expression(expr, span),
             StmtKind::If(ref test, ..) | StmtKind::Require(ref test) => {
@@ -135,6 +154,11 @@ impl Walk<'_> {
             }
             let mut place = Expr::clone(target);
             self.pointers.place(&mut place);
+            if matches!(place.ty.kind, TypeKind::Record(_))
+                && let Some(copies) = self.memberwise(&place, value)
+            {
+                return copies.into_iter().try_for_each(|copy| self.expression(copy, span));
+            }
             self.replace_field(&mut place);
             if is_pointer(&place.ty) && self.assign_pointer(&place, value)? {
                 return Some(());
@@ -149,10 +173,60 @@ impl Walk<'_> {
         place.variable().is_some() || self.pointers.field(&place).is_some()
     }
 
-    /// Makes a variable of a block's field, unless it shares its bytes.
+    /// An assignment to or from a record as one for each member that has a value, the pointers last.
+    fn memberwise(&self, place: &Expr, value: &Expr) -> Option<Vec<Expr>> {
+        let mut value = value.clone();
+        self.pointers.value(&mut value);
+        let source = self.pointers.record(&value);
+        (source.or(self.pointers.record(place)).is_some()
+            && syntax::is_lvalue(&value)
+            && !has_effect(&*self.region, &value))
+        .then_some(())?;
+        let layout =
+            self.site.program.layout(&place.ty).filter(|it| !it.is_union && !it.has_anonymous)?;
+        let is_whole = source.is_none_or(|id| self.has_other_values(id));
+        let mut copies = Vec::new();
+        for member in layout.members.iter().sorted_by_key(|it| is_pointer(&it.ty)) {
+            let is_plain = member.ty.innermost().is_arithmetic()
+                && member.ty.levels().all(|it| !it.is_array() && !it.is_volatile)
+                && !member.is_bit_field;
+            is_plain.then_some(())?;
+            let known = source.and_then(|id| self.pointers.fields.get(&(id, member.name.clone())));
+            if known.is_some() || is_whole {
+                let ty =
+                    known.map_or(self.spelled(&member.ty), |&id| self.region.symbol(id).ty.clone());
+                let [to, from] =
+                    [place, &value].map(|it| member_of(it.clone(), &member.name, false, &ty));
+                copies.push(to.assigned(from));
+            }
+        }
+        Some(copies)
+    }
+
+    /// A program's type of numbers and pointers as the region names it.
+    fn spelled(&self, ty: &Type) -> Type {
+        let kind = match &ty.kind {
+            TypeKind::Pointer(target) => TypeKind::Pointer(self.spelled(target).into()),
+            other => other.clone(),
+        };
+        let spelling = ty.written.and_then(|at| self.site.type_spelling(at));
+        Type { spelling, is_const: ty.is_const, ..Type::plain(kind) }
+    }
+
+    /// Whether a record may hold values in the members that have not become variables.
+    fn has_other_values(&self, record: SymbolId) -> bool {
+        let mut is_named = self.region.symbol(record).storage != Storage::Region;
+        self.kept
+            .iter()
+            .for_each(|it| it.walk(&mut |node| is_named |= node.variable() == Some(record)));
+        is_named
+    }
+
+    /// Makes a variable of a field, unless it shares its bytes.
     fn replace_field(&mut self, place: &mut Expr) {
         let Some((block, name)) = self.pointers.field(place) else { return };
-        let Some(TypeKind::Record(id)) = self.target_of(block).map(|it| &it.kind) else { return };
+        let ty = &self.region.symbol(block).ty;
+        let TypeKind::Record(id) = ty.target().unwrap_or(ty).kind else { return };
         let record = &self.region.records[id.0];
         let is_plain = !record.is_union
             && record.members.contains(&name)
@@ -204,6 +278,9 @@ impl Walk<'_> {
         {
             inner = self.allocate(name.clone(), arguments, inner.span)?;
         }
+        if let Some(header) = self.header_before(&inner) {
+            inner = self.add_tail(header, inner.span)?;
+        }
         if let Some(block) = self.pointers.block(&inner) {
             self.convert(block, ty)?;
             return Some(Some(inner));
@@ -232,14 +309,49 @@ impl Walk<'_> {
                 self.kept.push(Stmt::made(StmtKind::Require(Expr { span, ..premise }), span));
             }
         }
+        Some(self.add_block(allocator, sizes, None, span))
+    }
+
+    fn add_block(
+        &mut self,
+        allocator: Rc<str>,
+        sizes: Vec<Expr>,
+        header: Option<SymbolId>,
+        span: Span,
+    ) -> Expr {
         let ty = Type::from(TypeKind::Pointer(Rc::new(TypeKind::Void.into())));
         let id = self.add("block", ty, Storage::Local, span);
         self.region.symbols[id.0].owns_block = true;
         let (at, fate) = (self.kept.len(), Fate::Temporary);
-        self.blocks.insert(id, Block { allocator, sizes, at, is_freed: false, fate });
+        let is_freed = header.is_some();
+        self.blocks
+            .insert(id, Block { allocator, sizes, at, header, is_callers: false, is_freed, fate });
         self.pointers.blocks.insert(id);
         self.most_live = self.most_live.max(self.blocks.values().filter(|it| !it.is_freed).count());
-        Some(self.variable(id))
+        self.variable(id)
+    }
+
+    /// The `p` of `p + 1`, where that is a new struct with pointers and no array.
+    fn header_before(&self, pointer: &Expr) -> Option<SymbolId> {
+        let ExprKind::Binary(BinaryOp::Add, start, by) = &pointer.kind else { return None };
+        let header =
+            self.pointers.block(start).filter(|_| matches!(by.kind, ExprKind::Integer(1, _)))?;
+        let ty = self
+            .target_of(header)
+            .filter(|it| it.is_same_as(start.ty.target().unwrap_or(&start.ty)))?;
+        let is_flat = self.site.program.layout(ty)?.members.iter().all(|it| !it.ty.is_array());
+        (is_flat && self.holds_pointer(ty)).then_some(header)
+    }
+
+    /// The rest of an allocation is a block of its own. `check` allows no other way past the header.
+    fn add_tail(&mut self, header: SymbolId, span: Span) -> Option<Expr> {
+        self.tail_of(header).is_none().then_some(())?;
+        let Block { allocator, sizes, .. } = &self.blocks[&header];
+        Some(self.add_block(allocator.clone(), sizes.clone(), Some(header), span))
+    }
+
+    fn tail_of(&self, header: SymbolId) -> Option<SymbolId> {
+        self.blocks.iter().find(|(_, it)| it.header == Some(header)).map(|(&id, _)| id)
     }
 
     /// The first pointer with a type tells that of the block's elements, and no other may differ.
@@ -250,8 +362,7 @@ impl Walk<'_> {
             (TypeKind::Void, _) => {
                 (wanted.is_arithmetic() || matches!(wanted.kind, TypeKind::Record(_)))
                     .then_some(())?;
-                self.region.symbols[block.0].ty =
-                    TypeKind::Pointer(wanted.decayed().into()).into();
+                self.region.symbols[block.0].ty = TypeKind::Pointer(wanted.decayed().into()).into();
             }
             _ => own.is_same_as(wanted).then_some(())?,
         }
@@ -260,22 +371,26 @@ impl Walk<'_> {
 
     /// Reports call a block what the region's own function does.
     fn name_after(&mut self, block: SymbolId, variable: SymbolId) {
-        let symbol = self.region.symbol(variable).clone();
-        let declared = symbol.origin.map(|id| self.site.entity(id).scope.start);
-        if declared.is_some_and(|at| !self.site.is_in_callee(at)) {
-            self.rename(block, &symbol.name, symbol.span);
-        } else if let Some(id) = symbol.origin {
-            self.rename(block, &self.site.entity(id).name, symbol.span);
-        }
+        let field = self.pointers.fields.iter().find(|it| *it.1 == variable).map(|it| it.0.clone());
+        let symbol = self.region.symbol(field.as_ref().map_or(variable, |it| it.0));
+        let Some(entity) = symbol.origin.map(|id| self.site.entity(id)) else { return };
+        let name = [&entity.name].into_iter().chain(field.as_ref().map(|it| &it.1)).join("_");
+        self.rename(block, &name, symbol.span, !self.site.is_in_callee(entity.scope.start));
     }
 
-    fn rename(&mut self, block: SymbolId, name: &str, span: Span) {
+    fn rename(&mut self, block: SymbolId, name: &str, span: Span, is_callers: bool) {
+        let Some(own) = self.blocks.get_mut(&block).filter(|it| is_callers || !it.is_callers)
+        else {
+            return;
+        };
+        own.is_callers = is_callers;
         let symbol = &mut self.region.symbols[block.0];
-        (symbol.name, symbol.span) = (self.site.unit.fresh_name(&format!("{name}_{}", block.0)), span);
+        (symbol.name, symbol.span) =
+            (self.site.unit.fresh_name(&format!("{name}_{}", block.0)), span);
         for (field, inner) in self.inner_blocks(block) {
             // Blocks may lead to each other, but their numbers cannot rise for ever.
             if inner > block {
-                self.rename(inner, &format!("{name}_{field}"), span);
+                self.rename(inner, &format!("{name}_{field}"), span, is_callers);
             }
         }
     }
@@ -338,22 +453,30 @@ impl Walk<'_> {
             self.sizes.assign(self.region, id, value);
         }
         let changed = variables_written(&effects).into_iter().chain(effects.addressed);
-        changed.filter(|&id| assigned.is_none_or(|it| it.0 != id)).for_each(|id| self.sizes.forget(id));
+        changed
+            .filter(|&id| assigned.is_none_or(|it| it.0 != id))
+            .for_each(|id| self.sizes.forget(id));
         self.kept.push(stmt);
         Some(())
     }
 
     /// Gives the variables that later code needs their values, and so decides each block's fate.
     fn hand_on(&mut self, holders: &[(SymbolId, String)]) -> Option<Vec<String>> {
-        let (mut declarations, mut handed) = (Vec::new(), Vec::new());
+        let (mut declarations, mut handed, mut records) = (Vec::new(), Vec::new(), Vec::new());
         for (origin, name) in holders {
-            let id = SymbolId(self.region.symbols.iter().position(|it| it.origin == Some(*origin))?);
+            let id =
+                SymbolId(self.region.symbols.iter().position(|it| it.origin == Some(*origin))?);
             let (ty, span) = (self.region.symbol(id).ty.decayed(), self.region.symbol(id).span);
-            declarations.push(format!("{} = 0;", self.declaration(&ty, name)?));
+            let zero = if matches!(ty.kind, TypeKind::Record(_)) { "{0}" } else { "0" };
+            declarations.push(format!("{} = {zero};", self.declaration(&ty, name)?));
             let holder = self.region.add_symbol(name.clone(), ty, Storage::Local, span);
             self.region.symbols[holder.0].live_after = true;
             match self.pointers.known.get(&id) {
                 Some(value) => handed.push((*origin, holder, value.clone())),
+                None if !self.fields_of(id).is_empty() => {
+                    (!self.has_other_values(id)).then_some(())?;
+                    records.push((id, holder));
+                }
                 None => {
                     let copy = self.variable(holder).assigned(self.variable(id));
                     self.kept.push(Stmt::made(StmtKind::Expr(copy), span));
@@ -375,20 +498,45 @@ impl Walk<'_> {
             self.outlive(&value, fate)?;
             self.afterwards.push(self.variable(target).assigned(value));
         }
+        for id in self
+            .pointers
+            .records
+            .iter()
+            .copied()
+            .filter(|&id| !self.fields_of(id).is_empty())
+            .collect_vec()
+        {
+            let symbol = self.region.symbol(id).clone();
+            if symbol.storage != Storage::Region {
+                self.region.unnamed.push(symbol.name);
+                records.extend(symbol.live_after.then_some((id, id)));
+            }
+        }
+        for (record, target) in records {
+            for (_, inner) in self.inner_blocks(record) {
+                self.outlive(&self.variable(inner), Fate::Read)?;
+            }
+            self.store_fields(record, target)?;
+        }
         let outliving = self.blocks.iter().filter(|(_, it)| it.fate != Fate::Temporary);
         let outliving = outliving.map(|(&id, _)| id).collect_vec();
-        outliving.into_iter().try_for_each(|block| self.store_fields(block)).map(|()| declarations)
+        outliving
+            .into_iter()
+            .try_for_each(|block| self.store_fields(block, block))
+            .map(|()| declarations)
     }
 
     fn outlive(&mut self, value: &Expr, fate: Fate) -> Option<()> {
         let Some(id) = self.pointers.block(value) else {
             return (value.is_zero() || value.variable().is_some()).then_some(());
         };
-        let block = self.blocks.get_mut(&id).filter(|it| !it.is_freed)?;
+        let header = self.blocks[&id].header;
+        let block = self.blocks.get_mut(&id).filter(|it| !it.is_freed || header.is_some())?;
         if block.fate < fate {
             block.fate = fate;
-            for (_, inner) in self.inner_blocks(id) {
-                self.outlive(&self.variable(inner), fate)?;
+            let inner = self.inner_blocks(id).into_iter().map(|it| it.1);
+            for other in inner.chain(header).chain(self.tail_of(id)).collect_vec() {
+                self.outlive(&self.variable(other), fate)?;
             }
         }
         Some(())
@@ -396,11 +544,10 @@ impl Walk<'_> {
 
     /// A size is stored after the loops. Any other number takes a statement of the region, and then
     /// the block is no temporary.
-    fn store_fields(&mut self, block: SymbolId) -> Option<()> {
-        for (field, id) in self.fields_of(block) {
-            let (variable, base) = (self.variable(id), self.variable(block).into());
-            let kind = ExprKind::Member { base, field, arrow: true };
-            let place = Expr::at(kind, variable.ty.clone(), variable.span);
+    fn store_fields(&mut self, owner: SymbolId, target: SymbolId) -> Option<()> {
+        for (field, id) in self.fields_of(owner) {
+            let (variable, is_block) = (self.variable(id), self.blocks.contains_key(&target));
+            let place = member_of(self.variable(target), &field, is_block, &variable.ty);
             let formula = self.sizes.formula(self.region, &variable).filter(|it| {
                 let is_required = |premise: &Expr| {
                     self.kept.iter().any(
@@ -414,7 +561,7 @@ impl Walk<'_> {
                 self.afterwards.insert(0, place.assigned(value));
             } else {
                 variable.ty.is_arithmetic().then_some(())?;
-                self.blocks.get_mut(&block)?.fate = Fate::Read;
+                self.blocks.entry(owner).and_modify(|it| it.fate = Fate::Read);
                 let span = place.span;
                 self.stores.push(Stmt::made(StmtKind::Expr(place.assigned(variable)), span));
             }
@@ -440,7 +587,8 @@ impl Walk<'_> {
             let mut members = Vec::new();
             for stmt in &self.kept {
                 stmt.walk(&mut |node| {
-                    members.extend(self.pointers.field(node).filter(|it| it.0 == block).map(|_| node))
+                    members
+                        .extend(self.pointers.field(node).filter(|it| it.0 == block).map(|_| node))
                 });
             }
             let last = self.site.program.layout(self.target_of(block)?)?.members.last()?;
@@ -449,9 +597,12 @@ impl Walk<'_> {
             array = Expr { spelling: None, ..members.into_iter().find(is_last)?.clone() };
         }
         let (element, span) = (array.ty.target()?.decayed(), array.span);
-        let (wide, int) = (self.site.unit.target.ty(Rank::LongLong, true), self.site.unit.target.int());
-        let number = |it: i128| Expr::at(ExprKind::Integer(it, it.to_string().into()), int.clone(), span);
-        let factors = sizes::count(&self.blocks[&block].sizes, &element, has_header)?.into_iter();
+        let (wide, int) =
+            (self.site.unit.target.ty(Rank::LongLong, true), self.site.unit.target.int());
+        let number =
+            |it: i128| Expr::at(ExprKind::Integer(it, it.to_string().into()), int.clone(), span);
+        let Block { sizes, header, .. } = &self.blocks[&block];
+        let factors = sizes::count(sizes, &element, has_header || header.is_some())?.into_iter();
         let factors = factors.map(|it| it.clone().cast("long long", wide.clone()));
         let count = factors.reduce(|all, next| all.joined(BinaryOp::Mul, next, wide.clone()))?;
         let id = self.add("at", wide.clone(), Storage::Region, span);
@@ -476,9 +627,12 @@ impl Walk<'_> {
                 (StmtKind::Declare(id, _), []) => *id,
                 (StmtKind::Declare(..) | StmtKind::Expr(_), [only]) => {
                     let ExprKind::Assign(None, target, value) = &only.kind else { return None };
-                    let is_exact = !value.any(&mut |it| it.ty.is_arithmetic() && it.ty.as_integer().is_none());
+                    let is_exact =
+                        !value.any(&mut |it| it.ty.is_arithmetic() && it.ty.as_integer().is_none());
                     let is_copy = syntax::is_lvalue(value) || value.operands().is_empty();
-                    target.variable().filter(|_| !has_effect(region, value) && (is_exact || is_copy))?
+                    target
+                        .variable()
+                        .filter(|_| !has_effect(region, value) && (is_exact || is_copy))?
                 }
                 _ => return None,
             };
@@ -505,7 +659,8 @@ impl Walk<'_> {
     fn check(&self) -> Option<()> {
         let effects = Effects::of_statements(&*self.region, &self.kept);
         let changed = &variables_written(&effects) | &effects.addressed;
-        let has_fields = |id| self.pointers.fields.keys().any(|it| it.0 == id);
+        let has_fields =
+            |id| self.pointers.fields.keys().any(|it| it.0 == id) || self.tail_of(id).is_some();
         let is_hidden = |id: SymbolId| {
             let symbol = self.region.symbol(id);
             symbol.storage == Storage::Helper || self.is_private(id) && !symbol.live_after
@@ -523,7 +678,7 @@ impl Walk<'_> {
             ExprKind::Variable(id) if self.blocks.contains_key(id) => {
                 !node.ty.stands_for(&self.region.symbol(*id).ty) || !is_typed(&node.ty)
             }
-            ExprKind::Member { arrow: true, .. } => {
+            ExprKind::Member { .. } => {
                 self.pointers.field(node).is_some_and(|it| self.pointers.fields.contains_key(&it))
             }
             // The tests before the loops cannot look at a block.
@@ -533,7 +688,7 @@ impl Walk<'_> {
         };
         let is_whole = |node: &Expr| {
             let mut operands = node.operands().into_iter().filter_map(Expr::variable);
-            !matches!(node.kind, ExprKind::Member { arrow: true, .. }) && operands.any(has_fields)
+            !matches!(node.kind, ExprKind::Member { .. }) && operands.any(has_fields)
         };
         let called = self.region.helpers.iter().filter(|it| effects.calls.contains(&it.name));
         let mut is_fit = true;
@@ -557,31 +712,47 @@ impl Walk<'_> {
         self.kept.append(&mut self.stores);
         let mut named = Symbols::new();
         self.kept.iter().for_each(|it| it.walk(&mut |node| named.extend(node.variable())));
-        let mut heap = Heap { most_live: self.most_live, ..Heap::default() };
+        let mut heap = Heap {
+            most_live: self.most_live,
+            has_structs: !self.pointers.fields.is_empty(),
+            ..Heap::default()
+        };
         for (&id, block) in &self.blocks {
-            let (outlives, symbol) = (block.fate != Fate::Temporary, self.region.symbol(id).clone());
+            let (outlives, symbol) =
+                (block.fate != Fate::Temporary, self.region.symbol(id).clone());
             if outlives || named.contains(&id) {
+                let header = block.header.filter(|_| outlives).map(|it| self.region.symbol(it));
+                let sizes = block.sizes.iter().map(|it| print::text(&*self.region, it)).join(", ");
                 heap.blocks.push(region::Block {
                     declaration: self.declaration(&symbol.ty, &symbol.name)?,
                     name: symbol.name,
-                    allocator: block.allocator.to_string(),
-                    sizes: block.sizes.iter().map(|it| print::text(&*self.region, it)).join(", "),
+                    source: header.map_or(Source::Call(block.allocator.to_string(), sizes), |it| {
+                        Source::After(it.name.clone())
+                    }),
                     outlives,
                 });
             }
-            let temporary =
-                Temporary { persists: false, is_confined: true, shrinking: None, clearing: None };
+            let temporary = Temporary {
+                persists: false,
+                is_confined: true,
+                is_unset: &*block.allocator == "malloc",
+                shrinking: None,
+                clearing: None,
+            };
             self.region.symbols[id.0].temporary =
                 (block.fate != Fate::Read && named.contains(&id)).then_some(temporary);
-            heap.has_structs |= self.pointers.fields.keys().any(|it| it.0 == id);
         }
-        let is_temporary = |id: &SymbolId| self.region.symbol(*id).temporary.is_some();
-        self.blocks.keys().any(is_temporary).then_some(())?;
+        let is_temporary = |(id, it): (&SymbolId, &Block)| {
+            it.is_callers && self.region.symbol(*id).temporary.is_some()
+        };
+        self.blocks.iter().any(is_temporary).then_some(())?;
         let frees = |it: &Expr| matches!(it.kind, ExprKind::Call(..));
         let free = self.site.program.find("free", self.site.extent().start);
-        let is_library = free.is_some_and(|id| self.site.entity(id).is_system && self.site.is_nameable(id));
+        let is_library =
+            free.is_some_and(|id| self.site.entity(id).is_system && self.site.is_nameable(id));
         (is_library || !self.afterwards.iter().any(frees)).then_some(())?;
-        heap.afterwards = self.afterwards.iter().map(|it| print::text(&*self.region, it) + ";").collect();
+        heap.afterwards =
+            self.afterwards.iter().map(|it| print::text(&*self.region, it) + ";").collect();
         for stmt in &mut self.kept {
             stmt.each_expression_mut(&mut |expr| expr.renumber(&mut || self.region.new_id()));
         }
@@ -617,6 +788,11 @@ impl Walk<'_> {
         let symbol = self.region.symbol(id);
         Expr::at(ExprKind::Variable(id), symbol.ty.clone(), symbol.span)
     }
+}
+
+fn member_of(base: Expr, field: &Rc<str>, arrow: bool, ty: &Type) -> Expr {
+    let span = base.span;
+    Expr::at(ExprKind::Member { base: base.into(), field: field.clone(), arrow }, ty.clone(), span)
 }
 
 fn is_typed(pointer: &Type) -> bool {

@@ -37,7 +37,7 @@ pub(super) fn regions<'a>(
     let mut found = Vec::new();
     while let Some(first) = list.iter().position(|it| allocates(unit, it)) {
         list = &list[first..];
-        if !list.iter().any(|it| runs_loops(unit, it)) {
+        if unit.dialect().keeps_allocations || !list.iter().any(|it| runs_loops(unit, it)) {
             break;
         }
         let run = &list[..admitted(unit, function, list)];
@@ -71,7 +71,8 @@ fn calls(unit: &Unit, statement: &Stmt) -> Vec<String> {
 }
 
 pub(super) fn allocates(unit: &Unit, statement: &Stmt) -> bool {
-    !statement.has_loop() && calls(unit, statement).iter().any(|it| it == "malloc" || it == "calloc")
+    !statement.has_loop()
+        && calls(unit, statement).iter().any(|it| it == "malloc" || it == "calloc")
 }
 
 pub(super) fn runs_loops(unit: &Unit, statement: &Stmt) -> bool {
@@ -126,11 +127,14 @@ fn arrangement<'a>(unit: &'a Unit, run: &'a [Stmt]) -> Option<Arrangement<'a>> {
     let jumps = run.iter().any(|it| it.any(&mut |it| matches!(it.kind, StmtKind::Goto(_))));
     for id in kept_variables(unit, run) {
         let (entity, holder) = (site.entity(id), holder(unit, id));
-        (unit.is_private(id)
-            && entity.initializer.is_some()
+        let is_record = site.program.layout(&entity.ty).is_some();
+        let spreads = unit.uses.of(id).iter().any(|it| !it.through && it.kind.spreads());
+        (entity.is_automatic()
+            && !(entity.is_exposed || entity.ty.is_volatile || spreads)
+            && (entity.initializer.is_some() || is_record)
             && !entity.is_redeclared
             && entity.ty.levels().all(|it| !it.is_array())
-            && (entity.ty.is_arithmetic() || entity.ty.target().is_some())
+            && (entity.ty.is_arithmetic() || entity.ty.target().is_some() || is_record)
             && site.can_declare(&entity.ty)
             && !jumps
             && !unit.target.is_c90)
@@ -139,6 +143,7 @@ fn arrangement<'a>(unit: &'a Unit, run: &'a [Stmt]) -> Option<Arrangement<'a>> {
         statements.push(Part::Text(format!("{holder} = {};", entity.name)));
         after.push(Part::Text(format!("{again} = {holder};")));
     }
-    let frame = Frame { pass: Pass::Elision, replaced: span, before: Vec::new(), statements, after };
+    let frame =
+        Frame { pass: Pass::Elision, replaced: span, before: Vec::new(), statements, after };
     Some(Arrangement { statements: run, span, moves: moves(), steps: None, frame })
 }

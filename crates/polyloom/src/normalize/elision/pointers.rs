@@ -18,9 +18,11 @@ use std::rc::Rc;
 #[derive(Default)]
 pub struct Pointers {
     pub known: BTreeMap<SymbolId, Expr>,
-    /// For a block and the name of a field, the variable.
+    /// For a block or one of the `records`, and the name of a field, the variable.
     pub fields: BTreeMap<(SymbolId, Rc<str>), SymbolId>,
     pub blocks: BTreeSet<SymbolId>,
+    /// The struct variables that may be the headers of blocks.
+    pub records: BTreeSet<SymbolId>,
 }
 
 impl Pointers {
@@ -28,15 +30,20 @@ impl Pointers {
         pointer.variable().filter(|id| self.blocks.contains(id))
     }
 
-    /// The block and the name of the field, if that is what the node selects.
+    pub fn record(&self, place: &Expr) -> Option<SymbolId> {
+        place.variable().filter(|id| self.records.contains(id))
+    }
+
+    /// The block or record and the name of the field, if that is what the node selects.
     pub fn field(&self, expr: &Expr) -> Option<(SymbolId, Rc<str>)> {
         let ExprKind::Member { base, field, arrow } = &expr.kind else { return None };
-        let pointer = match &base.kind {
-            _ if *arrow => base,
-            ExprKind::Unary(UnaryOp::Deref, pointer) => pointer,
-            _ => return None,
+        let owner = match (&base.kind, arrow) {
+            (ExprKind::Unary(UnaryOp::Address, place), true) => self.record(place),
+            (_, true) => self.block(base),
+            (ExprKind::Unary(UnaryOp::Deref, pointer), false) => self.block(pointer),
+            (_, false) => self.record(base),
         };
-        Some((self.block(pointer)?, field.clone()))
+        Some((owner?, field.clone()))
     }
 
     /// Rewrites a node whose value is taken. Says whether anything changed.

@@ -93,7 +93,8 @@ pub fn premises(formula: &Expr) -> Vec<Expr> {
 pub fn count<'t>(sizes: &'t [Expr], element: &Type, has_header: bool) -> Option<Vec<&'t Expr>> {
     let is_one = |it: &&Expr| matches!(it.kind, ExprKind::Integer(1, ref text) if &**text == "1");
     let is_header = |it: &Expr| matches!(it.kind, ExprKind::Constant(_));
-    let mut factors: Vec<&Expr> = sizes.iter().flat_map(factors_of).filter(|it| !is_one(it)).collect();
+    let mut factors: Vec<&Expr> =
+        sizes.iter().flat_map(factors_of).filter(|it| !is_one(it)).collect();
     if has_header {
         let [Expr { kind: ExprKind::Binary(BinaryOp::Add, left, right), .. }] = factors[..] else {
             return None;

@@ -34,11 +34,12 @@ use super::tree::Schedule;
 use super::{components, original};
 use crate::deps::{Dependences, Kind};
 use crate::diag::Remark;
-use crate::model::scop::Scop;
+use crate::model::scop::{Scop, StatementId};
 use crate::options::Goal;
 use graph::{Edge, Graph};
 use itertools::Itertools;
 use polyloom_isl::Result;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Debug)]
 pub struct Placement {
@@ -52,6 +53,9 @@ pub struct Placement {
     /// Whether the deepest nests pass images of two or more dimensions to each other, each element
     /// to a few instances only.
     pub is_pipeline: bool,
+    /// The statements of recurrences along a row, each with the level of its loop over rows. Only
+    /// fusion by rows tells them.
+    pub chains: BTreeMap<StatementId, usize>,
 }
 
 /// A legal schedule. What cannot be fused stays in separate nests.
@@ -71,7 +75,7 @@ pub fn schedule(scop: &Scop, deps: &Dependences, goal: Goal) -> Result<Placement
     let blocking = blocking.into_iter().sorted_by_key(|edge| (edge.target, edge.source, edge.kind));
     let blocking = blocking.dedup_by(|a, b| (a.source, a.target) == (b.source, b.target));
     let blocked = blocking.map(|edge| remark(&graph, edge)).collect();
-    Ok(Placement { schedule, blocked, outer_loops, is_pipeline })
+    Ok(Placement { schedule, blocked, outer_loops, is_pipeline, chains: BTreeMap::new() })
 }
 
 /// Both phases on each connected component, and the edges that blocked a fusion.

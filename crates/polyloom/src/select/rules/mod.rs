@@ -20,7 +20,7 @@ use super::stop::Stop;
 use super::strategy::{Facts, Strategy};
 use crate::diag::Gain;
 use crate::model::scop::Array;
-use crate::options::Scheduler::{Feautrier, Original, Partition, Pluto, TwoPhase};
+use crate::options::Scheduler::{Feautrier, Original, Partition, Pluto, Rows, TwoPhase};
 use crate::options::{Goal, Scheduler, Tiling};
 use crate::target::thresholds::{MOST_FOR_INTEGER_PROGRAMS, MOST_FOR_PLUTO};
 use crate::transform::recipes::product::has_product;
@@ -28,10 +28,13 @@ use crate::transform::recipes::product::has_product;
 type Fits = fn(&Facts) -> Result<bool, Stop>;
 
 /// The first row that fits is taken, and the [`USUAL_STRATEGY`] if none does.
-pub const FIRST_STRATEGIES: [(Strategy, Fits); 5] = [
+pub const FIRST_STRATEGIES: [(Strategy, Fits); 6] = [
     // Time tiles are cut from the order of the text, and gain more than fusion within one step.
     (by(Original), |it| Ok(it.seeks_speed() && it.may_tile() && it.model.has_stencil()?)),
     (Strategy { is_folded: true, ..by(Original) }, |it| Ok(it.seeks_speed() && it.may_tile())),
+    (by(Rows), |it| {
+        Ok(it.has_temporaries() && !has_product(&it.region.scop)? && it.model.needs_rows(true)?)
+    }),
     (by(TwoPhase), |it| {
         Ok(it.has_temporaries() && !(it.seeks_speed() && has_product(&it.region.scop)?))
     }),
@@ -44,7 +47,11 @@ pub const USUAL_STRATEGY: Strategy = by(Pluto);
 type Challenges = fn(&Facts, &Candidate) -> bool;
 
 /// Each is tried where it could differ from the best plan so far, and finish.
-pub const RIVALS: [(Strategy, Challenges); 5] = [
+pub const RIVALS: [(Strategy, Challenges); 7] = [
+    (by(Rows), |it, best| {
+        best.scheduler == TwoPhase && it.model.needs_rows(false).unwrap_or(false)
+    }),
+    (by(TwoPhase), |it, best| best.scheduler == Rows && it.is_small()),
     (by(Pluto), |it, _| it.is_small()),
     (by(Original), |_, best| best.scheduler != Original),
     (Strategy { may_tile: false, ..by(Original) }, |it, best| {

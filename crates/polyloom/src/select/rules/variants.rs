@@ -2,7 +2,7 @@
 
 use crate::diag::Gain;
 use crate::front::Unit;
-use crate::ir::region::{Block, Pass, Region};
+use crate::ir::region::{Block, Pass, Region, Source};
 use crate::ir::tree::{Callee, ExprKind, Stmt};
 use crate::normalize::Inlined;
 use crate::options::Scheduler::{Auto, User};
@@ -31,9 +31,12 @@ pub fn repays(pass: Pass, candidate: &Candidate) -> bool {
 /// The new code holds all the blocks that it needs at once, where the original may free each in turn.
 fn saves_blocks(candidate: &Candidate) -> bool {
     let (region, replaced) = (&candidate.plan.scop.region, candidate.replaced());
-    let is_touched = |block: &&Block| !replaced.iter().any(|&id| region.symbol(id).name == block.name);
-    let touched = region.heap.blocks.iter().filter(is_touched).count();
-    touched < region.heap.blocks.len() && touched <= region.heap.most_live
+    let is_touched =
+        |block: &&Block| !replaced.iter().any(|&id| region.symbol(id).name == block.name);
+    let is_allocated = |block: &&Block| matches!(block.source, Source::Call(..));
+    let touched = region.heap.blocks.iter().filter(is_touched);
+    touched.clone().count() < region.heap.blocks.len()
+        && touched.filter(is_allocated).count() <= region.heap.most_live
 }
 
 /// The region with its callees inlined, and then as written. A user's schedule names the statements

@@ -38,10 +38,23 @@ impl Scan {
         let deepest = all.iter().max_set_by_key(|(_, motions)| long(motions));
         let innermost = deepest.iter().filter_map(|(_, all)| all.iter().find(|motion| motion.long));
         let principal = all.iter().max_by_key(|(writes, all)| (*writes, long(all), all.len()));
-        let written = principal.into_iter().flat_map(|(_, motions)| motions);
+        let mut written = principal.into_iter().flat_map(|(_, motions)| motions).collect_vec();
+        // Rows that are jammed into one stage's inner loop stay rows for the stages that are vectors.
+        if let [short, along, ..] = written[..]
+            && !short.long
+            && along.long
+            && all.iter().any(|(_, other)| match &other[..] {
+                [inner, outer, ..] => {
+                    inner.direction == along.direction && outer.direction == short.direction
+                }
+                _ => false,
+            })
+        {
+            written.swap(0, 1);
+        }
         Ok(Scan {
             rank,
-            written: written.map(|motion| motion.direction.clone()).collect(),
+            written: written.iter().map(|motion| motion.direction.clone()).collect(),
             innermost: innermost.map(|motion| motion.direction.clone()).collect(),
         })
     }

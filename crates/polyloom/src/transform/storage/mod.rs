@@ -5,6 +5,7 @@ mod bounds;
 mod coalesce;
 mod conflicts;
 mod contract;
+mod fills;
 mod footprint;
 mod home;
 mod privatize;
@@ -15,6 +16,7 @@ mod tests;
 mod webs;
 mod write_backs;
 
+pub use fills::sink as sink_fills;
 pub use footprint::{Footprint, contracted, footprints};
 pub use home::return_home;
 

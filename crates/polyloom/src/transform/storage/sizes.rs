@@ -1,11 +1,12 @@
 //! Leaves to the original loops the tiny sizes at which a temporary is read before it is written.
 //!
 //! Code for a border often reads what the interior wrote. Where there is no interior that read
-//! is live-in, which would tie the whole array to its home.
+//! is live-in, which would tie the whole array to its home. So would sizes that do not fit each
+//! other, at which a program reads what `malloc` has left.
 
 use crate::deps::Dependences;
 use crate::model::assumptions::{Assumption, Test};
-use crate::model::scop::{Afterwards, Scop};
+use crate::model::scop::{Afterwards, Array, Scop};
 use crate::target::tuning::storage::TINY;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result, Set};
@@ -19,11 +20,19 @@ pub fn without_tiny(scop: &Scop, dependences: &Dependences) -> Result<Option<Sco
     };
     let mut bounds = vec![Some(TINY); scop.parameters.len()];
     let ample = within(&bounds).intersect(&scop.context);
-    let mut trouble = scop.space.empty();
+    let (mut trouble, mut unset) = (scop.space.empty(), scop.space.empty());
     for (array, own) in scop.arrays.iter().zip(dependences.by_array(scop)) {
         let sizes = own.live_in.iter().map(|(_, instances)| instances.params());
         let sizes: Set = sizes.fold(scop.space.empty(), |all, next| all.union(&next));
-        if array.home.is_none() || sizes.is_empty()? || !sizes.is_disjoint(&ample)? {
+        if array.home.is_none() || sizes.is_empty()? {
+            continue;
+        } else if !sizes.is_disjoint(&ample)? {
+            let more = unset.union(&sizes);
+            let readers = own.live_in.iter().map(|it| &scop.statement(it.0.statement).domain);
+            let running = || readers.fold(ample.clone(), |all, it| all.intersect(&it.params()));
+            if is_unset(scop, array) && !running().is_subset(&more)? {
+                unset = more;
+            }
             continue;
         }
         match array.afterwards {
@@ -33,8 +42,18 @@ pub fn without_tiny(scop: &Scop, dependences: &Dependences) -> Result<Option<Sco
             _ => {}
         }
     }
+    let mut narrowed = None;
+    if !unset.is_empty()? {
+        // Whatever is tiny may go with it, and the rest is then convex more often.
+        let positive = within(&vec![Some(1); bounds.len()]).intersect(&scop.context);
+        let allowed = unset.complement().coalesce().gist(&positive).coalesce();
+        let rest = unset.intersect(&allowed).intersect(&scop.context);
+        trouble = trouble.union(&rest);
+        narrowed =
+            Some(assume(scop, allowed, "temporaries are written before they are read".into()));
+    }
     if trouble.is_empty()? || ample.is_empty()? {
-        return Ok(None);
+        return Ok(narrowed);
     }
     for at in 0..bounds.len() {
         for weaker in std::iter::once(None).chain((0..=TINY).map(Some)) {
@@ -46,14 +65,19 @@ pub fn without_tiny(scop: &Scop, dependences: &Dependences) -> Result<Option<Sco
     }
     let named = scop.parameters.iter().zip(&bounds);
     let mut words = named.filter_map(|(one, bound)| Some(format!("{} >= {}", one.name, (*bound)?)));
+    let text =
+        format!("{}, so that temporaries are written before they are read", words.join(" and "));
+    Ok(Some(assume(narrowed.as_ref().unwrap_or(scop), within(&bounds), text)))
+}
+
+fn assume(scop: &Scop, allowed: Set, text: String) -> Scop {
     let mut narrowed = scop.clone();
-    narrowed.context = scop.context.intersect(&within(&bounds)).coalesce();
-    narrowed.assumptions.push(Assumption {
-        test: Test::Parameters(within(&bounds)),
-        text: format!(
-            "{}, so that temporaries are written before they are read",
-            words.join(" and ")
-        ),
-    });
-    Ok(Some(narrowed))
+    narrowed.context = scop.context.intersect(&allowed).coalesce();
+    narrowed.assumptions.push(Assumption { test: Test::Parameters(allowed), text });
+    narrowed
+}
+
+fn is_unset(scop: &Scop, array: &Array) -> bool {
+    let temporary = array.symbol.and_then(|id| scop.region.symbol(id).temporary.as_ref());
+    array.is_temporary() && temporary.is_some_and(|it| it.is_unset)
 }

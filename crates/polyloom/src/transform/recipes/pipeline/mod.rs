@@ -1,20 +1,24 @@
 //! The shape that makes a pipeline fast: stages fused by rows, each stencil in its own inner loop,
 //! one overlapped strip of rows per thread, and transposed stores in blocks.
 //!
-//! The two-phase scheduler has fused and shifted the stages. After that every dependence points
+//! The two-phase scheduler, or `rows`, has fused and shifted the stages. After that every dependence points
 //! forwards, so a strip needs only rows from before its own. It computes those again in buffers of
 //! its own, which is possible for the arrays that have no home and that nothing outside the loop sees.
 
 mod distribute;
 mod nest;
+mod rows;
+mod slabs;
 
 pub use nest::Nest;
+pub use rows::Fusion;
 
 use crate::deps::{Dependence, Dependences};
 use crate::model::scop::{Scop, StatementId};
 use crate::plan::{Leaf, LoopKind, Node, Plan, Threads};
 use crate::schedule::tree::Schedule;
 use crate::schedule::two_phase::Placement;
+use crate::target::tuning::jam::CHAINS;
 use crate::target::tuning::pipeline::{BLOCK_ROWS, BLOCK_SAMPLES, LARGEST_HALO};
 use crate::transform::retime;
 use crate::transform::strips::{self, Height};
@@ -73,7 +77,16 @@ impl<'a> Pipeline<'a> {
     pub fn by_rows(&self, threads: Option<Worthwhile>) -> Result<Plan> {
         let root =
             self.node(&self.placement.schedule, 0, &Around { counters: Vec::new(), threads })?;
-        strips::declare_heights(Plan { scop: self.scop.clone(), root }, self.heights.get())
+        let plan =
+            strips::declare_heights(Plan { scop: self.scop.clone(), root }, self.heights.get())?;
+        self.finished(plan)
+    }
+
+    fn finished(&self, plan: Plan) -> Result<Plan> {
+        match self.placement.chains.is_empty() {
+            true => Ok(plan),
+            false => Ok(Plan { root: slabs::without_tests(&plan.root, 0)?, ..plan }),
+        }
     }
 
     /// In overlapped strips of `width` columns, whose loops are of the `kind` given. Each runs through
@@ -98,7 +111,8 @@ impl<'a> Pipeline<'a> {
             }
             nodes.push(node);
         }
-        Ok(is_any_cut.then(|| Plan { scop: self.scop.clone(), root: Node::sequence(nodes) }))
+        let plan = || self.finished(Plan { scop: self.scop.clone(), root: Node::sequence(nodes) });
+        is_any_cut.then(plan).transpose()
     }
 
     /// For signals, which have no rows: overlapped blocks of samples take their place. A block runs
@@ -203,6 +217,10 @@ impl<'a> Pipeline<'a> {
     /// their loops interchanged.
     fn rows(&self, nest: &Nest, around: &Around, kind: LoopKind) -> Result<Node> {
         let (row, inner) = (nest.counter()?, nest.level + 1);
+        let jammable = slabs::jammable(nest)?;
+        if jammable.contains(&true) {
+            return Ok(self.slab(nest, around, &jammable)?.in_loop(kind));
+        }
         let (rest, stores) = distribute::transposed_stores(nest)?;
         if stores.is_empty() {
             return Ok(self.node(nest.body, inner, &around.with(&[row]))?.in_loop(kind));
@@ -218,5 +236,29 @@ impl<'a> Pipeline<'a> {
             parts.push(retime::in_sequential_loops(store, 2));
         }
         Ok(Node::Sequence(parts).in_loop(kind))
+    }
+
+    /// The body of the loop over a nest's slabs.
+    fn slab(&self, nest: &Nest, around: &Around, jammable: &[bool]) -> Result<Node> {
+        let (row, inner) = (nest.counter()?, nest.level + 1);
+        let around = Around { threads: None, ..around.clone() };
+        let slab = around.with(&[Counter { divisor: row.divisor * CHAINS, ..row }, row]);
+        let each = parts(nest.body).iter().zip(jammable).collect_vec();
+        let mut nodes = Vec::new();
+        for run in each.chunk_by(|a, b| !a.1 && !b.1) {
+            let (mut body, mut counters) = (run[0].0, vec![row]);
+            if !run[0].1 {
+                let stages = run.iter().map(|it| self.node(it.0, inner, &slab));
+                nodes.push(Node::Sequence(stages.try_collect()?).in_loop(LoopKind::Sequential));
+                continue;
+            }
+            while let Schedule::Band { body: inside, .. } = body {
+                counters.push(Counter { level: nest.level + counters.len(), divisor: 1 });
+                body = inside;
+            }
+            let leaves = self.node(body, nest.level + counters.len(), &around.with(&counters))?;
+            nodes.push(slabs::jammed(&leaves, around.counters.len(), counters.len() - 1)?);
+        }
+        Ok(Node::Sequence(nodes))
     }
 }
