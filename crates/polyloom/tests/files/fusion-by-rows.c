@@ -8,6 +8,7 @@
 // report-has: `across` is contracted
 // report-has: `both` is contracted
 // report-has: `smooth` is contracted
+// report-has: `tall` is contracted
 // report-has: side <= 32, so that a ring holds the rows of a window
 // report-lacks: `upwards` is contracted
 #include <stdio.h>
@@ -88,6 +89,19 @@ KERNEL recursive(int h, int w, const float *restrict in, float *restrict out) {
   free(smooth);
 }
 
+/* Every other row, with the rows beyond the border mirrored, and a size of its own. */
+KERNEL halves(int h, int w, int kept, const float *restrict in, float *restrict out) {
+  float *tall = malloc(sizeof(float) * h * w);
+  for (int y = 0; y < h; y++)
+    for (int x = 0; x < w; x++) tall[y * w + x] = in[y * w + x] * 3;
+  for (int x = 0; x < w; x++)
+    for (int y = 0; y < kept; y++) {
+      int at = 2 * y + 1 < h ? 2 * y + 1 : 2 * h - 2 - 2 * y;
+      out[y * w + x] += tall[at * w + x];
+    }
+  free(tall);
+}
+
 /* The second recurrence starts where the first ends, and the line keeps values from row to row. */
 KERNEL there_and_back(int h, int w, const float *restrict in, float *restrict out) {
   float *upwards = malloc(sizeof(float) * h * w), *line = malloc(sizeof(float) * (w + 1));
@@ -115,6 +129,7 @@ int main(int argc, char **argv) {
     lines(h, w, side, in, out), show(out, h * w);
   }
   boxes(h, w, 32, 2, in, out), boxes(h, w, 33, 2, in, out), show(out, h * w);
+  halves(h, w, (h + 1) / 2, in, out), halves(h, w, h, in, out), show(out, h * w);
   recursive(h, w, in, out), show(out, h * w);
   there_and_back(h, w, in, out), show(out, h * w);
   free(in), free(out);

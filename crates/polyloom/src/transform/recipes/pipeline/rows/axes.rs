@@ -110,28 +110,29 @@ impl<'a> Images<'a> {
         let offsets = vec![0; scop.parameters.len() + 1];
         let start = Position { along: Some(coordinate), slope: UNIT, offsets };
         let mut arrays = BTreeMap::from([(self.last().array, start)]);
-        let mut pending = VecDeque::from([self.last().array]);
+        // The parts of one output may lie anywhere in it, so the user's arrays are followed last.
+        let (mut temporaries, mut others) = (VecDeque::new(), VecDeque::from([self.last().array]));
         let (mut axis, mut borders) = (Axis::new(), Axis::new());
+        let mut first = self.of_statement(self.last, &arrays[&self.last().array])?;
         loop {
-            let mut found = Vec::new();
-            if let Some(array) = pending.pop_front() {
-                let unplaced =
-                    self.accesses[array.0].iter().filter(|id| !axis.contains_key(&id.statement));
-                for &id in unplaced.sorted_by_key(|id| !id.of(scop).writes) {
-                    found.extend(
-                        self.of_statement(id, &arrays[&array])?.map(|it| (id.statement, it)),
-                    );
-                }
+            let found = if let Some(position) = first.take() {
+                vec![(self.last.statement, position)]
+            } else if let Some(array) = temporaries.pop_front() {
+                self.users(array, &arrays[&array], &axis)?
             } else if let Some(next) = self.beside(&axis) {
-                found.push(next);
+                vec![next]
+            } else if let Some(array) = others.pop_front() {
+                self.users(array, &arrays[&array], &axis)?
             } else {
                 break;
-            }
+            };
             for (statement, position) in found {
                 if position.along.is_none() {
                     borders.entry(statement).or_insert(position);
                 } else if let Entry::Vacant(place) = axis.entry(statement) {
                     for (array, own) in self.of_arrays(statement, place.insert(position)) {
+                        let is_temporary = scop.array(array).afterwards != Afterwards::Live;
+                        let pending = if is_temporary { &mut temporaries } else { &mut others };
                         pending.extend((!arrays.contains_key(&array)).then_some(array));
                         arrays.entry(array).or_insert(own);
                     }
@@ -140,6 +141,21 @@ impl<'a> Images<'a> {
         }
         borders.append(&mut axis);
         Ok(reduced(borders, are_sizes))
+    }
+
+    /// The positions that an array gives the statements which have none, its writers first.
+    fn users(
+        &self,
+        array: ArrayId,
+        own: &Position,
+        axis: &Axis,
+    ) -> Result<Vec<(StatementId, Position)>> {
+        let unplaced = self.accesses[array.0].iter().filter(|id| !axis.contains_key(&id.statement));
+        let mut found = Vec::new();
+        for &id in unplaced.sorted_by_key(|id| !id.of(self.scop).writes) {
+            found.extend(self.of_statement(id, own)?.map(|it| (id.statement, it)));
+        }
+        Ok(found)
     }
 
     /// A statement that only shares its loop with one on the axis, and the position of that.
@@ -213,6 +229,27 @@ impl<'a> Images<'a> {
     }
 }
 
+/// Whether some statement goes down a column of a user's array as it goes along its own row.
+pub fn transposes(scop: &Scop, rows: &Axis, columns: &Axis) -> Result<bool> {
+    rows.iter().try_any(|(id, row)| {
+        let Some((row, column)) = row.along.zip(columns.get(id).and_then(|it| it.along)) else {
+            return Ok(false);
+        };
+        let accesses = scop.statement(*id).accesses.iter();
+        accesses.filter(|it| scop.array(it.array).home.is_some()).try_any(|access| {
+            let moving = |iterator: usize| -> Result<Option<usize>> {
+                let moves = |&at: &usize| {
+                    access.subscripts[at].as_affine().map_or(Ok(false), |it| {
+                        Ok(bulk(it, &[])?.is_some_and(|it| it.slopes[iterator] != 0))
+                    })
+                };
+                Ok((0..access.subscripts.len()).try_filter(moves)?.pop())
+            };
+            Ok(moving(column)?.zip(moving(row)?).is_some_and(|(column, row)| column < row))
+        })
+    })
+}
+
 fn modest(position: Position) -> Option<Position> {
     let is_modest = position.offsets.iter().chain([&position.slope]).all(|it| it.abs() <= LARGEST);
     is_modest.then_some(position)
@@ -269,7 +306,8 @@ fn bulk(subscript: &PwAff, windows: &[(usize, usize)]) -> Result<Option<Linear>>
         subscript.pieces()?.iter().map(|it| linear(&it.1)).try_collect()?;
     let rank = |it: &Linear| {
         let parameters = it.offsets.iter().rev().skip(1).filter(|&&offset| offset != 0).count();
-        (it.slopes.iter().all(|&it| it == 0), it.slopes.iter().any(|&it| it < 0), parameters)
+        let outermost = it.slopes.iter().find(|&&slope| slope != 0);
+        (outermost.is_none(), outermost.is_some_and(|&slope| slope < 0), parameters)
     };
     let mut best = pieces.into_iter().flatten().min_by_key(rank);
     if let Some(Linear { slopes, .. }) = &mut best {

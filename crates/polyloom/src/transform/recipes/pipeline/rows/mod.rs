@@ -39,6 +39,8 @@ pub struct Fusion<'a> {
     allowed: Set,
     /// The bounds of those that the model does not have yet.
     bounds: Vec<Bound>,
+    /// Further values to leave out, at which a mirrored border reaches far into its image.
+    too_far: Vec<Set>,
     reaches: Vec<Reach>,
     parts: Vec<Part<'a>>,
     /// Whether some temporary image passes from nest to nest within a row loop, and whether one
@@ -75,6 +77,7 @@ impl<'a> Fusion<'a> {
             columns: images.axis(column, &are_sizes)?,
             allowed: windows::within(scop, &bounds),
             bounds,
+            too_far: Vec::new(),
             reaches: Vec::new(),
             parts: Vec::new(),
             rings_an_image: false,
@@ -90,14 +93,16 @@ impl<'a> Fusion<'a> {
 
     /// The model with its windows bounded, if the fusion needs that.
     pub fn bounded(&self) -> Result<Option<(Scop, Dependences)>> {
-        let assumed = || windows::assumed(self.scop, self.dependences, &self.bounds);
-        (!self.bounds.is_empty()).then(assumed).transpose()
+        let assumed = || windows::assumed(self.scop, self.dependences, &self.bounds, &self.too_far);
+        (!self.bounds.is_empty() || !self.too_far.is_empty()).then(assumed).transpose()
     }
 
     /// Whether the stages are more than plain stencils: a window's width is a parameter, or another
     /// loop moves from around a loop over rows into it, or a recurrence runs along a row.
+    /// A transposition is left to the scheduler that can turn the whole space.
     pub fn reshapes(&self) -> Result<bool> {
-        Ok(!self.bounds.is_empty() || self.parts.iter().try_any(|it| self.is_reshaped(it))?)
+        Ok((!self.bounds.is_empty() || self.parts.iter().try_any(|it| self.is_reshaped(it))?)
+            && !axes::transposes(self.scop, &self.rows, &self.columns)?)
     }
 
     fn is_reshaped(&self, part: &Part) -> Result<bool> {
@@ -198,16 +203,17 @@ impl<'a> Fusion<'a> {
 
     fn fuse(&mut self, mut group: Group<'a>, parts: &mut Vec<Part<'a>>) -> Result<()> {
         while !group.members.is_empty() {
-            let Division { before, fused, after, reaches, keeps_an_image } =
+            let Division { before, fused, after, reaches, too_far, keeps_an_image } =
                 shifts::divide(&group, &self.rows, &self.allowed)?;
             self.reaches.extend(reaches);
+            self.too_far.extend(too_far);
             self.keeps_an_image |= keeps_an_image;
             let images = group.edges.iter().filter(|it| self.passes_an_image(group.depth(), it));
             for edge in images.collect_vec() {
                 let (source, target) = edge.ends();
-                self.rings_an_image |= fused.contains_key(&source) && fused.contains_key(&target);
-                self.keeps_an_image |= !after.contains(&source)
-                    && !(fused.contains_key(&source) && fused.contains_key(&target));
+                let is_fused = fused.contains_key(&source) && fused.contains_key(&target);
+                self.rings_an_image |= is_fused;
+                self.keeps_an_image |= !(is_fused || after.contains(&source));
             }
             parts.extend((!before.is_empty()).then(|| Part::AsWritten(group.only(&before))));
             let members = group.only(&fused.keys().copied().collect_vec());

@@ -7,10 +7,10 @@
 use super::axes::Axis;
 use crate::deps::Kind;
 use crate::model::scop::StatementId;
-use crate::target::tuning::pipeline::LARGEST_LAG;
+use crate::target::tuning::pipeline::{LARGEST_LAG, WIDEST_WINDOW};
 use crate::transform::{Edge, Group};
 use itertools::Itertools;
-use polyloom_isl::{Result, Set};
+use polyloom_isl::{Dim, Result, Set};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Some statements in three sets, which run in this order.
@@ -22,6 +22,8 @@ pub struct Division {
     pub after: Vec<StatementId>,
     /// The distances along the rows that decide the shifts and the lengths of the rings.
     pub reaches: Vec<Reach>,
+    /// The parameters that have to be left out for some rings.
+    pub too_far: Vec<Set>,
     /// Whether some temporary would have no ring, though its loops are fused.
     pub keeps_an_image: bool,
 }
@@ -88,7 +90,10 @@ pub fn divide(group: &Group, rows: &Axis, allowed: &Set) -> Result<Division> {
         for edge in inside.iter().filter(passes_temporary) {
             match Reach::new(lead(group, rows, edge, -1), allowed)?.filter(|it| it.most <= limit) {
                 Some(reach) => division.reaches.push(reach),
-                None => division.keeps_an_image = true,
+                None => match mirrored_too_far(group, rows, edge, allowed)? {
+                    Some(sizes) => division.too_far.push(sizes),
+                    None => division.keeps_an_image = true,
+                },
             }
         }
         for demand in demands.into_iter().filter(|it| !component.contains(&it.0)) {
@@ -110,6 +115,30 @@ pub fn divide(group: &Group, rows: &Axis, allowed: &Set) -> Result<Division> {
         }
     }
     Ok(Division { after: later.into_iter().collect(), ..division })
+}
+
+/// A reader that mirrors its rows at the lower border reaches as far back as it runs past that,
+/// which is unknown if its own size is another parameter. These are the parameters at which that is
+/// more than a window, provided that large images are left.
+fn mirrored_too_far(group: &Group, rows: &Axis, edge: &Edge, allowed: &Set) -> Result<Option<Set>> {
+    let (scop, mut is_piecewise) = (group.scop, false);
+    for subscript in
+        edge.dependence.target.of(scop).subscripts.iter().filter_map(|it| it.as_affine())
+    {
+        is_piecewise |= subscript.piece_count()? > 1;
+    }
+    if !is_piecewise {
+        return Ok(None);
+    }
+    let known = allowed.intersect(&scop.context);
+    let behind = lead(group, rows, edge, -1).lower_bound(Dim::Set, 0, 2 * WIDEST_WINDOW + 1);
+    let too_far = behind.params().intersect(&known).coalesce();
+    let reader = scop.statement(edge.ends().1);
+    let row = rows[&edge.ends().1].function(reader);
+    let left = reader.domain.intersect_params(&known.subtract(&too_far));
+    let top = left.max_value(&row);
+    let is_open = !top.is_nan()? && !top.is_int()?;
+    Ok((is_open && !too_far.is_empty()?).then(|| too_far.gist(&known).coalesce()))
 }
 
 /// How far the source of an edge is ahead of its target, times a sign.

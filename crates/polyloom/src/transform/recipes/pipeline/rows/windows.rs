@@ -38,8 +38,13 @@ pub fn within(scop: &Scop, bounds: &[Bound]) -> Set {
     })
 }
 
-/// The model with a run-time test of the `bounds`.
-pub fn assumed(scop: &Scop, deps: &Dependences, bounds: &[Bound]) -> Result<(Scop, Dependences)> {
+/// The model with a run-time test of the `bounds`, which also leaves out the parameters that reach `too_far`.
+pub fn assumed(
+    scop: &Scop,
+    deps: &Dependences,
+    bounds: &[Bound],
+    too_far: &[Set],
+) -> Result<(Scop, Dependences)> {
     let (mut allowed, mut words) = (within(scop, bounds), Vec::new());
     for &(at, sign) in bounds {
         let name = &scop.parameters[at].name;
@@ -52,6 +57,10 @@ pub fn assumed(scop: &Scop, deps: &Dependences, bounds: &[Bound]) -> Result<(Sco
             format!("{name} >= -{WIDEST_WINDOW}")
         });
     }
+    for sizes in too_far {
+        allowed = allowed.subtract(sizes).coalesce();
+    }
+    words.extend((!too_far.is_empty()).then(|| "mirrored rows lie near their border".into()));
     let text = format!("{}, so that a ring holds the rows of a window", words.join(" and "));
     let (mut scop, mut deps) = (scop.clone(), deps.clone());
     scop.context = scop.context.intersect(&allowed).coalesce();
