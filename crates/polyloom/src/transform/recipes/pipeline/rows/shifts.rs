@@ -3,10 +3,12 @@
 //! The strongly connected components join in their order, each as early as its sources allow. One
 //! that would have to wait for most of an image goes before the loop, or into a later one. Then
 //! each that writes only temporaries moves as late as its readers allow, which shortens its rings.
+//! So does one that touches none, such as the clearing of a result, which then shares its strip with
+//! the updates.
 
 use super::axes::Axis;
 use crate::deps::Kind;
-use crate::model::scop::StatementId;
+use crate::model::scop::{Access, StatementId};
 use crate::target::tuning::pipeline::{LARGEST_LAG, WIDEST_WINDOW};
 use crate::transform::{Edge, Group};
 use itertools::Itertools;
@@ -104,8 +106,9 @@ pub fn divide(group: &Group, rows: &Axis, allowed: &Set) -> Result<Division> {
     }
     for component in joined.iter().rev() {
         let accesses = component.iter().flat_map(|&id| &group.scop.statement(id).accesses);
-        let may_wait =
-            accesses.filter(|it| it.writes).all(|it| group.scop.array(it.array).home.is_none());
+        let is_temporary = |it: &Access| group.scop.array(it.array).home.is_none();
+        let may_wait = accesses.clone().filter(|it| it.writes).all(is_temporary)
+            || !accesses.clone().any(is_temporary);
         let demands = component.iter().filter_map(|id| outgoing.get(id)).flatten();
         let slack = demands.map(|(from, to, lag)| shifts[to] - shifts[from] - lag).min();
         for &id in component {
