@@ -17,6 +17,8 @@ use std::collections::BTreeMap;
 /// The points for each size that varies, and the most in all.
 const POINTS_PER_SIZE: usize = 42;
 const MOST_POINTS: usize = 126;
+/// A usual window has from 2 up to 2^5 iterations.
+const WINDOW_BITS: f64 = 4.0;
 /// Their square roots step evenly through the unit cube.
 const PRIMES: [f64; 10] = [2.0, 3.0, 5.0, 7.0, 11.0, 13.0, 17.0, 19.0, 23.0, 29.0];
 
@@ -30,6 +32,8 @@ pub struct Grid {
     pub typical: Vec<f64>,
     /// For each parameter, a number that it shares with those that vary along with it.
     kin: Vec<usize>,
+    /// The parameters that are small at most points.
+    windows: Vec<usize>,
 }
 
 pub struct Size {
@@ -57,7 +61,9 @@ impl Grid {
         nests.sort_by_key(|it| std::cmp::Reverse(sizes::volume(it)));
         let sides = nests.first().map_or(0, Vec::len);
         let kin = if is_pipeline { kin(scop)? } else { (0..typical.len()).collect() };
-        let mut grid = Grid { sizes: Vec::new(), sides, points: Vec::new(), typical, kin };
+        let is_open = |at: &usize| scop.parameters[*at].known_value.is_none();
+        let windows = super::windows::parameters(scop)?.into_iter().filter(is_open).collect();
+        let mut grid = Grid { sizes: Vec::new(), sides, points: Vec::new(), typical, kin, windows };
         for (at, extent) in nests.iter().flatten().enumerate() {
             let size = grid.size(scop, extent, are_final)?;
             grid.sizes.extend(Some(size).filter(|it| at < sides || it.driver.is_some()));
@@ -111,7 +117,12 @@ impl Grid {
         };
         let at_scale = |scale: f64| {
             let mut point = self.typical.clone();
+            let windows = if number % 7 == 6 { &[] } else { &self.windows[..] };
+            windows.iter().for_each(|&at| point[at] = (1.0 + WINDOW_BITS * unit(PRIMES.len() - 1)).exp2().round());
             for (at, (size, driver)) in self.drivers().enumerate() {
+                if windows.contains(&driver.parameter) && size.value.at(&point) >= 1.0 {
+                    continue;
+                }
                 let bits =
                     if thin == Some(at) { 5.0 * unit(1).powi(2) } else { scale * weight(at) };
                 let wanted = bits.exp2().round();

@@ -12,4 +12,5 @@ pub mod storage;
 pub mod strides;
 pub mod time;
 pub mod values;
+mod windows;
 pub mod work;

@@ -142,7 +142,7 @@ impl Facts<'_> {
                 Budget { work: work_left() / 2, time: options.time_budget },
                 first_plan,
             ) {
-                Ok(priced) if !beats(&in_gangs, &priced) => priced,
+                Ok(priced) if priced.score > in_gangs.score => priced,
                 Ok(_) | Err(Stop::NoSchedule(_) | Stop::Exhausted(_)) => in_gangs,
                 Err(stop) => return Err(stop),
             },

@@ -9,6 +9,9 @@ pub const LOOKAHEAD: f64 = 16.0;
 pub const FORWARDING_CYCLES: f64 = 4.0;
 /// It predicts the end of a loop of up to about so many iterations.
 pub const PREDICTED_TRIPS: f64 = 48.0;
+/// In units of a branch's price: a misprediction, and an average instruction.
+pub const BRANCHES_A_MISPREDICTION: f64 = 16.0;
+pub const BRANCHES_AN_INSTRUCTION: f64 = 0.5;
 /// Elements up to so many apart are loaded in whole vectors, and shuffled.
 pub const LONGEST_SHUFFLED_STRIDE: f64 = 8.0;
 

@@ -192,6 +192,8 @@ pub mod gang {
     pub const SHARE: i64 = 32;
     /// The iterations whose results wait in the first cache for the statements that keep their order.
     pub const STRIP: i64 = 128;
+    /// The rows of a wavefront: two vectors, and few enough streams for the first cache.
+    pub const WAVEFRONT_ROWS: i64 = 16;
     /// The most elements of an array that each lane holds in registers.
     pub const MOST_HELD: i64 = 16;
     /// Vectors side by side: enough to hide the latency of an addition, with registers to spare.

@@ -12,6 +12,7 @@ use crate::ir::syntax;
 use crate::ir::tree::{self, BinaryOp, ExprKind, StmtKind, UnaryOp};
 use crate::loops::{Address, Code, Index, Loop, Op, Placement, Storage, StorageId, Value};
 use crate::model::scop::ArrayId;
+use crate::target::processor::{BRANCHES_A_MISPREDICTION, BRANCHES_AN_INSTRUCTION};
 use crate::target::thresholds::{DATA_DEPENDENT_TRIPS, HELPER_TRIPS};
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
@@ -254,8 +255,14 @@ impl<'a> Dataflow<'a> {
             self.instructions[before..].iter().filter(|it| it.leaf.is_some() && it.times > 0.0);
         let assigns = self.accesses[accesses..].iter().any(|it| it.written.is_some());
         let is_much = done.clone().count() > 2 || done.clone().any(|it| it.class != Class::Integer);
+        let skipped = done.count() as f64 / 2.0;
         if is_open && (assigns || is_much) {
             self.emit(Class::Branch, bytes(test), 0, true, None);
+            // Each arm counts half. Either it runs more often than that, or the branch is often mispredicted.
+            let times = self.times;
+            self.times *= (skipped * BRANCHES_AN_INSTRUCTION).min(BRANCHES_A_MISPREDICTION / 2.0);
+            self.emit(Class::Misprediction, bytes(test), 0, true, None);
+            self.times = times;
         }
         (number, results)
     }

@@ -18,6 +18,8 @@ pub enum Class {
     /// One of our choices without a branch, which works on the bits of its operands.
     Select,
     Branch,
+    /// What a branch around much code costs more.
+    Misprediction,
     Load,
     Store,
     MaskedStore,
@@ -70,6 +72,8 @@ impl Operation {
             Op::Lanewise(BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor) => {
                 Operation::new(Class::Integer, 0.4, 1.0)
             }
+            // The divider takes a whole vector nearly as fast as a scalar.
+            Op::Lanewise(Div) if is_float => Operation::new(Class::Division, 0.6, 13.0),
             Op::Binary(op) | Op::Lanewise(op) | Op::Eager(op, _) => match op {
                 Comma => free,
                 Div if is_float && !(is_by_constant && dialect.reorders_sums) => {
@@ -110,7 +114,7 @@ impl Operation {
                 Simd::Intrinsic(Intrinsic::MaskedStore, _) => {
                     Operation::new(Class::MaskedStore, 1.0, 0.0)
                 }
-                Simd::Intrinsic(Intrinsic::Root, _) => Operation::new(Class::Division, 1.0, 17.0),
+                Simd::Intrinsic(Intrinsic::Root, _) => Operation::new(Class::Division, 0.8, 17.0),
                 Simd::Intrinsic(Intrinsic::Quotient, _) => {
                     Operation::new(Class::Division, 2.0, 30.0)
                 }

@@ -170,7 +170,7 @@ impl Compiler<'_> {
             Class::Float | Class::Scalar => Term::Float,
             Class::Division | Class::CheckedRoot => Term::Division,
             Class::Shuffle => Term::Shuffle,
-            Class::Branch => Term::Branch,
+            Class::Branch | Class::Misprediction => Term::Branch,
             Class::Load => Term::Load,
             Class::Store => Term::Store,
             Class::MaskedStore => Term::MaskedStore,
@@ -217,6 +217,7 @@ impl Compiler<'_> {
             }
             (Class::Division | Class::CheckedRoot, _) => counts[Term::VectorDivision] += registers,
             (Class::MaskedStore, _) => counts[Term::MaskedStore] += registers,
+            (Class::Misprediction, _) => {}
             (Class::IntegerDivision, _) => counts[Term::IntegerDivision] += times * lanes,
             (Class::Call, _) => counts[Term::Call] += times * lanes,
             (Class::VectorCall, _) => counts[Term::Call] += registers * 1.5,

@@ -2,14 +2,19 @@
 
 use super::{Lowering, locality};
 use crate::cost::strides::{self, Motion};
+use crate::cost::work;
 use crate::diag::Gain;
 use crate::model::scop::StatementId;
 use crate::plan::{LoopKind, Node};
-use crate::target::tuning::gang::{FEWEST_ITERATIONS, LONG_INNER_LOOP, MOST_HELD, SHARE, STRIP};
+use crate::target::tuning::gang::{FEWEST_BESIDE_A_SUM, WAVEFRONT_ROWS, FEWEST_ITERATIONS, LONG_INNER_LOOP, MOST_HELD, SHARE, STRIP};
 use crate::transform::recipes::lines::{self, Line};
+use crate::transform::recipes::wavefront::Wavefront;
 use crate::transform::{Fallible, Group, Member, Order, Row, retime};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
+
+/// The statements after a wavefront that are tried outside it.
+const MOST_LEFT_OUT: usize = 4;
 
 /// A loop of the outermost band that carries nothing becomes a gang, unless one further in does as well.
 pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
@@ -19,7 +24,7 @@ pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
     let costs: Vec<_> =
         free.iter().map(|&at| Ok((cost(group, &band.rows[at])?, at))).collect::<Result<_>>()?;
     let Some((_, chosen)) = costs.into_iter().rev().min_by_key(|it| it.0) else {
-        return apart(at, group);
+        return wavefront(at, group)?.map_or_else(|| apart(at, group), |it| Ok(Some(it)));
     };
     let outer =
         free.iter().filter(|&&it| it != chosen).map(|&it| band.rows[it].clone()).collect_vec();
@@ -108,6 +113,28 @@ fn is_worth_copying(group: &Group, row: &Row, line: &Line) -> Result<bool> {
     })?;
     let is_updated = line.references.iter().any(|it| it.access.writes);
     Ok(is_scattered || is_updated && line.size().is_some_and(|it| it <= MOST_HELD))
+}
+
+/// A heavy recurrence along both of the last two loops. What starts a row, or sums over all, goes before
+/// and after each group of rows.
+fn wavefront(at: Lowering, group: &Group) -> Result<Option<Node>> {
+    let Order::Loop(row, _) = &group.order else { return Ok(None) };
+    let heavy = group.deepest();
+    let operations: usize = heavy.iter().map(|it| work::operations(group.statement(it))).sum();
+    if at.tiled || group.text_depth() != group.depth() + 2 || operations < FEWEST_BESIDE_A_SUM || !group.spans(heavy[0], row, WAVEFRONT_ROWS)? {
+        return Ok(None);
+    }
+    let components = group.components();
+    let is_deep = |it: &Vec<StatementId>| it.iter().any(|&id| group.is_deepest(id));
+    let Some(first) = components.iter().position(is_deep) else { return Ok(None) };
+    let ends = (first + 1..=components.len()).rev().take(MOST_LEFT_OUT + 1);
+    let found = ends.try_find_map(|end| Ok(Wavefront::find(group.only(&components[first..end].concat()))?.map(|it| (end, it))))?;
+    let Some((end, front)) = found else { return Ok(None) };
+    at.note(group, Gain::Vectorized, format!("wavefronts of {WAVEFRONT_ROWS} rows run in the lanes of vectors"));
+    let (rows, at) = (group.enter(&row.tiles(WAVEFRONT_ROWS))?, Lowering { tiled: true, may_thread: false, ..at });
+    let beside = |parts: &[Vec<StatementId>]| parts.iter().map(|it| at.lower(&rows.only(it))).collect::<Result<Vec<_>>>();
+    let parts = [beside(&components[..first])?, vec![front.rows(WAVEFRONT_ROWS)?], beside(&components[end..])?];
+    Ok(Some(Node::sequence(parts.concat()).in_loop(LoopKind::Sequential)))
 }
 
 /// A loop whose deepest statements are free, but for others that keep its order: strips of it are distributed.

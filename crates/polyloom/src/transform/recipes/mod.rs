@@ -12,6 +12,7 @@ pub mod product;
 pub mod stencil;
 pub mod table;
 pub mod transposition;
+pub mod wavefront;
 
 use crate::plan::Node;
 use crate::target::tuning::SHORT_LOOP;
