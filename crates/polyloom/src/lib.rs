@@ -50,7 +50,8 @@ pub use cost::estimate::{Costs, LevelTraffic};
 pub use cost::values::SizeSource;
 pub use diag::{Fault, Label, Parallelism, Span, Text};
 pub use options::{
-    Alternatives, Fuse, Goal, Hierarchy, MemoryLevel, Options, Scheduler, Selection, Target, Tiling,
+    Alternatives, Fuse, Goal, Hierarchy, MemoryLevel, Options, Scheduler, Selection, Target,
+    Tiling, Vectorize,
 };
 pub use pipeline::{Optimized, optimize};
 pub use report::document::{

@@ -5,7 +5,7 @@ use super::values::{seconds, sizes};
 use crate::options::ranges::{
     MOST_BLOCK, MOST_BLOCK_TILE, MOST_COEFFICIENT, MOST_PERCENT, MOST_TILE,
 };
-use crate::options::{Fuse, Goal, Options, Scheduler, Target, Tiling};
+use crate::options::{Fuse, Goal, Options, Scheduler, Target, Tiling, Vectorize};
 use crate::report::summary::Detail;
 use clap::{Args, value_parser};
 use std::path::PathBuf;
@@ -32,6 +32,9 @@ pub struct Settings {
     /// The processor to tune for; the output is right on any
     #[arg(long, value_enum, default_value_t = Options::default().target)]
     target: Target,
+    /// Which loops get vector code of polyloom's own
+    #[arg(long, value_enum, default_value_t = Options::default().vectorize)]
+    vectorize: Vectorize,
     /// Which nests the pluto scheduler fuses
     #[arg(long, value_enum, default_value_t = Options::default().fuse)]
     fuse: Fuse,
@@ -99,6 +102,7 @@ impl Settings {
             thread_work: self.thread_work,
             target: self.target,
             fuse: self.fuse,
+            vectorize: self.vectorize,
             coefficient_bound: self.coefficient_bound,
             tiling,
             strip_width: self.strip_width,

@@ -118,7 +118,9 @@ impl Grid {
         let at_scale = |scale: f64| {
             let mut point = self.typical.clone();
             let windows = if number % 7 == 6 { &[] } else { &self.windows[..] };
-            windows.iter().for_each(|&at| point[at] = (1.0 + WINDOW_BITS * unit(PRIMES.len() - 1)).exp2().round());
+            windows.iter().for_each(|&at| {
+                point[at] = (1.0 + WINDOW_BITS * unit(PRIMES.len() - 1)).exp2().round()
+            });
             for (at, (size, driver)) in self.drivers().enumerate() {
                 if windows.contains(&driver.parameter) && size.value.at(&point) >= 1.0 {
                     continue;

@@ -23,7 +23,8 @@ pub fn parameters(scop: &Scop) -> Result<BTreeSet<usize>> {
             for bound in &bounds {
                 let (steps, factors) = (slope(bound)?, bound.coefficients()?.parameters);
                 if steps[level] != 0 && steps[level + 1..].iter().all(|it| *it == 0) {
-                    let growing: Vec<usize> = (0..factors.len()).filter(|&it| factors[it] > 0).collect();
+                    let growing: Vec<usize> =
+                        (0..factors.len()).filter(|&it| factors[it] > 0).collect();
                     own.push((steps[level] > 0, steps[..level].iter().any(|it| *it != 0), growing));
                 }
             }
@@ -31,7 +32,8 @@ pub fn parameters(scop: &Scop) -> Result<BTreeSet<usize>> {
             let slides = level > 0 && slides(statement, level)?;
             for (_, is_moved, growing) in own {
                 let is_window = if moves { is_moved } else { slides };
-                if is_window { &mut windows } else { &mut others }.extend(growing.into_iter().filter(|_| is_window || !moves));
+                if is_window { &mut windows } else { &mut others }
+                    .extend(growing.into_iter().filter(|_| is_window || !moves));
             }
         }
     }

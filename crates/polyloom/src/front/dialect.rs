@@ -3,7 +3,7 @@
 use super::preprocess::Stream;
 use super::preprocess::lex::join;
 use crate::ir::dialect::{Dialect, Vectorizer};
-use crate::options::Options;
+use crate::options::{Options, Vectorize};
 use itertools::Itertools;
 
 const LONG_JUMPS: [&str; 3] = ["longjmp", "siglongjmp", "_longjmp"];
@@ -24,6 +24,11 @@ impl Dialect {
         let keeps_flags = |flag: &&str| {
             let starts = ["-ftrapping-math", "-ffp-model=strict", "-ffp-exception-behavior="];
             starts.iter().any(|start| flag.starts_with(start))
+        };
+        let is_wanted = match options.vectorize {
+            Vectorize::Auto => build.vectorizer() != Vectorizer::Off,
+            Vectorize::Always => true,
+            Vectorize::Never => false,
         };
         Dialect {
             overflow_traps: is_on("trapv") == Some(true),
@@ -56,7 +61,7 @@ impl Dialect {
                     .any(|name| is_on(name) == Some(false)),
             is_clang,
             vectorizer: build.vectorizer(),
-            has_vectors: build.has_vectors() && is_on("trapv") != Some(true),
+            has_vectors: is_wanted && build.has_vectors() && is_on("trapv") != Some(true),
             reorders_sums: build.reorders_sums(),
             grants_reordering: !options.reassociate
                 && build.reorders_sums()
@@ -125,7 +130,6 @@ impl<'a> Build<'a> {
         (self.is_gcc_since(12) || clang.is_some_and(|major| major >= 10))
             && self.defines("__x86_64__")
             && self.defines("__SSE2__")
-            && self.vectorizer() != Vectorizer::Off
     }
 
     fn vectorizer(&self) -> Vectorizer {

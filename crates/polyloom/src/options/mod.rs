@@ -54,6 +54,7 @@ pub struct Options {
     /// Tune instead for the vector unit that the flags let the compiler use.
     pub(crate) target_from_flags: bool,
     pub fuse: Fuse,
+    pub vectorize: Vectorize,
     /// The largest magnitude of a coefficient in Pluto's search.
     pub coefficient_bound: u32,
     pub tiling: Tiling,
@@ -150,6 +151,18 @@ pub enum Fuse {
     None,
 }
 
+/// Where `auto` writes vector code of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Vectorize {
+    /// Where it is predicted to beat the compiler's, unless the build turns vectors off
+    Auto,
+    /// For every loop that can have it
+    Always,
+    /// Leave all vectors to the compiler, but for the blocks of products
+    Never,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
 pub enum Target {
@@ -242,6 +255,7 @@ impl Default for Options {
             target: Target::Native,
             target_from_flags: false,
             fuse: Fuse::Smart,
+            vectorize: Vectorize::Auto,
             coefficient_bound: 16,
             tiling: Tiling::Auto,
             strip_width: None,

@@ -10,7 +10,7 @@ use crate::cost::grid::Grid;
 use crate::cost::time::{Prediction, Profile, Role, Time, gangs};
 use crate::cost::values::Values;
 use crate::model::scop::Scop;
-use crate::options::Options;
+use crate::options::{Options, Vectorize};
 use crate::plan::BreakEven;
 use crate::target::machine::Machine;
 use crate::target::thresholds::{BURDEN, BURDEN_IN_A_LOOP, TRUST_IN_THE_USER};
@@ -83,7 +83,9 @@ impl<'a> Pricing<'a> {
             self.is_taken,
             vector_bytes,
         )?;
-        gangs::prune(&candidate.plan.scop, &mut draft, &self.machine)?;
+        if self.options.vectorize == Vectorize::Auto {
+            gangs::prune(&candidate.plan.scop, &mut draft, &self.machine)?;
+        }
         candidate.note_gangs(&draft.body);
         let profile = Profile::new(&candidate.plan.scop, &draft, &self.machine, Role::Plan)?;
         candidate.draft = Some(draft);

@@ -12,7 +12,7 @@ use super::rules::{self, own_threads};
 use super::stop::Stop;
 use super::{AnalysedRegion, budget, planning, user_schedule};
 use crate::codegen::folding::loses_folded_calls;
-use crate::options::{Caution, Goal, Options, Scheduler, Tiling};
+use crate::options::{Caution, Goal, Options, Scheduler, Tiling, Vectorize};
 use crate::plan::BreakEven;
 use crate::schedule::periodic::Cut;
 use crate::target::prices::MARGIN;
@@ -106,7 +106,7 @@ impl Facts<'_> {
     /// The plan with gangs around other loops, if it has any and gains.
     fn in_gangs(&self, pricing: &Pricing) -> Result<Option<Priced>, Stop> {
         let (AnalysedRegion { scop, dependences }, options) = (self.region, self.options);
-        if !pricing.has_vectors() || options.is_shaped() {
+        if !pricing.has_vectors() || options.is_shaped() && options.vectorize == Vectorize::Auto {
             return Ok(None);
         }
         let budget = Budget { work: work_left() / 2, time: options.time_budget };
@@ -117,7 +117,11 @@ impl Facts<'_> {
         });
         match priced {
             Err(Stop::Exhausted(_)) => Ok(None),
-            other => Ok(other?.filter(|it| it.score > 0.0 || std::env::var("FORCE").is_ok())),
+            other => Ok(other?.filter(|it| {
+                it.score > 0.0
+                    || options.vectorize == Vectorize::Always
+                    || std::env::var("FORCE").is_ok()
+            })),
         }
     }
 
@@ -138,6 +142,7 @@ impl Facts<'_> {
         let mut best = match in_gangs {
             None => first_plan()?,
             // A plan in hand is not lost to one that takes too long.
+            Some(in_gangs) if options.vectorize == Vectorize::Always => in_gangs,
             Some(in_gangs) => match budget::within(
                 Budget { work: work_left() / 2, time: options.time_budget },
                 first_plan,
@@ -160,6 +165,7 @@ impl Facts<'_> {
             if !is_wanted
                 || work == 0
                 || options.is_shaped()
+                || options.vectorize == Vectorize::Always
                 || rival == first
                 || !fits(self, &best.candidate)
             {
@@ -172,7 +178,11 @@ impl Facts<'_> {
                 Err(stop) => return Err(stop),
             }
         }
-        let caution = if options.thread_work == Some(0) { Caution::None } else { options.caution };
+        let caution = if options.thread_work == Some(0) || options.vectorize == Vectorize::Always {
+            Caution::None
+        } else {
+            options.caution
+        };
         best.candidate.verdict = match (best.break_even.take(), caution) {
             (Some(break_even), Caution::Full) => Verdict::Profitable(break_even),
             (Some(_), _) => Verdict::Profitable(BreakEven::always()),

@@ -11,6 +11,8 @@ use itertools::Itertools;
 use std::path::Path;
 
 const TARGET: &str = "--target $(avx2 @ sse2 @ avx512 @ neon @ scalar @ native)";
+/// A sanitized build has no wider vectors than those of SSE2.
+const IN_LANES: &str = "--vectorize always --target $(sse2 @ avx2 @ sse2)";
 const TILE_SCALE: &str = "$( @ @ @ --tile-scale $(25,25 @ 10,5 @ 50,200))";
 /// The costs and alternatives of a report are much code that must not fail either.
 const REPORT: &str =
@@ -60,9 +62,11 @@ impl Case {
         expand(COMMON);
         let sketch = expand(&sketcher(&choices.part()));
         // Half of the programs meet the first strategy, which is the default.
-        let (_, strategy) = STRATEGIES[choices.rarely(50, STRATEGIES.len() - 1)];
-        let mut options =
-            vec![strategy.replace("--thread-work 0", ""), expand(THREADS), expand(TARGET)];
+        let others = if family == "lanes" { 5 } else { 50 };
+        let (_, strategy) = STRATEGIES[choices.rarely(others, STRATEGIES.len() - 1)];
+        let target =
+            expand(if family == "lanes" || choices.chance(35) { IN_LANES } else { TARGET });
+        let mut options = vec![strategy.replace("--thread-work 0", ""), expand(THREADS), target];
         if !strategy.contains("--tile-sizes") {
             options.extend([expand(own_options), expand(TILE_SCALE)]);
         }
@@ -120,8 +124,8 @@ impl Case {
     pub fn to_build(&self, program: &Program, is_native: bool, object: &Path) -> Program {
         let mut program = Program { flags: Vec::new(), ..program.clone() };
         if self.lacks_gnu_c {
-            program.code =
-                String::from_utf8_lossy(&program.code).replace("#ifdef __GNUC__", "#if 0").into();
+            let code = String::from_utf8_lossy(&program.code).replace("#ifdef __GNUC__", "#if 0");
+            program.code = code.replace("#if PL_VECTOR_BYTES >=", "#if 0 >=").into();
         }
         program.beside.push(object.into());
         let flags = self.flags(is_native);

@@ -18,6 +18,8 @@ pub const FAMILIES: &[(&str, Sketcher, &str)] = &[
     ("strides", |_| include_str!("sketches/strides.txt").into(), ""),
     ("respelled", |_| include_str!("sketches/respelled.txt").into(), ""),
     ("steered", |_| include_str!("sketches/steered.txt").into(), ""),
+    ("lanes", |_| include_str!("sketches/lanes.txt").into(), ""),
+    ("lanes", |_| include_str!("sketches/lanes.txt").into(), ""),
     ("lines", |_| include_str!("sketches/lines.txt").into(), BLOCKS),
     ("reductions", |_| include_str!("sketches/reductions.txt").into(), ""),
     ("teams", |_| include_str!("sketches/teams.txt").into(), ""),

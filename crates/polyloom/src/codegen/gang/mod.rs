@@ -42,8 +42,8 @@ mod variables;
 
 use super::memory::Memory;
 use crate::loops::{Gang, Indexer, Inexact, Intrinsic, Loop, Op, Simd, Stmt, Storage, Value};
-use crate::target::tuning::gang::{MOST_OPERATIONS, MOST_PARTS, OPERATIONS_IN_FLIGHT, SHARE};
 use crate::plan::LoopKind;
+use crate::target::tuning::gang::{MOST_OPERATIONS, MOST_PARTS, OPERATIONS_IN_FLIGHT, SHARE};
 use builder::{Builder, Shape};
 use std::collections::HashSet;
 
@@ -69,7 +69,8 @@ struct Attempt {
 /// The loop's gangs, the widest first. Each takes what the one before leaves.
 pub fn gangs(source: Source, memory: &mut Memory) -> Vec<Gang> {
     let Some(shape) = shape(source, memory) else { return Vec::new() };
-    let (mut gangs, is_whole) = (Vec::new(), source.header.trip_count().is_some_and(|it| it % shape.width() == 0));
+    let (mut gangs, is_whole) =
+        (Vec::new(), source.header.trip_count().is_some_and(|it| it % shape.width() == 0));
     // An iteration with loops of its own is long, so few of them may be left to the scalar loop.
     for parts in [shape.parts, 1].into_iter().take(1 + usize::from(shape.parts > 1 && !is_whole)) {
         if let Some(Attempt { gang, storages }) = attempt(source, memory, Shape { parts, ..shape })
@@ -96,7 +97,8 @@ fn shape(source: Source, memory: &Memory) -> Option<Shape> {
     }
     let trips = source.header.trip_count().unwrap_or(i128::MAX);
     // The next run of a short loop, such as a wavefront, waits for this one.
-    let is_short = matches!(&source.header.kind, LoopKind::Gang(ordered) if ordered.is_empty()) && trips <= SHARE.into();
+    let is_short = matches!(&source.header.kind, LoopKind::Gang(ordered) if ordered.is_empty())
+        && trips <= SHARE.into();
     let body = body?;
     let operations = match liveness::largest_inner_loop(&body) {
         0 if is_short => liveness::size(&body).min(OPERATIONS_IN_FLIGHT / 2),

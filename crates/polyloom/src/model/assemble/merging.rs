@@ -5,7 +5,7 @@
 
 use crate::ir::region::SymbolId;
 use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
-use crate::model::scop::{Afterwards, ArrayId, Body, Scop, Statement, StatementId, Work};
+use crate::model::scop::{Access, Afterwards, ArrayId, Body, Scop, Statement, StatementId, Work};
 use itertools::Itertools;
 use polyloom_isl::Result;
 use std::collections::{BTreeMap, BTreeSet};
@@ -32,8 +32,17 @@ pub fn merge(mut scop: Scop) -> Result<Scop> {
     // Giving up a life gives up the scalar, which may in turn spoil another run.
     let runs = loop {
         let runs = overlapping(&lives);
-        let spoilt = runs.iter().filter(|(span, scalars)| !can_merge(&scop, span, scalars));
-        let spoilt: BTreeSet<ArrayId> = spoilt.flat_map(|(_, scalars)| scalars.clone()).collect();
+        let spoilt = runs.iter().flat_map(|(span, scalars)| match cut(&scop, span, scalars) {
+            Some(at) => {
+                let crossing = lives
+                    .iter()
+                    .filter(|it| *it.statements.start() < at && at <= *it.statements.end());
+                crossing.map(|it| it.scalar).collect()
+            }
+            None if can_merge(&scop, span, scalars) => BTreeSet::new(),
+            None => scalars.clone(),
+        });
+        let spoilt: BTreeSet<ArrayId> = spoilt.collect();
         if spoilt.is_empty() {
             break runs;
         }
@@ -111,6 +120,30 @@ fn overlapping(lives: &[Life]) -> Vec<(RangeInclusive<usize>, BTreeSet<ArrayId>)
         }
     });
     joined.collect()
+}
+
+/// The statement before which the update of a grid in place is best cut: one that reads the new element
+/// back, or adds to a total, which would keep the rows from running as a wavefront. The statements of a
+/// marked region are named in schedules, and stay as they are numbered.
+fn cut(scop: &Scop, span: &RangeInclusive<usize>, scalars: &BTreeSet<ArrayId>) -> Option<usize> {
+    let accesses =
+        |at: usize| scop.statements[at].accesses.iter().filter(|it| !scalars.contains(&it.array));
+    let reads_neighbour = |write: &Access| {
+        let mut reads =
+            span.clone().flat_map(accesses).filter(|it| it.reads && it.array == write.array);
+        scop.array(write.array).rank > 1
+            && reads.any(|it| it.relation.is_equal(&write.relation) == Ok(false))
+    };
+    let (store, write) = span
+        .clone()
+        .filter(|_| !scop.region.marked)
+        .find_map(|at| Some((at, accesses(at).find(|it| it.writes && reads_neighbour(it))?)))?;
+    let is_total = |it: &Access| it.writes && scop.array(it.array).rank == 0;
+    let reads_back =
+        span.clone().find(|&at| at > store && accesses(at).any(|it| it.array == write.array));
+    let sums = span.clone().find(|&at| accesses(at).any(is_total));
+    // A total before the store is cut off on both sides.
+    reads_back.or(sums.map(|at| if at == *span.start() { at + 1 } else { at }))
 }
 
 /// Whether the statements read before they write as one, and can declare the scalars at their start.

@@ -6,7 +6,10 @@ use crate::cost::work;
 use crate::diag::Gain;
 use crate::model::scop::StatementId;
 use crate::plan::{LoopKind, Node};
-use crate::target::tuning::gang::{FEWEST_BESIDE_A_SUM, WAVEFRONT_ROWS, FEWEST_ITERATIONS, LONG_INNER_LOOP, MOST_HELD, SHARE, STRIP};
+use crate::target::tuning::gang::{
+    FEWEST_BESIDE_A_SUM, FEWEST_ITERATIONS, LONG_INNER_LOOP, MOST_HELD, SHARE, STRIP,
+    WAVEFRONT_ROWS,
+};
 use crate::transform::recipes::lines::{self, Line};
 use crate::transform::recipes::wavefront::Wavefront;
 use crate::transform::{Fallible, Group, Member, Order, Row, retime};
@@ -121,19 +124,38 @@ fn wavefront(at: Lowering, group: &Group) -> Result<Option<Node>> {
     let Order::Loop(row, _) = &group.order else { return Ok(None) };
     let heavy = group.deepest();
     let operations: usize = heavy.iter().map(|it| work::operations(group.statement(it))).sum();
-    if at.tiled || group.text_depth() != group.depth() + 2 || operations < FEWEST_BESIDE_A_SUM || !group.spans(heavy[0], row, WAVEFRONT_ROWS)? {
+    if at.tiled
+        || group.text_depth() != group.depth() + 2
+        || operations < FEWEST_BESIDE_A_SUM
+        || !group.spans(heavy[0], row, WAVEFRONT_ROWS)?
+    {
         return Ok(None);
     }
     let components = group.components();
     let is_deep = |it: &Vec<StatementId>| it.iter().any(|&id| group.is_deepest(id));
     let Some(first) = components.iter().position(is_deep) else { return Ok(None) };
     let ends = (first + 1..=components.len()).rev().take(MOST_LEFT_OUT + 1);
-    let found = ends.try_find_map(|end| Ok(Wavefront::find(group.only(&components[first..end].concat()))?.map(|it| (end, it))))?;
+    let found = ends.try_find_map(|end| {
+        Ok(Wavefront::find(group.only(&components[first..end].concat()))?.map(|it| (end, it)))
+    })?;
     let Some((end, front)) = found else { return Ok(None) };
-    at.note(group, Gain::Vectorized, format!("wavefronts of {WAVEFRONT_ROWS} rows run in the lanes of vectors"));
-    let (rows, at) = (group.enter(&row.tiles(WAVEFRONT_ROWS))?, Lowering { tiled: true, may_thread: false, ..at });
-    let beside = |parts: &[Vec<StatementId>]| parts.iter().map(|it| at.lower(&rows.only(it))).collect::<Result<Vec<_>>>();
-    let parts = [beside(&components[..first])?, vec![front.rows(WAVEFRONT_ROWS)?], beside(&components[end..])?];
+    at.note(
+        group,
+        Gain::Vectorized,
+        format!("wavefronts of {WAVEFRONT_ROWS} rows run in the lanes of vectors"),
+    );
+    let (rows, at) = (
+        group.enter(&row.tiles(WAVEFRONT_ROWS))?,
+        Lowering { tiled: true, may_thread: false, ..at },
+    );
+    let beside = |parts: &[Vec<StatementId>]| {
+        parts.iter().map(|it| at.lower(&rows.only(it))).collect::<Result<Vec<_>>>()
+    };
+    let parts = [
+        beside(&components[..first])?,
+        vec![front.rows(WAVEFRONT_ROWS)?],
+        beside(&components[end..])?,
+    ];
     Ok(Some(Node::sequence(parts.concat()).in_loop(LoopKind::Sequential)))
 }
 

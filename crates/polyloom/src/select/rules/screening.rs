@@ -15,9 +15,9 @@ use crate::ir::types::{Float, Type, TypeKind};
 use crate::options::{Goal, Options, Scheduler};
 use crate::select::stop::Stop;
 use crate::target::effort::{
-    ANALYSIS_SHARE, BLOCK_TRIPS, FEWEST_ELEMENTS, FEWEST_OPERATIONS, HEAVY_BODY, LEAST_REUSE, LEAST_WORK,
-    LONG_TRIPS, MOST_WORK_PER_BODY, THOROUGH_ANALYSIS_SHARE, THOROUGH_WORK, UNKNOWN_TRIPS,
-    WORK_FOR_THREADS, WORK_PER_ITERATION,
+    ANALYSIS_SHARE, BLOCK_TRIPS, FEWEST_ELEMENTS, FEWEST_OPERATIONS, HEAVY_BODY, LEAST_REUSE,
+    LEAST_WORK, LONG_TRIPS, MOST_WORK_PER_BODY, THOROUGH_ANALYSIS_SHARE, THOROUGH_WORK,
+    UNKNOWN_TRIPS, WORK_FOR_THREADS, WORK_PER_ITERATION,
 };
 use itertools::Itertools;
 
@@ -140,7 +140,9 @@ impl<'a> Body<'a> {
         // A single loop with a heavy body usually runs over a whole image, or all particles.
         let iterations = match self.is_nest() {
             true => iterations,
-            false if is_heavy && iterations >= UNKNOWN_TRIPS / BLOCK_TRIPS => UNKNOWN_TRIPS * UNKNOWN_TRIPS,
+            false if is_heavy && iterations >= UNKNOWN_TRIPS / BLOCK_TRIPS => {
+                UNKNOWN_TRIPS * UNKNOWN_TRIPS
+            }
             false => 0.0,
         };
         if stays_scalar && operations > 0 {

@@ -67,10 +67,12 @@ pub fn allocation(
         let cells = lengths.iter().cloned().reduce(|a, b| term(printer.call("pl_times", &a, &b)));
         let cells = printer.index(&cells.unwrap_or(Index::number(1)));
         let threads = if *per_thread { printer.require("PL_THREADS") } else { "1".into() };
-        let [ty, reserve] = ["pl_part", "pl_reserve"].map(|it| printer.require(it));
+        // The part of a gang is not used where the compiler lacks its vectors.
+        let [spare, ty, reserve] =
+            ["PL_SPARE", "pl_part", "pl_reserve"].map(|it| printer.require(it));
         let element = printer.type_name(&storage.element)?;
         lines.push(Line::Declare(format!(
-            "const {ty} {part} = {reserve}(&{total}, {cells}, sizeof({element}), {threads});"
+            "{spare} const {ty} {part} = {reserve}(&{total}, {cells}, sizeof({element}), {threads});"
         )));
     }
     Ok((!lines.is_empty()).then(|| {

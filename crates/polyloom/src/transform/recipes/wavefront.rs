@@ -46,7 +46,8 @@ impl<'a> Wavefront<'a> {
             let [front, lane] = [1, 2].map(|at| time.coordinate(depth + at));
             Ok(vec![lane.clone(), front.sub(&lane.scale(self.lag))])
         })?;
-        let stretches = borders::stretches(self.group.scop, &body.in_loop(LoopKind::Sequential), depth + 1)?;
+        let stretches =
+            borders::stretches(self.group.scop, &body.in_loop(LoopKind::Sequential), depth + 1)?;
         let loops = stretches.into_iter().map(|stretch| match stretch {
             Stretch::Steady(Node::Loop(_, body)) => body.in_loop(LoopKind::Gang(Vec::new())),
             Stretch::Steady(lanes) | Stretch::Border(lanes) => lanes,
