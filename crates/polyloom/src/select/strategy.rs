@@ -144,7 +144,7 @@ impl Facts<'_> {
             // A plan in hand is not lost to one that takes too long.
             Some(in_gangs) if options.vectorize == Vectorize::Always => in_gangs,
             Some(in_gangs) => match budget::within(
-                Budget { work: work_left() / 2, time: options.time_budget },
+                Budget { work: work_left() / 10 * 9, time: options.time_budget },
                 first_plan,
             ) {
                 Ok(priced) if priced.score > in_gangs.score => priced,

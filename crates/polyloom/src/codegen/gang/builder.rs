@@ -2,6 +2,7 @@
 
 use super::Source;
 use super::masks::Mask;
+use super::memory::Loaded;
 use super::ramps::Ramp;
 use super::variables::{Key, Variables};
 use crate::codegen::memory::Memory;
@@ -86,6 +87,8 @@ pub struct Builder<'a> {
     pub statement: Option<&'a Statement>,
     /// Whether an access of that statement may be made in lanes that skip it, by whether it stores.
     pub may_speculate: HashMap<(Option<ExprId>, bool), bool>,
+    /// What the straight code so far has gathered, and not overwritten.
+    pub loaded: Vec<Loaded>,
     /// The counter of loops over single lanes.
     pub lane: Rc<Register>,
     /// The registers that are assigned more than once.
@@ -163,6 +166,7 @@ impl<'a> Builder<'a> {
             widened: HashMap::new(),
             statement: None,
             may_speculate: HashMap::new(),
+            loaded: Vec::new(),
             lane: Rc::new(Register { id: 0, name, hint, ty, vector: None }),
             mutable: HashSet::from([0]),
             count: 1,
@@ -188,9 +192,13 @@ impl<'a> Builder<'a> {
 
     /// The statements that `build` emits.
     pub fn capture(&mut self, build: impl FnOnce(&mut Self) -> Option<()>) -> Option<Vec<Stmt>> {
-        let outer = std::mem::take(&mut self.code);
+        let (outer, loaded) = (std::mem::take(&mut self.code), std::mem::take(&mut self.loaded));
         let outcome = build(self);
         let inner = std::mem::replace(&mut self.code, outer);
+        let is_store =
+            |it: &Value| it.target().is_some_and(|it| !matches!(it.op, Op::Register(_) | Op::Lane));
+        let stores = !loaded.is_empty() && super::liveness::holds(&inner, &is_store);
+        self.loaded = if stores { Vec::new() } else { loaded };
         outcome.map(|()| inner)
     }
 

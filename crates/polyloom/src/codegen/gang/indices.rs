@@ -11,9 +11,10 @@ use crate::loops::{Atom, Index, Op, Test, Value};
 const FAR: i128 = 1 << 28;
 
 /// What an index adds from one lane to the next, where some tests hold.
-#[derive(Clone, Default)]
 pub struct Slope {
     pub step: i128,
+    /// What the index is there.
+    pub form: Index,
     pub given: Vec<Test>,
 }
 
@@ -54,57 +55,50 @@ impl Builder<'_> {
     }
 
     pub fn slope(&self, index: &Index) -> Option<Slope> {
-        let mut sum = Slope::default();
+        let mut sum = Slope { step: 0, form: Index::number(index.constant), given: Vec::new() };
         for (atom, factor) in &index.terms {
-            let Slope { step, given } = self.slope_of_atom(atom)?;
-            sum.step += factor * step;
+            let Slope { step, form, given } = self.slope_of_atom(atom)?;
+            (sum.step, sum.form) = (sum.step + factor * step, sum.form.plus(*factor, &form));
             sum.given.extend(given);
         }
         (sum.step.abs() <= STEEPEST).then_some(sum)
     }
 
     fn slope_of_atom(&self, atom: &Atom) -> Option<Slope> {
-        if !self.slopes.iter().any(|(name, _)| atom.mentions(name)) {
-            return Some(Slope::default());
-        }
+        let own = Index::from(atom.clone());
+        let whole = |step, given| Some(Slope { step, form: own.clone(), given });
         match atom {
+            _ if !self.moves(&own) => whole(0, Vec::new()),
             Atom::Variable(name) => {
-                let (_, step) = self.slopes.iter().find(|it| it.0 == *name)?;
-                Some(Slope { step: *step, given: Vec::new() })
+                whole(self.slopes.iter().find(|it| it.0 == *name)?.1, Vec::new())
             }
             Atom::Min(a, b) | Atom::Max(a, b) => {
                 let (first, second) = (self.slope(a)?, self.slope(b)?);
+                let mut given = [&first.given[..], &second.given].concat();
+                if first.step == second.step {
+                    return whole(first.step, given);
+                }
                 let takes_first = is_steadier(first.step, second.step);
                 let sign = if takes_first == matches!(atom, Atom::Max(..)) { 1 } else { -1 };
-                let lead = a.clone().plus(-1, b).scaled(sign);
-                let own = self.throughout(&lead, sign * (first.step - second.step));
-                let own = (first.step != second.step).then_some(own);
-                let step = if takes_first { first.step } else { second.step };
-                Some(Slope {
-                    step,
-                    given: first.given.into_iter().chain(second.given).chain(own).collect(),
-                })
+                let lead = first.form.clone().plus(-1, &second.form).scaled(sign);
+                given.push(self.throughout(&lead, sign * (first.step - second.step)));
+                Some(Slope { given, ..if takes_first { first } else { second } })
             }
             Atom::Select(tests, a, b) => {
                 let (first, second) = (self.slope(a), self.slope(b));
-                if let (Some(a), Some(b), false) =
-                    (&first, &second, tests.iter().any(|it| self.decides(it)))
-                    && a.step == b.step
-                {
-                    return Some(Slope { step: a.step, given: [&a.given[..], &b.given].concat() });
-                }
                 let (always, never) = self.outcomes(tests)?;
                 let (mut slope, given) = match (first, second) {
-                    (Some(a), Some(b)) if is_steadier(a.step, b.step) && a.step != b.step => {
-                        (a, always)
+                    (Some(a), Some(b))
+                        if a.step == b.step && !tests.iter().any(|it| self.decides(it)) =>
+                    {
+                        return whole(a.step, [a.given, b.given].concat());
                     }
                     (Some(a), Some(b)) if a.step == b.step => {
-                        let either = Test::AnyOf(vec![
-                            [always, a.given].concat(),
-                            [vec![never], b.given].concat(),
-                        ]);
-                        return Some(Slope { step: a.step, given: vec![either] });
+                        let either =
+                            vec![[always, a.given].concat(), [vec![never], b.given].concat()];
+                        return whole(a.step, vec![Test::AnyOf(either)]);
                     }
+                    (Some(a), Some(b)) if is_steadier(a.step, b.step) => (a, always),
                     (_, Some(b)) => (b, vec![never]),
                     (a, None) => (a?, always),
                 };
@@ -112,21 +106,18 @@ impl Builder<'_> {
                 Some(slope)
             }
             Atom::Quotient(a, by) | Atom::Floor(a, by) => {
-                let step = self.exact_slope(a).filter(|it| it % by == 0)?;
-                Some(Slope { step: step / by, given: Vec::new() })
+                // The generator rounds towards zero only where the division is exact.
+                whole(self.exact_slope(a).filter(|it| it % by == 0)? / by, Vec::new())
             }
             Atom::Remainder(a, by) => {
-                let (step, own) = (self.exact_slope(a)?, Index::from(atom.clone()));
+                let step = self.exact_slope(a)?;
                 if step % by == 0 {
-                    return Some(Slope::default());
+                    return whole(0, Vec::new());
                 }
                 // A ring must be long for most gangs not to straddle its end.
                 (4 * step.abs() * self.shape.width() <= *by).then_some(())?;
                 let room = own.scaled(-1).offset(by - 1);
-                Some(Slope {
-                    step,
-                    given: vec![self.throughout(&own, step), self.throughout(&room, -step)],
-                })
+                whole(step, vec![self.throughout(&own, step), self.throughout(&room, -step)])
             }
             Atom::Product(..) | Atom::Data { .. } => None,
         }
@@ -191,7 +182,7 @@ impl Builder<'_> {
                 Op::Index(self.index_in(index, lane)).of([], &element)
             }),
         };
-        let ramp = slope.map(|Slope { step, given }| Ramp {
+        let ramp = slope.map(|Slope { step, given, .. }| Ramp {
             first: self.keep("first", first),
             step,
             given: (!given.is_empty()).then(|| self.keep("steps", truth(given))),

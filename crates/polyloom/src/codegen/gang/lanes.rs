@@ -169,6 +169,7 @@ impl Builder<'_> {
         let assigned = self.variables.targets(body.iter().flat_map(Code::values));
         self.precompute(&mut body, &assigned)?;
         let results = self.writable(&assigned)?;
+        self.loaded.clear();
         let masks = self.masks.last().map(|it| it.all.parts.clone());
         let values: Vec<&Value> = body.iter().flat_map(Code::values).collect();
         self.settled(&values, |this| {

@@ -26,6 +26,14 @@ struct Stride {
     given: Option<Value>,
 }
 
+/// The registers that hold an element in the lanes of a mask.
+#[derive(Clone)]
+pub struct Loaded {
+    place: Value,
+    epoch: Option<usize>,
+    parts: Vec<Value>,
+}
+
 impl Stride {
     fn plus(self, factor: i128, other: Stride) -> Stride {
         Stride { step: self.step + factor * other.step, given: both(self.given, other.given) }
@@ -141,6 +149,9 @@ impl Builder<'_> {
         let mut place = place.clone();
         let at = (part * self.shape.lanes + lane) as i128;
         place.rewrite(&mut |it| {
+            for index in it.indices_mut() {
+                *index = self.slope(index).map_or(index.clone(), |it| it.form);
+            }
             if let Some(Lanes::Varying(Varying { ramp: Some(ramp), ty, .. })) =
                 self.variables.key(it).and_then(|key| self.read(key))
             {
@@ -201,6 +212,26 @@ impl Builder<'_> {
         if self.is_uniform(place) {
             return self.scalar(place).map(Lanes::Uniform);
         }
+        let is_it = |it: &&Loaded| {
+            it.place == *place && it.place.ty.is_same_as(&place.ty) && it.epoch == self.epoch()
+        };
+        if let Some(known) = self.loaded.iter().find(is_it) {
+            return Some(Lanes::Varying(Varying::new(known.parts.clone(), &place.ty)));
+        }
+        let mut parts = self.fetch(place)?;
+        // The compiler cannot tell that the stores in between go elsewhere.
+        if place.operands.is_empty() && !matches!(parts[0].op, Op::Vector(..)) {
+            parts = self.keep_all("t", parts);
+            self.loaded.push(Loaded {
+                place: place.clone(),
+                epoch: self.epoch(),
+                parts: parts.clone(),
+            });
+        }
+        Some(Lanes::Varying(Varying::new(parts, &place.ty)))
+    }
+
+    fn fetch(&mut self, place: &Value) -> Option<Vec<Value>> {
         let stride = self
             .stride(place)
             .filter(|it| it.given.is_none() || it.step.abs() <= 2 && it.step != 0);
@@ -242,7 +273,7 @@ impl Builder<'_> {
                 registers
             }
         };
-        Some(Lanes::Varying(Varying::new(parts, &place.ty)))
+        Some(parts)
     }
 
     /// The address of a part's first element, which need not exist.
@@ -311,6 +342,8 @@ impl Builder<'_> {
     pub fn store(&mut self, place: &Value, value: Lanes) -> Option<()> {
         (!matches!(place.op, Op::Variable(_)) && lane_type(&place.ty).is_some()).then_some(())?;
         let parts = self.varying(value)?.parts;
+        let array = |it: &Value| it.address().map(|it| it.array);
+        self.loaded.retain(|it| array(place).is_some() && array(&it.place) != array(place));
         let stride = self.stride(place).filter(|it| it.step.abs() == 1);
         let (step, given) = (stride.as_ref().map(|it| it.step), stride.and_then(|it| it.given));
         let mask = self.masks.last().map(|it| it.all.clone());

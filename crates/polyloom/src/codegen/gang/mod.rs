@@ -41,7 +41,11 @@ mod values;
 mod variables;
 
 use super::memory::Memory;
-use crate::loops::{Gang, Indexer, Inexact, Intrinsic, Loop, Op, Simd, Stmt, Storage, Value};
+use crate::ir::dialect::Vectorizer;
+use crate::ir::tree::BinaryOp;
+use crate::loops::{
+    Code, Gang, Index, Indexer, Inexact, Intrinsic, Kind, Loop, Op, Simd, Stmt, Storage, Value,
+};
 use crate::plan::LoopKind;
 use crate::target::tuning::gang::{MOST_OPERATIONS, MOST_PARTS, OPERATIONS_IN_FLIGHT, SHARE};
 use builder::{Builder, Shape};
@@ -68,7 +72,8 @@ struct Attempt {
 
 /// The loop's gangs, the widest first. Each takes what the one before leaves.
 pub fn gangs(source: Source, memory: &mut Memory) -> Vec<Gang> {
-    let Some(shape) = shape(source, memory) else { return Vec::new() };
+    let shape = (!suits_the_compiler(source)).then(|| shape(source, memory));
+    let Some(shape) = shape.flatten() else { return Vec::new() };
     let (mut gangs, is_whole) =
         (Vec::new(), source.header.trip_count().is_some_and(|it| it % shape.width() == 0));
     // An iteration with loops of its own is long, so few of them may be left to the scalar loop.
@@ -81,6 +86,39 @@ pub fn gangs(source: Source, memory: &mut Memory) -> Vec<Gang> {
         }
     }
     gangs
+}
+
+/// Whether it is plain arithmetic along rows, in a build that vectorizes that.
+fn suits_the_compiler(source: Source) -> bool {
+    let counter = &source.header.counter;
+    let is_obstacle = |it: &Value| match &it.op {
+        Op::Library { .. } | Op::Helper(_) | Op::Conditional | Op::Select(_) | Op::Eager(..) => {
+            true
+        }
+        Op::Binary(BinaryOp::Div | BinaryOp::Rem) => !it.is_float() && !it.operands[1].is_literal(),
+        Op::Element(address) => {
+            let is_along_a_row = address.coordinates.split_last().is_none_or(|(last, outer)| {
+                let rest = last.clone().plus(-1, &Index::variable(counter));
+                !(last.mentions(counter) && rest.mentions(counter)
+                    || outer.iter().any(|it| it.mentions(counter)))
+            });
+            !(is_along_a_row && it.operands.is_empty() && address.suffix.is_empty())
+        }
+        _ => false,
+    };
+    fn is_straight(code: &Code) -> bool {
+        matches!(code, Code::Evaluate(_) | Code::Declare(_))
+            || matches!(code, Code::Block(body) if body.iter().all(is_straight))
+    }
+    let branches = |it: &Stmt| {
+        matches!(it.kind, Kind::If(_))
+            || matches!(&it.kind, Kind::Leaf(_, code) if !code.iter().all(is_straight))
+    };
+    source.indexer.scop.region.dialect.vectorizer == Vectorizer::Full
+        && source.header.independence.is_some()
+        && source.header.step.as_number() == Some(1)
+        && !source.body.iter().any(|it| it.any(&branches))
+        && !liveness::holds(source.body, &is_obstacle)
 }
 
 /// As many lanes as the widest type allows, and enough parts to keep the processor busy while an inner

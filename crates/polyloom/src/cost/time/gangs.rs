@@ -8,7 +8,7 @@ use super::{Role, walk};
 use crate::loops::{Draft, Index, Indexer, Kind, Loop, Stmt, Storage};
 use crate::model::scop::Scop;
 use crate::target::machine::Machine;
-use crate::target::thresholds::NOISE;
+use crate::target::prices::MARGIN;
 use polyloom_isl::Result;
 
 /// The length at which the two are compared, unless the loop has its own.
@@ -64,7 +64,7 @@ impl Judge<'_> {
                     if std::env::var("KEEP").is_ok() {
                         continue;
                     } // TRACE
-                    if self.time(header, body) * NOISE > self.time(&scalar, body) {
+                    if self.time(header, body) * MARGIN > self.time(&scalar, body) {
                         header.gangs.clear();
                     }
                 }

@@ -36,33 +36,60 @@ pub fn find<'a>(promoter: &Promoter<'a>, body: &Node, depth: usize) -> Result<Ve
     let references = promoter.references(body, |_| true).into_iter().filter(is_users);
     let by_array =
         references.into_group_map_by(|it| it.access.array).into_iter().sorted_by_key(|it| it.0);
-    let lines = by_array.map(|(_, references)| Line::of(scop, references, depth));
-    lines.flatten_ok().collect()
+    let mut lines = Vec::new();
+    for (_, references) in by_array {
+        for class in overlapping(scop, references, depth)? {
+            lines.extend(Line::of(scop, class, depth)?);
+        }
+    }
+    Ok(lines)
+}
+
+/// Each execution of a body at `depth` to the elements that the reference touches in it.
+fn per_execution(reference: &Reference, depth: usize) -> Result<Map> {
+    Ok(reference.elements().project_out(Dim::In, depth, reference.runs.dim(Dim::In)? - depth))
+}
+
+/// The references of one array in classes that share no element in any one execution. Of an array that
+/// is only read, what all lanes read alike needs no copy.
+fn overlapping<'a>(
+    scop: &Scop,
+    references: Vec<Reference<'a>>,
+    depth: usize,
+) -> Result<Vec<Vec<Reference<'a>>>> {
+    let is_written = references.iter().any(|it| it.access.writes);
+    let mut classes: Vec<(Map, Vec<Reference>)> = Vec::new();
+    for reference in references {
+        if !(is_written
+            || is_promotable(scop, reference.access) && depends_on(&reference, depth - 1)?)
+        {
+            continue;
+        }
+        let mut own = (per_execution(&reference, depth)?, vec![reference]);
+        for class in std::mem::take(&mut classes) {
+            match class.0.intersect(&own.0).is_empty()? {
+                true => classes.push(class),
+                false => own = (class.0.union(&own.0).coalesce(), [class.1, own.1].concat()),
+            }
+        }
+        classes.push(own);
+    }
+    Ok(classes.into_iter().map(|it| it.1).collect())
 }
 
 impl<'a> Line<'a> {
-    fn of(
-        scop: &Scop,
-        mut references: Vec<Reference<'a>>,
-        depth: usize,
-    ) -> Result<Option<Line<'a>>> {
-        let is_written = references.iter().any(|it| it.access.writes);
-        let outer = |it: &Reference| {
-            it.elements().project_out(Dim::In, depth, it.runs.dim(Dim::In).unwrap_or(depth) - depth)
-        };
-        if !is_written {
-            // What all lanes read alike needs no copy.
-            let moves =
-                |it: &&Reference| Ok(is_promotable(scop, it.access) && depends_on(it, depth - 1)?);
-            references = references.iter().try_filter(moves)?.into_iter().cloned().collect();
-        }
+    fn of(scop: &Scop, references: Vec<Reference<'a>>, depth: usize) -> Result<Option<Line<'a>>> {
+        let outer = |it: &Reference| per_execution(it, depth);
         let may_copy = |it: &Reference| {
             is_promotable(scop, it.access)
                 && (!it.access.writes
                     || scop.may_store_anyway(scop.statement(it.id.statement), it.access))
         };
         let certain = references.iter().filter(|it| is_plain(scop, it.access)).map(outer);
-        let Some(footprint) = certain.reduce(|a, b| a.union(&b)).map(|it| it.coalesce()) else {
+        let certain: Vec<Map> = certain.try_collect()?;
+        let Some(footprint) =
+            certain.into_iter().reduce(|a, b| a.union(&b)).map(|it| it.coalesce())
+        else {
             return Ok(None);
         };
         let repeats = |it: &Reference| {
@@ -74,7 +101,7 @@ impl<'a> Line<'a> {
         if !references.iter().all(may_copy)
             || !references
                 .iter()
-                .try_all(|it| Ok(is_plain(scop, it.access) || outer(it).is_subset(&footprint)?))?
+                .try_all(|it| Ok(is_plain(scop, it.access) || outer(it)?.is_subset(&footprint)?))?
             || in_loops.clone().count() < 3 && !in_loops.try_any(repeats)?
         {
             return Ok(None);
