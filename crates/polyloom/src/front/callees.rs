@@ -40,6 +40,8 @@ pub struct Role {
     /// It repeats its loops. On its own it may be tiled in time, so only a loop gains by it.
     pub repeats: bool,
     pub accessor: Option<Accessor>,
+    /// Its trees say all that it does, so that they can stand in a caller.
+    pub is_copyable: bool,
     /// It allocates or frees, or calls a function that does.
     pub manages_memory: bool,
 }
@@ -74,7 +76,8 @@ pub fn roles(program: &Program, stream: &Stream) -> Vec<Role> {
             || function.parameters.iter().any(is_indirect)
             || program.named(stream, function.body.extent).any(|id| accessors.contains(&id));
         // A static table would be filled again in each copy.
-        if touches_arrays && !has_word("goto") && !has_word("static") {
+        roles[index].is_copyable = !has_word("goto") && !has_word("static");
+        if touches_arrays && roles[index].is_copyable {
             roles[index].accessor = accessor(function, program);
             accessors.extend(roles[index].accessor.map(|_| function.entity));
         }

@@ -87,7 +87,8 @@ pub enum ExprKind {
         prefix: bool,
     },
     Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
-    /// A cast to this node's type, with the type name's text.
+    /// A cast to this node's type, with the type name's text. In a program, a compound literal of
+    /// a struct is the cast of a `List`.
     Cast(Rc<str>, Box<Expr>),
     Call(Callee, Vec<Expr>),
     /// Only in a program: a name with no declaration, such as a builtin's.

@@ -140,8 +140,9 @@ impl Unit {
         let region = admission::region(site, plain.span, steps, BodyKind::Inlinable).ok()?;
         let region =
             Region { line: plain.line, marked: plain.marked, frame: plain.frame.clone(), ..region };
-        let mut inlined = inline::run(site, region, &swaps)?;
+        let mut inlined = inline::run_and_expand(site, region, &swaps)?;
         swaps.remove(site, &mut inlined.region)?;
+        inlined.replace_aggregates(site);
         inlined.finish(!swaps.is_empty())
     }
 

@@ -7,7 +7,7 @@
 //! A long array of zeros is cleared by loops instead, since every element would be an access of its own.
 
 use super::block_calls::lengths;
-use super::{BodyKind, Context};
+use super::{BodyKind, Context, records};
 use crate::diag::Refusal;
 use crate::ir::region::SymbolId;
 use crate::ir::tree::{Expr, ExprKind, Extent, Stmt, StmtKind};
@@ -121,7 +121,7 @@ impl Context<'_> {
     fn assignments(&mut self, id: SymbolId) -> Result<Vec<Expr>, Refusal> {
         let (entity, stream, mut all) = (self.site.entity(id), self.site.stream, Vec::new());
         let Some(value) = entity.initializer.as_deref() else { return Ok(all) };
-        if self.has_constant_member(&entity.ty) {
+        if !records::is_assignable(self.site.program, &entity.ty) {
             let reason = format!("`{}` has a `const` member", entity.name);
             return Err(stream.refusal(entity.declarator, reason, "use separate variables"));
         }
@@ -140,16 +140,14 @@ impl Context<'_> {
         })
     }
 
-    /// No assignment could stand in for the initializer of such a type.
-    fn has_constant_member(&self, ty: &Type) -> bool {
-        let mut members =
-            self.site.program.layout(ty.element()).into_iter().flat_map(|it| &it.members);
-        members.any(|member| member.ty.element().is_const || self.has_constant_member(&member.ty))
-    }
-
     /// Adds the assignments that give `target` a value, which is zero if absent. Fails where inner
     /// braces are left out, except in `{0}`.
-    fn flatten(&mut self, target: Expr, value: Option<&Expr>, all: &mut Vec<Expr>) -> Option<()> {
+    pub(super) fn flatten(
+        &mut self,
+        target: Expr,
+        value: Option<&Expr>,
+        all: &mut Vec<Expr>,
+    ) -> Option<()> {
         let is_aggregate = matches!(target.ty.kind, TypeKind::Array(..) | TypeKind::Record(_));
         let listed = match value.map(|value| &value.kind) {
             Some(ExprKind::List(list)) if is_aggregate => match &list[..] {

@@ -23,6 +23,8 @@ mod hoisting;
 mod inline;
 mod jumps;
 mod limits;
+mod literals;
+mod records;
 mod rotation;
 mod search;
 mod statement_expressions;
@@ -103,6 +105,7 @@ impl<'a> Context<'a> {
         statement_expressions::run(self, &mut body)?;
         continues::run(&mut body);
         headers::run(self.site, &mut body);
+        literals::run(self, &mut body);
         Ok(body)
     }
 

@@ -28,6 +28,7 @@ pub const FAMILIES: &[(&str, Sketcher, &str)] = &[
     ("choices", |_| include_str!("sketches/choices.txt").into(), ""),
     ("solvers", |_| include_str!("sketches/solvers.txt").into(), BLOCKS),
     ("guarded", |_| include_str!("sketches/guarded.txt").into(), ""),
+    ("helpers", |_| include_str!("sketches/helpers.txt").into(), ""),
     ("images", |_| include_str!("sketches/images.txt").into(), ""),
     // These count twice, since most surroundings bear only on them.
     ("guarded", |_| include_str!("sketches/guarded.txt").into(), ""),

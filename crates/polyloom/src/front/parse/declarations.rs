@@ -10,8 +10,8 @@ use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::{Type, TypeKind};
 use lang_c::ast::{
     ArraySize, Declaration, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator,
-    FunctionDefinition, Identifier, Initializer, InitializerListItem, ParameterDeclaration,
-    PointerQualifier, StorageClassSpecifier, TypeName,
+    Designator, FunctionDefinition, Identifier, Initializer, InitializerListItem,
+    ParameterDeclaration, PointerQualifier, StorageClassSpecifier, TypeName,
 };
 use lang_c::span::Node;
 use std::rc::Rc;
@@ -78,7 +78,15 @@ impl Parser<'_> {
             };
             let id = self.declare(entity);
             if let Some(initializer) = &item.node.initializer {
-                let term = self.initializer(initializer);
+                let mut term = self.initializer(initializer);
+                let entity = self.program.entity(id);
+                if let (Initializer::List(items), ExprKind::Other(_, terms)) =
+                    (&initializer.node, &term.kind)
+                    && entity.is_automatic()
+                    && let Some(list) = self.fields(&entity.ty, items, terms, term.extent)
+                {
+                    term = list;
+                }
                 let length = self.implied_length(&term);
                 let entity = &mut self.program.entities[id.0];
                 if let TypeKind::Array(element, open @ None) = &mut entity.ty.kind {
@@ -213,6 +221,45 @@ impl Parser<'_> {
 
     pub(super) fn initializers(&mut self, items: &[Node<InitializerListItem>]) -> Vec<Expr> {
         items.iter().map(|item| self.initializer(&item.node.initializer)).collect()
+    }
+
+    /// The initializer of a struct as a list in the order of its members, where each designator
+    /// names one. Those that are left out get empty braces.
+    pub(super) fn fields(
+        &self,
+        ty: &Type,
+        items: &[Node<InitializerListItem>],
+        terms: &[Expr],
+        braces: Extent,
+    ) -> Option<Expr> {
+        let layout = self.program.layout(ty).filter(|it| !it.is_union && !it.has_anonymous)?;
+        (braces.len() < tables::KEPT_TOKENS).then_some(())?;
+        let list = |items| self.node(ExprKind::List(items), TypeKind::Other.into(), braces);
+        let acts = terms
+            .iter()
+            .any(|it| it.any(&mut |it| it.stores() || matches!(it.kind, ExprKind::Call(..))));
+        let (mut placed, mut next) = (Vec::new(), 0);
+        for (item, term) in items.iter().zip(terms) {
+            let at = match &item.node.designation[..] {
+                [] => next,
+                [Node { node: Designator::Member(name), .. }] => {
+                    let name = &self.stream.tokens[self.text.token_at(name.span.start)].text;
+                    layout.members.iter().position(|it| it.name == *name)?
+                }
+                _ => return None,
+            };
+            // Without its own braces, an array or struct would take the next items too.
+            let member = &layout.members.get(at)?.ty;
+            let is_whole = matches!(term.kind, ExprKind::List(_))
+                || !matches!(member.kind, TypeKind::Array(..) | TypeKind::Record(_))
+                || member.is_same_as(&term.ty)
+                || items.len() == 1 && at == 0;
+            (is_whole && (at >= next || !acts)).then_some(())?;
+            placed.resize(placed.len().max(at + 1), None);
+            placed[at].replace(term.clone()).is_none().then_some(())?;
+            next = at + 1;
+        }
+        Some(list(placed.into_iter().map(|it| it.unwrap_or_else(|| list(Vec::new()))).collect()))
     }
 
     pub(super) fn function(&mut self, definition: &FunctionDefinition, extent: Extent) {

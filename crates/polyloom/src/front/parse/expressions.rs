@@ -77,8 +77,19 @@ impl Parser<'_> {
                 self.other("a string", vec![], self.text.extent(text.span))
             }
             Expression::CompoundLiteral(literal) => {
-                let terms = self.initializers(&literal.node.initializer_list);
-                self.other("a compound literal", terms, extent)
+                let (ty, items) =
+                    (self.type_name(&literal.node.type_name), &literal.node.initializer_list);
+                let (terms, name) = (
+                    self.initializers(items),
+                    self.text.decorated_extent(literal.node.type_name.span),
+                );
+                let braces =
+                    Extent { start: name.end + 1, end: self.stream.after_group(name.end + 1) };
+                let Some(list) = self.fields(&ty, items, &terms, braces) else {
+                    return self.other("a compound literal", terms, extent);
+                };
+                let kind = ExprKind::Cast(join(self.stream.slice(name)).into(), list.into());
+                self.node(kind, ty, Extent { start: name.start - 1, end: braces.end })
             }
             Expression::GenericSelection(generic) => self.selection(generic),
             Expression::VaArg(argument) => {

@@ -80,6 +80,10 @@ impl Admission<'_> {
             ExprKind::Member { base, field, .. } if expr.is_written() => {
                 self.member(expr, base, field)?
             }
+            ExprKind::Cast(_, list) if matches!(list.kind, ExprKind::List(_)) => {
+                let reason = "this compound literal cannot be modelled".into();
+                return refuse(reason, "declare a variable, and assign its fields one by one");
+            }
             ExprKind::Cast(..) if expr.is_written() => {
                 let text = self.type_name(expr)?;
                 if let ExprKind::Cast(name, _) = &mut expr.kind {

@@ -21,9 +21,11 @@
 //! assume something of the sizes with a `Require`, which the model proves or tests at run time.
 //! What it assumes of memory it leaves to the model as [`Obligations`].
 
+mod aggregates;
 mod byte_strides;
 mod carried;
 mod collapse;
+mod copies;
 mod counters;
 mod do_loops;
 mod edit;
@@ -42,6 +44,8 @@ mod steering;
 mod tables;
 mod terms;
 
+pub(super) use aggregates::replace_aggregates;
+
 use crate::diag::Span;
 use crate::front::Unit;
 use crate::ir::effects::{Effects, Object};
@@ -49,7 +53,7 @@ use crate::ir::obligations::{MovedReads, Obligations};
 use crate::ir::region::{Region, Storage, SymbolId};
 use crate::ir::syntax::{self, Symbols};
 use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
-use crate::ir::types::Type;
+use crate::ir::types::{Type, TypeKind};
 use edit::{mentioned, rewrite};
 use liveness::{Place, Replacement};
 use std::collections::{BTreeMap, BTreeSet};
@@ -244,6 +248,16 @@ impl<'a> Pass<'a> {
     fn constant(&self, term: &Expr) -> Option<i128> {
         let (search, run) = self.unit.search_at(self.region.span)?;
         search.site(run).evaluator().value(term)
+    }
+
+    /// Whether a new variable can have the type.
+    fn can_declare(&self, ty: &Type) -> bool {
+        let is_named = !matches!(ty.innermost().kind, TypeKind::Function(_) | TypeKind::Other);
+        let is_visible = || {
+            let found = self.unit.search_at(self.region.span);
+            found.is_some_and(|(search, run)| search.site(run).can_declare(ty))
+        };
+        ty.is_arithmetic() || is_named && ty.lengths().next().is_none() && is_visible()
     }
 
     /// Makes it an obligation that the counter of a loop does not wrap around.

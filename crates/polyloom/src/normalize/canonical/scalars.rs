@@ -1,34 +1,67 @@
-//! Scalar replacement of the small arrays and structs that a steered branch uses.
+//! Scalar replacement of the small arrays and structs that a steered branch uses, or that
+//! `aggregates` has chosen.
 //!
 //! ```c
 //! double g[2]; g[0] = a; g[1] = b;    →    double g_0, g_1; g_0 = a; g_1 = b;
 //! ```
 //!
 //! The model keeps a scalar inside one statement, while an array needs storage for every iteration.
-//! Each use must name one number, by constant subscripts and fields.
+//! Each use must name one number or pointer, by constant subscripts and fields.
 
 use super::interpret::State;
 use super::{Pass, edit, liveness};
 use crate::ir::region::{Storage, SymbolId};
-use crate::ir::syntax::Symbols;
+use crate::ir::syntax::{self, Symbols};
 use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::{Type, TypeKind};
 use std::collections::BTreeMap;
 
-const MOST_ELEMENTS: i128 = 16;
+pub(super) const MOST_ELEMENTS: i128 = 16;
 
 /// The subscripts and fields that lead from a variable to one of its numbers.
 type Path = Vec<String>;
+type Scalars = BTreeMap<SymbolId, BTreeMap<Path, Expr>>;
 
 pub(super) fn run(pass: &mut Pass, body: &mut Vec<Stmt>) {
-    for id in pass.steered.clone() {
-        if is_small(pass, id)
-            && let Some(new) = replaced(pass, body, id)
-        {
-            *body = new;
-            pass.changes += 1;
-        }
+    let mut scalars = Scalars::new();
+    for (id, parts) in used_in_parts(pass, body) {
+        let part = |(path, ty): (Path, Type)| (path.clone(), variable(pass, id, &path, ty));
+        scalars.insert(id, parts.into_iter().map(part).collect());
     }
+    // A variable from outside stays if the region reads what it held before.
+    let exposed = liveness::exposed(&substituted(pass, body, &scalars));
+    let is_exposed = |it: &Expr| it.variable().is_some_and(|id| exposed.contains(&id));
+    let is_outer = |id| pass.region.symbol(id).storage != Storage::Region;
+    scalars.retain(|&id, parts| !(is_outer(id) && parts.values().any(is_exposed)));
+    if scalars.is_empty() {
+        return;
+    }
+    // A field that is never set may be copied along with its struct, but not on its own.
+    let declarations = |id: &SymbolId| {
+        scalars[id].values().filter_map(|it| {
+            let zero = is_exposed(it).then(|| it.clone().assigned(edit::literal(0)));
+            Some(Stmt::made(StmtKind::Declare(it.variable()?, Vec::from_iter(zero)), it.span))
+        })
+    };
+    let mut whole = edit::block(substituted(pass, body, &scalars), pass.region.span);
+    whole.each_statement_mut(&mut |stmt| {
+        let StmtKind::Block(list) = &mut stmt.kind else { return };
+        for stmt in std::mem::take(list) {
+            match &stmt.kind {
+                StmtKind::Declare(id, values) if scalars.contains_key(id) => {
+                    list.extend(declarations(id).chain(values.iter().cloned().map(edit::statement)))
+                }
+                _ => list.push(stmt),
+            }
+        }
+    });
+    let outer = scalars.keys().filter(|&&id| is_outer(id)).flat_map(declarations);
+    *body = outer.chain(syntax::as_list(&whole).iter().cloned()).collect();
+    let ids: Symbols =
+        scalars.values().flat_map(|it| it.values()).flat_map(Expr::variable).collect();
+    pass.changing.extend(&ids);
+    pass.steered.extend(&ids);
+    pass.changes += scalars.len();
 }
 
 /// Whether it is a short array or a struct that only the region uses, and only by its name.
@@ -58,49 +91,72 @@ fn elements(ty: &Type) -> Option<i128> {
     }
 }
 
-fn replaced(pass: &mut Pass, body: &[Stmt], id: SymbolId) -> Option<Vec<Stmt>> {
-    let (mut parts, mut count) = (BTreeMap::<Path, Type>::new(), 0);
+/// The small variables that are only ever named down to their parts, and the types of those.
+fn used_in_parts(pass: &Pass, body: &[Stmt]) -> BTreeMap<SymbolId, BTreeMap<Path, Type>> {
+    let mut parts = BTreeMap::<SymbolId, BTreeMap<Path, Type>>::new();
+    let mut other_uses = BTreeMap::<SymbolId, isize>::new();
     for stmt in body {
         stmt.walk(&mut |node| {
-            if let Some(path) = number(pass, node, id) {
-                parts.insert(path, node.ty.clone());
-                count += 1;
+            node.variable().into_iter().for_each(|id| *other_uses.entry(id).or_default() += 1);
+            if let Some((id, path)) = part(pass, node) {
+                parts.entry(id).or_default().insert(path, node.ty.clone());
+                *other_uses.entry(id).or_default() -= 1;
+            }
+        });
+        // The header of a loop has no room for several declarations.
+        stmt.each_statement(&mut |stmt| {
+            if let StmtKind::For { init, .. } = &stmt.kind {
+                edit::declared(init)
+                    .into_iter()
+                    .for_each(|id| *other_uses.entry(id).or_default() += 1);
             }
         });
     }
-    let is_whole = count == edit::count_mentions(body, id) && !pass.addressed.contains(&id);
-    (is_whole && (1..=MOST_ELEMENTS as usize).contains(&parts.len())).then_some(())?;
-    let scalars: BTreeMap<Path, Expr> = (parts.into_iter())
-        .map(|(path, ty)| (path, pass.variable_like(id, Type { is_const: false, ..ty })))
-        .collect();
-    let ids: Symbols = scalars.values().filter_map(Expr::variable).collect();
-    let declarations = || ids.iter().copied().map(edit::declare);
-
-    let mut whole = edit::block(body.to_vec(), pass.region.span);
-    whole.each_expression_mut(&mut |expr| {
-        edit::rewrite(expr, &mut |node| scalars.get(&number(pass, node, id)?).cloned());
+    parts.retain(|id, parts| {
+        pass.steered.contains(id)
+            && is_small(pass, *id)
+            && other_uses[id] == 0
+            && !pass.addressed.contains(id)
+            && parts.len() as i128 <= MOST_ELEMENTS
+            && parts.values().all(|ty| pass.can_declare(ty))
     });
-    whole.each_statement_mut(&mut |stmt| {
-        if let StmtKind::Block(list) = &mut stmt.kind
-            && let Some(at) = list.iter().position(|it| it.declared() == [id])
-        {
-            let values: Vec<_> = list[at].expressions().into_iter().cloned().collect();
-            list.splice(at..=at, declarations().chain(values.into_iter().map(edit::statement)));
-        }
-    });
-    let StmtKind::Block(list) = whole.kind else { return None };
-    // A declaration in the header of a loop is still there.
-    (!edit::declared(&list).contains(&id) && liveness::exposed(&list).is_disjoint(&ids))
-        .then_some(())?;
-    let is_outer = pass.region.symbol(id).storage != Storage::Region;
-    pass.changing.extend(&ids);
-    pass.steered.extend(&ids);
-    Some(declarations().filter(|_| is_outer).chain(list).collect())
+    parts
 }
 
-/// The path of a node that is one number in the variable.
-fn number(pass: &Pass, node: &Expr, id: SymbolId) -> Option<Path> {
-    (node.ty.is_arithmetic() && !node.ty.is_volatile).then(|| path(pass, node, id))?
+fn variable(pass: &mut Pass, id: SymbolId, path: &Path, ty: Type) -> Expr {
+    let (whole, number) = (pass.region.symbol(id), pass.region.symbols.len());
+    let name = pass.unit.fresh_name(&format!("{}_{}_{number}", whole.name, path.join("_")));
+    let id = pass.region.add_symbol(name, ty.decayed(), Storage::Region, whole.span);
+    pass.variable(id)
+}
+
+fn substituted(pass: &Pass, body: &[Stmt], scalars: &Scalars) -> Vec<Stmt> {
+    let mut scalar = |node: &Expr| {
+        let (id, path) = part(pass, node)?;
+        scalars.get(&id)?.get(&path).cloned()
+    };
+    let mut body = body.to_vec();
+    for stmt in &mut body {
+        stmt.each_expression_mut(&mut |expr| _ = edit::rewrite(expr, &mut scalar));
+    }
+    body
+}
+
+/// The variable that a place lies in, if no pointer leads to it.
+pub(super) fn root(place: &Expr) -> Option<SymbolId> {
+    match &place.kind {
+        ExprKind::Member { base, arrow: false, .. } => root(base),
+        ExprKind::Index(base, _) if base.ty.is_array() => root(base),
+        _ => place.variable(),
+    }
+}
+
+/// The variable and the path of a node that is one number or pointer in an array or a struct.
+fn part(pass: &Pass, node: &Expr) -> Option<(SymbolId, Path)> {
+    let is_scalar = node.ty.is_arithmetic() || syntax::is_pointer(&node.ty);
+    let id =
+        root(node).filter(|_| is_scalar && !node.ty.is_volatile && node.variable().is_none())?;
+    Some((id, path(pass, node, id)?))
 }
 
 fn path(pass: &Pass, node: &Expr, id: SymbolId) -> Option<Path> {

@@ -2,7 +2,7 @@
 //! arguments in place of some parameters, also in the lengths of types. Constants spread to the
 //! variables that they set, and decide what tests they can.
 
-use super::constants;
+use super::{addresses, constants};
 use crate::front::site::Site;
 use crate::ir::effects::Effects;
 use crate::ir::print;
@@ -190,6 +190,8 @@ impl<'a> Copier<'a> {
         expr.operands_mut().into_iter().try_for_each(|operand| self.expr(operand))?;
         if let Some(simpler) = constants::folded(self.site, expr) {
             (*expr, self.is_specialized) = (simpler, true);
+        } else if let Some(object) = addresses::folded(expr) {
+            *expr = object;
         }
         expr.id = self.region.new_id();
         Some(())

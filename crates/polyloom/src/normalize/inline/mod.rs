@@ -9,16 +9,21 @@
 //!
 //! `front::callees` says which functions are worth it. Each copy of a body has its own variables,
 //! and is itself searched for calls. A value is inlined only where its order among the other
-//! operands cannot matter: it writes nothing, and neither do they.
+//! operands cannot matter: it writes nothing, and neither do they. In loops, `expansion` then takes
+//! the calls that are left.
 
+mod addresses;
+mod aliases;
 mod constants;
 mod copy;
+mod expansion;
 mod fields;
 mod prune;
 mod returns;
 
 pub(super) use prune::run as prune;
 
+use super::canonical::replace_aggregates;
 use super::limits;
 use super::unswap::Swaps;
 use crate::front::callees::{Accessor, Role};
@@ -27,6 +32,7 @@ use crate::front::site::Site;
 use crate::ir::effects::{Effects, UseKind, has_effect};
 use crate::ir::program::Function;
 use crate::ir::region::{FunctionId, Helper, Region, Storage, SymbolId};
+use crate::ir::syntax::Symbols;
 use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use crate::ir::types::{Type, TypeKind};
 use copy::{Copier, takes};
@@ -50,19 +56,34 @@ pub struct Inlined {
     pub has_deep_nests: bool,
     /// Whether all that is inlined is without loops.
     pub has_only_accessors: bool,
+    /// The variables that calls in loops are passed, or declare.
+    lent: Symbols,
 }
 
 /// Whether the region calls a function that may be worth inlining.
 pub fn has_calls(site: Site, region: &Region) -> bool {
     let mut roles = region.helpers.iter().map(|helper| site.unit.roles[helper.origin]);
-    roles.any(|role| role.has_nest || role.accessor.is_some())
+    roles.any(|role| role.has_nest || role.accessor.is_some()) || expansion::may_apply(region)
 }
 
 /// Leaves the `swaps` for their own pass. Fails if the region grows too large, or a copy cannot be
 /// made.
-pub fn run(site: Site, mut region: Region, swaps: &Swaps) -> Option<Inlined> {
+pub fn run(site: Site, region: Region, swaps: &Swaps) -> Option<Inlined> {
+    inlined(site, region, swaps, false)
+}
+
+/// Likewise, and with the `expansion` of the other calls in loops, unless that fails.
+pub fn run_and_expand(site: Site, region: Region, swaps: &Swaps) -> Option<Inlined> {
+    let expanded =
+        expansion::may_apply(&region).then(|| inlined(site, region.clone(), swaps, true));
+    expanded.flatten().or_else(|| run(site, region, swaps))
+}
+
+fn inlined(site: Site, mut region: Region, swaps: &Swaps, expands: bool) -> Option<Inlined> {
     let mut body = take(&mut region.body);
     let (found, swapped, has_nests, loop_depth, getter_calls, statements) = Default::default();
+    let (wanted, has_expanded, expanded_statements) = Default::default();
+    let addressed = Effects::of_statements(&region, &body).addressed;
     let mut pass = Inliner {
         site,
         swaps,
@@ -73,8 +94,19 @@ pub fn run(site: Site, mut region: Region, swaps: &Swaps) -> Option<Inlined> {
         loop_depth,
         getter_calls,
         statements,
+        expands,
+        addressed,
+        wanted,
+        has_expanded,
+        expanded_statements,
     };
     pass.list(&mut body)?;
+    if expands {
+        pass.expand_region(&mut body)?;
+    }
+    if pass.has_expanded {
+        pass.found.compete_with_calls();
+    }
     limits::check(&body, &mut 0).ok()?;
     pass.found.has_only_accessors &= !pass.has_nests;
     let mut region = Region { body, ..pass.region };
@@ -85,6 +117,19 @@ pub fn run(site: Site, mut region: Region, swaps: &Swaps) -> Option<Inlined> {
 }
 
 impl Inlined {
+    /// The model of the region as written differs from this one, so it is tried where this fails.
+    fn compete_with_calls(&mut self) {
+        (self.adds_context, self.has_only_accessors) = (true, false);
+    }
+
+    /// Takes apart the small structs in its loops, and the small arrays that calls there were lent.
+    pub(super) fn replace_aggregates(&mut self, site: Site) {
+        if let Some(region) = replace_aggregates(site, &self.region, &self.lent) {
+            self.region = region;
+            self.compete_with_calls();
+        }
+    }
+
     /// Drops the helpers that nothing calls any longer. Absent if nothing could come of the region.
     pub(super) fn finish(mut self, had_swaps: bool) -> Option<Inlined> {
         let region = &mut self.region;
@@ -116,6 +161,14 @@ struct Inliner<'a> {
     getter_calls: usize,
     /// How many have been copied.
     statements: usize,
+    /// Whether `expansion` follows.
+    expands: bool,
+    /// The variables whose addresses the region or a copy takes.
+    addressed: Symbols,
+    /// For each helper, whether `expansion` takes its calls.
+    wanted: Vec<bool>,
+    has_expanded: bool,
+    expanded_statements: usize,
 }
 
 impl<'a> Inliner<'a> {
@@ -408,17 +461,30 @@ impl<'a> Inliner<'a> {
         let Helper { parameters, mut body, .. } = self.region.helpers[id.0].clone();
         limits::check(&body, &mut self.statements).ok()?;
         self.region.shared_loops.extend(site.unit.shared_loops(function.body.extent));
-        let are_steady: Vec<bool> = arguments.iter().map(|value| self.is_steady(value)).collect();
+        let mut are_steady: Vec<bool> =
+            arguments.iter().map(|value| self.is_steady(value)).collect();
+        // The block of a split stage comes last, and is set only by its allocation.
+        let is_kept = |at: usize| {
+            (function.parameters.get(at))
+                .is_none_or(|&id| site.unit.uses.changes_within(id, function.extent).is_empty())
+        };
+        let (is_repeated, first) = (self.expands && self.loop_depth > 0, self.region.symbols.len());
+        for (at, (&parameter, value)) in parameters.iter().zip(&arguments).enumerate() {
+            let ty = &self.region.symbol(parameter).ty;
+            are_steady[at] |= is_repeated
+                && is_kept(at)
+                && takes(ty, value)
+                && !ty.is_volatile
+                && (self.binds_address(parameter, value, &mut body)
+                    || value.variable().is_some_and(|id| self.is_hidden(id)));
+        }
         let (mut copier, mut start) = (Copier::new(site, &mut self.region), Vec::new());
         for (at, (&parameter, value)) in parameters.iter().zip(arguments).enumerate() {
             let ty = copier.type_of(parameter)?;
-            // The block of a split stage comes last, and is set only by its allocation.
-            let is_kept = (function.parameters.get(at))
-                .is_none_or(|&id| site.unit.uses.changes_within(id, function.extent).is_empty());
             let is_function = matches!(ty.innermost().kind, TypeKind::Function(_));
             match copier.null(&ty, &value) {
                 _ if is_function && are_steady[at] && !is_named(parameter, &body) => {}
-                _ if !is_kept || ty.is_volatile => {
+                _ if !is_kept(at) || ty.is_volatile => {
                     start.extend(copier.declarations(parameter, value, &body)?)
                 }
                 Some(null) => copier.bind(parameter, null),
@@ -427,18 +493,13 @@ impl<'a> Inliner<'a> {
             }
         }
         copier.body(&mut body)?;
-        let (is_specialized, region) = (copier.is_specialized, &mut self.region);
-        let mut body = returns::structured(body, &mut |value| {
-            let span = value.span;
-            let expr = match result.clone() {
-                Some(target) => {
-                    let target = Expr { id: region.new_id(), ..target };
-                    Expr { id: region.new_id(), ..target.assigned(value) }
-                }
-                None => Some(value).filter(|it| has_effect(&*region, it))?,
-            };
-            Some(Stmt::made(StmtKind::Expr(expr), span))
-        })?;
+        let is_specialized = copier.is_specialized;
+        let mut body = self.without_returns(body, result)?;
+        self.addressed
+            .extend(Effects::of_statements(&self.region, start.iter().chain(&body)).addressed);
+        self.found
+            .lent
+            .extend((first..self.region.symbols.len()).map(SymbolId).filter(|_| is_repeated));
         if site.moves.elides_allocations {
             self.list(&mut start)?;
         }
@@ -449,6 +510,43 @@ impl<'a> Inliner<'a> {
         self.found.has_deep_nests |= depth > 2;
         self.found.adds_context |= depth > 0 && (self.loop_depth > 0 || is_specialized);
         start.append(&mut body);
+        Some(start)
+    }
+
+    /// The statements of a copy, which leave what they returned in `result`.
+    fn without_returns(&mut self, body: Vec<Stmt>, result: Option<Expr>) -> Option<Vec<Stmt>> {
+        let (mut start, mut flag) = (Vec::new(), None);
+        let is_structured = returns::can_be_structured(&body);
+        if !is_structured && returns::needs_flag(&body, 0) {
+            let name = self.site.unit.fresh_name(&format!("done_{}", self.region.symbols.len()));
+            let (zero, span) = (expansion::truth(false), body[0].span);
+            let id = self.region.add_symbol(name, zero.ty.clone(), Storage::Region, span);
+            let variable = flag.insert(Expr::at(ExprKind::Variable(id), zero.ty.clone(), span));
+            start.push(Stmt::made(
+                StmtKind::Declare(id, vec![variable.clone().assigned(zero)]),
+                span,
+            ));
+        }
+        let region = &mut self.region;
+        let deliver = &mut |value: Expr| {
+            let span = value.span;
+            let expr = match result.clone() {
+                Some(target) => {
+                    let target = Expr { id: region.new_id(), ..target };
+                    Expr { id: region.new_id(), ..target.assigned(value) }
+                }
+                None => Some(value).filter(|it| has_effect(&*region, it))?,
+            };
+            Some(Stmt::made(StmtKind::Expr(expr), span))
+        };
+        if is_structured {
+            return returns::structured(body, deliver);
+        }
+        // Neither a compiler nor the model sees that one of the ways sets the result.
+        if result.as_ref().is_some_and(|it| !matches!(it.ty.kind, TypeKind::Record(_))) {
+            start.extend(deliver(Expr { span: body[0].span, ..expansion::truth(false) }));
+        }
+        start.extend(returns::flagged(&body, flag.as_ref(), false, deliver));
         Some(start)
     }
 
@@ -473,6 +571,9 @@ impl<'a> Inliner<'a> {
         self.region.unnamed.push(self.site.entity(self.function(id).entity).name.to_string());
         for value in arguments {
             value.walk(&mut |node| self.found.temporaries.extend(node.variable()));
+            if self.loop_depth > 0 {
+                value.walk(&mut |node| self.found.lent.extend(node.variable()));
+            }
         }
     }
 
@@ -480,8 +581,8 @@ impl<'a> Inliner<'a> {
         &self.site.program.functions[self.region.helpers[id.0].origin]
     }
 
-    /// What the helper can be inlined as in this region.
-    fn role(&self, id: FunctionId) -> Role {
+    /// Whether the helper's statements would do the same in this region, and lose nothing there.
+    fn can_copy(&self, id: FunctionId) -> bool {
         let (Site { unit, stream, .. }, function, helper) =
             (self.site, self.function(id), &self.region.helpers[id.0]);
         let is_plain = stream.origins[function.body.extent.start].place != FileKind::Main
@@ -497,11 +598,14 @@ impl<'a> Inliner<'a> {
                         || matches!(one.kind, UseKind::Test | UseKind::Free)
                 })
         };
-        if !is_plain
-            || !helper.is_portable
-            || !returns::can_be_structured(&helper.body)
-            || self.site.outer_names(function).any(may_shrink)
-        {
+        is_plain && helper.is_portable && !self.site.outer_names(function).any(may_shrink)
+    }
+
+    /// What the helper can be inlined as in this region.
+    fn role(&self, id: FunctionId) -> Role {
+        let (unit, function, helper) =
+            (self.site.unit, self.function(id), &self.region.helpers[id.0]);
+        if !self.can_copy(id) || !returns::can_be_structured(&helper.body) {
             return Role::default();
         }
         let (role, is_shared) =

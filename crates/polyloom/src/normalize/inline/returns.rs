@@ -6,8 +6,10 @@
 //! if (x < 0) return 0; return a[x];     →    x < 0 ? 0 : a[x]
 //! ```
 //!
-//! No code is repeated, so a `return` must end a side of its `if`, or leave the last loop.
+//! No code is repeated, so a `return` must end a side of its `if`, or leave the last loop. Any
+//! other sets a flag, which the code after it tests.
 
+use super::expansion::{branch, not, statement, truth};
 use crate::ir::syntax::{as_list, is_loop};
 use crate::ir::tree::{Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::Type;
@@ -49,6 +51,60 @@ pub fn structured(
         break;
     }
     Some(done)
+}
+
+/// Likewise for any statements. `flag` is 0 before them, and is absent if nothing would test it.
+pub fn flagged(
+    list: &[Stmt],
+    flag: Option<&Expr>,
+    in_loop: bool,
+    deliver: &mut dyn FnMut(Expr) -> Option<Stmt>,
+) -> Vec<Stmt> {
+    let Some(at) = list.iter().position(|it| it.any(&mut is_return)) else { return list.to_vec() };
+    let (mut done, mut stmt, rest) = (list[..at].to_vec(), list[at].clone(), &list[at + 1..]);
+    let leave = Stmt::made(StmtKind::Break, stmt.span);
+    let is_inner_loop = is_loop(&stmt);
+    match &mut stmt.kind {
+        StmtKind::Return(value) => {
+            done.extend(value.take().and_then(deliver));
+            done.extend(flag.map(|it| statement(it.clone().assigned(truth(true)))));
+            done.extend(in_loop.then_some(leave));
+            return done;
+        }
+        StmtKind::Block(inner) => *inner = flagged(inner, flag, in_loop, deliver),
+        _ => {
+            for child in stmt.children_mut().into_iter().filter(|it| it.any(&mut is_return)) {
+                let inner = flagged(as_list(child), flag, in_loop || is_inner_loop, deliver);
+                child.kind = StmtKind::Block(inner);
+            }
+        }
+    }
+    done.push(stmt);
+    let rest = flagged(rest, flag, in_loop, deliver);
+    match flag.cloned() {
+        Some(flag) if !in_loop && !rest.is_empty() => {
+            done.push(branch(not(flag), rest, Vec::new()))
+        }
+        flag => {
+            let test = flag.filter(|_| in_loop && is_inner_loop);
+            done.extend(test.map(|it| branch(it, vec![leave], Vec::new())).into_iter().chain(rest));
+        }
+    }
+    done
+}
+
+/// Whether some code has to be skipped after a `return`, besides the rest of its own loop.
+pub fn needs_flag(list: &[Stmt], loops: usize) -> bool {
+    list.iter().enumerate().filter(|(_, it)| it.any(&mut is_return)).any(|(at, stmt)| {
+        let loops = loops + usize::from(is_loop(stmt));
+        let is_followed = at + 1 < list.len() && loops == usize::from(is_loop(stmt));
+        let inside = match &stmt.kind {
+            StmtKind::Return(_) => return loops > 1,
+            StmtKind::Block(inner) => needs_flag(inner, loops),
+            _ => stmt.children().into_iter().any(|it| needs_flag(as_list(it), loops)),
+        };
+        is_followed || inside
+    })
 }
 
 pub fn can_be_structured(body: &[Stmt]) -> bool {

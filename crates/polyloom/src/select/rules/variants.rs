@@ -51,7 +51,8 @@ pub fn first_variants(unit: &Unit, region: &Rc<Region>, options: &Options) -> Ve
 }
 
 fn inlined_variant(inlined: Inlined) -> Variant {
-    let Inlined { region, temporaries, adds_context, has_deep_nests, has_only_accessors } = inlined;
+    let Inlined { region, temporaries, adds_context, has_deep_nests, has_only_accessors, .. } =
+        inlined;
     let purpose =
         Purpose { any_plan: has_only_accessors, adds_context, has_deep_nests, temporaries };
     Variant::new(Rc::new(region), Some(purpose))
