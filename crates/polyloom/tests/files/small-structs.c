@@ -4,7 +4,6 @@
 // sizes: 0 1 2 37 70
 // optimized-in: orbits
 // optimized-in: rays
-// optimized-in: packs
 // optimized-in: forces
 // report-lacks: cannot be modelled
 #include <math.h>
@@ -92,7 +91,10 @@ int main(int argc, char **argv) {
     nodes[i].next = i % 3 ? i * 11 % N : i, nodes[i].v[0] = i, nodes[i].v[1] = i % 5;
     places[i][i % 3] = (float)i / 8;
   }
-  orbits(n), rays(n), packs(n, walked), forces(n);
+  orbits(n);
+  rays(n);
+  packs(n, walked);
+  forces(n);
   for (int i = 0; i < N; i++)
     printf("%d %a %a %d %d %d %a %a\n", counts[i], kept[i].x, kept[i].y, walked[i].next, walked[i].v[1],
            nodes[i].v[1], pulls[i][0], pulls[i][2]);

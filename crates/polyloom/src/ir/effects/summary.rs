@@ -77,9 +77,14 @@ impl Summary {
         let Effects { reads, writes, addressed, calls, library_calls, hazards } =
             self.effects.mapped(|object| match object {
                 // Parameters without names are not listed, and would shift the others.
-                Object::Target(_) if arguments.len() != self.parameters.len() => [Object::Unknown],
-                Object::Target(id) => [position(id).map_or(object, |at| pointee(&arguments[at]))],
-                _ => [object],
+                Object::Target(_) if arguments.len() != self.parameters.len() => {
+                    Some(Object::Unknown)
+                }
+                Object::Target(id) => match position(id).map(|at| &arguments[at]) {
+                    Some(null) if null.is_zero() => None,
+                    argument => Some(argument.map_or(object, pointee)),
+                },
+                _ => Some(object),
             });
         caller.reads.extend(reads);
         caller.writes.extend(writes);
