@@ -8,6 +8,7 @@
 mod attributes;
 pub mod builds;
 pub mod callees;
+mod carving;
 mod constant;
 mod copyable;
 mod dialect;

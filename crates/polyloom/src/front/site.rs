@@ -144,7 +144,7 @@ impl<'a> Site<'a> {
     }
 
     /// The code that may run between two runs of the site without passing the token `since`.
-    fn repeated(&self, since: usize) -> Option<Extent> {
+    pub(super) fn repeated(&self, since: usize) -> Option<Extent> {
         match self.flow.jumps_back {
             true => Some(self.function.extent),
             false => self.loops.iter().copied().find(|repeated| since < repeated.start),
@@ -163,7 +163,7 @@ impl<'a> Site<'a> {
     }
 
     /// Whether a use of the variable is outside the site and may come after it.
-    fn is_later(&self, id: SymbolId, one: &Use) -> bool {
+    pub(super) fn is_later(&self, id: SymbolId, one: &Use) -> bool {
         let is_repeated =
             self.repeated(self.entity(id).scope.start).is_some_and(|r| r.holds(one.at));
         one.at >= self.extent().end || (is_repeated && one.at < self.extent().start)
@@ -315,6 +315,8 @@ impl<'a> Site<'a> {
         let is_dead = if entity.is_automatic() { !is_read_later } else { is_confined };
         if is_private && is_dead && element.target().is_none() {
             return Some(DeadArray { persists: repeats || !entity.is_automatic(), is_confined });
+        } else if through && element.target().is_none() && self.is_in_dead_block(id) {
+            return Some(DeadArray { persists: false, is_confined: false });
         }
         // The user speaks of the function's end, which a later loop or call may not have reached.
         let is_needed = |one: &Use| {

@@ -7,6 +7,7 @@
 pub mod dialect;
 pub mod effects;
 pub mod library;
+pub mod liveness;
 pub mod obligations;
 pub mod obstacles;
 pub mod operators;

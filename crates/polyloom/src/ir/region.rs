@@ -35,6 +35,8 @@ pub struct Region {
     pub shared_loops: Vec<SharedLoop>,
     /// Functions and variables that its text names, and its trees may not.
     pub unnamed: Vec<String>,
+    /// Variables from outside that its trees declare again, under the same names.
+    pub shadowed: Vec<SymbolId>,
     /// Whether the trees or the facts rest on the body of a function that a shared library would
     /// export.
     pub trusts_exports: bool,

@@ -55,6 +55,12 @@ pub fn has_side_effects(expr: &Expr) -> bool {
     expr.any(&mut Expr::stores)
 }
 
+pub fn variables(expr: &Expr) -> Symbols {
+    let mut all = Symbols::new();
+    expr.each_part(&mut |node| all.extend(node.variable()));
+    all
+}
+
 pub fn mentions(expr: &Expr, symbols: &Symbols) -> bool {
     expr.any(&mut |node| node.variable().is_some_and(|symbol| symbols.contains(&symbol)))
 }

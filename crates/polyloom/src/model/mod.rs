@@ -15,6 +15,7 @@
 //! | `assemble` | The statements that are needed, their accesses, and one list of parameters. |
 //! | `slices` | The parts of an array that meet only for unusual parameters, as arrays of their own. |
 //! | `obligations` | The proof of what a rewritten tree takes for granted about memory. |
+//! | `scopes` | Declarations for scalars that a first model shows to be shared for no reason. |
 //!
 //! There are two exceptions. An iterator's value after its loop is found from the loop on demand,
 //! and the range of what a helper returns is found by walking its body.
@@ -29,6 +30,7 @@ mod loops;
 mod obligations;
 mod overlap;
 pub mod scop;
+mod scopes;
 mod slices;
 mod symbolic;
 #[cfg(test)]
@@ -38,7 +40,7 @@ pub mod writes;
 
 pub use evaluate::Variables;
 pub use scop::{assumptions, neighbours, reduction};
-pub use symbolic::sets::below;
+pub use symbolic::sets::{below, length_around};
 
 use crate::diag::{Refusal, Span};
 use crate::ir::region::Region;
@@ -70,13 +72,26 @@ fn refuse<T>(span: Span, reason: impl Into<String>, help: impl Into<String>) -> 
 }
 
 pub fn build(region: Rc<Region>) -> Result<Scop> {
-    let (variables, mut constraints) = (Variables::of(&region), RestartConstraints::default());
+    let variables = Variables::of(&region);
+    let scop = as_declared(&region, &variables)?;
+    let Some(narrowed) = scopes::narrowed(&scop, &variables).map(Rc::new) else { return Ok(scop) };
+    // A new block may hide the step of a `while` loop.
+    let depth = |scop: &Scop| scop.statements.iter().map(|it| it.depth()).max();
+    match as_declared(&narrowed, &Variables::of(&narrowed)) {
+        Ok(other) if depth(&other) >= depth(&scop) => Ok(other),
+        Ok(_) | Err(Failure::Refused(_)) => Ok(scop),
+        failure => failure,
+    }
+}
+
+fn as_declared(region: &Rc<Region>, variables: &Variables) -> Result<Scop> {
+    let mut constraints = RestartConstraints::default();
     for _ in 0..MOST_WALKS {
         let known = constraints.count();
-        let mut ev = Evaluator::new(Context::new(&region, constraints)?, &variables);
+        let mut ev = Evaluator::new(Context::new(region, constraints)?, variables);
         let walked = walk::walk(&mut ev, &region.body);
         if ev.cx.constraints().count() == known {
-            let outcome = walked.and_then(|walk| assemble::assemble(&mut ev, &region, &walk));
+            let outcome = walked.and_then(|walk| assemble::assemble(&mut ev, region, &walk));
             if ev.cx.constraints().count() == known {
                 return obligations::check(slices::separate(assemble::merge(outcome?)?)?);
             }

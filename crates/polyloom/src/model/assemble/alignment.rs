@@ -63,6 +63,7 @@ fn parts(scop: &mut Scop) -> Vec<Part<'_>> {
                     parts.push(Part::Set(&mut footprint.rows));
                     if let Some((indices, stride)) = &mut footprint.indices {
                         parts.extend([Part::Set(&mut indices.elements), Part::Stride(stride)]);
+                        parts.extend(indices.starts.iter_mut().flat_map(|terms| of_terms(terms)));
                     }
                     parts.extend(footprint.elements.iter_mut().flat_map(|terms| of_terms(terms)));
                 }

@@ -11,6 +11,7 @@
 
 mod alignment;
 mod merging;
+mod scratch;
 
 pub use merging::merge;
 
@@ -84,6 +85,11 @@ pub fn assemble(ev: &mut Evaluator, region: &Rc<Region>, walk: &Walk) -> Result<
         let kept =
             scop.arrays.iter_mut().filter(|it| it.afterwards == Afterwards::DeadUnlessLiveIn);
         kept.for_each(|array| array.afterwards = Afterwards::Live);
+    }
+    for (&old, &new) in &ids {
+        if scratch::is_candidate(&scop, new) && assembly.is_written_first(old)? {
+            scratch::localize(&mut scop, new)?;
+        }
     }
     alignment::aligned(scop, cx.parameters(), &guards)
 }
@@ -257,6 +263,18 @@ impl<'a> Assembly<'a> {
                 && self.region.symbol(id).ty.specifier().is_some()
         });
         private.collect()
+    }
+
+    /// Whether each statement reads of an array of the layout only what its own instance has written.
+    fn is_written_first(&self, array: usize) -> Result<bool> {
+        for at in self.kept() {
+            let own = self.references(at).filter_map(|(it, reach)| Some((it, reach?)));
+            let own = own.filter(|(_, reach)| reach.array == array).collect_vec();
+            if !scratch::is_written_first(&own, self.walk.drafts()[at].site.loops.len())? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The arrays of the layout that some text reaches without being rewritten.

@@ -107,11 +107,12 @@ impl Evaluator<'_> {
     /// What a pointer that lies at a fixed offset from another points to. The user may have declared
     /// just one of them dead.
     fn defined_pointer(&mut self, symbol: &Symbol) -> Option<AccessPath> {
-        let value = symbol.definition.as_ref().filter(|_| symbol.temporary.is_none())?;
+        let value = symbol.definition.as_ref()?;
+        let fate = |it: &Symbol| it.temporary.as_ref().map(|it| it.persists);
         let path = self.on_entry(|this| {
             let path = this.pointer_as(value, &symbol.ty).ok()?;
             let is_exact = path.offsets().all(|offset| offset.exact().is_some());
-            (is_exact && this.region.symbol(path.root).temporary.is_none()).then_some(path)
+            (is_exact && fate(this.region.symbol(path.root)) == fate(symbol)).then_some(path)
         });
         path.map(AccessPath::held)
     }
@@ -318,7 +319,8 @@ impl Evaluator<'_> {
         match &expr.kind {
             ExprKind::Index(..) | ExprKind::Member { .. } | ExprKind::Unary(UnaryOp::Deref, _) => {
                 let is_wide = from.bits > 32;
-                let index = LoadedIndex { node: expr.id, stride: ONE, is_wide, segment: None };
+                let index =
+                    LoadedIndex { node: expr.id, stride: ONE, is_wide, segment: None, count: None };
                 Some(Offset { slack: Slack::Loaded(index), ..self.cx.constant(0).into() })
             }
             ExprKind::Variable(symbol) => match self.value(*symbol)? {

@@ -116,8 +116,11 @@ impl Extents {
         let (mut forms, in_table) = (BTreeMap::<Form, Extent>::new(), object.in_table());
         for used in &object.uses {
             let (row, reference) = (row(cx, used)?, used.reference);
-            let index = used.offset().and_then(Offset::index).filter(|_| !in_table);
-            let indices = index.and_then(|index| Some((inspector.over(index)?, &index.stride)));
+            let index = used.offset().and_then(Offset::index).filter(|index| {
+                let rows = || sets::product(&reference.domain, row.iter().map(PwAff::to_map));
+                !in_table || inspector.counts_in_rows(index, &rows()) == Ok(true)
+            });
+            let indices = index.and_then(|index| Some((inspector.over(cx, index)?, &index.stride)));
             let ends = ends(used, indices.is_some(), in_table);
             for end in ends.ok_or(Unknown::Elements(reference.span))? {
                 let strides = end.iter().map(|(stride, _)| stride.clone()).collect();
@@ -189,6 +192,7 @@ fn check_bases(
         }
         let is_repeated = last.replace(used).is_some_and(|last| {
             (&last.base, last.reference.doubtful) == (&used.base, used.reference.doubtful)
+                && last.reference.in_ragged_loop.is_none()
                 && used.base.count_brackets() == 0
                 && last.reference.domain.plain_is_equal(&used.reference.domain) == Ok(true)
         });
@@ -196,7 +200,13 @@ fn check_bases(
             continue;
         }
         let rows = image(used.reference, &row(cx, used)?);
-        if used.reference.doubtful {
+        // The test looks at a ragged row only if the loop over it runs.
+        let count = used.offset().and_then(Offset::index).filter(|it| it.count.is_some());
+        if used.base.count_brackets() > 0
+            && count.is_some_and(|it| used.reference.in_ragged_loop == Some(it.node))
+        {
+            continue;
+        } else if used.reference.doubtful {
             doubtful.push((used, rows));
         } else {
             let all = certain.entry(&used.base).or_insert_with(|| rows.clone());
@@ -204,7 +214,7 @@ fn check_bases(
         }
     }
     let mut followed: BTreeMap<Lvalue, Vec<Set>> = BTreeMap::new();
-    for (Use { reference, links, base, .. }, rows) in doubtful {
+    for (used @ Use { reference, links, base, .. }, rows) in doubtful {
         // Whether the original is certain to access a pointer's target where the rows are used.
         let is_followed = |pointer: &Lvalue| {
             let following = references.clone().filter(|it| {
@@ -219,7 +229,9 @@ fn check_bases(
             let rest = reached.iter().fold(rows.params(), |rest, it| rest.subtract(it));
             cx.parameters().is_impossible(&rest) == Ok(true)
         };
-        if certain.get(base).is_some_and(|all| rows.is_subset(all) == Ok(true)) {
+        if certain.get(base).is_some_and(|all| rows.is_subset(all) == Ok(true))
+            || is_loaded_anyway(used, object, references.clone())
+        {
         } else if base.count_brackets() > 0 {
             return Err(Unknown::Rows(reference.span));
         } else if !fixed_pointers(cx.region(), &reference.path, *links)
@@ -230,6 +242,35 @@ fn check_bases(
         }
     }
     Ok(())
+}
+
+/// Whether the pointer that a doubtful use follows lies in a struct or a table that is read anyway:
+/// by a certain reference, or by another use in the same ragged loop.
+fn is_loaded_anyway<'a>(
+    used: &Use,
+    object: &BaseObject,
+    mut references: impl Iterator<Item = &'a MemoryRef>,
+) -> bool {
+    let count = |it: &Use| it.offset()?.index().filter(|it| it.count.is_some()).map(|it| it.node);
+    let Some(bound) = count(used) else { return false };
+    let (own, path) = (used.reference, &used.reference.path);
+    // The element that holds the pointer in a field, or is the pointer.
+    let holder = path.links[..used.links].iter().rposition(|it| it.hop.field().is_none());
+    let shares_holder = |other: &MemoryRef| {
+        let depth = |it: &MemoryRef| it.domain.dim(Dim::Set).unwrap_or(0);
+        let Some(extra) = depth(own).checked_sub(depth(other)) else { return false };
+        let [a, b] = [path, &other.path].map(|it| {
+            let mut prefix = it.clone().at_depth(depth(own));
+            prefix.links.truncate(holder.map_or(0, |at| at + 1));
+            prefix
+        });
+        a.beyond(&b).and_then(|gap| gap.as_constant()) == Some(0)
+            && own.domain.is_subset(&other.domain.add_dims(Dim::Set, extra)) == Ok(true)
+    };
+    let is_sure =
+        |it: &&Use| count(it) == Some(bound) && it.reference.in_ragged_loop == Some(bound);
+    object.uses.iter().filter(is_sure).any(|it| shares_holder(it.reference))
+        || references.any(|it| !it.conditional && !it.is_parameter && shares_holder(it))
 }
 
 /// The subscripts that lead to the pointer that a use follows.

@@ -5,11 +5,11 @@
 use super::Modelled;
 use crate::ir::tree::ExprId;
 use crate::ir::types::Integer;
-use crate::model::scop::assumptions::{Indices, Pass};
-use crate::model::scop::{ArrayId, Scop};
-use crate::model::symbolic::{LoadedIndex, Segment};
+use crate::model::scop::assumptions::{Indices, Pass, Term};
+use crate::model::scop::{ArrayId, Scop, Stride};
+use crate::model::symbolic::{Context, Count, LoadedIndex, MemoryRef, ONE, Segment};
 use itertools::Itertools;
-use polyloom_isl::{Dim, Map};
+use polyloom_isl::{Dim, Map, PwAff, Result};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Reads of integers that the region does not write, by their nodes.
@@ -20,6 +20,8 @@ pub struct Inspector {
     certain: BTreeMap<ExprId, (ArrayId, Map)>,
     /// Those that every iteration of a segment makes, at its counter plus a constant.
     in_segments: BTreeMap<ExprId, (ArrayId, i64, LoadedIndex)>,
+    /// Those that every iteration of a ragged loop makes, of an array whose subscripts are plain.
+    in_ragged_loops: BTreeMap<ExprId, (ArrayId, MemoryRef)>,
     is_one_nest: bool,
 }
 
@@ -48,26 +50,96 @@ impl Inspector {
             (is_plain && is_steady(array) && index.segment.as_ref()?.certain.contains(&node))
                 .then(|| (node, (array, shift, index.clone())))
         });
+        let in_ragged_loops = references.iter().filter_map(|used| {
+            let ((statement, array), node) = used.access.zip(used.reference.node)?;
+            let brackets = scop.array(array).home.as_ref()?.brackets().collect_vec();
+            let is_plain = brackets.iter().all(|strides| *strides == [Stride::ONE])
+                && brackets.len() == used.reference.path.offsets().filter(|it| !it.implied).count()
+                && used.reference.domain.dim(Dim::Set) == Ok(scop.statement(statement).depth());
+            used.reference.in_ragged_loop?;
+            (is_plain && is_steady(array) && !repeated.contains(&node))
+                .then(|| (node, (array, used.reference.clone())))
+        });
         let in_loops = scop.statements.iter().filter(|statement| statement.depth() > 0);
         Inspector {
             elements: scop.arrays.iter().map(|array| array.element.as_integer()).collect(),
             certain: certain.collect(),
             in_segments: in_segments.collect(),
+            in_ragged_loops: in_ragged_loops.collect(),
             is_one_nest: in_loops.map(|statement| statement.position[0]).all_equal(),
         }
     }
 
     /// The pass that finds the range of an index, if there is one.
-    pub fn over(&self, index: &LoadedIndex) -> Option<Indices> {
+    pub fn over(&self, cx: &mut Context, index: &LoadedIndex) -> Option<Indices> {
         if let Some(segment) = &index.segment {
             return self.over_segments(index.node, segment, Pass::Runs);
+        }
+        if let Some(Count { excess, is_signed }) = index.count {
+            let (array, relation) = self.certain.get(&index.node)?;
+            let (array, elements) = (*array, relation.range());
+            let indices =
+                Indices { array, elements, pass: Pass::Counts(excess), starts: Vec::new() };
+            return self.compares_alike(array, is_signed).then_some(indices);
+        }
+        if let Some((array, read)) = self.in_ragged_loops.get(&index.node) {
+            return self.over_lists(cx, *array, read);
         }
         if let Some((array, shift, at)) = self.in_segments.get(&index.node) {
             let pass = Pass::Through(*array, *shift);
             return self.over_segments(at.node, at.segment.as_ref()?, pass);
         }
         let (array, relation) = self.certain.get(&index.node)?;
-        Some(Indices { array: *array, elements: relation.range(), pass: Pass::Values })
+        Some(Indices {
+            array: *array,
+            elements: relation.range(),
+            pass: Pass::Values,
+            starts: Vec::new(),
+        })
+    }
+
+    /// The pass over what a ragged loop reads from an array, at its counter plus a known start.
+    fn over_lists(&self, cx: &mut Context, list: ArrayId, read: &MemoryRef) -> Option<Indices> {
+        let offsets = read.path.offsets().filter(|it| !it.implied).collect_vec();
+        let (last, rows) = offsets.split_last()?;
+        let counter =
+            last.index().filter(|it| it.stride == ONE && read.in_ragged_loop == Some(it.node))?;
+        let (Count { excess, is_signed }, (array, bounds)) =
+            (counter.count?, self.certain.get(&counter.node)?);
+        let extra = read.domain.dim(Dim::Set).ok()?.checked_sub(bounds.dim(Dim::In).ok()?)?;
+        let instances = bounds.add_dims(Dim::In, extra).intersect_domain(&read.domain).reverse();
+        (self.compares_alike(*array, is_signed) && rows.iter().all(|it| it.exact().is_some()))
+            .then_some(())?;
+        let mut term = |(monomial, by): (&[_], &PwAff)| {
+            let range = instances.apply_range(&by.to_map());
+            let is_function = range.is_single_valued().ok()?
+                && instances.domain().is_subset(&range.domain()).ok()?;
+            let stride = cx.parameters_mut().stride(&(1, monomial.to_vec())).ok()?;
+            is_function.then_some(Term { stride, range })
+        };
+        let starts = offsets
+            .iter()
+            .map(|it| it.known.terms().map(&mut term).collect())
+            .collect::<Option<_>>()?;
+        let pass = Pass::Lists(list, excess, read.node?);
+        Some(Indices { array: *array, elements: instances.domain(), pass, starts })
+    }
+
+    /// Whether the index counts up to an element that has the coordinates which `rows` gives each point.
+    pub fn counts_in_rows(&self, index: &LoadedIndex, rows: &Map) -> Result<bool> {
+        let Some((_, relation)) = index.count.and(self.certain.get(&index.node)) else {
+            return Ok(false);
+        };
+        let (depth, own) = (relation.dim(Dim::In)?, rows.dim(Dim::In)?);
+        Ok(relation.dim(Dim::Out)? == rows.dim(Dim::Out)?
+            && depth <= own
+            && rows.project_out(Dim::In, depth, own - depth).is_subset(relation)?)
+    }
+
+    /// Whether a comparison with a counter keeps the values of an array's elements.
+    fn compares_alike(&self, array: ArrayId, is_signed: bool) -> bool {
+        self.elements[array.0]
+            .is_some_and(|ty| ty.signed == is_signed || (is_signed && ty.bits < 64))
     }
 
     /// Only threads repay such a pass, so no other loop may have to wait for it.
@@ -76,14 +148,18 @@ impl Inspector {
             self.certain.get(&start).zip(self.certain.get(&segment.end))?;
         let depths = [segment.domain.dim(Dim::Set), starts.dim(Dim::In), ends.dim(Dim::In)];
         let is_alone = self.is_one_nest && depths.iter().all(|depth| *depth == Ok(1));
-        let ty = self.elements[array.0]?;
-        let compares_alike = ty.signed == segment.is_signed || (segment.is_signed && ty.bits < 64);
+        let compares_alike = self.compares_alike(*array, segment.is_signed);
         (is_alone && compares_alike && array == other && starts.dim(Dim::Out) == Ok(1))
             .then_some(())?;
         let (starts, space) = (starts.intersect_domain(&segment.domain), starts.range().space());
         let next = space.function(&[space.coordinate(0).add_constant(1)]).to_map();
         let are_adjacent = starts.domain().is_equal(&segment.domain) == Ok(true)
             && starts.apply_range(&next).is_subset(ends) == Ok(true);
-        are_adjacent.then(|| Indices { array: *array, elements: starts.range(), pass })
+        are_adjacent.then(|| Indices {
+            array: *array,
+            elements: starts.range(),
+            pass,
+            starts: Vec::new(),
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{ArrayId, Formula, Lvalue, Stride};
 use crate::ir::region::BuildTest;
+use crate::ir::tree::ExprId;
 use polyloom_isl::{Map, Set};
 use std::fmt::Display;
 
@@ -63,6 +64,8 @@ pub struct Indices {
     pub array: ArrayId,
     pub elements: Set,
     pub pass: Pass,
+    /// For [`Pass::Lists`], the subscripts at which each element's list starts, each as a sum.
+    pub starts: Vec<Vec<Term>>,
 }
 
 /// How a pass over some elements finds the indices.
@@ -74,6 +77,12 @@ pub enum Pass {
     Runs,
     /// They are the values in another array, at those runs plus a constant. The region reads them.
     Through(ArrayId, i64),
+    /// They run from 0 up to each element's value plus a constant. A footprint with rows has an
+    /// element for each, of the same coordinates.
+    Counts(i64),
+    /// They are what this node reads from another array, in a list for each element. Its last
+    /// subscript goes on from the list's start as for [`Pass::Counts`].
+    Lists(ArrayId, i64, ExprId),
 }
 
 impl Test {
@@ -86,7 +95,8 @@ impl Test {
 
 impl Indices {
     pub fn reads(&self, array: ArrayId) -> bool {
-        self.array == array || matches!(self.pass, Pass::Through(other, _) if other == array)
+        self.array == array
+            || matches!(self.pass, Pass::Through(other, _) | Pass::Lists(other, ..) if other == array)
     }
 }
 

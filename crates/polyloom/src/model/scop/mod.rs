@@ -369,6 +369,15 @@ impl Statement {
         self.loops.len()
     }
 
+    /// How deep the loops in its own code nest.
+    pub fn inner_depth(&self) -> usize {
+        fn nesting(code: &Stmt) -> usize {
+            usize::from(code.is_loop())
+                + code.children().into_iter().map(nesting).max().unwrap_or(0)
+        }
+        if let Work::Source(body) = &self.work { nesting(&body.code) } else { 0 }
+    }
+
     /// The part of the statement whose instances are `domain`.
     pub fn restricted(&self, domain: &Set) -> Statement {
         let mut part = Statement { domain: domain.clone(), ..self.clone() };

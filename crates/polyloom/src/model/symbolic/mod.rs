@@ -19,7 +19,8 @@ pub use needs::{Cause, ORDINARY_SIZE};
 pub use nest::{Flow, LoopId, Nest, Site};
 pub use parameters::{Entry, Parameters, Style};
 pub use paths::{
-    AccessPath, Hop, Key, Link, LoadedIndex, MemoryRef, Offset, Part, Pick, Segment, Slack,
+    AccessPath, Count, Enclosure, Hop, Key, Link, LoadedIndex, MemoryRef, Offset, Part, Pick,
+    Segment, Slack,
 };
 pub use polynomial::{Monomial, Multiple, ONE, Polynomial};
 pub use speculation::Guards;

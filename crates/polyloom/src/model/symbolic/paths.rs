@@ -89,6 +89,17 @@ pub struct LoadedIndex {
     pub is_wide: bool,
     /// Present where the read only starts a segment, and the index is anywhere in that.
     pub segment: Option<Rc<Segment>>,
+    /// Present where the read only ends a ragged loop, and the index is anywhere from 0 to there.
+    pub count: Option<Count>,
+}
+
+/// How a read bounds the counter of a loop.
+#[derive(Clone, Copy)]
+pub struct Count {
+    /// The greatest index, less the value that is read.
+    pub excess: i64,
+    /// Whether the counter is compared as a signed integer.
+    pub is_signed: bool,
 }
 
 /// The iterations of a loop whose counter goes from one read up to, but not including, another.
@@ -115,6 +126,10 @@ pub struct MemoryRef {
     pub conditional: bool,
     /// Whether data may keep the statement from following the pointers on its path at all.
     pub doubtful: bool,
+    /// Present if all that data decides of this is how often the ragged loop runs which that read ends.
+    pub in_ragged_loop: Option<ExprId>,
+    /// The control flow around it within its statement, outermost first, but for affine conditions.
+    pub enclosures: Vec<Enclosure>,
     /// Where it may happen. The loops inside the statement add coordinates, here and in the path.
     pub domain: Set,
     /// The part of another reference's address that it stands in. It vanishes if that is rewritten.
@@ -125,6 +140,15 @@ pub struct MemoryRef {
     pub maybe_iterator: bool,
     /// Whether what it reads is taken to be fixed from the entry to the region on.
     pub is_parameter: bool,
+}
+
+/// A part of a statement, with a number that tells it from the others.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Enclosure {
+    /// The body of a loop that adds a coordinate, and whether that counts down.
+    Counted(usize, bool),
+    /// Code that data may skip or repeat.
+    Steered(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -329,6 +353,8 @@ impl MemoryRef {
             writes: false,
             conditional: false,
             doubtful: false,
+            in_ragged_loop: None,
+            enclosures: Vec::new(),
             domain,
             inside: None,
             exposed: false,

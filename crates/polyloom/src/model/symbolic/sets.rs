@@ -135,6 +135,22 @@ pub fn product(domain: &Set, coordinates: impl IntoIterator<Item = Map>) -> Map 
     coordinates.into_iter().fold(nothing, |all, next| all.flat_range_product(&next))
 }
 
+/// The least length, as a function of the parameters, of a range from 0 that holds a coordinate of
+/// the elements, if there is one.
+pub fn length_around(elements: &Set, at: usize) -> Result<Option<PwAff>> {
+    let later = elements.dim(Dim::Set)? - at - 1;
+    let values =
+        elements.project_out(Dim::Set, at + 1, later).project_out(Dim::Set, 0, at).coalesce();
+    if !values.is_bounded()?
+        || values.is_empty()?
+        || !values.upper_bound(Dim::Set, 0, -1).is_empty()?
+    {
+        return Ok(None);
+    }
+    let greatest = values.as_range().dim_max(0).project_domain_on_params();
+    Ok(Some(greatest.add_constant(1).gist_params(&values.params()).coalesce()))
+}
+
 /// The number, if it is an integer that fits.
 pub fn finite(value: &Val) -> Option<i64> {
     value.integer().ok().flatten()

@@ -11,7 +11,7 @@ use crate::ir::tree::{BinaryOp, Callee, Expr, ExprId, ExprKind, Stmt, StmtKind, 
 use crate::ir::types::{Type, TypeKind};
 use crate::model::evaluate::{Evaluator, Fork, Value};
 use crate::model::loops::{Inductions, Loop, with_steps_apart};
-use crate::model::symbolic::{MemoryRef, Part, Polynomial, Scoped, sets};
+use crate::model::symbolic::{Enclosure, MemoryRef, Part, Polynomial, Scoped, sets};
 use crate::model::writes::Writes;
 use crate::model::{Failure, Result, refuse};
 use polyloom_isl::PwAff;
@@ -40,6 +40,11 @@ struct Collector<'e, 'a> {
     /// The part of an address that is being visited.
     inside: Option<Part>,
     in_helper: bool,
+    enclosures: Vec<Enclosure>,
+    /// How many have been opened so far.
+    opened: usize,
+    /// The read that ends the ragged loop around this place, if data decides no more than that.
+    in_ragged_loop: Option<ExprId>,
     /// Present while the range of a helper's result is sought: its type, and each `return`'s range.
     returned: Option<(&'a Type, Vec<Range<Polynomial>>)>,
 }
@@ -97,7 +102,27 @@ impl<'e, 'a> Collector<'e, 'a> {
     fn new(ev: &'e mut Evaluator<'a>) -> Self {
         let (depth, jumps) = (ev.cx.depth(), ev.cx.nest().jumps());
         let (found, declared, surely_written, inside, in_helper, returned) = Default::default();
-        Collector { ev, found, declared, surely_written, depth, jumps, inside, in_helper, returned }
+        Collector {
+            ev,
+            found,
+            declared,
+            surely_written,
+            depth,
+            jumps,
+            inside,
+            in_helper,
+            enclosures: Vec::new(),
+            opened: 0,
+            in_ragged_loop: None,
+            returned,
+        }
+    }
+
+    /// Goes into a part of the statement, after leaving all but the first `outer` of those around.
+    fn open(&mut self, outer: usize, part: impl Fn(usize) -> Option<Enclosure>) {
+        self.opened += 1;
+        self.enclosures.truncate(outer);
+        self.enclosures.extend(part(self.opened));
     }
 
     fn statement(&mut self, stmt: &Stmt) -> Result<()> {
@@ -162,13 +187,21 @@ impl<'e, 'a> Collector<'e, 'a> {
         let (is_exact, mut fork) = (outcomes.exact, Fork::new(self.ev, outcomes));
         written.into_iter().for_each(|written| fork.narrow(self.ev, test, written));
         let (first, before) = (self.found.all.len(), self.surely_written.clone());
+        let ragged = self.in_ragged_loop;
+        self.in_ragged_loop = ragged.filter(|_| is_exact);
+        let (around, side) =
+            (self.enclosures.len(), |id| (!is_exact).then_some(Enclosure::Steered(id)));
+        self.open(around, side);
         fork.enter(self.ev, true)?;
         yes.map_or(Ok(()), |side| visit(self, side))?;
         let (middle, on_yes_side) =
             (self.found.all.len(), replace(&mut self.surely_written, before));
+        self.open(around, side);
         fork.enter(self.ev, false)?;
         no.map_or(Ok(()), |side| visit(self, side))?;
         self.surely_written.retain(|symbol| on_yes_side.contains(symbol));
+        self.in_ragged_loop = ragged;
+        self.enclosures.truncate(around);
         if !is_exact {
             doubt_unmatched(&mut self.found.all[first..], middle - first);
         }
@@ -184,7 +217,15 @@ impl<'e, 'a> Collector<'e, 'a> {
         let mut stored = parts.writes.symbols();
         stored.retain(|&symbol| self.ev.is_stored(symbol));
         let before = self.ev.environment();
-        let segment = (!self.in_helper).then(|| parts.segment_counter(self.ev)).flatten();
+        let is_read = !self.in_helper && counted.is_none();
+        let ragged = is_read.then(|| parts.ragged_counter(self.ev)).flatten();
+        let (outer, is_whole) = (self.in_ragged_loop, parts.runs_to_its_bound());
+        self.in_ragged_loop = match &ragged {
+            Some((_, Value::Loaded(value))) if is_whole => value.index().map(|it| it.node),
+            _ => outer.filter(|_| is_whole && counted.is_some()),
+        };
+        let segment =
+            ragged.or_else(|| (!self.in_helper).then(|| parts.segment_counter(self.ev))?);
         let inductions = match &counted {
             Some(it) if self.in_helper => parts.inductions(self.ev, it.iterator, &it.domain),
             _ => Inductions::default(),
@@ -198,6 +239,8 @@ impl<'e, 'a> Collector<'e, 'a> {
         {
             counted.enter(self.ev, counted.tested(), true);
         }
+        let (around, steered) = (self.enclosures.len(), |id| Some(Enclosure::Steered(id)));
+        self.open(around, steered);
         parts.condition.map_or(Ok(()), |test| self.visit(test))?;
         let inner = counted.as_ref().map_or(&domain, |counted| &counted.domain).clone();
         self.ev.cx.nest_mut().set_domain(inner.clone());
@@ -209,18 +252,24 @@ impl<'e, 'a> Collector<'e, 'a> {
             counted.enter(self.ev, inner.clone(), true);
             inductions.bind(self.ev, &counted.count.clone().into());
         }
+        self.open(around, |id| Some(Enclosure::Counted(id, counted.as_ref()?.step < 0)));
+        self.open(self.enclosures.len(), |id| {
+            steered(id).filter(|_| counted.is_none() || !is_whole)
+        });
         self.statement(parts.body)?;
 
         // A `continue` reaches the step from anywhere in the body.
         self.ev.cx.nest_mut().set_domain(inner);
         self.ev.restore(unknown);
         self.surely_written.clone_from(&written);
+        self.open(around, steered);
         parts.step.map_or(Ok(()), |step| self.visit(step))?;
+        self.enclosures.truncate(around);
         let nest = self.ev.cx.nest_mut();
         nest.set_domain(domain);
         nest.set_conditional(conditional || (self.in_helper && nest.jumps() != jumps));
         self.ev.restore(before);
-        self.surely_written = written;
+        (self.surely_written, self.in_ragged_loop) = (written, outer);
         self.forget(&parts.writes, &stored);
         let written = parts.writes.symbols();
         for (test, holds) in
@@ -388,6 +437,8 @@ impl<'e, 'a> Collector<'e, 'a> {
             writes,
             conditional,
             doubtful: conditional && self.ev.cx.nest().jumps() != self.jumps,
+            in_ragged_loop: self.in_ragged_loop.filter(|_| self.ev.cx.nest().jumps() == self.jumps),
+            enclosures: self.enclosures.clone(),
             inside: self.part_of(expr),
             exposed: reads && !self.surely_written.contains(&id),
             maybe_iterator: !self.ev.is_stored(id),

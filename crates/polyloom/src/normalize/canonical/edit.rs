@@ -7,6 +7,8 @@ use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use crate::ir::types::{Integer, Rank, Type, TypeKind};
 use std::collections::BTreeMap;
 
+pub use crate::ir::syntax::variables;
+
 const WIDE: Integer = Integer { rank: Rank::LongLong, signed: true, bits: 64 };
 
 pub type Values = BTreeMap<SymbolId, Expr>;
@@ -224,12 +226,6 @@ pub fn substitute(list: &mut [Stmt], values: &Values) {
 
 pub fn size(expr: &Expr) -> usize {
     1 + expr.operands().into_iter().map(size).sum::<usize>()
-}
-
-pub fn variables(expr: &Expr) -> Symbols {
-    let mut all = Symbols::new();
-    expr.each_part(&mut |node| all.extend(node.variable()));
-    all
 }
 
 pub fn count(list: &[Stmt], test: impl Fn(&Expr) -> bool) -> usize {

@@ -36,7 +36,10 @@ pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
     let (row, body) = (&band.rows[chosen], Order::nest(&inner.collect_vec(), band.body.clone()));
     let inside = group.enter_all(&outer)?.enter(row)?.with_order(body.clone());
     let is_matched = |it: &Member| has_as_good(&inside, it, cost_of(group, it, row)?);
-    if body.is_straight() || inside.deepest().into_iter().try_all(is_matched)? {
+    // The work may lie in loops that data bounds, inside one statement.
+    let hides_work =
+        group.statements().any(|it| it.depth() + it.inner_depth() > group.text_depth());
+    if body.is_straight() || !hides_work && inside.deepest().into_iter().try_all(is_matched)? {
         return Ok(None);
     }
     if let Some((first, rest)) = outer.split_first() {

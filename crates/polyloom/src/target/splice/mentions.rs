@@ -38,6 +38,8 @@ pub fn statements(unit: &Unit, rewrite: &Rewrite) -> Vec<String> {
             _ => {}
         });
     }
+    let shadowed = region.shadowed.iter().filter(|_| !rewrite.fallback);
+    names.extend(shadowed.filter_map(|&id| outer(id)).map(|s| &*s.name));
     let unnamed =
         region.unnamed.iter().map(String::as_str).chain(unit.unevaluated_names(region.span));
     names.extend(unnamed.filter(|name| !rewrite.fallback && !named.contains(name)));

@@ -8,6 +8,7 @@ mod contract;
 mod fills;
 mod footprint;
 mod home;
+mod peel;
 mod privatize;
 mod scopes;
 mod sizes;
@@ -40,7 +41,7 @@ pub enum Expansion {
 pub fn expand(scop: &Scop, dependences: &Dependences, how: Expansion) -> Result<Option<Scop>> {
     let coalesce = (how == Expansion::Coalesce).then_some(coalesce::accumulators as Step);
     let mut latest: Option<(Scop, Dependences)> = None;
-    for step in [sizes::without_tiny as Step].into_iter().chain(coalesce) {
+    for step in [sizes::without_tiny as Step, peel::last_iterations].into_iter().chain(coalesce) {
         let (scop, dependences) = latest.as_ref().map_or((scop, dependences), |(a, b)| (a, b));
         if let Some(next) = step(scop, dependences)? {
             let dependences = deps::analyse(&next)?;

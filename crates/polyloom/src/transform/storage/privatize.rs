@@ -1,11 +1,9 @@
 //! Moves webs to arrays of their own, with a coordinate for each loop whose iterations need not
 //! share them.
 
-use super::webs::{self, Web, differ};
+use super::webs::{self, Web};
 use crate::deps::{AccessId, Dependences, Kind, accesses_by_array};
 use crate::model::scop::{Access, Afterwards, Array, ArrayId, Scop, Statement, Subscript, Work};
-use crate::timeline::together;
-use crate::transform::Fallible;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result, Set};
 use std::collections::BTreeMap;
@@ -37,10 +35,11 @@ pub fn temporaries(scop: &Scop, dependences: &Dependences) -> Result<Option<Scop
     };
     let per_array = accesses_by_array(scop).into_iter().zip(dependences.by_array(scop));
     for (array, (accesses, own)) in scop.array_ids().zip(per_array) {
-        if webs::obstacle(scop, array, &accesses).is_none() {
+        if webs::obstacle_in_text(scop, array, &accesses).is_none() {
             let webs = webs::find(scop, &accesses, &own);
+            let is_open = !webs::open_coordinates(scop, array, &accesses).is_empty();
             for web in &webs {
-                rewrite.consider(array, web, &own, webs.len() == 1)?;
+                rewrite.consider(array, web, &own, webs.len() == 1, is_open)?;
             }
         }
     }
@@ -59,16 +58,18 @@ struct Rewrite<'a> {
 
 impl Rewrite<'_> {
     /// Moves `web` if that can be done and may pay. `own` are the dependences of `array`.
+    /// One that `is_open` has no declared length where data picks an element.
     fn consider(
         &mut self,
         array: ArrayId,
         web: &Web,
         own: &Dependences,
         alone: bool,
+        is_open: bool,
     ) -> Result<()> {
         let scop = self.scop;
         let from = scop.array(array);
-        if !web.accesses.iter().any(|id| id.of(scop).writes) || !can_write_back(scop, web) {
+        if web.writes(scop).is_empty() || !web.can_write_back(scop) {
             return Ok(());
         }
         let dead = own.is_dead(scop, array);
@@ -78,12 +79,16 @@ impl Rewrite<'_> {
             return Ok(());
         }
         let scratch = reused && (from.rank == 0 || !web.flow.is_empty());
-        let loops = if scratch { self.private_loops(web, from.rank > 0)? } else { Vec::new() };
+        let loops = if scratch { web.private_loops(scop, self.dependences)? } else { Vec::new() };
         let worthwhile = match from.home {
             None => !alone,
-            Some(_) => dead || from.rank == 0 && web.live_out.is_empty(),
+            Some(_) => dead && !is_open || from.rank == 0 && web.live_out.is_empty(),
         };
-        if !worthwhile && loops.is_empty() || live_in && !self.split_live_in(web)? {
+        if !worthwhile && loops.is_empty() {
+            return Ok(());
+        }
+        let Some(extents) = web.extents(scop)? else { return Ok(()) };
+        if live_in && !self.split_live_in(web)? {
             return Ok(());
         }
         let to = Move { array: ArrayId(self.arrays.len()), loops };
@@ -93,35 +98,12 @@ impl Rewrite<'_> {
             element: from.element.clone(),
             rank: to.loops.len() + from.rank,
             home: None,
-            extents: to.loops.iter().map(|_| None).chain(from.extents.iter().cloned()).collect(),
+            extents: to.loops.iter().map(|_| None).chain(extents).collect(),
             afterwards: Afterwards::Dead,
         });
         self.moves.extend(web.accesses.iter().map(|&id| (id, to.clone())));
         self.write_backs.extend(web.live_out.iter().map(|&entry| entry.clone()));
         Ok(())
-    }
-
-    /// The shared loops whose iterations reuse the web's storage but none of its values. An array
-    /// is too large to copy for a loop that other values keep sequential, such as a time loop.
-    fn private_loops(&self, web: &Web, is_array: bool) -> Result<Vec<usize>> {
-        let scop = self.scop;
-        let writes = web.accesses.iter().filter(|id| id.of(scop).writes).collect_vec();
-        let pairs = writes.iter().cartesian_product(&writes);
-        let rewrites = pairs.map(|(a, b)| a.touched(scop).apply_range(&b.touched(scop).reverse()));
-        let rewrites = rewrites.collect_vec();
-        (0..web.shared_loops(scop)).try_filter(|&level| {
-            Ok(rewrites.iter().try_any(|pairs| differ(&together(pairs, level), level))?
-                && web.stays_in_iteration(level)?
-                && !(is_array && self.carries_flow(web, level)?))
-        })
-    }
-
-    /// Whether the loop at `level` around `web` carries the flow of any array.
-    fn carries_flow(&self, web: &Web, level: usize) -> Result<bool> {
-        let member = self.scop.statement(web.accesses[0].statement);
-        let inside = |id: AccessId| self.scop.statement(id.statement).shared_loops(member) > level;
-        let flow = self.dependences.flow().filter(|one| inside(one.source) && inside(one.target));
-        flow.try_any(|one| differ(&together(&one.relation, level), level))
     }
 
     /// Splits statements so that each read of `web` is live-in throughout a part or nowhere in it.
@@ -203,14 +185,6 @@ fn is_reread(scop: &Scop, read: AccessId) -> Result<bool> {
     let elements = read.touched(scop).remove_divs();
     let distances = elements.apply_range(&elements.reverse()).deltas();
     Ok(!distances.remove_dims(Dim::Param, 0, scop.parameters.len()).is_bounded()?)
-}
-
-/// Whether each final value of `web` is a whole element, from a statement's only write to the array.
-fn can_write_back(scop: &Scop, web: &Web) -> bool {
-    let exact =
-        |id: &AccessId| id.of(scop).affine_subscripts().is_some() && id.of(scop).suffix.is_empty();
-    let writers = web.accesses.iter().filter(|id| id.of(scop).writes).map(|id| id.statement);
-    web.live_out.is_empty() || web.accesses.iter().all(exact) && writers.into_iter().all_unique()
 }
 
 impl Move {

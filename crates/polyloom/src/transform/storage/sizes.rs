@@ -4,7 +4,7 @@
 //! is live-in, which would tie the whole array to its home. So would sizes that do not fit each
 //! other, at which a program reads what `malloc` has left.
 
-use crate::deps::Dependences;
+use crate::deps::{Dependences, Kind};
 use crate::model::assumptions::{Assumption, Test};
 use crate::model::scop::{Afterwards, Array, Scop};
 use crate::target::tuning::storage::TINY;
@@ -21,7 +21,8 @@ pub fn without_tiny(scop: &Scop, dependences: &Dependences) -> Result<Option<Sco
     let mut bounds = vec![Some(TINY); scop.parameters.len()];
     let ample = within(&bounds).intersect(&scop.context);
     let (mut trouble, mut unset) = (scop.space.empty(), scop.space.empty());
-    for (array, own) in scop.arrays.iter().zip(dependences.by_array(scop)) {
+    let mut kept = Vec::new();
+    for (at, (array, own)) in scop.arrays.iter().zip(dependences.by_array(scop)).enumerate() {
         let sizes = own.live_in.iter().map(|(_, instances)| instances.params());
         let sizes: Set = sizes.fold(scop.space.empty(), |all, next| all.union(&next));
         if array.home.is_none() || sizes.is_empty()? {
@@ -35,11 +36,10 @@ pub fn without_tiny(scop: &Scop, dependences: &Dependences) -> Result<Option<Sco
             }
             continue;
         }
-        match array.afterwards {
-            // It would seem dead, but a later call at a tiny size reads what this one leaves.
-            Afterwards::DeadUnlessLiveIn => return Ok(None),
-            Afterwards::Dead if array.rank > 0 => trouble = trouble.union(&sizes),
-            _ => {}
+        // It would seem dead, but a later call at a tiny size reads what this one leaves.
+        kept.extend((array.afterwards == Afterwards::DeadUnlessLiveIn).then_some(at));
+        if array.rank > 0 && (array.afterwards == Afterwards::Dead || is_scratch(scop, &own)) {
+            trouble = trouble.union(&sizes);
         }
     }
     let mut narrowed = None;
@@ -52,8 +52,12 @@ pub fn without_tiny(scop: &Scop, dependences: &Dependences) -> Result<Option<Sco
         narrowed =
             Some(assume(scop, allowed, "temporaries are written before they are read".into()));
     }
+    let keep = |mut narrowed: Scop| {
+        kept.iter().for_each(|&at| narrowed.arrays[at].afterwards = Afterwards::Live);
+        narrowed
+    };
     if trouble.is_empty()? || ample.is_empty()? {
-        return Ok(narrowed);
+        return Ok(narrowed.map(keep));
     }
     for at in 0..bounds.len() {
         for weaker in std::iter::once(None).chain((0..=TINY).map(Some)) {
@@ -67,7 +71,15 @@ pub fn without_tiny(scop: &Scop, dependences: &Dependences) -> Result<Option<Sco
     let mut words = named.filter_map(|(one, bound)| Some(format!("{} >= {}", one.name, (*bound)?)));
     let text =
         format!("{}, so that temporaries are written before they are read", words.join(" and "));
-    Ok(Some(assume(narrowed.as_ref().unwrap_or(scop), within(&bounds), text)))
+    Ok(Some(keep(assume(narrowed.as_ref().unwrap_or(scop), within(&bounds), text))))
+}
+
+/// Whether an array with these dependences is read, and then written again in a loop around both.
+fn is_scratch(scop: &Scop, own: &Dependences) -> bool {
+    own.ordering.iter().any(|one| {
+        let [source, target] = [one.source, one.target].map(|id| scop.statement(id.statement));
+        one.kind != Kind::Flow && target.position < source.position
+    })
 }
 
 fn assume(scop: &Scop, allowed: Set, text: String) -> Scop {

@@ -89,9 +89,9 @@ fn nests(
 /// `place`, or the outermost loop around it that a guarded copy would keep from being vector code.
 fn outside_vector_loops(place: Subtree, inside: &Use) -> Subtree {
     let vector = inside.site.path.iter().find(|ancestor| {
-        use LoopKind::{Gang, Independent, Lanes, Unrolled};
+        use LoopKind::{Independent, Lanes, Unrolled};
         ancestor.depth < place.depth
-            && matches!(ancestor.node, Node::Loop(Gang(_) | Independent | Lanes(_) | Unrolled, _))
+            && matches!(ancestor.node, Node::Loop(Independent | Lanes(_) | Unrolled, _))
     });
     vector.map_or(place, |vector| Subtree { node: vector.id, children: None, depth: vector.depth })
 }

@@ -7,7 +7,10 @@ mod dataflow;
 
 use super::{Proof, require};
 use crate::deps::{self, AccessId, Dependences, accesses_by_array, certain_elements, writes_last};
-use crate::model::scop::{Access, Array, Scop, Statement, StatementId, Subscript, Work};
+use crate::model::below;
+use crate::model::scop::{
+    Access, Afterwards, Array, Scop, Statement, StatementId, Subscript, Work,
+};
 use crate::timeline::graph;
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, PwAff, Result};
@@ -72,12 +75,14 @@ impl Rewrite<'_> {
     fn check_arrays(&self) -> Proof {
         // The types of a home and an element have no equality, but a copy prints as its source does.
         let describe = |array: &Array| {
-            let Array { symbol, element, rank, home, afterwards, .. } = array;
-            format!("{symbol:?} {element:?} {rank} {home:?} {afterwards:?}")
+            let Array { symbol, element, rank, home, .. } = array;
+            format!("{symbol:?} {element:?} {rank} {home:?}")
         };
         for (at, array) in self.original.arrays.iter().enumerate() {
-            let kept =
-                self.scop.arrays.get(at).is_some_and(|kept| describe(kept) == describe(array));
+            let kept = self.scop.arrays.get(at).is_some_and(|kept| {
+                describe(kept) == describe(array)
+                    && [array.afterwards, Afterwards::Live].contains(&kept.afterwards)
+            });
             let kept = kept && same_extents(&self.scop.arrays[at].extents, &array.extents)?;
             require!(kept, "the plan changes the array `{}`", array.name);
         }
@@ -229,9 +234,7 @@ impl Rewrite<'_> {
             let Subscript::Affine(function) = subscript else { return Ok(false) };
             functions.push(function);
         }
-        let declared = exact
-            || to.home.is_none()
-                && same_extents(to.extents.get(leading..).unwrap_or_default(), &from.extents)?;
+        let declared = exact || to.home.is_none() && self.keeps_lengths(id, from, leading)?;
         let domain = self.scop.statement(id.statement).domain.intersect_params(&self.scop.context);
         let trailing = before.relation.project_out(Dim::Out, 0, from.rank - kept);
         let named = graph(&domain.space(), functions).flat_range_product(&trailing);
@@ -244,6 +247,24 @@ impl Rewrite<'_> {
                 .intersect(&domain)
                 .is_subset(&named.domain())?
             && self.same_on(id.statement, &named, &access.relation)?)
+    }
+
+    /// Whether the new array of an access has the lengths of `from` after its `leading` ones. It may
+    /// give a length where there was none, if data cannot take the access beyond that.
+    fn keeps_lengths(&self, id: AccessId, from: &Array, leading: usize) -> Result<bool> {
+        let access = id.of(self.scop);
+        let mut extents = self.scop.array(access.array).extents.clone();
+        let domain = self.scop.statement(id.statement).domain.intersect_params(&self.scop.context);
+        for at in from.extents.iter().positions(Option::is_none).map(|at| leading + at) {
+            let Some(length) = extents.get_mut(at).and_then(Option::take) else { continue };
+            let elements = domain.apply(&access.relation);
+            if !elements
+                .is_subset(&below(&elements.space().coordinate(at).to_piecewise(), &length))?
+            {
+                return Ok(false);
+            }
+        }
+        same_extents(extents.get(leading..).unwrap_or_default(), &from.extents)
     }
 
     /// An access that moves into a user's array may only use elements that the region writes.

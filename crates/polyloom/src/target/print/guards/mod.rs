@@ -53,7 +53,11 @@ pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &BreakEven) -> Result<G
                 guards.conditions.push(bounded(printer, terms, true, *most)?)
             }
             Test::Disjoint(footprints) => {
-                if assumption.test.passes().any(|indices| indices.pass != Pass::Values) {
+                if assumption
+                    .test
+                    .passes()
+                    .any(|it| matches!(it.pass, Pass::Runs | Pass::Through(..)))
+                {
                     // Nothing but threads repays a pass over runs.
                     guards
                         .conditions

@@ -1,8 +1,9 @@
 //! Passes over arrays of indices that find the least and the greatest.
 
+use super::extreme;
 use super::points::each_point;
 use crate::loops::{Atom, Index};
-use crate::model::assumptions::{Indices, Pass};
+use crate::model::assumptions::{Indices, Pass, Term};
 use crate::model::scop::ArrayId;
 use crate::target::print::lines::Line;
 use crate::target::print::printer::{Printer, term};
@@ -11,6 +12,11 @@ use polyloom_isl::Result;
 
 /// No array has an element this far from a pointer.
 const FARTHEST: &str = "1LL << 48";
+
+/// The first and last index of a ragged loop with this bound.
+pub fn up_to(bound: Index, excess: i64) -> [Index; 2] {
+    [Index::default(), Index::from(Atom::Min(bound, term(FARTHEST))).offset(excess.into())]
+}
 
 /// The passes of one test. Each is made once, however many pointers need it.
 pub struct Passes<'a> {
@@ -33,22 +39,29 @@ impl<'a> Passes<'a> {
         }
         let printer = self.printer;
         let (least, greatest) = (printer.fresh("least"), printer.fresh("greatest"));
-        let declaration = format!("{least} = {FARTHEST}, {greatest} = -({FARTHEST})");
+        let declaration = match indices.pass {
+            Pass::Counts(_) => format!("{greatest} = -({FARTHEST})"),
+            _ => format!("{least} = {FARTHEST}, {greatest} = -({FARTHEST})"),
+        };
         code.push(Line::Declare(format!("{} {declaration};", printer.int())));
         let names = [least, greatest].map(term);
         let loops = match indices.pass {
-            Pass::Values | Pass::Runs => self.over_elements(indices, &names)?,
+            Pass::Values | Pass::Runs | Pass::Counts(_) => self.over_elements(indices, &names)?,
+            Pass::Lists(array, excess, _) => self.over_lists(indices, array, excess, &names)?,
             Pass::Through(array, shift) => {
                 let runs = self.ends(&Indices { pass: Pass::Runs, ..indices.clone() }, code)?;
-                self.over_runs(array, shift, runs, &names)?
+                self.over_runs(array, &[Index::number(shift.into())], runs, &names)?
             }
         };
         code.extend(loops);
         let mut ends = names;
-        if indices.pass == Pass::Values {
+        if matches!(indices.pass, Pass::Values | Pass::Lists(..)) {
             // A wild index that is never used must not overflow a sum.
             ends[0] = Atom::Max(ends[0].clone(), term(format!("-({FARTHEST})"))).into();
             ends[1] = Atom::Min(ends[1].clone(), term(FARTHEST)).into();
+        }
+        if let Pass::Counts(excess) = indices.pass {
+            ends = up_to(ends[1].clone(), excess);
         }
         self.made.push((indices.clone(), ends.clone()));
         Ok(ends)
@@ -68,6 +81,9 @@ impl<'a> Passes<'a> {
         let wide = |element: &str| term(format!("({}){element}", printer.int()));
         let (loops, _) = each_point(printer, &indices.elements, &|element| {
             let own = printer.home_element(indices.array, element)?;
+            if let Pass::Counts(_) = indices.pass {
+                return Ok(self.widen(ends, &wide(&own), &wide(&own)).split_off(1));
+            }
             let ([at], Pass::Runs) = (element, indices.pass) else {
                 return Ok(self.widen(ends, &wide(&own), &wide(&own)));
             };
@@ -78,27 +94,55 @@ impl<'a> Passes<'a> {
         Ok(loops)
     }
 
+    fn over_lists(
+        &self,
+        indices: &Indices,
+        list: ArrayId,
+        excess: i64,
+        ends: &[Index; 2],
+    ) -> Result<Vec<Line>> {
+        let printer = self.printer;
+        let sum = |terms: &Vec<Term>| {
+            terms.iter().try_fold(Index::default(), |sum, term| -> Result<Index> {
+                let number = extreme(printer, term, false, &printer.scop.context)?;
+                Ok(sum.plus(1, &printer.indexer.strided(&number, &term.stride)))
+            })
+        };
+        let (loops, _) = each_point(printer, &indices.elements, &|element| {
+            let bound =
+                format!("({}){}", printer.int(), printer.home_element(indices.array, element)?);
+            let start = indices.starts.iter().map(sum).collect::<Result<Vec<_>>>()?;
+            self.over_runs(list, &start, up_to(term(bound), excess), ends)
+        })?;
+        Ok(loops)
+    }
+
     /// The region reads the array at both ends of the runs, so all that lies between exists. One
     /// plain loop in the array's own type goes over that several times as fast as the runs would.
+    /// They are counted from the element at `start`, along its last subscript.
     fn over_runs(
         &self,
         array: ArrayId,
-        shift: i64,
+        start: &[Index],
         [first, last]: [Index; 2],
         ends: &[Index; 2],
     ) -> Result<Vec<Line>> {
         let (printer, int) = (self.printer, self.printer.int());
         let [low, high, at] = ["low", "high", "at"].map(|hint| printer.fresh(hint));
-        let element = |at: &Index| printer.home_element(array, &[at.clone().offset(shift.into())]);
+        let element = |at: &Index| {
+            let mut subscripts = start.to_vec();
+            subscripts.last_mut().into_iter().for_each(|last| *last = last.clone().plus(1, at));
+            printer.home_element(array, &subscripts)
+        };
         let ty = printer.scop.array(array).element.specifier().unwrap_or(int.clone());
         let value = element(&term(&at))?;
         let update = |end: &str, beats| {
             Line::Plain(format!("{end} = {value} {beats} {end} ? {value} : {end};"))
         };
-        let start = element(&first)?;
+        let initial = element(&first)?;
         let [first, last] = [first, last].map(|end| printer.index(&end));
         let mut pass = vec![
-            Line::Declare(format!("{ty} {low} = {start}, {high} = {low};")),
+            Line::Declare(format!("{ty} {low} = {initial}, {high} = {low};")),
             threads::directive(
                 printer,
                 &format!("simd reduction(min: {low}) reduction(max: {high})"),

@@ -3,12 +3,12 @@
 //! Addresses are computed as unsigned integers, so a footprint that leaves its array is harmless.
 
 use super::extreme;
-use super::passes::Passes;
+use super::passes::{Passes, up_to};
 use super::points::each_point;
 use crate::loops::Index;
-use crate::model::assumptions::{Footprint, Pass, Term};
+use crate::model::assumptions::{Footprint, Indices, Pass, Term};
 use crate::target::print::lines::Line;
-use crate::target::print::printer::Printer;
+use crate::target::print::printer::{Printer, term};
 use crate::target::tuning::code::MOST_PAIRS;
 use itertools::Itertools;
 use polyloom_isl::Result;
@@ -82,7 +82,17 @@ fn by_table(printer: &Printer, objects: &[&[Footprint]], passed: &str) -> Result
             continue;
         }
         let (loops, rows) = each_point(printer, &footprint.rows, &|row| {
-            Ok(vec![add(span(printer, footprint, row, None)?, footprint.written)])
+            let Some((Indices { array, pass: Pass::Counts(excess), .. }, stride)) =
+                &footprint.indices
+            else {
+                return Ok(vec![add(span(printer, footprint, row, None)?, footprint.written)]);
+            };
+            let bound = format!("({}){}", printer.int(), printer.home_element(*array, row)?);
+            let ends = up_to(term(bound), *excess);
+            let runs = format!("{} >= 0", printer.index(&ends[1]));
+            let ends = Some(ends.map(|end| printer.indexer.strided(&end, stride)));
+            let entry = add(span(printer, footprint, row, ends)?, footprint.written);
+            Ok(Line::guarded(&[runs], vec![entry]))
         })?;
         filling.extend(loops);
         room = room.plus(1, &rows);
