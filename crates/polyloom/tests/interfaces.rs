@@ -24,7 +24,7 @@ fn every_command_keeps_its_options_and_their_values() {
         partition feautrier --goal speed memory --serial --reassociate --thread-work --target native \
         sse2 avx2 avx512 neon scalar --fuse smart max none --coefficient-bound --tile-sizes \
         --no-tile --strip-width --tile-scale --register-block --block-tile --plan --dead \
-        --work-budget --time-budget -v --verbose -q --quiet --schedule --transform --region --assume";
+        --vectorize always never --work-budget --time-budget -v --verbose -q --quiet --schedule --transform --region --assume";
     let costs = "--param --hierarchy --no-alternatives --all-alternatives --pick --memory-budget";
     let runs = "--args --timeout --tolerance --function --param";
     for (command, groups) in [
@@ -138,7 +138,7 @@ fn the_library_keeps_its_names() {
             schedule: Option<String>, transform: Option<String>, region: Option<String>,
             assume: Option<String>, goal: Goal, serial: bool, reassociate: bool,
             thread_work: Option<u32>, target: Target, fuse: Fuse, coefficient_bound: u32,
-            tiling: Tiling, strip_width: Option<u32>, tile_scale: [u32; 2],
+            vectorize: Vectorize, tiling: Tiling, strip_width: Option<u32>, tile_scale: [u32; 2],
             register_block: Option<[u32; 2]>, block_tile: Option<[u32; 3]>, dead: Vec<String>,
             work_budget: u64, time_budget: Duration, explain: bool, alternatives: Alternatives,
             sizes: Vec<(String, i64)>, hierarchy: Option<Hierarchy>, selection: Selection
@@ -203,6 +203,7 @@ fn the_library_keeps_its_names() {
     let _ =
         [Target::Native, Target::Sse2, Target::Avx2, Target::Avx512, Target::Neon, Target::Scalar];
     let _ = ([Goal::Speed, Goal::Memory], [Fuse::Smart, Fuse::Max, Fuse::None]);
+    let _ = [Vectorize::Auto, Vectorize::Always, Vectorize::Never];
     let _ = [Tiling::Auto, Tiling::Off, Tiling::Sizes(vec![8u32])];
     let _ = [Alternatives::None, Alternatives::Quick, Alternatives::All];
     let _ = [Selection::Usual, Selection::Points(vec![1usize]), Selection::Within(1u64)];

@@ -100,9 +100,29 @@ impl Sketch {
 
     /// What the verifier says of the plan, and then of its loops once `change` has had its way.
     pub fn verdict(&self, root: Node, change: impl FnOnce(&mut Loops)) -> Result<(), Rejection> {
+        self.judge(root, 0, change)
+    }
+
+    /// The same where loops may have gangs.
+    pub fn verdict_in_lanes(
+        &self,
+        root: Node,
+        change: impl FnOnce(&mut Loops),
+    ) -> Result<(), Rejection> {
+        self.judge(root, 32, change)
+    }
+
+    fn judge(
+        &self,
+        root: Node,
+        vector_bytes: u64,
+        change: impl FnOnce(&mut Loops),
+    ) -> Result<(), Rejection> {
         let plan = Plan { scop: self.scop.clone(), root };
         let verified = verify(&self.original, &self.dependences, plan, self.reassociate)?;
-        let mut loops = codegen::generate(&self.original, &verified, None, &|_| false)?;
+        let draft =
+            codegen::draft_with_gangs(&self.original, verified.plan(), &|_| false, vector_bytes)?;
+        let mut loops = codegen::generate(&self.original, &verified, Some(draft), &|_| false)?;
         change(&mut loops);
         check_loops(loops).map(drop)
     }

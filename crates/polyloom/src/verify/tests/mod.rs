@@ -1,5 +1,6 @@
 //! Right plans and wrong ones. This file has those that only reorder.
 
+mod gangs;
 mod loops;
 mod promotions;
 mod random;
