@@ -80,6 +80,12 @@ impl Candidate {
         self.draft.clone().map_or_else(|| codegen::draft(original, &self.plan, &|_| false), Ok)
     }
 
+    /// Whether its drafted loops have any vector code of ours.
+    pub fn has_gangs(&self) -> bool {
+        let is_gang = |it: &Stmt| matches!(&it.kind, Kind::For(header) if !header.gangs.is_empty());
+        self.draft.iter().flat_map(|it| &it.body).any(|it| it.any(&is_gang))
+    }
+
     /// Notes the innermost loops in `body` that have vector code of their own.
     pub fn note_gangs(&mut self, body: &[Stmt]) {
         fn first(stmt: &Stmt) -> Option<StatementId> {

@@ -96,22 +96,6 @@ impl<'a> Pricing<'a> {
             let pairs = self.times[at].iter().zip(&own[at]);
             pairs.map(|(before, after)| after.speedup(before) * trust).collect_vec()
         });
-        if std::env::var("TRACE").is_ok() {
-            let l = self.grid.points.len();
-            let big = (0..l)
-                .max_by(|a, b| self.times[0][*a].least.total_cmp(&self.times[0][*b].least))
-                .unwrap();
-            eprintln!(
-                "TRACE line {} {} {:?} work {} big {:.2} max {:.2} median {:.2}",
-                self.region.scop.region.line,
-                candidate.scheduler,
-                candidate.all_gains(),
-                polyloom_isl::work_done(),
-                alone[big],
-                alone.iter().cloned().fold(0.0, f64::max),
-                alone.iter().cloned().sorted_by(|a, b| a.total_cmp(b)).nth(l / 2).unwrap()
-            );
-        } // TRACE
         let first = break_even::domain(&self.grid, &alone);
         let shared =
             if shared == alone { first.clone() } else { break_even::domain(&self.grid, &shared) };

@@ -117,11 +117,31 @@ impl Facts<'_> {
         });
         match priced {
             Err(Stop::Exhausted(_)) => Ok(None),
-            other => Ok(other?.filter(|it| {
-                it.score > 0.0
-                    || options.vectorize == Vectorize::Always
-                    || std::env::var("FORCE").is_ok()
-            })),
+            other => Ok(other?.filter(|it| it.candidate.has_gangs() && (it.score > 0.0 || options.vectorize == Vectorize::Always))),
+        }
+    }
+
+    /// The first strategy's plan or the one in gangs, whichever gains more.
+    fn opening(&self, first: Strategy, pricing: &Pricing) -> Result<Priced, Stop> {
+        let is_forced = self.options.vectorize == Vectorize::Always;
+        let first_plan = || pricing.price(self.plan(first)?);
+        // Fusion by rows also saves memory, so any gain in time is enough for it.
+        if first.scheduler == Scheduler::Rows && !is_forced {
+            let priced = first_plan()?;
+            let in_gangs = if priced.score > 0.0 { None } else { self.in_gangs(pricing)? };
+            return Ok(in_gangs.unwrap_or(priced));
+        }
+        let in_gangs = match self.in_gangs(pricing)? {
+            None => return first_plan(),
+            Some(in_gangs) if is_forced => return Ok(in_gangs),
+            Some(in_gangs) => in_gangs,
+        };
+        // A plan in hand is not lost to one that takes too long.
+        let work = work_left() / 10 * 9;
+        match budget::within(Budget { work, time: self.options.time_budget }, first_plan) {
+            Ok(priced) if priced.score > in_gangs.score => Ok(priced),
+            Ok(_) | Err(Stop::NoSchedule(_) | Stop::Exhausted(_)) => Ok(in_gangs),
+            Err(stop) => Err(stop),
         }
     }
 
@@ -129,29 +149,7 @@ impl Facts<'_> {
         let (options, start) = (self.options, work_done());
         let pipeline = (first.scheduler == Scheduler::Rows).then_some(&*self.model.scop);
         let pricing = Pricing::new(self.region, pipeline, options, is_taken)?;
-        let in_gangs = self.in_gangs(&pricing)?;
-        if std::env::var("FORCE").is_ok()
-            && let Some(it) = in_gangs
-        {
-            return Ok(Candidate {
-                verdict: Verdict::Profitable(BreakEven::always()),
-                ..it.candidate
-            });
-        } // TRACE
-        let first_plan = || pricing.price(self.plan(first)?);
-        let mut best = match in_gangs {
-            None => first_plan()?,
-            // A plan in hand is not lost to one that takes too long.
-            Some(in_gangs) if options.vectorize == Vectorize::Always => in_gangs,
-            Some(in_gangs) => match budget::within(
-                Budget { work: work_left() / 10 * 9, time: options.time_budget },
-                first_plan,
-            ) {
-                Ok(priced) if priced.score > in_gangs.score => priced,
-                Ok(_) | Err(Stop::NoSchedule(_) | Stop::Exhausted(_)) => in_gangs,
-                Err(stop) => return Err(stop),
-            },
-        };
+        let mut best = self.opening(first, &pricing)?;
         // The rivals together may take as long again, and longer the more there is to gain. Most of
         // the budget has to stay for verifying the winner.
         let effort = (best.headroom / HEADROOM_FOR_RIVALS).clamp(1.0, MOST_EFFORT_FOR_RIVALS);

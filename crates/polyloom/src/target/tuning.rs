@@ -190,6 +190,8 @@ pub mod gang {
     pub const LONG_INNER_LOOP: i64 = 32;
     /// The iterations that a thread takes at a time: the widest gang.
     pub const SHARE: i64 = 32;
+    /// The same where an iteration has no loop of its own.
+    pub const LONG_SHARE: i64 = 1024;
     /// The iterations whose results wait in the first cache for the statements that keep their order.
     pub const STRIP: i64 = 128;
     /// The rows of a wavefront: two vectors, and few enough streams for the first cache.

@@ -1,6 +1,6 @@
 // sizes: 0 1 9 45 300
 // beside: images.h
-// report-has: "vectorized"
+// report-has: iterations of a loop around others run in the lanes of vectors
 // optimized-in: smooth
 // The cost model finds this one unasked: rows are transposed, so that each lane runs one recurrence.
 #include "images.h"

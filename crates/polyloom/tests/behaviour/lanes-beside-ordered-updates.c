@@ -6,7 +6,7 @@
 #include "images.h"
 #include <math.h>
 
-KEEP float gradients(int n, const float *dx, const float *dy, float *bins, int *strongest) {
+KEEP float gradients(int n, const float *dx, const float *dy, float *restrict bins, int *strongest) {
   float total = 0, most = 0;
   int where = -1;
   for (int i = 0; i < n * n; i++) {

@@ -1,4 +1,4 @@
-// options: --vectorize always
+// options: --at-any-size
 // sizes: 0 1 45
 // beside: images.h
 // output-lacks: PL_VECTOR_BYTES

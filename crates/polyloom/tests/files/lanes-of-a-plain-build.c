@@ -1,4 +1,4 @@
-// options: --scheduler auto
+// options: --vectorize always
 // flags: -O2
 // sizes: 0 1 9 131
 // expect: preserved

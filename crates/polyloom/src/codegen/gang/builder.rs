@@ -36,6 +36,7 @@ impl Shape {
 
 /// A value in all the lanes. Its trees are evaluated where they are used.
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "most values are of the large kind")]
 pub enum Lanes {
     Uniform(Value),
     Varying(Varying),

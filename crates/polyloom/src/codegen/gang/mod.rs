@@ -159,16 +159,6 @@ fn attempt(source: Source, memory: &Memory, shape: Shape) -> Option<Attempt> {
             varying = builder.variables.varying;
             continue;
         }
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "TRACE gang {} {}x{} {:?} size {}",
-                source.header.counter,
-                shape.lanes,
-                shape.parts,
-                outcome,
-                liveness::size(&builder.code)
-            );
-        } // TRACE
         outcome?;
         let mut body = builder.code;
         let registers = liveness::sweep(&mut body, &builder.lane);

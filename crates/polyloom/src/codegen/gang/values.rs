@@ -306,7 +306,7 @@ impl Builder<'_> {
         // A lane that does not run may overflow.
         let may_overflow =
             matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Shl);
-        let through = integer(bytes(&ty), own.signed && !(may_overflow && !self.masks.is_empty()));
+        let through = integer(bytes(&ty), own.signed && (self.masks.is_empty() || !may_overflow));
         let part = |(a, b)| {
             self.bits(&operation(op, &self.bits(a, &through), &self.bits(b, &through)), &ty)
         };

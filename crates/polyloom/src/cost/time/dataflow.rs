@@ -10,7 +10,7 @@ use super::unroll::Item;
 use crate::ir::region::{Region, SymbolId};
 use crate::ir::syntax;
 use crate::ir::tree::{self, BinaryOp, ExprKind, StmtKind, UnaryOp};
-use crate::loops::{Address, Code, Index, Loop, Op, Placement, Storage, StorageId, Value};
+use crate::loops::{Address, Code, Index, Loop, Op, Simd, Placement, Storage, StorageId, Value};
 use crate::model::scop::ArrayId;
 use crate::target::processor::{BRANCHES_A_MISPREDICTION, BRANCHES_AN_INSTRUCTION};
 use crate::target::thresholds::{DATA_DEPENDENT_TRIPS, HELPER_TRIPS};
@@ -306,6 +306,13 @@ impl<'a> Dataflow<'a> {
                     number = self.operation(&Op::Binary(*operator), wider, source, inputs);
                 }
                 self.write(target, number)
+            }
+            // Its operand only says where the vector starts.
+            (Op::Simd(Simd::At, _), [start]) => {
+                let known = self.instructions.len();
+                let inputs = vec![self.value(start)];
+                self.instructions.truncate(known);
+                self.operation(&value.op, value, start, inputs)
             }
             (Op::Step { .. }, [target]) => {
                 let inputs = vec![self.value(target)];

@@ -53,17 +53,6 @@ impl Judge<'_> {
                     if !header.gangs.is_empty() && !body.iter().any(Stmt::has_loop) =>
                 {
                     let scalar = Loop { gangs: Vec::new(), ..(**header).clone() };
-                    if std::env::var("TRACE").is_ok() {
-                        eprintln!(
-                            "TRACE prune {} {:.0} {:.0}",
-                            header.counter,
-                            self.time(header, body),
-                            self.time(&scalar, body)
-                        );
-                    } // TRACE
-                    if std::env::var("KEEP").is_ok() {
-                        continue;
-                    } // TRACE
                     if self.time(header, body) * MARGIN > self.time(&scalar, body) {
                         header.gangs.clear();
                     }

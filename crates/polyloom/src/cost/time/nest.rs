@@ -1,5 +1,6 @@
 //! Loops with all that does not depend on the sizes worked out, so that a price takes microseconds.
 
+use super::Role;
 use super::dataflow::{self, Dataflow};
 use super::numeric::{self, Condition, Numeric};
 use super::pace::{Compiler, Pace};
@@ -113,6 +114,19 @@ pub struct Builder<'a> {
 }
 
 impl Builder<'_> {
+    /// The iterations of the user's innermost loop that a test passes over for each one that the
+    /// generated loop takes, as under `if (x % 2)`.
+    fn skipped(&self, header: &Loop, leaves: &[&Item]) -> i128 {
+        let stride = |leaf: &&Item| {
+            let Item::Leaf(Some(id), _) = leaf else { return None };
+            let loops = &self.indexer.scop.statement(*id).loops;
+            let depth = self.names.len().checked_sub(self.indexer.parameters.len() + 1)?;
+            loops.last().filter(|_| loops.len() == depth + 1).map(|it| it.stride.max(1))
+        };
+        let stride = leaves.iter().find_map(stride).filter(|_| self.compiler.role == Role::Original);
+        stride.zip(header.step.as_number()).map_or(0, |(own, step)| (step.abs() / own - 1).max(0))
+    }
+
     pub fn nest(
         &mut self,
         header: Option<&Loop>,
@@ -147,8 +161,13 @@ impl Builder<'_> {
         let moves = |outer: &&str| header.is_some_and(|it| it.first.mentions(outer));
         let outer = self.names.last().map(|it| &**it).filter(|it| !it.is_empty() && !moves(it));
         let flow = Dataflow::of(&self.indexer.scop.region, self.storages, header, body);
-        let mut pace =
-            self.compiler.pace(header, &flow, leaves.len(), !unroll::has_loop(body), outer);
+        let skipped = header.map_or(0, |it| self.skipped(it, &leaves));
+        let may_have_vectors = !unroll::has_loop(body) && skipped == 0;
+        let mut pace = self.compiler.pace(header, &flow, leaves.len(), may_have_vectors, outer);
+        if let Some(first) = pace.leaves.first_mut() {
+            first.counts[0][Term::Iteration] += skipped as f64;
+            first.counts[0][Term::Branch] += skipped as f64;
+        }
         pace.before[Term::Index] += bounds;
         for (leaf, item) in pace.leaves.iter_mut().zip(leaves) {
             let mut lanes = self.width;

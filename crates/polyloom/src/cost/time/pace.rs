@@ -68,13 +68,13 @@ impl Compiler<'_> {
         header: Option<&Loop>,
         flow: &Dataflow,
         leaves: usize,
-        is_innermost: bool,
+        may_have_vectors: bool,
         outer: Option<&str>,
     ) -> Pace {
         let strides = flow.accesses.iter().map(|it| self.stride(header, it)).collect_vec();
         let recurrences = header.map(|it| self.recurrences(it, flow)).unwrap_or_default();
         let vectors = header
-            .filter(|_| is_innermost && !recurrences.forbids_vectors)
+            .filter(|_| may_have_vectors && !recurrences.forbids_vectors)
             .and_then(|header| self.vectors(header, flow, &strides));
         // Iterations overlap only as far as the processor looks ahead.
         let count: f64 = flow

@@ -158,6 +158,8 @@ pub struct Statement {
 pub struct SourceLoop {
     pub iterator: String,
     pub counts_down: bool,
+    /// The magnitude of its step.
+    pub stride: i128,
     pub span: Span,
 }
 

@@ -6,8 +6,9 @@ use crate::cost::work;
 use crate::diag::Gain;
 use crate::model::scop::StatementId;
 use crate::plan::{LoopKind, Node};
+use crate::target::effort::FEWEST_OPERATIONS;
 use crate::target::tuning::gang::{
-    FEWEST_BESIDE_A_SUM, FEWEST_ITERATIONS, LONG_INNER_LOOP, MOST_HELD, SHARE, STRIP,
+    FEWEST_BESIDE_A_SUM, FEWEST_ITERATIONS, LONG_INNER_LOOP, LONG_SHARE, MOST_HELD, SHARE, STRIP,
     WAVEFRONT_ROWS,
 };
 use crate::transform::recipes::lines::{self, Line};
@@ -36,6 +37,9 @@ pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
     let (row, body) = (&band.rows[chosen], Order::nest(&inner.collect_vec(), band.body.clone()));
     let inside = group.enter_all(&outer)?.enter(row)?.with_order(body.clone());
     let is_matched = |it: &Member| has_as_good(&inside, it, cost_of(group, it, row)?);
+    if body.is_straight() && outer.is_empty() {
+        return shared_out(at, group, row, &inside);
+    }
     // The work may lie in loops that data bounds, inside one statement.
     let hides_work =
         group.statements().any(|it| it.depth() + it.inner_depth() > group.text_depth());
@@ -65,6 +69,22 @@ pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
     }
     let gang = body.in_promotions(promotions).in_loop(LoopKind::Gang(Vec::new()));
     Ok(Some(if kind.is_threaded() { gang.in_loop(kind) } else { gang }))
+}
+
+/// A single loop that takes the threads keeps its lanes in an inner loop over a long strip.
+fn shared_out(at: Lowering, group: &Group, row: &Row, inside: &Group) -> Result<Option<Node>> {
+    let operations: usize = group.deepest().iter().map(|it| work::operations(group.statement(it))).sum();
+    if operations < FEWEST_OPERATIONS {
+        return Ok(None);
+    }
+    let threads = at.threads(group, row, LONG_SHARE)?;
+    if threads.is_none() {
+        return Ok(None);
+    }
+    let (kind, _) = at.start(group, threads);
+    at.note(group, Gain::Vectorized, "each thread's iterations run in the lanes of vectors");
+    let body = retime::tile(&inside.unchanged(), group.depth(), LONG_SHARE)?;
+    Ok(Some(body.in_loop(LoopKind::Gang(Vec::new())).in_loop(kind)))
 }
 
 fn is_free(group: &Group, row: &Row, iterations: i64) -> Result<bool> {

@@ -12,6 +12,9 @@ use polyloom_isl::{Result, checkpoint};
 use std::cmp::Ordering;
 use std::rc::Rc;
 
+/// A pivot over so many entries takes as long as one unit of the budget.
+const ENTRIES_A_UNIT: usize = 100;
+
 /// A direction, as its non-zero entries in the order of the variables.
 type Direction = Rc<[(Variable, i64)]>;
 
@@ -44,8 +47,9 @@ impl Vertex {
     ) -> Result<Option<Vertex>> {
         let assumed = self.assumed.clone();
         let forms = || assumed.iter().map(Rc::as_ref).chain(constraints.iter().copied());
-        while let Some(broken) = forms().find(|form| self.scaled_value(form) < 0) {
-            checkpoint()?;
+        while let Some((at, broken)) = forms().find_position(|form| self.scaled_value(form) < 0) {
+            let entries = at + self.edges.iter().map(|it| it.len()).sum::<usize>();
+            (0..=entries / ENTRIES_A_UNIT).try_for_each(|_| checkpoint())?;
             if self.pivot(broken).and_then(|()| self.restore_signs()).is_none()
                 || ceiling.is_some_and(|ceiling| self.compare(ceiling).is_ge())
             {
