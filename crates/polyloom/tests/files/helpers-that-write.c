@@ -4,8 +4,8 @@
 // optimized-in: by_rows
 // optimized-in: by_elements
 // optimized-in: by_walking
-// report-has: `next` has a side effect on `seed`
-// A call that is a statement of its own may write. One inside an expression may not.
+// report-lacks: `next` has a side effect on `seed`
+// A call that is a statement of its own may write. One inside an expression is inlined.
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
-//! Sizes that the function has copied from struct to struct become one, so that the model sees
-//! images of one shape.
+//! Sizes that the function has copied from struct to struct, or between a struct and a variable,
+//! become one, so that the model sees images of one shape.
 //!
 //! ```c
 //! t->cols = in->cols; … t->cell[y * t->cols + x]    →    Require(t->cols == in->cols);
@@ -14,12 +14,12 @@ use crate::front::site::Site;
 use crate::ir::effects::{Effects, Object};
 use crate::ir::region::{Region, SymbolId};
 use crate::ir::syntax;
-use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
-use crate::ir::types::TypeKind;
+use crate::ir::tree::{BinaryOp, Expr, ExprKind, Extent, Stmt, StmtKind, UnaryOp};
+use crate::ir::types::{Type, TypeKind};
 use std::rc::Rc;
 
-/// A pointer variable and an integer member of its target.
-type Field = (SymbolId, Rc<str>);
+/// A pointer variable and an integer member of its target, or an integer variable alone.
+type Field = (SymbolId, Option<Rc<str>>);
 
 pub fn unify(site: Site, region: &mut Region) {
     let mut tests = Vec::new();
@@ -30,8 +30,13 @@ pub fn unify(site: Site, region: &mut Region) {
 }
 
 fn field(expr: &Expr) -> Option<Field> {
-    let ExprKind::Member { base, field, arrow: true } = &expr.kind else { return None };
-    expr.ty.as_integer().and(base.variable()).map(|id| (id, field.clone()))
+    expr.ty.as_integer()?;
+    match &expr.kind {
+        ExprKind::Member { base, field, arrow: true } => {
+            Some((base.variable()?, Some(field.clone())))
+        }
+        _ => Some((expr.variable()?, None)),
+    }
 }
 
 /// The assignments of one field to another that always run before the site, in their order. Only
@@ -55,22 +60,46 @@ fn copies(site: Site) -> Vec<(Field, Field)> {
     let count = earlier.iter().rev().take_while(is_plain).count();
     let mut found = Vec::new();
     for statement in &earlier[earlier.len() - count..] {
-        let StmtKind::Expr(expr) = &statement.kind else { continue };
-        for part in syntax::chain(expr, BinaryOp::Comma) {
-            let ExprKind::Assign(None, target, source) = &part.kind else { continue };
-            let is_kept = |it: &Field| {
-                let since = part.extent.to(site.extent());
-                site.unit.is_private(it.0) && site.unit.uses.changes_within(it.0, since).is_empty()
+        for (target, source, ty, at) in assignments(site, statement) {
+            let is_kept = |(id, name): &Field| {
+                let since = Extent { start: at, end: site.extent().end };
+                let is_whole = |name| {
+                    let member = site.program.member(&site.entity(*id).ty, name);
+                    member.is_some_and(|it| !it.is_bit_field)
+                };
+                site.unit.is_private(*id)
+                    && site.unit.uses.changes_within(*id, since).is_empty()
+                    && name.as_deref().is_none_or(is_whole)
             };
-            let both = field(target).filter(is_kept).zip(field(source).filter(is_kept));
-            let is_whole = |(id, name): &Field| {
-                site.program.member(&site.entity(*id).ty, name).is_some_and(|it| !it.is_bit_field)
-            };
-            let is_alike = target.ty.is_same_as(&source.ty);
-            found.extend(both.filter(|(a, b)| is_alike && is_whole(a) && is_whole(b)));
+            let Some(from) = field(source).filter(|_| ty.is_same_as(&source.ty)) else { continue };
+            if is_kept(&target) && is_kept(&from) {
+                // A variable takes the place of a field, and not the reverse.
+                match (&target.1, &from.1) {
+                    (Some(_), _) => found.push((target, from)),
+                    (None, Some(_)) => found.push((from, target)),
+                    (None, None) => {}
+                }
+            }
         }
     }
     found
+}
+
+/// What a statement sets, with the value, its own type, and the token from which on it holds.
+fn assignments<'a>(site: Site<'a>, statement: &'a Stmt) -> Vec<(Field, &'a Expr, &'a Type, usize)> {
+    let initialized = statement.declared().iter().filter_map(|&id| {
+        let (entity, value) = (site.entity(id), site.entity(id).initializer.as_deref()?);
+        Some(((id, None), value, &entity.ty, value.extent.end))
+    });
+    let parts = match &statement.kind {
+        StmtKind::Expr(expr) => syntax::chain(expr, BinaryOp::Comma),
+        _ => Vec::new(),
+    };
+    let assigned = parts.into_iter().filter_map(|part| {
+        let ExprKind::Assign(None, target, value) = &part.kind else { return None };
+        Some((field(target)?, &**value, &target.ty, part.extent.end))
+    });
+    initialized.chain(assigned).collect()
 }
 
 /// Puts the program's field `source` in place of `target`, if the region reads both. Gives the test.

@@ -129,6 +129,12 @@ pub fn explain_refusal(
         });
     }
     match earlier {
+        Ok(Decision::Planned(_))
+            if callee.is_some_and(|it| !it.body.iter().any(Stmt::has_loop)) =>
+        {
+            own.reason = "with this call inlined, no other order is expected to be faster".into();
+            own.help = "leave it as it is".into();
+        }
         _ if !callee.is_some_and(|it| it.body.iter().any(Stmt::has_loop)) => {}
         Err(Stop::Refused(inlined)) if !region.span.contains(inlined.span) => {
             own.reason = format!("in a function that these loops call, {}", inlined.reason);
