@@ -117,7 +117,10 @@ impl Facts<'_> {
         });
         match priced {
             Err(Stop::Exhausted(_)) => Ok(None),
-            other => Ok(other?.filter(|it| it.candidate.has_gangs() && (it.score > 0.0 || options.vectorize == Vectorize::Always))),
+            other => Ok(other?.filter(|it| {
+                it.candidate.has_gangs()
+                    && (it.score > 0.0 || options.vectorize == Vectorize::Always)
+            })),
         }
     }
 

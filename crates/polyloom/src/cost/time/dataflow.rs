@@ -10,7 +10,7 @@ use super::unroll::Item;
 use crate::ir::region::{Region, SymbolId};
 use crate::ir::syntax;
 use crate::ir::tree::{self, BinaryOp, ExprKind, StmtKind, UnaryOp};
-use crate::loops::{Address, Code, Index, Loop, Op, Simd, Placement, Storage, StorageId, Value};
+use crate::loops::{Address, Code, Index, Loop, Op, Placement, Simd, Storage, StorageId, Value};
 use crate::model::scop::ArrayId;
 use crate::target::processor::{BRANCHES_A_MISPREDICTION, BRANCHES_AN_INSTRUCTION};
 use crate::target::thresholds::{DATA_DEPENDENT_TRIPS, HELPER_TRIPS};

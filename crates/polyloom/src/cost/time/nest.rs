@@ -123,7 +123,8 @@ impl Builder<'_> {
             let depth = self.names.len().checked_sub(self.indexer.parameters.len() + 1)?;
             loops.last().filter(|_| loops.len() == depth + 1).map(|it| it.stride.max(1))
         };
-        let stride = leaves.iter().find_map(stride).filter(|_| self.compiler.role == Role::Original);
+        let stride =
+            leaves.iter().find_map(stride).filter(|_| self.compiler.role == Role::Original);
         stride.zip(header.step.as_number()).map_or(0, |(own, step)| (step.abs() / own - 1).max(0))
     }
 

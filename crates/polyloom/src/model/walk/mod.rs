@@ -247,7 +247,12 @@ impl Walker<'_, '_> {
             inductions.bind(self.ev, &counted.count.clone().into());
         }
         let name = self.ev.cx.region().symbol(iterator).name.clone();
-        let source = SourceLoop { iterator: name, counts_down: counted.step < 0, stride: i128::from(counted.step).abs(), span: stmt.span };
+        let source = SourceLoop {
+            iterator: name,
+            counts_down: counted.step < 0,
+            stride: i128::from(counted.step).abs(),
+            span: stmt.span,
+        };
         self.ev.cx.nest_mut().open(id, &source);
         for is_first in [true, false].into_iter().take(1 + usize::from(handovers.peels())) {
             let start = self.ev.save();

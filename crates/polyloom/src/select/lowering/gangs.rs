@@ -73,7 +73,8 @@ pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
 
 /// A single loop that takes the threads keeps its lanes in an inner loop over a long strip.
 fn shared_out(at: Lowering, group: &Group, row: &Row, inside: &Group) -> Result<Option<Node>> {
-    let operations: usize = group.deepest().iter().map(|it| work::operations(group.statement(it))).sum();
+    let operations: usize =
+        group.deepest().iter().map(|it| work::operations(group.statement(it))).sum();
     if operations < FEWEST_OPERATIONS {
         return Ok(None);
     }
