@@ -200,7 +200,7 @@ fn the_report_lists_what_is_not_modelled_exactly() {
 #[test]
 fn a_nest_that_is_half_modelled_is_not_called_the_best_order() {
     let body = "[[ for (int i = 0; i < n; i++) while (p[i] > 1) p[i] /= 2; ]]";
-    let kept = region(body, "--serial");
+    let kept = region(body, "--serial --vectorize never");
     assert_eq!(kept.status, Status::Kept);
     assert!(kept.reason.contains("this loop stays whole") && !kept.reason.contains("no other"));
     let body = "[[ while (*q > 1) for (int i = 1; i < n; i++) q[i - 1] = q[i] / 2; ]]";

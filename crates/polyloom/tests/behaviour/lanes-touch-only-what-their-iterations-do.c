@@ -1,4 +1,4 @@
-// options: --vectorize always
+// options: --vectorize always --serial
 // sizes: 0 1 9 45 1024
 // output-has: PL_VECTOR_BYTES
 // The arrays end at an unmapped page, beyond which the flags rule out every access.

@@ -334,7 +334,7 @@ fn the_target_is_that_of_the_flags() {
     project.script("keeping", keep);
     let compiled = |options: &str, flags: &str| {
         project.succeeds(&format!(
-            "POLYLOOM_FLAGS='{options}' polyloom cc ./keeping -O3 -c k.c {flags}"
+            "POLYLOOM_FLAGS='--thread-work 0 {options}' polyloom cc ./keeping -O3 -c k.c {flags}"
         ));
         project.read("seen.c")
     };

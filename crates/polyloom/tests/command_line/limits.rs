@@ -52,8 +52,8 @@ fn calls_of_helpers_are_limited() {
         });
         "static int f0(int *a) { return *a; }\n".to_string() + &callers.collect::<String>()
     };
-    // In the last operand of a comma, a call is not inlined.
-    refuses(&chain(12, 1), "a[0]++, a[i] = f12(a);", "calls too many other functions");
+    // A call is not inlined beside a store that may come before or after it.
+    refuses(&chain(12, 1), "a[i] = a[0]++ + f12(a);", "calls too many other functions");
     refuses(&chain(11, 9), "a[i] = f11(a);", "calls too many other functions");
     refuses(&chain(40, 1), "a[i] = f40(a);", "calls nest too deeply");
 }

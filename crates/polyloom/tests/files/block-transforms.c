@@ -1,4 +1,4 @@
-// options: --target avx2
+// options: --target avx2 --vectorize never
 // sizes: 0 1 18
 // expect: kept
 // Compilers write a block of 8 by 8 out whole, and every other order of its loops is slower.

@@ -1,4 +1,4 @@
-// options: --thread-work 0
+// options: --thread-work 0 --vectorize never
 // sizes: 1 2 3 5 41
 // expect: optimized
 // report-has: borders leave the inner loop

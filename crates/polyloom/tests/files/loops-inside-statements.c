@@ -1,4 +1,4 @@
-// options: --scheduler auto
+// options: --scheduler auto --vectorize never
 // sizes: 3
 // expect: optimized kept
 // A loop that data steers counts as work when threads are weighed. One of a few steps does not.

@@ -1,4 +1,4 @@
-// options: --thread-work 0
+// options: --thread-work 0 --vectorize never
 // sizes: 0 1 9 140
 // expect: optimized
 // output-has: $ += a[y + 2][x + 2] * $[8];

@@ -1,4 +1,4 @@
-// options: --target avx2 --thread-work 0
+// options: --target avx2 --thread-work 0 --vectorize never
 // sizes: 0 1 2 70
 // expect: optimized
 // report-has: interchanged

@@ -1,4 +1,4 @@
-// options: --scheduler auto --thread-work 0 --target avx2
+// options: --scheduler auto --thread-work 0 --target avx2 --vectorize never
 // sizes: 0 1 3 110
 // expect: optimized
 // report-has: recurrences advance together

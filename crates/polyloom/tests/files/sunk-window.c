@@ -1,4 +1,4 @@
-// options: --thread-work 0
+// options: --thread-work 0 --vectorize never
 // sizes: 0 1 9 100
 // expect: optimized
 // report-has: moved inside their sums

@@ -7,10 +7,10 @@
 //! | Of data | mostly gathers, scatters and calls | the same |
 //! | Of data | mostly arithmetic | each under its mask, if any lane takes it |
 
-use super::builder::{Builder, bytes, likely};
+use super::builder::{Builder, binary, bytes, likely};
 use super::conditions::Condition;
 use crate::ir::library::MathCalls;
-use crate::ir::tree::UnaryOp;
+use crate::ir::tree::{BinaryOp, UnaryOp};
 use crate::loops::{Code, Op, Value};
 use crate::target::tuning::gang::{OPERATIONS_A_GATHER, WORTH_A_BRANCH};
 
@@ -87,7 +87,11 @@ impl Builder<'_> {
         arm: &[Code],
         build: impl FnOnce(&mut Self) -> Option<()>,
     ) -> Option<Vec<Code>> {
-        let (assigned, code) = (self.variables.targets(values(arm)), self.capture_code(build));
+        let (assigned, loaded) = (self.variables.targets(values(arm)), self.loaded.clone());
+        let code = self.capture_code(|this| {
+            this.loaded = loaded;
+            build(this)
+        });
         self.forget(&assigned);
         code
     }
@@ -123,7 +127,10 @@ impl Builder<'_> {
         {
             let (all, plain) = (self.all(&test.parts)?, self.side(arm, |it| it.block(arm))?);
             let mixed = self.side(arm, |this| this.under(test, |it| it.in_some_lanes(arm)))?;
-            self.emit(Code::If(all, plain, mixed));
+            // Where the lanes disagree, the scalar loop's branch is as dear as the loop over them.
+            let none = binary(BinaryOp::Eq, &self.any(&test.parts)?, &Value::number(0));
+            let agree = likely(binary(BinaryOp::BitOr, &all, &none));
+            self.emit(Code::If(agree, vec![Code::If(all, plain, Vec::new())], mixed));
             return Some(());
         }
         self.under(test, |this| {

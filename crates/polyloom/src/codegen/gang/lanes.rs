@@ -221,6 +221,7 @@ impl Builder<'_> {
     /// Runs an arm as scalar code, in a loop over the lanes of the mask.
     pub fn alone(&mut self, arm: &[Code]) -> Option<()> {
         let own = declared(arm);
+        self.loaded.clear();
         for &id in &own {
             let symbol = self.source.indexer.scop.region.symbol(id);
             self.declare(Key::Symbol(id), &symbol.name, &symbol.ty)?;

@@ -134,6 +134,11 @@ impl Builder<'_> {
         if self.is_occupied() {
             return Some(scalar);
         }
+        // clang moves arithmetic out of a short arm even where it is told to mind the flags.
+        let dialect = &self.source.indexer.scop.region.dialect;
+        let computes = |it: &Value| it.is_float() && !it.operands.is_empty() || it.may_raise();
+        (!(dialect.is_clang && dialect.computes_constants && scalar.any(&computes)))
+            .then_some(())?;
         let ty = scalar.ty.clone();
         let guarded = Op::Conditional.of([self.any_runs()?, scalar, Value::number(0)], &ty);
         ty.is_arithmetic().then(|| self.copy("t", guarded))

@@ -6,7 +6,7 @@
 //! | Two apart | two vectors, shuffled | lane by lane |
 //! | Anywhere | lane by lane | lane by lane |
 //!
-//! Where they are neighbours only in the interior, a scalar test chooses. Under a mask, no lane touches
+//! `groups` then joins those that go lane by lane and lie side by side. Where the lanes' elements are neighbours only in the interior, a scalar test chooses. Under a mask, no lane touches
 //! an element that its iteration might not: the vector form needs all lanes to run, or an instruction
 //! with a mask, unless `loops::speculation` allows more.
 
@@ -164,15 +164,21 @@ impl Builder<'_> {
 
     /// The vector lvalue from a scalar one on, moved by some elements.
     fn vector_at(&self, first: Value, offset: i128) -> Value {
-        let vector = self.vector(&storage_type(&first.ty));
+        self.vector_with(first, offset, self.shape.lanes)
+    }
+
+    /// The same with so many lanes.
+    pub fn vector_with(&self, first: Value, offset: i128, lanes: usize) -> Value {
+        let vector = self.memory.any_vector_type(&Type::plain(storage_type(&first.ty).kind), lanes);
         match first.op {
             Op::Element(address) if offset == 0 => {
                 Op::Vector(address, vector.clone()).of(first.operands, &vector.element)
             }
-            _ if offset == 0 => self.simd(Simd::At, [first], &vector.element),
+            _ if offset == 0 => Op::Simd(Simd::At, vector.clone()).of([first], &vector.element),
             _ => {
                 let ty = first.ty.clone();
-                self.vector_at(Op::Subscript.of([address_of(first), Value::number(offset)], &ty), 0)
+                let moved = Op::Subscript.of([address_of(first), Value::number(offset)], &ty);
+                self.vector_with(moved, 0, lanes)
             }
         }
     }
@@ -213,15 +219,19 @@ impl Builder<'_> {
             return self.scalar(place).map(Lanes::Uniform);
         }
         let is_it = |it: &&Loaded| {
-            it.place == *place && it.place.ty.is_same_as(&place.ty) && it.epoch == self.epoch()
+            let covers = it.epoch.is_none_or(|own| self.masks.iter().any(|it| it.epoch == own));
+            it.place == *place && it.place.ty.is_same_as(&place.ty) && covers
         };
         if let Some(known) = self.loaded.iter().find(is_it) {
             return Some(Lanes::Varying(Varying::new(known.parts.clone(), &place.ty)));
         }
         let mut parts = self.fetch(place)?;
         // The compiler cannot tell that the stores in between go elsewhere.
-        if place.operands.is_empty() && !matches!(parts[0].op, Op::Vector(..)) {
+        let is_repeatable = place.operands.is_empty() && !matches!(parts[0].op, Op::Vector(..));
+        if is_repeatable || matches!(parts[0].op, Op::Gather(_)) {
             parts = self.keep_all("t", parts);
+        }
+        if is_repeatable {
             self.loaded.push(Loaded {
                 place: place.clone(),
                 epoch: self.epoch(),
@@ -400,7 +410,7 @@ impl Builder<'_> {
     }
 }
 
-fn address_of(lvalue: Value) -> Value {
+pub fn address_of(lvalue: Value) -> Value {
     let ty = Type::plain(TypeKind::Pointer(lvalue.ty.clone().into()));
     Op::Unary(UnaryOp::Address).of([lvalue], &ty)
 }

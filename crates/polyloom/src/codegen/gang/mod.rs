@@ -20,6 +20,7 @@
 //! | `values`, `calls`, `conditions` | expressions |
 //! | `indices`, `ramps` | integers that step evenly from lane to lane |
 //! | `memory` | loads and stores |
+//! | `groups`, `transposes` | those of interleaved elements |
 //! | `lanes` | what runs lane by lane |
 //! | `liveness` | dropping what nothing uses |
 //!
@@ -29,6 +30,7 @@ mod branches;
 mod builder;
 mod calls;
 mod conditions;
+mod groups;
 mod indices;
 mod jumps;
 mod lanes;
@@ -37,6 +39,7 @@ mod masks;
 mod memory;
 mod ramps;
 mod statements;
+mod transposes;
 mod values;
 mod variables;
 
@@ -78,7 +81,8 @@ pub fn gangs(source: Source, memory: &mut Memory) -> Vec<Gang> {
         (Vec::new(), source.header.trip_count().is_some_and(|it| it % shape.width() == 0));
     // An iteration with loops of its own is long, so few of them may be left to the scalar loop.
     for parts in [shape.parts, 1].into_iter().take(1 + usize::from(shape.parts > 1 && !is_whole)) {
-        if let Some(Attempt { gang, storages }) = attempt(source, memory, Shape { parts, ..shape })
+        if let Some(Attempt { gang, storages }) =
+            attempt(source, memory, Shape { parts, ..shape }, true)
         {
             liveness::name(source.indexer, &gang.registers);
             memory.add(storages);
@@ -128,10 +132,11 @@ fn shape(source: Source, memory: &Memory) -> Option<Shape> {
     let has_doubles = liveness::holds(source.body, &|it| {
         it.is_float() && it.is_in_array() && it.ty.bytes() == Some(8)
     });
-    let mut body = if has_doubles { None } else { Some(attempt(source, memory, shape)?.gang.body) };
+    let mut body =
+        if has_doubles { None } else { Some(attempt(source, memory, shape, false)?.gang.body) };
     if body.as_ref().is_none_or(|it| liveness::widest_lane(it) > 4) {
         shape.lanes /= 2;
-        body = attempt(source, memory, shape).map(|it| it.gang.body);
+        body = attempt(source, memory, shape, false).map(|it| it.gang.body);
     }
     let trips = source.header.trip_count().unwrap_or(i128::MAX);
     // The next run of a short loop, such as a wavefront, waits for this one.
@@ -150,7 +155,8 @@ fn shape(source: Source, memory: &Memory) -> Option<Shape> {
     Some(Shape { parts, ..shape })
 }
 
-fn attempt(source: Source, memory: &Memory, shape: Shape) -> Option<Attempt> {
+/// One that is not final only measures the body, so it leaves interleaved elements as they are.
+fn attempt(source: Source, memory: &Memory, shape: Shape, is_final: bool) -> Option<Attempt> {
     let mut varying = HashSet::new();
     for _ in 0..MOST_ROUNDS {
         let mut builder = Builder::new(source, memory, shape, varying)?;
@@ -160,7 +166,11 @@ fn attempt(source: Source, memory: &Memory, shape: Shape) -> Option<Attempt> {
             continue;
         }
         outcome?;
-        let mut body = builder.code;
+        let mut body = std::mem::take(&mut builder.code);
+        if is_final {
+            liveness::sweep(&mut body, &builder.lane);
+            builder.group(&mut body);
+        }
         let registers = liveness::sweep(&mut body, &builder.lane);
         (liveness::size(&body) <= MOST_OPERATIONS).then_some(())?;
         let (width, vector_bytes) = (shape.width(), source.vector_bytes);

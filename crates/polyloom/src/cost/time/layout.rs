@@ -4,7 +4,7 @@ use super::dataflow::Object;
 use super::unroll::Unroller;
 use crate::loops::{Index, Indexer, Storage};
 use crate::model::assumptions::{Footprint, Origin, Test};
-use crate::model::scop::{Array, Scop, Statement, Step};
+use crate::model::scop::{Array, ArrayId, Scop, Statement, Step};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Result};
 
@@ -23,6 +23,8 @@ pub struct Layout {
     pub is_fresh: bool,
     /// What a compiler knows of where it lies. `None` for a local array.
     origin: Option<Origin>,
+    /// The first of the fields that share its cache lines.
+    lines_of: Option<usize>,
 }
 
 /// Those of the arrays, and then those of the storages.
@@ -45,7 +47,7 @@ impl Layouts {
             .map(|id| {
                 let mut inspected = scop.assumptions.iter().flat_map(|it| it.test.passes());
                 let is_inspected = inspected.any(|it| it.reads(id));
-                Ok(Layout { is_inspected, ..of_array(indexer, scop.array(id))? })
+                Ok(Layout { is_inspected, ..of_array(indexer, id)? })
             })
             .collect::<Result<_>>()?;
         // A pitch that bounds no loop is no size of the region, so its value is anybody's guess.
@@ -67,12 +69,17 @@ impl Layouts {
         Ok(Layouts { all, arrays: scop.arrays.len() })
     }
 
-    pub fn place(&self, object: Object) -> Option<usize> {
+    fn place(&self, object: Object) -> Option<usize> {
         match object {
             Object::Home(id) => Some(id.0),
             Object::Storage(id) => Some(self.arrays + id),
             Object::Variable(_) | Object::Register(_) => None,
         }
+    }
+
+    /// The place of the layout that stands for its traffic.
+    pub fn lines_of(&self, object: Object) -> Option<usize> {
+        self.place(object).map(|at| self.all[at].lines_of.unwrap_or(at))
     }
 
     pub fn of(&self, object: Object) -> Option<&Layout> {
@@ -89,7 +96,8 @@ impl Layouts {
     }
 }
 
-fn of_array(indexer: &Indexer, array: &Array) -> Result<Layout> {
+fn of_array(indexer: &Indexer, id: ArrayId) -> Result<Layout> {
+    let (array, beside) = (indexer.scop.array(id), indexer.scop.interleaved_with(id));
     let extents =
         array.extents.iter().map(|it| it.as_ref().map(|it| indexer.value(it)).transpose());
     let extents: Vec<Option<Index>> = extents.try_collect()?;
@@ -107,8 +115,8 @@ fn of_array(indexer: &Indexer, array: &Array) -> Result<Layout> {
     strides.reverse();
     let is_field = array.home.as_ref().is_some_and(|it| !it.contiguous);
     if is_field {
-        // The model keeps each field of a struct as an array, and does not know how many there are.
-        strides.iter_mut().flatten().for_each(|it| *it = it.scaled(3));
+        let members = indexer.scop.field(id).map_or(2, |it| it.count).max(beside.len());
+        strides.iter_mut().flatten().for_each(|it| *it = it.scaled(members as i128));
     }
     let footprint = footprint(indexer.scop, array);
     let symbol = array.symbol.map(|id| indexer.scop.region.symbol(id));
@@ -121,6 +129,7 @@ fn of_array(indexer: &Indexer, array: &Array) -> Result<Layout> {
         is_temporary: array.is_temporary(),
         is_fresh: array.is_temporary() && symbol.is_some_and(|it| !it.ty.is_array()),
         origin: footprint.map(|it| it.origin),
+        lines_of: beside.first().map(|it| it.0),
     })
 }
 
@@ -154,5 +163,6 @@ fn of_storage(storage: &Storage) -> Layout {
         is_temporary: is_on_heap,
         is_fresh: is_on_heap,
         origin: is_on_heap.then_some(Origin::Pointer),
+        lines_of: None,
     }
 }

@@ -264,7 +264,7 @@ impl Builder<'_> {
         let element = Some(value.target().unwrap_or(value)).filter(|it| it.is_in_array())?;
         let address = element.address()?;
         Some(Reference {
-            layout: self.compiler.layouts.place(dataflow::object(element)?)?,
+            layout: self.compiler.layouts.lines_of(dataflow::object(element)?)?,
             coordinates: address.coordinates.iter().map(|it| unwrapped(it, element)).collect(),
             lanes: dataflow::lanes(element).max(1) as f64,
             spans_rows: address.spans_rows,

@@ -5,7 +5,7 @@ use crate::ir::dialect::Dialect;
 use crate::ir::library;
 use crate::ir::tree::{BinaryOp, UnaryOp};
 use crate::ir::types::TypeKind;
-use crate::loops::{Intrinsic, Op, Simd, Value};
+use crate::loops::{Intrinsic, Op, Simd, Value, VectorType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -72,6 +72,9 @@ impl Operation {
             Op::Lanewise(BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor) => {
                 Operation::new(Class::Integer, 0.4, 1.0)
             }
+            Op::Lanewise(op) if !is_float && ![Mul, Div, Rem].contains(op) => {
+                Operation::new(Class::Integer, 0.5, 1.0)
+            }
             // The divider takes a whole vector nearly as fast as a scalar.
             Op::Lanewise(Div) if is_float => Operation::new(Class::Division, 0.6, 13.0),
             Op::Binary(op) | Op::Lanewise(op) | Op::Eager(op, _) => match op {
@@ -103,9 +106,12 @@ impl Operation {
             Op::Runtime(_) => Operation::new(Class::Integer, 3.0, 3.0).associative(),
             Op::Gather(vector) => Operation::new(Class::Shuffle, vector.lanes as f64 / 2.0, 4.0),
             Op::Lane => Operation::new(Class::Shuffle, 0.5, 3.0),
-            Op::Simd(op, _) => match op {
+            Op::Simd(op, vector) => match op {
                 Simd::Bits | Simd::Intrinsic(Intrinsic::Live, _) => free,
                 Simd::Convert | Simd::Widen => Operation::new(Class::Integer, 1.5, 4.0),
+                Simd::Shuffle(places) if is_cheap(places, vector, first) => {
+                    Operation::new(Class::Shuffle, 0.5, 1.0)
+                }
                 Simd::Shuffle(_) => Operation::new(Class::Shuffle, 2.0, 4.0),
                 Simd::Blend => Operation::new(Class::Integer, 1.0, 2.0),
                 Simd::At | Simd::Intrinsic(Intrinsic::MaskedLoad, _) => {
@@ -124,6 +130,14 @@ impl Operation {
             _ => free,
         }
     }
+}
+
+/// Whether a shuffle only joins or parts vectors, or keeps each lane in its own 16 bytes.
+fn is_cheap(places: &[usize], result: &VectorType, source: &Value) -> bool {
+    let half = 16 / result.element.bytes().unwrap_or(16) as usize;
+    let lanes = source.vector().map_or(result.lanes, |it| it.lanes);
+    places.windows(2).all(|it| it[0] + 1 == it[1])
+        || places.iter().enumerate().all(|(to, from)| to / half == from % lanes / half)
 }
 
 fn call(name: &str, plain: Operation, dialect: &Dialect) -> Operation {

@@ -6,6 +6,7 @@
 pub mod assumptions;
 mod certainty;
 mod display;
+mod fields;
 pub mod formula;
 mod memo;
 pub mod neighbours;

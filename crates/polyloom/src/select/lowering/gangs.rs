@@ -38,7 +38,7 @@ pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
     let inside = group.enter_all(&outer)?.enter(row)?.with_order(body.clone());
     let is_matched = |it: &Member| has_as_good(&inside, it, cost_of(group, it, row)?);
     if body.is_straight() && outer.is_empty() {
-        return shared_out(at, group, row, &inside);
+        return innermost(at, group, row, &inside);
     }
     // The work may lie in loops that data bounds, inside one statement.
     let hides_work =
@@ -71,8 +71,9 @@ pub fn outer_loop(at: Lowering, group: &Group) -> Result<Option<Node>> {
     Ok(Some(if kind.is_threaded() { gang.in_loop(kind) } else { gang }))
 }
 
-/// A single loop that takes the threads keeps its lanes in an inner loop over a long strip.
-fn shared_out(at: Lowering, group: &Group, row: &Row, inside: &Group) -> Result<Option<Node>> {
+/// A single loop that takes the threads keeps its lanes in an inner loop over a long strip. One that stores
+/// interleaved elements keeps its statements together, which a scheduler would part.
+fn innermost(at: Lowering, group: &Group, row: &Row, inside: &Group) -> Result<Option<Node>> {
     let operations: usize =
         group.deepest().iter().map(|it| work::operations(group.statement(it))).sum();
     if operations < FEWEST_OPERATIONS {
@@ -80,7 +81,18 @@ fn shared_out(at: Lowering, group: &Group, row: &Row, inside: &Group) -> Result<
     }
     let threads = at.threads(group, row, LONG_SHARE)?;
     if threads.is_none() {
-        return Ok(None);
+        let is_interleaved = |member: &&Member| {
+            let (step, accesses) = (step(member, row)?, &group.statement(member).accesses);
+            accesses
+                .iter()
+                .filter(|it| it.writes)
+                .try_any(|it| Ok(strides::motion(group.scop, it, &step)? == Motion::Short))
+        };
+        if group.statements().count() < 2 || !group.deepest().iter().try_any(is_interleaved)? {
+            return Ok(None);
+        }
+        at.note(group, Gain::Vectorized, "interleaved elements move as whole vectors");
+        return Ok(Some(inside.unchanged().in_loop(LoopKind::Gang(Vec::new()))));
     }
     let (kind, _) = at.start(group, threads);
     at.note(group, Gain::Vectorized, "each thread's iterations run in the lanes of vectors");
