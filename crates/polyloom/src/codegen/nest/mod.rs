@@ -246,7 +246,7 @@ impl<'a> Nest<'a> {
             is_vectorized.then(|| Invariants::take(indexer, &counter, &mut body, !is_timed));
         if (is_gang || is_vectorized)
             && self.vector_bytes > 0
-            && !is_timed
+            && !self.errors.is_some_and(|errors| is_timed && errors.may_fail(inner))
             && !outer.is_in_gang
             && header.partials.is_empty()
         {
