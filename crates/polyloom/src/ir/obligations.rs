@@ -4,7 +4,7 @@
 //! which knows the elements and tests at run time that arrays do not overlap, refuses the tree
 //! unless that holds.
 
-use super::region::Region;
+use super::region::{Region, SymbolId};
 use super::tree::ExprId;
 use crate::diag::Span;
 use std::collections::BTreeSet;
@@ -17,6 +17,8 @@ pub struct Obligations {
     /// Those of them whose iterations the user's text interleaves, by tiles or by unroll-and-jam.
     pub interleaved: BTreeSet<Span>,
     pub moved_reads: Vec<MovedReads>,
+    /// The variables that hold a long sum between its parts, which therefore stay statements of their own.
+    pub partial_sums: BTreeSet<SymbolId>,
     /// For estimates only: a tree that is as fast as the user's text, if the rewritten one is not.
     pub baseline: Option<Rc<Region>>,
 }

@@ -13,6 +13,8 @@ use std::rc::Rc;
 pub struct Gang {
     /// The iterations that it takes at a time.
     pub width: i128,
+    /// Whether it takes the last few iterations too, by repeating some before them.
+    pub overlaps: bool,
     /// The size of the registers that it is written for.
     pub vector_bytes: u64,
     pub registers: Vec<Rc<Register>>,

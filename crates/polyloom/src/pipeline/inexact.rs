@@ -11,7 +11,9 @@ use crate::report::document::{InexactKind, InexactReport, RegionReport, RemarkRe
 use crate::select::OptimizedRegion;
 use crate::select::candidate::Verdict;
 use itertools::Itertools;
-use polyloom_isl::Result;
+use polyloom_isl::{Map, Result};
+
+const MOST_PIECES: usize = 8;
 
 /// A part of the model, by its place.
 pub struct Inexact {
@@ -32,12 +34,22 @@ pub fn listed(unit: &Unit, entry: RegionReport, region: &OptimizedRegion) -> Res
     let all = of(&region.analysed.scop)?.into_iter().map(describe);
     let inexact = all.unique_by(|it| (it.line, it.text.clone())).collect_vec();
     let is_unprofitable = matches!(region.candidate.verdict, Verdict::Unprofitable(_));
+    // The text of included files is joined to the source's, with `#line` between them.
+    let named = |line: usize| match [line, entry.line].map(|it| unit.stream.presumed_place(it)) {
+        [(line, Some(file)), (_, own)] if own.as_ref() != Some(&file) => {
+            format!("line {line} of {file}")
+        }
+        [(line, _), _] => format!("line {line}"),
+    };
     let reason = match (inexact.iter().min_by_key(|it| it.kind), entry.enclosing.last()) {
         (Some(InexactReport { line, text, .. }), _) if is_unprofitable => {
-            format!("it is modelled only in part, and gains nothing so: at line {line}, {text}")
+            format!(
+                "it is modelled only in part, and gains nothing so: at {}, {text}",
+                named(*line)
+            )
         }
         (_, Some(RemarkReport { line, text, .. })) if is_unprofitable => {
-            format!("these loops gain nothing on their own: at line {line}, {text}")
+            format!("these loops gain nothing on their own: at {}, {text}", named(*line))
         }
         _ => entry.reason,
     };
@@ -51,7 +63,7 @@ fn of(scop: &Scop) -> Result<Vec<Inexact>> {
         let Work::Source(body) = &statement.work else { continue };
         // The counter of a loop that is kept whole makes every subscript in it inexact.
         for access in statement.accesses.iter().filter(|_| !body.code.has_loop()) {
-            if access.affine_subscripts().is_some() || access.relation.is_single_valued()? {
+            if access.affine_subscripts().is_some() || is_one_element(&access.relation)? {
                 continue;
             }
             let (mut place, name) = (None, &scop.array(access.array).name);
@@ -72,6 +84,14 @@ fn of(scop: &Scop) -> Result<Vec<Inexact>> {
         }
     }
     Ok(found)
+}
+
+/// A helper that clamps gives a relation of many pieces, and comparing them all costs more than a remark is worth.
+fn is_one_element(relation: &Map) -> Result<bool> {
+    match &relation.basic_maps()?[..] {
+        [first, rest @ ..] if rest.len() >= MOST_PIECES => first.to_map().is_single_valued(),
+        _ => relation.is_single_valued(),
+    }
 }
 
 /// The outermost loops and branches in a statement, but for plain choices on data.

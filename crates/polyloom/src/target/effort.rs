@@ -28,7 +28,7 @@ pub const HEAVY_BODY: usize = 16;
 pub const WORK_PER_ITERATION: f64 = 0.6;
 /// Threads make an iteration of any loop that much faster, and a single loop may be of any length.
 pub const WORK_FOR_THREADS: f64 = 300_000.0;
-/// The most for one loop body, however long it runs.
+/// The most for one body in up to three long loops, however long it runs.
 pub const MOST_WORK_PER_BODY: f64 = 2_000_000.0;
 /// No plan can be made with less.
 pub const LEAST_WORK: f64 = 100_000.0;

@@ -213,3 +213,10 @@ pub mod gang {
     /// Beside an ordered sum, fewer operations than this hide in its latency.
     pub const FEWEST_BESIDE_A_SUM: usize = 6;
 }
+
+/// The strip that each pass of a long sum covers.
+pub mod passes {
+    pub const ROWS: i64 = 32;
+    /// Of a single loop.
+    pub const ELEMENTS: i64 = 1024;
+}

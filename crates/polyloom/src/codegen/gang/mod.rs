@@ -22,6 +22,7 @@
 //! | `memory` | loads and stores |
 //! | `groups`, `transposes` | those of interleaved elements |
 //! | `lanes` | what runs lane by lane |
+//! | `repeats` | whether the last gang may overlap the one before |
 //! | `liveness` | dropping what nothing uses |
 //!
 //! A step that cannot be vectorized gives `None`, and the loop then stays scalar.
@@ -38,6 +39,7 @@ mod liveness;
 mod masks;
 mod memory;
 mod ramps;
+mod repeats;
 mod statements;
 mod transposes;
 mod values;
@@ -88,6 +90,10 @@ pub fn gangs(source: Source, memory: &mut Memory) -> Vec<Gang> {
             memory.add(storages);
             gangs.push(gang);
         }
+    }
+    let may_overlap = !is_whole && source.header.step.as_number() == Some(1);
+    if let Some(last) = gangs.last_mut().filter(|_| may_overlap && !source.header.counts_down) {
+        last.overlaps = repeats::is_idempotent(source);
     }
     gangs
 }
@@ -174,7 +180,8 @@ fn attempt(source: Source, memory: &Memory, shape: Shape, is_final: bool) -> Opt
         let registers = liveness::sweep(&mut body, &builder.lane);
         (liveness::size(&body) <= MOST_OPERATIONS).then_some(())?;
         let (width, vector_bytes) = (shape.width(), source.vector_bytes);
-        let gang = Gang { width, vector_bytes, registers, inexact: inexact(&body), body };
+        let gang =
+            Gang { width, overlaps: false, vector_bytes, registers, inexact: inexact(&body), body };
         return Some(Attempt { gang, storages: builder.storages });
     }
     None

@@ -153,6 +153,11 @@ impl Memory<'_> {
                 self.sweep(patch, &moves.by_ref().take(patch.sides.len()).collect_vec(), trips);
             }
         }
+        if nest.streams.iter().map(|it| it.layout).unique().count() as f64 > PREFETCHED_STREAMS {
+            for Patch { lines, .. } in &mut patches[..nest.streams.len()] {
+                (lines.streamed, lines.scattered) = (0.0, lines.all());
+            }
+        }
         let footprint = total(&self.united(&patches));
         for (level, missed) in misses.iter_mut().enumerate() {
             let share = self.caches.kept(once, level);

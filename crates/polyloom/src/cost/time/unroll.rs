@@ -110,7 +110,11 @@ impl<'a> Unroller<'a> {
         let (mut own, mut items) =
             (Loop { gangs: Vec::new(), independence: None, ..header.clone() }, Vec::new());
         for gang in &header.gangs {
-            let last = header.last.clone().offset(-sign * step * (gang.width - 1));
+            let mut last = header.last.clone().offset(-sign * step * (gang.width - 1));
+            let is_long = vec![Test::Ordered(header.first.clone(), last.clone())];
+            if gang.overlaps {
+                last = Atom::Select(is_long.clone(), header.last.clone(), last).into();
+            }
             let (step, kind) = (header.step.scaled(gang.width), LoopKind::Gang(Vec::new()));
             let gangs = vec![Gang { body: Vec::new(), registers: Vec::new(), ..*gang }];
             items.extend(
@@ -120,6 +124,9 @@ impl<'a> Unroller<'a> {
                 sign * header.step.as_number().unwrap_or(1) * gang.width,
                 &trips.floor(gang.width),
             );
+            if gang.overlaps {
+                own.first = Atom::Select(is_long, header.last.clone().offset(1), own.first).into();
+            }
         }
         items.extend(self.repeated(&own, body));
         items

@@ -62,7 +62,10 @@ pub fn merge(mut scop: Scop) -> Result<Scop> {
 fn is_local_scalar(scop: &Scop, id: ArrayId) -> bool {
     let array = scop.array(id);
     let Some(symbol) = array.symbol.map(|symbol| scop.region.symbol(symbol)) else { return false };
-    symbol.ty.bytes().is_some() && !symbol.address_escapes && array.afterwards == Afterwards::Dead
+    array.symbol.is_none_or(|it| !scop.region.obligations.partial_sums.contains(&it))
+        && symbol.ty.bytes().is_some()
+        && !symbol.address_escapes
+        && array.afterwards == Afterwards::Dead
 }
 
 /// The scalar's lives, if each starts with a plain assignment and lies in one loop body.

@@ -16,6 +16,7 @@
 //! | `products` | `e = a[k]; for (j …) c[j] += e * b[j]` | `c[j] += a[k] * b[j]` |
 //! | `collapse` | `x[(s * m + p) * w + k]` in a product | `x[q * w + k]` |
 //! | `guards` | `if (open[c]) for (r …)` | `for (r …) if (open[c])` |
+//! | `chains` | a sum over dozens of arrays | a statement for each few of them |
 //!
 //! The form is a candidate beside the region as written, which stays the fallback. So a pass may
 //! assume something of the sizes with a `Require`, which the model proves or tests at run time.
@@ -24,6 +25,7 @@
 mod aggregates;
 mod byte_strides;
 mod carried;
+mod chains;
 mod collapse;
 mod copies;
 mod counters;
@@ -117,7 +119,7 @@ impl Unit {
         }
         // So far the loops do what the user's do in the same order, and are priced in their place.
         let (baseline, respellings) = (body.clone(), pass.changes);
-        for rule in [reroll::run, carried::elements] {
+        for rule in [reroll::run, carried::elements, chains::run] {
             pass.apply(&mut body, rule);
         }
         pass.product_depths = products::depths(&body);

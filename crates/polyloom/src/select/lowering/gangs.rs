@@ -82,7 +82,7 @@ fn innermost(at: Lowering, group: &Group, row: &Row, inside: &Group) -> Result<O
     let threads = at.threads(group, row, LONG_SHARE)?;
     if threads.is_none() {
         let is_interleaved = |member: &&Member| {
-            let (step, accesses) = (step(member, row)?, &group.statement(member).accesses);
+            let (step, accesses) = (step(group, member, row)?, &group.statement(member).accesses);
             accesses
                 .iter()
                 .filter(|it| it.writes)
@@ -105,9 +105,22 @@ fn is_free(group: &Group, row: &Row, iterations: i64) -> Result<bool> {
         && !group.carries(row)?)
 }
 
-/// The member's step from one lane to the next, if the text's other loops stand still.
-fn step(member: &Member, row: &Row) -> Result<Vec<i64>> {
-    strides::slope(row.of(member.statement))
+/// The member's step from one lane to the next. The text's other loops stand still, unless both their
+/// bounds move along, as a window's do.
+fn step(group: &Group, member: &Member, row: &Row) -> Result<Vec<i64>> {
+    let mut step = strides::slope(row.of(member.statement))?;
+    let Ok(own) = step.iter().positions(|it| *it != 0).exactly_one() else { return Ok(step) };
+    let mut bounds = Vec::new();
+    for piece in group.statement(member).domain.remove_divs().basic_sets()?.iter().take(1) {
+        for bound in piece.constraints()? {
+            bounds.push(strides::slope(&bound.expression())?);
+        }
+    }
+    for inner in own + 1..step.len() {
+        let follows = |sign| bounds.iter().any(|it| it[inner] * sign > 0 && it[own] == -it[inner]);
+        step[inner] = if follows(1) && follows(-1) { step[own] } else { 0 };
+    }
+    Ok(step)
 }
 
 /// What the accesses of the deepest statements cost with the lanes along `row`.
@@ -116,7 +129,7 @@ fn cost(group: &Group, row: &Row) -> Result<u32> {
 }
 
 fn cost_of(group: &Group, member: &Member, row: &Row) -> Result<u32> {
-    let step = step(member, row)?;
+    let step = step(group, member, row)?;
     let motions =
         group.statement(member).accesses.iter().map(|it| strides::motion(group.scop, it, &step));
     Ok(locality::memory_cost(group, member, motions.try_collect()?))
@@ -135,8 +148,11 @@ fn has_as_good(group: &Group, member: &Member, most: u32) -> Result<bool> {
         }
         Order::Loop(row, body) => {
             let own = group.components().into_iter().find(|it| it.contains(&member.statement));
-            let is_good = cost_of(group, member, row)? <= most
-                && is_free(&group.only(&own.unwrap_or_default()), row, LONG_INNER_LOOP)?;
+            let own = group.only(&own.unwrap_or_default());
+            // A gang further out uses its copies more often, so one around loops must be better outright.
+            let is_nest = matches!(&own.order, Order::Loop(_, body) if !body.is_straight());
+            let is_good = cost_of(group, member, row)? + u32::from(is_nest) <= most
+                && is_free(&own, row, LONG_INNER_LOOP)?;
             Ok(is_good
                 || has_as_good(&group.enter(row)?.with_order((**body).clone()), member, most)?)
         }
@@ -146,8 +162,11 @@ fn has_as_good(group: &Group, member: &Member, most: u32) -> Result<bool> {
 /// Neighbouring elements are a vector as they lie, but a few that stay the same are best in registers.
 fn is_worth_copying(group: &Group, row: &Row, line: &Line) -> Result<bool> {
     let is_scattered = line.references.iter().try_any(|it| {
-        let motion =
-            strides::motion(group.scop, it.access, &step(group.member(it.id.statement), row)?)?;
+        let motion = strides::motion(
+            group.scop,
+            it.access,
+            &step(group, group.member(it.id.statement), row)?,
+        )?;
         Ok(motion > Motion::Unit)
     })?;
     let is_updated = line.references.iter().any(|it| it.access.writes);

@@ -12,6 +12,7 @@ mod fusion;
 mod gangs;
 mod jam;
 mod locality;
+mod passes;
 mod pipelines;
 mod pixels;
 mod products;
@@ -43,6 +44,7 @@ type Rule = (fn(Lowering) -> bool, fn(Lowering, &Group) -> Result<Option<Node>>)
 /// For a group that starts with a loop. The most particular come first. Where none
 /// applies, [`locality::next_loop`] places one loop.
 const RULES: &[Rule] = &[
+    (|at| !at.tiled, passes::in_strips),
     (|at| at.seeks_gangs, gangs::outer_loop),
     (|at| at.chooses_tiles(), reductions::table),
     (|at| at.chooses_tiles() && at.may_copy() && !at.blocked, products::blocked),

@@ -28,7 +28,8 @@ use crate::transform::recipes::product::has_product;
 type Fits = fn(&Facts) -> Result<bool, Stop>;
 
 /// The first row that fits is taken, and the [`USUAL_STRATEGY`] if none does.
-pub const FIRST_STRATEGIES: [(Strategy, Fits); 6] = [
+pub const FIRST_STRATEGIES: [(Strategy, Fits); 7] = [
+    (by(Original), |it| Ok(!it.region.scop.region.obligations.partial_sums.is_empty())),
     // Time tiles are cut from the order of the text, and gain more than fusion within one step.
     (by(Original), |it| Ok(it.seeks_speed() && it.may_tile() && it.model.has_stencil()?)),
     (Strategy { is_folded: true, ..by(Original) }, |it| Ok(it.seeks_speed() && it.may_tile())),

@@ -123,7 +123,9 @@ impl<'a> Body<'a> {
         let work =
             work.max(if self.region.dialect.has_vectors { self.in_lanes(iterations) } else { 0.0 });
         let least = if may_thread && is_open_ended { WORK_FOR_THREADS } else { 0.0 };
-        (WORK_PER_ITERATION * work).clamp(least, MOST_WORK_PER_BODY)
+        // A nest of many loops takes more work to plan, and is most of what its program does.
+        let most = MOST_WORK_PER_BODY * (self.long.len() as f64 / 3.0).max(1.0);
+        (WORK_PER_ITERATION * work).clamp(least, most)
     }
 
     /// The plain iterations that the body is worth, if a compiler is likely to leave it scalar and a gang is not.

@@ -47,6 +47,7 @@ pub fn around(printer: &Printer, header: &Loop, gang: &Gang, body: Vec<Line>) ->
     });
     let code =
         vec![Line::Block(head(printer, header, gang.width), declarations.chain(body).collect())];
+    let code = if gang.overlaps { overlapping(printer, header, gang.width, code) } else { code };
     let code = match gang.inexact {
         Inexact::Kept => code,
         Inexact::Required => Line::guarded(&[printer.require("PL_IS_INEXACT")], code),
@@ -59,6 +60,19 @@ pub fn around(printer: &Printer, header: &Loop, gang: &Gang, body: Vec<Line>) ->
     };
     let test = format!("#if {} >= {}", printer.require("PL_VECTOR_BYTES"), gang.vector_bytes);
     Ok([vec![Line::Directive(test)], code, vec![Line::Directive("#endif".into())]].concat())
+}
+
+/// A gang's loop, and then the same once more for the iterations at the end, if there are enough.
+fn overlapping(printer: &Printer, header: &Loop, width: i128, mut code: Vec<Line>) -> Vec<Line> {
+    let (counter, start) = (&header.counter, header.last.clone().offset(1 - width));
+    let is_due = [
+        Test::Ordered(Index::variable(counter), header.last.clone()),
+        Test::Ordered(header.first.clone(), start.clone()),
+    ];
+    let back = Line::Plain(format!("{counter} = {};", printer.index(&start)));
+    let leave = Line::Plain("break;".into());
+    code.push(Line::If(printer.tests(&is_due).join(" && "), vec![back], vec![leave]));
+    vec![Line::Block("for (;;)".into(), code)]
 }
 
 /// The value, whose `operands` are printed.
