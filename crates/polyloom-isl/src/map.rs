@@ -16,6 +16,7 @@ operations!(Map {
     keep plain_is_equal(other: &Map) -> Result<bool> = isl_map_plain_is_equal;
     keep is_equal(other: &Map) -> Result<bool> = isl_map_is_equal;
     keep is_subset(other: &Map) -> Result<bool> = isl_map_is_subset;
+    take make_disjoint() -> Map = isl_map_make_disjoint;
     keep is_disjoint(other: &Map) -> Result<bool> = isl_map_is_disjoint;
     keep is_single_valued() -> Result<bool> = isl_map_is_single_valued;
     keep is_injective() -> Result<bool> = isl_map_is_injective;

@@ -177,6 +177,9 @@ impl Direction {
     fn place(self, scop: &Scop, access: AccessId, relation: &Map) -> PlacedAccess {
         let statement = scop.statement(access.statement);
         let sign = if self == Direction::Later { -1 } else { 1 };
+        // A test such as `dx || dy` gives pieces that overlap, and isl would compare each with each.
+        let is_cut = statement.domain.basic_sets().is_ok_and(|it| it.len() > 1);
+        let relation = if is_cut { relation.make_disjoint() } else { relation.clone() };
         PlacedAccess {
             relation: relation.preimage_domain(&self.mirror(statement)),
             position: statement.position.iter().map(|&place| sign * place as i64).collect(),

@@ -11,6 +11,7 @@ mod indexer;
 mod names;
 pub mod speculation;
 mod storage;
+mod trips;
 mod value;
 
 pub use gang::{Gang, Inexact, Intrinsic, Register, Simd};
@@ -18,6 +19,7 @@ pub use index::{Atom, Index, Test};
 pub use indexer::Indexer;
 pub use names::{Given, Name, Names, is_word_character, words};
 pub use storage::{Address, Placement, Storage, StorageId, Store, VectorType};
+pub use trips::helper_trips;
 pub use value::{Code, Mask, Op, Value};
 
 use crate::ir::types::{Integer, Rank, Type, TypeKind};

@@ -8,7 +8,7 @@
 use super::builder::set;
 use crate::ir::region::{Region, Storage};
 use crate::ir::tree::{Expr, Stmt, StmtKind, UnaryOp};
-use crate::loops::{Code, Op, Value};
+use crate::loops::{Code, Op, Value, helper_trips};
 
 /// The variables that are set where an iteration of a loop is cut short, and where it is the last.
 pub struct Exits {
@@ -93,6 +93,8 @@ pub fn of_helper(
             }
             StmtKind::For { init, condition, step, body } => {
                 let (test, step) = (optional(condition)?, optional(step)?.map(Box::new));
+                let test = test.unwrap_or(Value::number(1));
+                let test = Some(Op::Trips(helper_trips(stmt)).of([test], &Value::int()));
                 code.push(Code::Block(
                     [all(init)?, vec![Code::While { test, step, body: one(body)? }]].concat(),
                 ));

@@ -289,6 +289,12 @@ impl Builder<'_> {
         after: Option<&Value>,
         dying: &[Key],
     ) -> Option<()> {
+        let (trips, before) = match before {
+            Some(Value { op: op @ Op::Trips(_), operands, .. }) => {
+                (Some(op), operands.first().filter(|it| it.as_constant() != Some(1)))
+            }
+            _ => (None, before),
+        };
         let done = self.flag()?;
         let goes_on = body.iter().any(jumps::breaks).then(|| not(done.clone()));
         let mut assigned =
@@ -321,6 +327,10 @@ impl Builder<'_> {
                     dying.iter().for_each(|it| this.confine(*it));
                     Some((None, this.capture_code(|it| iteration(it, before))?))
                 })?,
+            };
+            let test = match trips {
+                Some(op) => Some(op.clone().of([test.unwrap_or(Value::number(1))], &Value::int())),
+                None => test,
             };
             this.emit(Code::While { test, step: None, body });
             Some(())

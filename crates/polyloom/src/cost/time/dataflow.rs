@@ -8,12 +8,13 @@ use super::numeric;
 use super::operations::{Class, Operation};
 use super::unroll::Item;
 use crate::ir::region::{Region, SymbolId};
-use crate::ir::syntax;
-use crate::ir::tree::{self, BinaryOp, ExprKind, StmtKind, UnaryOp};
-use crate::loops::{Address, Code, Index, Loop, Op, Placement, Simd, Storage, StorageId, Value};
+use crate::ir::tree::{self, BinaryOp, StmtKind, UnaryOp};
+use crate::loops::{
+    Address, Code, Index, Loop, Op, Placement, Simd, Storage, StorageId, Value, helper_trips,
+};
 use crate::model::scop::ArrayId;
 use crate::target::processor::{BRANCHES_A_MISPREDICTION, BRANCHES_AN_INSTRUCTION};
-use crate::target::thresholds::{DATA_DEPENDENT_TRIPS, HELPER_TRIPS};
+use crate::target::thresholds::DATA_DEPENDENT_TRIPS;
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -357,18 +358,7 @@ impl<'a> Dataflow<'a> {
         };
         match &stmt.kind {
             _ if self.instructions.len() > MOST_INSTRUCTIONS => {}
-            // A loop without a counter mostly brings a value into range.
-            StmtKind::For { step: None, .. } => self.repeated(1.0, read),
-            StmtKind::For { condition, .. } => {
-                let bound = condition.as_ref().and_then(|it| syntax::ordering(it, true));
-                let trips = match bound.map(|it| &it.1.kind) {
-                    Some(ExprKind::Integer(value, _) | ExprKind::Macro { value, .. }) => {
-                        *value as f64
-                    }
-                    _ => HELPER_TRIPS as f64,
-                };
-                self.repeated(trips.max(1.0), read);
-            }
+            StmtKind::For { .. } => self.repeated(helper_trips(stmt) as f64, read),
             _ => read(self),
         }
         last

@@ -112,7 +112,7 @@ impl Operation {
                 Simd::Shuffle(places) if is_cheap(places, vector, first) => {
                     Operation::new(Class::Shuffle, 0.5, 1.0)
                 }
-                Simd::Shuffle(_) => Operation::new(Class::Shuffle, 2.0, 4.0),
+                Simd::Shuffle(_) => Operation::new(Class::Shuffle, 1.0, 4.0),
                 Simd::Blend => Operation::new(Class::Integer, 1.0, 2.0),
                 Simd::At | Simd::Intrinsic(Intrinsic::MaskedLoad, _) => {
                     Operation::new(Class::Load, 1.0, 7.0)

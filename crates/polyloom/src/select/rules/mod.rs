@@ -48,11 +48,15 @@ pub const USUAL_STRATEGY: Strategy = by(Pluto);
 type Challenges = fn(&Facts, &Candidate) -> bool;
 
 /// Each is tried where it could differ from the best plan so far, and finish.
-pub const RIVALS: [(Strategy, Challenges); 7] = [
+pub const RIVALS: [(Strategy, Challenges); 8] = [
     (by(Rows), |it, best| {
         best.scheduler == TwoPhase && it.model.needs_rows(false).unwrap_or(false)
     }),
     (by(TwoPhase), |it, best| best.scheduler == Rows && it.is_small()),
+    // Gangs may do more for a fused nest than tiles and jams.
+    (Strategy { may_tile: false, ..by(TwoPhase) }, |it, best| {
+        it.has_temporaries() && it.may_tile() && best.gains(Gain::Vectorized)
+    }),
     (by(Pluto), |it, _| it.is_small()),
     (by(Original), |_, best| best.scheduler != Original),
     (Strategy { may_tile: false, ..by(Original) }, |it, best| {

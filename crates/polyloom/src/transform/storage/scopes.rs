@@ -4,9 +4,13 @@ use crate::deps::Dependences;
 use crate::plan::{Buffer, Node};
 use crate::timeline::{Use, unsupplied};
 use itertools::Itertools;
-use polyloom_isl::Result;
+use polyloom_isl::{Budget, Error, Result, checkpoint, with_budget};
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::time::Duration;
+
+/// In operations of isl. One test of inclusion can take a whole region's budget.
+const DEAREST_QUESTION: u64 = 500_000;
 
 /// Where a scope goes.
 pub struct Subtree {
@@ -23,7 +27,12 @@ type Groups<'u, 'a> = Vec<(Subtree, &'u [Use<'a>])>;
 /// one execution of its place.
 pub fn find<'u, 'a>(uses: &'u [Use<'a>], dependences: &Dependences) -> Result<Groups<'u, 'a>> {
     let closed = |uses: &[Use], depth| -> Result<bool> {
-        Ok(unsupplied(uses, dependences.flow(), depth)?.is_none())
+        let budget = Budget { work: DEAREST_QUESTION, time: Duration::MAX };
+        match with_budget(budget, || unsupplied(uses, dependences.flow(), depth)) {
+            // A scope further out only takes more storage.
+            Err(Error::OutOfWork) => checkpoint().map(|()| false),
+            first => Ok(first?.is_none()),
+        }
     };
     let mut groups = Vec::new();
     let mut pending = vec![(uses, 0)];
