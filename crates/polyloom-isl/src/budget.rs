@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
+const WATCH_STACK: usize = 128 << 10;
 
 /// A computation that goes on this long after its time ran out is taken to be stuck.
 const GRACE: Duration = Duration::from_secs(1);
@@ -115,16 +116,18 @@ fn outermost<T>(budget: Budget, compute: impl FnOnce() -> T) -> T {
     }
     std::thread::scope(|scope| {
         let (_running, finished) = mpsc::channel::<()>();
-        scope.spawn(move || {
-            while finished.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let Some(late) = clock.now().checked_sub(deadline) else { continue };
-                // SAFETY: this only sets a flag, in a context that outlives the scope.
-                unsafe { isl_ctx_abort(ctx as *mut c_void) };
-                if late >= GRACE {
-                    return watch.iter().for_each(Watch::report_stuck);
+        // If there is no memory for the watchdog, the limit on work still holds.
+        let _ =
+            std::thread::Builder::new().stack_size(WATCH_STACK).spawn_scoped(scope, move || {
+                while finished.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                    let Some(late) = clock.now().checked_sub(deadline) else { continue };
+                    // SAFETY: this only sets a flag, in a context that outlives the scope.
+                    unsafe { isl_ctx_abort(ctx as *mut c_void) };
+                    if late >= GRACE {
+                        return watch.iter().for_each(Watch::report_stuck);
+                    }
                 }
-            }
-        });
+            });
         compute()
     })
 }

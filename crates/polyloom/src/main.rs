@@ -1,8 +1,9 @@
-/// It also replaces the `malloc` of isl and GMP, where a fifth of the time would go.
 #[cfg(target_os = "linux")]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+use polyloom_alloc::when_memory_runs_out;
+
+#[cfg(not(target_os = "linux"))]
+fn when_memory_runs_out(_message: String, _command: &[std::ffi::OsString]) {}
 
 fn main() -> std::process::ExitCode {
-    polyloom::cli::main()
+    polyloom::cli::main(when_memory_runs_out)
 }

@@ -8,12 +8,11 @@ use super::compiler::dry_run::DryRun;
 use super::compiler::flags::{self, Role};
 use super::compiler::substitution::{Substitution, Texts};
 use super::compiler::{self, response_files};
-use super::error::{Attempt, Error, Result, WRITE_TEMPORARY};
-use super::included;
+use super::error::{self, Attempt, Error, Result, WRITE_TEMPORARY};
 use super::input::{self, Input};
-use super::output;
 use super::process::{self, Execution};
 use super::settings::Settings;
+use super::{LastResort, included, output};
 use crate::files::LISTING_VARIABLES;
 use crate::files::scratch::Scratch;
 use crate::front::preprocess::included::{Inclusions, may_include_loops, may_include_marks};
@@ -71,7 +70,7 @@ struct Rewritten {
     failures: Vec<Error>,
 }
 
-pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
+pub fn run(arguments: &[OsString], when_memory_runs_out: LastResort) -> Result<ExitCode> {
     let call = Call::new(arguments)?;
     let not_started = |cause| compiler::not_started(&call.compiler[0], &cause);
     let obstacle = call.obstacle();
@@ -82,6 +81,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     if call.depth > 0 || obstacle.is_some() || !has_source {
         return Err(not_started(call.as_given().exec()));
     }
+    when_memory_runs_out(error::out_of_memory().plain_warning(), &call.words_as_given());
     let environment = Environment::parse_from(compiler::words_of("POLYLOOM_FLAGS")?);
     let rewritten = call.rewrite_all(&environment);
     if rewritten.substitution.as_ref().is_some_and(|it| call.compiles_without_messages(it)) {
@@ -197,6 +197,12 @@ impl Call {
         let mut command = self.command();
         command.envs(listing_variables()).args(&self.arguments);
         command
+    }
+
+    /// The same for a process that can no longer change its environment.
+    fn words_as_given(&self) -> Vec<OsString> {
+        let depth = ["env".into(), format!("{DEPTH}={}", self.depth + 1).into()];
+        [&depth, &self.compiler[..], &self.arguments].concat()
     }
 
     fn rewrite_all(&self, environment: &Environment) -> Rewritten {

@@ -4,6 +4,7 @@ use super::output;
 use super::process::Execution;
 use crate::report::diagnostic::Diagnostic;
 use annotate_snippets::Level;
+use anstream::adapter::strip_str;
 use std::fmt::Display;
 use std::process::ExitCode;
 
@@ -41,6 +42,15 @@ impl Error {
     pub fn warn_instead(&self) {
         output::tell(&self.warning);
     }
+
+    /// The text without colours, for code that can only write bytes.
+    pub fn plain_error(&self) -> String {
+        strip_str(&self.error).to_string()
+    }
+
+    pub fn plain_warning(&self) -> String {
+        strip_str(&self.warning).to_string()
+    }
 }
 
 impl From<Diagnostic<'_>> for Error {
@@ -70,6 +80,11 @@ impl Execution {
         }
         Err(Error::with_note(title, String::from_utf8_lossy(&self.stderr).trim_end()))
     }
+}
+
+pub fn out_of_memory() -> Error {
+    let help = "raise any limit on memory, such as `ulimit -v`, or lower --work-budget";
+    Error::with_help("there is not enough memory", help)
 }
 
 pub fn warn(title: &str) {

@@ -1,14 +1,13 @@
 //! `polyloom completions` and `polyloom man`, both made from the definitions of the arguments.
 
 use super::error::{Attempt, Result};
-use super::{Cli, output};
-use clap::CommandFactory;
+use super::{command, output};
 use clap_mangen::Man;
 use std::io::{self, Write};
 
 pub fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "polyloom", &mut script);
+    clap_complete::generate(shell, &mut command(), "polyloom", &mut script);
     output::print(script)
 }
 
@@ -18,7 +17,7 @@ pub fn print_page() -> Result<()> {
 
 /// One page, with a section for each subcommand.
 fn page() -> io::Result<Vec<u8>> {
-    let mut command = Cli::command().disable_help_subcommand(true);
+    let mut command = command().disable_help_subcommand(true);
     command.build();
     let (mut page, whole) = (Vec::new(), Man::new(command.clone()));
     whole.render_title(&mut page)?;

@@ -11,7 +11,9 @@ mod compiler;
 mod draft;
 mod error;
 mod explain;
+mod focus;
 mod harness;
+mod help;
 mod hierarchy_file;
 mod included;
 mod input;
@@ -29,7 +31,7 @@ mod tune;
 mod user_schedule;
 mod values;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use harness::measure;
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -42,7 +44,13 @@ struct Cli {
     command: Command,
 }
 
-const AFTER_HELP: &str = "$CC picks the C compiler.
+const AFTER_HELP: &str = "To start:
+  polyloom check FILE.c          Would it be faster, and are the results the same?
+  polyloom explain FILE.c        What would change, and why is a loop left alone?
+  polyloom opt FILE.c -o OUT.c   Write the optimized file.
+  make CC=\"polyloom cc\"          Optimize as part of a build.
+
+$CC picks the C compiler.
 Exit status: 0 done, 1 bad input or a failed check, 2 bad usage.";
 
 #[derive(Subcommand)]
@@ -76,24 +84,36 @@ enum Command {
     Measure(measure::Arguments),
 }
 
-pub fn main() -> ExitCode {
+/// Arranges that once memory runs out, a message is printed and a command, if any, takes over.
+pub type LastResort = fn(message: String, command: &[OsString]);
+
+pub fn main(when_memory_runs_out: LastResort) -> ExitCode {
+    when_memory_runs_out(error::out_of_memory().plain_error(), &[]);
     let words: Vec<OsString> = std::env::args_os().collect();
     let outcome = match &words[..] {
         // No word after `cc` is polyloom's, not even `--` or `--help`.
-        [_, name, arguments @ ..] if name == "cc" => cc::run(arguments),
-        _ => run(Cli::parse_from(preprocessor_flags::with_long_std(words)).command),
+        [_, name, arguments @ ..] if name == "cc" => cc::run(arguments, when_memory_runs_out),
+        _ => {
+            let matches = command().get_matches_from(preprocessor_flags::with_long_std(words));
+            let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+            run(cli.command, when_memory_runs_out)
+        }
     };
     outcome.unwrap_or_else(error::Error::report)
 }
 
-fn run(command: Command) -> error::Result<ExitCode> {
+fn command() -> clap::Command {
+    help::arranged(Cli::command())
+}
+
+fn run(command: Command, when_memory_runs_out: LastResort) -> error::Result<ExitCode> {
     match command {
         Command::Opt(arguments) => opt::run(&arguments)?,
         Command::Explain(arguments) => explain::run(&arguments)?,
         Command::Check(arguments) => check::run(&arguments)?,
         Command::Schedules(arguments) => schedules::run(&arguments)?,
         Command::Tune(arguments) => return tune::run(&arguments),
-        Command::Cc { arguments } => return cc::run(&arguments),
+        Command::Cc { arguments } => return cc::run(&arguments, when_memory_runs_out),
         Command::Completions { shell } => manual::print_completions(shell)?,
         Command::Man => manual::print_page()?,
         Command::Measure(arguments) => measure::run(&arguments)?,

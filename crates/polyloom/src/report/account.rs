@@ -1,4 +1,4 @@
-//! The whole report as text, for `explain`.
+//! The whole report as text, for `explain --details`.
 
 use super::document::{RegionReport, RemarkReport, Report};
 use super::explanation::{ArraySize, PlanReport};
@@ -47,8 +47,9 @@ pub fn account(report: &Report, file: SourceFile, detail: Detail) -> String {
     printable(&parts.join("\n"))
 }
 
-fn facts(region: &RegionReport) -> String {
-    let sizes = region.sizes.iter().map(|size| {
+/// The sizes that the figures are for.
+pub(super) fn sizes(region: &RegionReport) -> Option<String> {
+    let mut sizes = region.sizes.iter().map(|size| {
         let source = match size.source {
             SizeSource::Given => "",
             SizeSource::Macro => " (macro)",
@@ -56,7 +57,10 @@ fn facts(region: &RegionReport) -> String {
         };
         format!("{} = {}{source}", size.name, size.value)
     });
-    let sizes = sizes.collect_vec();
+    Some(sizes.join(", ")).filter(|text| !text.is_empty())
+}
+
+fn facts(region: &RegionReport) -> String {
     let scheduler = region.scheduler.as_ref().and_then(clap::ValueEnum::to_possible_value);
     let sums = region.regularity.filter(|sums| sums.before + sums.after > 0);
     let regularity =
@@ -68,7 +72,7 @@ fn facts(region: &RegionReport) -> String {
         ("at", region.place.map(|place| format!("line {}", place.line))),
         ("help", region.help.clone()),
         ("scheduler", scheduler.map(|value| value.get_name().to_string())),
-        ("sizes", (!sizes.is_empty()).then(|| sizes.join(", "))),
+        ("sizes", sizes(region)),
         ("regularity", regularity),
         ("parallelism", parallelism),
         ("latency", region.latency.clone()),
@@ -78,7 +82,7 @@ fn facts(region: &RegionReport) -> String {
     indented(facts.into_iter().filter_map(|(name, text)| Some(format!("{name:<11}  {}", text?))))
 }
 
-fn indented(lines: impl IntoIterator<Item = impl Display>) -> String {
+pub(super) fn indented(lines: impl IntoIterator<Item = impl Display>) -> String {
     lines.into_iter().map(|line| format!("  {line}\n")).collect()
 }
 
@@ -147,7 +151,7 @@ fn arrays(region: &RegionReport) -> String {
 }
 
 /// Those that no other section gives.
-fn remarks(region: &RegionReport) -> String {
+pub(super) fn remarks(region: &RegionReport) -> String {
     let is_shown = |remark: &RemarkReport| {
         region.unfused.iter().any(|other| other.text == remark.text)
             || (!region.arrays.is_empty() && remark.gain == Some(Gain::Contracted))
@@ -155,7 +159,7 @@ fn remarks(region: &RegionReport) -> String {
     lines(region.remarks.iter().filter(|remark| !is_shown(remark)))
 }
 
-fn lines<'a>(remarks: impl IntoIterator<Item = &'a RemarkReport>) -> String {
+pub(super) fn lines<'a>(remarks: impl IntoIterator<Item = &'a RemarkReport>) -> String {
     remarks.into_iter().map(|it| format!("  line {}: {}\n", it.line, it.text)).unique().collect()
 }
 

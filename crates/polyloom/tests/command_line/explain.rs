@@ -132,7 +132,7 @@ fn long_shots_are_named_and_tried_only_on_request() {
     let (quick, all) = (region(&project, "s.c"), region(&project, "s.c --all-alternatives"));
     assert!(quick.untried.iter().any(|flags| flags == "--scheduler feautrier"));
     assert!(all.untried.is_empty() && all.plans.len() > quick.plans.len());
-    has(&project.succeeds("polyloom explain s.c").stdout, "`--all-alternatives` tries");
+    has(&project.succeeds("polyloom explain s.c --details").stdout, "`--all-alternatives` tries");
 }
 
 #[test]
@@ -298,4 +298,71 @@ fn a_kept_region_names_the_loop_or_the_rounding_that_holds_it() {
         );
         has(&region(&project, "r.c --no-alternatives").sequential[0].text, cause);
     }
+}
+
+/// A region that is rewritten at line 2, one that is refused at line 7 and one that is kept at line 13.
+const THREE: &str = "void add(int n, double a[restrict n][n], double b[restrict n][n]) {
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) a[i][j] += b[i][j];
+}
+void show(int);
+void print(int n, int *a) {
+  for (int i = 0; i < n; i++) {
+    a[i]++;
+    show(a[i]);
+  }
+}
+void scan(int n, double *a) {
+  for (int i = 1; i < n; i++) a[i] += a[i - 1];
+}
+";
+
+#[test]
+fn a_function_or_a_line_chooses_the_regions() {
+    let project = Project::new();
+    project.write("t.c", THREE);
+    for (options, expected) in [
+        ("--function scan,add", "add scan"),
+        ("--region print", "print"),
+        ("--region 3", "add"),
+        ("--region 8", "print"),
+        ("--region 2 --transform 'permute S1 i j'", "add print scan"),
+    ] {
+        let json = project.succeeds(&format!("polyloom explain t.c --json {options}")).stdout;
+        let regions = serde_json::from_str::<Report>(&json).unwrap().regions;
+        let functions: Vec<_> = regions.into_iter().map(|it| it.function).collect();
+        assert_eq!(functions.join(" "), expected, "{options}");
+    }
+    // The inner loop is a region of its own only because the outer one is refused.
+    project.write("u.c", THREE.replace("a[i]++;", "\nfor (int j = 0; j < n; j++)\n a[j]++;"));
+    let text = project.succeeds("polyloom explain u.c --region 10").stdout;
+    ["u.c:7: print: refused", "u.c:9: print"].iter().for_each(|it| has(&text, it));
+    project.fails("polyloom explain t.c --function sacn", 1, "`print` (7), `scan` (13)");
+    project.fails("polyloom explain t.c --region 5", 1, "no region matches --region 5");
+}
+
+#[test]
+fn the_result_comes_first_and_the_model_on_request() {
+    let project = Project::new();
+    project.write("t.c", THREE);
+    let text = project.succeeds("polyloom explain t.c --serial").stdout;
+    assert!(text.starts_with("t.c: 3 regions: 1 optimized, 1 kept, 1 refused\n"), "{text}");
+    ["(estimated)", "at           line 9", "`i` runs in order"]
+        .iter()
+        .for_each(|it| has(&text, it));
+    assert!(!text.contains("Statements"), "{text}");
+    for option in ["--details", "--verbose"] {
+        let command = format!("polyloom explain t.c --function add {option}");
+        has(&project.succeeds(&command).stdout, "Statements");
+    }
+}
+
+#[test]
+fn many_regions_get_a_line_each_and_the_rewritten_come_first() {
+    let project = Project::new();
+    let refused = (0..70).map(|at| format!("void f{at}(int n) {{ for (; n; n--) g(); }}\n"));
+    project.write("t.c", format!("void g(void);\n{}{THREE}", refused.collect::<String>()));
+    let text = project.succeeds("polyloom explain t.c").stdout;
+    has(text.lines().nth(2).unwrap(), "add: optimized");
+    has(&text, "and 13 more\n\n--function NAME");
 }

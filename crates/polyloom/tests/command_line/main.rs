@@ -3,6 +3,7 @@
 mod cc;
 mod check;
 mod dumps;
+mod exhaustion;
 mod explain;
 mod faithful;
 mod fast_math;
@@ -158,5 +159,17 @@ fn the_manual_page_and_the_completions_know_the_options() {
     has(&page, r"tile\-sizes");
     for shell in ["bash", "zsh", "fish"] {
         has(&project.succeeds(&format!("polyloom completions {shell}")).stdout, "scheduler");
+    }
+}
+
+#[test]
+fn help_puts_five_options_before_the_rest() {
+    let project = Project::new();
+    for command in ["opt", "explain", "check", "tune", "schedules"] {
+        let help = project.succeeds(&format!("polyloom {command} -h")).stdout;
+        let first = help.split("\n\n").nth(3).unwrap();
+        let options = first.lines().filter(|line| line.trim_start().starts_with('-'));
+        assert!(first.starts_with("Options:"), "{help}");
+        assert_eq!(options.filter(|line| !line.contains("--help")).count(), 5, "{help}");
     }
 }
