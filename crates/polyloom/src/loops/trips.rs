@@ -1,8 +1,19 @@
-//! How often a loop in a helper is taken to run. Its scalar and its vector form must be priced alike.
+//! How often a loop inside a statement is taken to run. Its scalar and its vector form must be priced alike.
 
+use super::{Op, Value};
 use crate::ir::syntax;
 use crate::ir::tree::{ExprKind, Stmt, StmtKind};
-use crate::target::thresholds::HELPER_TRIPS;
+use crate::target::thresholds::{DATA_DEPENDENT_TRIPS, HELPER_TRIPS};
+
+/// Of a loop with this test before its body.
+pub fn usual_trips(test: Option<&Value>) -> usize {
+    let bound = test.and_then(|it| match (&it.op, &it.operands.last()?.op) {
+        (Op::Trips(most), _) => Some(*most),
+        (_, Op::Integer(bound @ 2.., _)) => usize::try_from(*bound).ok(),
+        _ => None,
+    });
+    bound.unwrap_or(DATA_DEPENDENT_TRIPS as usize)
+}
 
 pub fn helper_trips(repeat: &Stmt) -> usize {
     // A loop without a counter mostly brings a value into range.

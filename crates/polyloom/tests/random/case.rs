@@ -62,10 +62,10 @@ impl Case {
         expand(COMMON);
         let sketch = expand(&sketcher(&choices.part()));
         // Half of the programs meet the first strategy, which is the default.
-        let others = if family == "lanes" { 5 } else { 50 };
+        let is_for_lanes = ["lanes", "channels"].contains(&family);
+        let others = if is_for_lanes { 5 } else { 50 };
         let (_, strategy) = STRATEGIES[choices.rarely(others, STRATEGIES.len() - 1)];
-        let target =
-            expand(if family == "lanes" || choices.chance(35) { IN_LANES } else { TARGET });
+        let target = expand(if is_for_lanes || choices.chance(35) { IN_LANES } else { TARGET });
         let mut options = vec![strategy.replace("--thread-work 0", ""), expand(THREADS), target];
         if !strategy.contains("--tile-sizes") {
             options.extend([expand(own_options), expand(TILE_SCALE)]);

@@ -20,6 +20,7 @@ pub const FAMILIES: &[(&str, Sketcher, &str)] = &[
     ("steered", |_| include_str!("sketches/steered.txt").into(), ""),
     ("lanes", |_| include_str!("sketches/lanes.txt").into(), ""),
     ("lanes", |_| include_str!("sketches/lanes.txt").into(), ""),
+    ("channels", |_| include_str!("sketches/channels.txt").into(), ""),
     ("scratch", |_| include_str!("sketches/scratch.txt").into(), ""),
     ("lines", |_| include_str!("sketches/lines.txt").into(), BLOCKS),
     ("reductions", |_| include_str!("sketches/reductions.txt").into(), ""),

@@ -213,6 +213,11 @@ fn differences(from: &Value, to: &Value) -> Option<Vec<i128>> {
     pairs.map(|(a, b)| b.clone().plus(-1, a).as_number()).collect()
 }
 
+/// Whether two elements of one array are certain to differ.
+pub fn are_distinct(a: &Value, b: &Value) -> bool {
+    differences(a, b).is_some_and(|apart| apart.iter().any(|it| *it != 0))
+}
+
 /// The test that `other` lies so many elements after `origin`.
 fn lies_at(origin: &Value, other: &Value, elements: usize) -> Value {
     let pointer = Type::plain(TypeKind::Pointer(super::builder::integer(1, true).into()));
@@ -228,9 +233,9 @@ fn passes(transfer: &Transfer, code: &Code) -> bool {
         let is_own = |it: &Value| it.address().map(|it| it.array);
         let own = is_own(&transfer.elements[0]);
         match &other.op {
-            Op::Element(_) if is_own(other) == own => transfer.elements.iter().any(|it| {
-                differences(it, other).is_none_or(|apart| apart.iter().all(|it| *it == 0))
-            }),
+            Op::Element(_) if is_own(other) == own => {
+                !transfer.elements.iter().all(|it| are_distinct(it, other))
+            }
             // These stand for more than the element that they name.
             Op::Vector(..) | Op::Simd(Simd::At, _) | Op::Unary(UnaryOp::Address) => {
                 other.any(&|it| is_own(it) == own)

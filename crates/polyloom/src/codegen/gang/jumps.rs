@@ -20,6 +20,10 @@ pub fn breaks(code: &Code) -> bool {
     leaves(code, &|it| matches!(it, Code::Break))
 }
 
+pub fn continues(code: &Code) -> bool {
+    leaves(code, &|it| matches!(it, Code::Continue))
+}
+
 fn leaves(code: &Code, is_jump: &impl Fn(&Code) -> bool) -> bool {
     match code {
         Code::Block(body) => body.iter().any(|it| leaves(it, is_jump)),
@@ -28,7 +32,7 @@ fn leaves(code: &Code, is_jump: &impl Fn(&Code) -> bool) -> bool {
     }
 }
 
-fn always_jumps(body: &[Code]) -> bool {
+pub fn always_jumps(body: &[Code]) -> bool {
     body.iter().any(|code| match code {
         Code::Block(body) => always_jumps(body),
         Code::If(_, yes, no) => always_jumps(yes) && always_jumps(no),

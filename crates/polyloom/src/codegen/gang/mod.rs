@@ -15,11 +15,11 @@
 //! | File | Job |
 //! |---|---|
 //! | `builder` | registers, vector types and the code so far |
-//! | `statements`, `branches`, `jumps` | control flow |
+//! | `statements`, `branches`, `jumps`, `together` | control flow |
 //! | `variables`, `masks` | the state of the lanes |
 //! | `values`, `calls`, `conditions` | expressions |
 //! | `indices`, `ramps` | integers that step evenly from lane to lane |
-//! | `memory` | loads and stores |
+//! | `memory`, `held` | loads and stores |
 //! | `groups`, `transposes` | those of interleaved elements |
 //! | `lanes` | what runs lane by lane |
 //! | `repeats` | whether the last gang may overlap the one before |
@@ -32,6 +32,7 @@ mod builder;
 mod calls;
 mod conditions;
 mod groups;
+mod held;
 mod indices;
 mod jumps;
 mod lanes;
@@ -41,6 +42,7 @@ mod memory;
 mod ramps;
 mod repeats;
 mod statements;
+mod together;
 mod transposes;
 mod values;
 mod variables;
@@ -166,7 +168,7 @@ fn attempt(source: Source, memory: &Memory, shape: Shape, is_final: bool) -> Opt
     let mut varying = HashSet::new();
     for _ in 0..MOST_ROUNDS {
         let mut builder = Builder::new(source, memory, shape, varying)?;
-        let outcome = builder.statements(source.body);
+        let outcome = builder.iteration();
         if builder.variables.has_misjudged() {
             varying = builder.variables.varying;
             continue;

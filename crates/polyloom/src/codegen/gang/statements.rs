@@ -3,9 +3,10 @@
 use super::branches::values;
 use super::builder::{Builder, Lanes, binary, likely};
 use super::jumps::{self, Exits};
+use super::together::{self, Piece};
 use super::variables::Key;
 use crate::ir::tree::{BinaryOp, UnaryOp};
-use crate::loops::{Atom, Code, Index, Kind, Loop, Op, Stmt, StorageId, Test, Value};
+use crate::loops::{Atom, Code, Index, Kind, Loop, Op, Stmt, StorageId, Test, Value, usual_trips};
 use crate::plan::LoopKind;
 use crate::target::tuning::gang::LONGEST_UNROLLED;
 
@@ -289,11 +290,12 @@ impl Builder<'_> {
         after: Option<&Value>,
         dying: &[Key],
     ) -> Option<()> {
-        let (trips, before) = match before {
-            Some(Value { op: op @ Op::Trips(_), operands, .. }) => {
-                (Some(op), operands.first().filter(|it| it.as_constant() != Some(1)))
+        let mut trips = usual_trips(before);
+        let before = match before {
+            Some(Value { op: Op::Trips(_), operands, .. }) => {
+                operands.first().filter(|it| it.as_constant() != Some(1))
             }
-            _ => (None, before),
+            _ => before,
         };
         let done = self.flag()?;
         let goes_on = body.iter().any(jumps::breaks).then(|| not(done.clone()));
@@ -303,6 +305,17 @@ impl Builder<'_> {
         self.forget_before_loop(&assigned);
         let is_uniform =
             before.iter().chain(&after).copied().chain(&goes_on).all(|it| self.is_uniform(it));
+        let pieces = together::pieces(body).filter(|_| !is_uniform).map(|body| {
+            let [first, last] = [before, after].map(|it| it.cloned().map(Piece::Exit));
+            let step = step.map(|it| Piece::Work(Code::Evaluate(it.clone())));
+            first.into_iter().chain(body).chain(step).chain(last).collect::<Vec<_>>()
+        });
+        if let Some(pieces) = pieces.filter(|it| self.may_run_together(it)) {
+            // Some lanes end early, and others later than is usual.
+            self.together(&pieces, trips.div_ceil(2))?;
+            trips -= trips / 4;
+            self.forget_before_loop(&assigned);
+        }
         let iteration = |this: &mut Self, before: Option<&Value>| {
             if !is_uniform {
                 this.refresh()?;
@@ -328,10 +341,7 @@ impl Builder<'_> {
                     Some((None, this.capture_code(|it| iteration(it, before))?))
                 })?,
             };
-            let test = match trips {
-                Some(op) => Some(op.clone().of([test.unwrap_or(Value::number(1))], &Value::int())),
-                None => test,
-            };
+            let test = Some(Op::Trips(trips).of([test.unwrap_or(Value::number(1))], &Value::int()));
             this.emit(Code::While { test, step: None, body });
             Some(())
         })?;

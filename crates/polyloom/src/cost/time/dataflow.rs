@@ -11,10 +11,10 @@ use crate::ir::region::{Region, SymbolId};
 use crate::ir::tree::{self, BinaryOp, StmtKind, UnaryOp};
 use crate::loops::{
     Address, Code, Index, Loop, Op, Placement, Simd, Storage, StorageId, Value, helper_trips,
+    usual_trips,
 };
 use crate::model::scop::ArrayId;
 use crate::target::processor::{BRANCHES_A_MISPREDICTION, BRANCHES_AN_INSTRUCTION};
-use crate::target::thresholds::DATA_DEPENDENT_TRIPS;
 use itertools::Itertools;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -82,6 +82,7 @@ enum Key {
     Operation(String, Vec<Number>),
 }
 
+#[derive(Clone, Copy)]
 pub struct Instruction {
     pub class: Class,
     /// Of a scalar, or of one lane.
@@ -119,6 +120,8 @@ pub struct Dataflow<'a> {
     pub accesses: Vec<Access>,
     /// Whether a statement holds a loop of its own.
     pub has_inner_loop: bool,
+    /// What the recurrences of those loops take in all.
+    pub inner_cycles: f64,
     leaf: usize,
     times: f64,
     is_conditional: bool,
@@ -146,6 +149,7 @@ impl<'a> Dataflow<'a> {
             instructions: Vec::new(),
             accesses: Vec::new(),
             has_inner_loop: false,
+            inner_cycles: 0.0,
             leaf: 0,
             times: 1.0,
             is_conditional: false,
@@ -210,18 +214,12 @@ impl<'a> Dataflow<'a> {
                     _ => _ = self.choice(test, [yes, no], |flow, arm| flow.code(arm)),
                 },
                 Code::While { test, step, body } => {
-                    let bound =
-                        test.as_ref().and_then(|it| match (&it.op, &it.operands.last()?.op) {
-                            (Op::Trips(most), _) => Some(*most as f64),
-                            (_, Op::Integer(bound @ 2.., _)) => Some(*bound as f64),
-                            _ => None,
-                        });
-                    self.repeated(bound.unwrap_or(DATA_DEPENDENT_TRIPS as f64), |flow| {
+                    self.repeated(usual_trips(test.as_ref()) as f64, |flow| {
                         flow.code(body);
                         test.iter().chain(step.as_deref()).for_each(|it| _ = flow.value(it));
                     });
                 }
-                Code::DoWhile(body, test) => self.repeated(DATA_DEPENDENT_TRIPS as f64, |flow| {
+                Code::DoWhile(body, test) => self.repeated(usual_trips(None) as f64, |flow| {
                     flow.code(body);
                     flow.value(test);
                 }),
@@ -235,7 +233,16 @@ impl<'a> Dataflow<'a> {
         self.has_inner_loop = true;
         let counter = self.counter.take();
         self.contents.clear();
+        let first = self.accesses.len();
         self.branch(trips, false, read);
+        let own = |write: &Access| {
+            let chains = write.written.iter().flat_map(|&it| &self.nodes[it].chains);
+            let is_own =
+                |it: &&Chain| it.access >= first && self.accesses[it.access].cell == write.cell;
+            chains.filter(is_own).map(|it| it.cycles).fold(0.0, f64::max)
+        };
+        let cycles = self.accesses[first..].iter().map(own).fold(0.0, f64::max);
+        self.inner_cycles += self.times * trips * cycles;
         self.counter = counter;
     }
 

@@ -109,19 +109,20 @@ pub fn traffic(
     let strides = shapes.iter().map(|it| it.strides_at(parameters, &[])).collect();
     let mut memory = Memory { shapes, visits, caches, point: parameters.to_vec(), strides };
     if shapes.iter().any(|it| it.strides.iter().any(Option::is_none)) {
-        let (patches, _) = memory.repeat(root);
+        let (patches, _) = memory.repeat(root, 1.0);
         for Patch { layout, sides, .. } in memory.united(&patches) {
             memory.strides[layout] = shapes[layout].strides_at(parameters, &sides);
         }
     }
-    let (patches, misses) = memory.repeat(root);
+    let (patches, misses) = memory.repeat(root, 1.0);
     Traffic { misses, footprints: memory.united(&patches) }
 }
 
 impl Memory<'_> {
     /// The patches of one run of a loop, and the misses of all its runs.
-    fn repeat(&mut self, nest: &Nest) -> (Vec<Patch>, Vec<Lines>) {
+    fn repeat(&mut self, nest: &Nest, stretch: f64) -> (Vec<Patch>, Vec<Lines>) {
         let Visits { starts, iterations, leaves } = self.visits[nest.id];
+        let [iterations, leaves] = [iterations, leaves].map(|it| it * stretch);
         let (trips, middle) = ((iterations / starts).max(1.0), self.middle(nest));
         self.point.push(nest.counter(&self.point, middle));
         let mut patches = nest.streams.iter().map(|it| self.patch(it)).collect_vec();
@@ -131,8 +132,8 @@ impl Memory<'_> {
         let mut misses = vec![Lines::default(); self.caches.capacities.len()];
         let own = total(&self.united(&patches));
         misses.iter_mut().for_each(|it| it.add(own, iterations));
-        for child in self.children(nest) {
-            let (mut inner, missed) = self.repeat(child);
+        for (child, stretch) in self.children(nest) {
+            let (mut inner, missed) = self.repeat(child, stretch);
             // What only a few iterations do adds little to the footprint of an average one.
             let share = (4.0 * self.visits[child.id].starts / iterations).min(1.0);
             inner.iter_mut().for_each(|it| it.lines.add(it.lines, share - 1.0));
@@ -171,11 +172,23 @@ impl Memory<'_> {
         ((nest.trips(&self.point) - 1.0).max(0.0) / 2.0).floor()
     }
 
-    /// Those that ever run.
-    fn children<'n>(&self, nest: &'n Nest) -> Vec<&'n Nest> {
+    /// Those that ever run. What an innermost gang leaves of its loop goes on along the same rows, so the
+    /// gang stands for that too, and is stretched by a factor.
+    fn children<'n>(&self, nest: &'n Nest) -> Vec<(&'n Nest, f64)> {
         let mut children = nest.children();
         children.retain(|it| self.visits[it.id].iterations > 0.0);
-        children
+        let length = |it: &Nest| self.visits[it.id].iterations * it.step.at(&self.point).abs();
+        let is_rest = |a: &&Nest, b: &&Nest| {
+            a.is_gang
+                && a.counter == b.counter
+                && a.children().is_empty()
+                && b.children().is_empty()
+        };
+        let whole = |parts: &[&'n Nest]| match parts {
+            [only] => (*only, 1.0),
+            _ => (parts[0], parts.iter().map(|it| length(it)).sum::<f64>() / length(parts[0])),
+        };
+        children.chunk_by(is_rest).map(whole).collect()
     }
 
     /// The coordinates of all streams in an `iteration` of the loop, in the middle of those inside it.
@@ -183,7 +196,7 @@ impl Memory<'_> {
         self.point.push(nest.counter(&self.point, iteration));
         let coordinates = nest.streams.iter().flat_map(|it| &it.coordinates);
         found.extend(coordinates.map(|it| it.value.at(&self.point)));
-        for child in self.children(nest) {
+        for (child, _) in self.children(nest) {
             self.anchors(child, (child.trips(&self.point) - 1.0).max(0.0) / 2.0, found);
         }
         self.point.pop();

@@ -18,6 +18,9 @@ const LONGEST_PERIOD: i128 = 16;
 pub struct Nest {
     /// Its number in preorder.
     pub id: usize,
+    /// The gangs of a loop and its scalar rest share one.
+    pub counter: Name,
+    pub is_gang: bool,
     pub first: Numeric,
     /// From the first value of the counter to the last, in the direction of the loop.
     pub length: Numeric,
@@ -187,6 +190,8 @@ impl Builder<'_> {
         let is_uneven = body.iter().any(|item| item.any(&mut |it| decides(&counter, it)));
         let mut nest = Nest {
             id,
+            counter,
+            is_gang: header.is_some_and(|it| !it.gangs.is_empty()),
             first,
             length,
             step,

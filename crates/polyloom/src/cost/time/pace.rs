@@ -85,6 +85,7 @@ impl Compiler<'_> {
             .sum();
         let path =
             flow.nodes.iter().map(|it| it.depth).fold(0.0, f64::max) * count / (count + WINDOW);
+        let path = path.max(flow.inner_cycles);
         let mut pace = Pace {
             leaves: vec![Default::default(); leaves],
             latency: [recurrences.cycles.max(path); 2],
@@ -116,7 +117,8 @@ impl Compiler<'_> {
             }
             self.scalar(instruction, stride, scalar);
             if let Some(Vectors { lanes, .. }) = vectors {
-                self.vector(instruction, stride, lanes, widest, vector);
+                let (instruction, stride) = self.with_gaps(instruction, stride, flow);
+                self.vector(&instruction, stride, lanes, widest, vector);
             }
             let mut least = Counts::default();
             let lanes = (self.vector_bytes / widest).max(1.0);
@@ -153,6 +155,37 @@ impl Compiler<'_> {
             _ if access.follows_data => Stride::Irregular,
             Some(layout) if elements.abs() * layout.element_bytes > 256.0 => Stride::Rows,
             _ => Stride::Elements(elements),
+        }
+    }
+
+    /// Where the loop leaves out some of the interleaved elements, it loads them all the same, and stores
+    /// the others one by one.
+    fn with_gaps(
+        &self,
+        own: &Instruction,
+        stride: Stride,
+        flow: &Dataflow,
+    ) -> (Instruction, Stride) {
+        let (Some(at), Stride::Elements(step)) = (own.access, stride) else {
+            return (*own, stride);
+        };
+        let access = &flow.accesses[at];
+        let is_beside = |other: &&Access| {
+            let [a, b] = [access, other].map(|it| &it.cell.coordinates);
+            let mut gaps = a.iter().zip(b).map(|(a, b)| a.clone().plus(-1, b).as_number());
+            self.layouts.lines_of(access.cell.object) == self.layouts.lines_of(other.cell.object)
+                && access.written.is_some() == other.written.is_some()
+                && gaps.next_back().flatten().is_some_and(|it| (it.abs() as f64) < step.abs())
+                && gaps.all(|it| it == Some(0))
+        };
+        if step.abs() <= 1.0 || !stride.is_short() {
+            return (*own, stride);
+        }
+        let members = flow.accesses.iter().filter(is_beside).count().max(1) as f64;
+        match own.class {
+            _ if members >= step.abs() => (*own, stride),
+            Class::Store => (*own, Stride::Irregular),
+            _ => (Instruction { times: own.times * step.abs() / members, ..*own }, stride),
         }
     }
 
