@@ -16,7 +16,9 @@ use crate::options::{Caution, Goal, Options, Scheduler, Tiling, Vectorize};
 use crate::plan::BreakEven;
 use crate::schedule::periodic::Cut;
 use crate::target::prices::MARGIN;
-use crate::target::thresholds::{HEADROOM_FOR_RIVALS, MOST_EFFORT_FOR_RIVALS, WORK_FOR_RIVALS};
+use crate::target::thresholds::{
+    HEADROOM_FOR_RIVALS, MOST_EFFORT_FOR_RIVALS, WORK_BESIDE_GANGS, WORK_FOR_RIVALS,
+};
 use polyloom_isl::{Budget, work_done, work_left};
 
 /// How a model is planned.
@@ -140,7 +142,8 @@ impl Facts<'_> {
             Some(in_gangs) => in_gangs,
         };
         // A plan in hand is not lost to one that takes too long.
-        let work = work_left() / 10 * 9;
+        let is_search = first.scheduler == Scheduler::Pluto;
+        let work = (work_left() / 10 * 9).min(if is_search { WORK_BESIDE_GANGS } else { u64::MAX });
         match budget::within(Budget { work, time: self.options.time_budget }, first_plan) {
             Ok(priced) if priced.score > in_gangs.score => Ok(priced),
             Ok(_) | Err(Stop::NoSchedule(_) | Stop::Exhausted(_)) => Ok(in_gangs),

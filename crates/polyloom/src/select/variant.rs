@@ -96,7 +96,7 @@ pub fn choose(
             continue;
         }
         let (allowance, before) =
-            (screening::allowance(unit, &variant.region, lineage.is_marked, options), work_done());
+            (screening::allowance(unit, &variant, lineage.is_marked, options), work_done());
         let mut outcome = match rejected.iter().find(|(other, _)| other.key() == variant.key()) {
             Some((_, stop)) => Err(stop.clone()),
             None => canonical(unit, &variant, lineage.is_marked, rejected, options)
@@ -113,7 +113,10 @@ pub fn choose(
         }
         lineage.has_tried_inlining |= variants::settles_inlining(&variant, &outcome, work);
         variants::explain_refusal(&variant, &mut outcome, &best);
-        if variants::is_better(&variant, planned(&outcome), planned(&best)) {
+        // Parts that only the callees' loops have shown to be promising are still tried.
+        let loses_parts =
+            matches!((&outcome, &best), (Ok(Decision::Unpromising), Ok(Decision::InParts(..))));
+        if !loses_parts && variants::is_better(&variant, planned(&outcome), planned(&best)) {
             best = outcome;
         }
     }
@@ -143,7 +146,7 @@ fn canonical(
     (options.goal == Goal::Speed || is_as_fast).then_some(())?;
     let variant = Variant { region: Rc::new(region), is_canonical: true, ..written.clone() };
     rejected.iter().all(|(other, _)| other.key() != variant.key()).then_some(())?;
-    let allowance = screening::allowance(unit, &variant.region, is_marked, options);
+    let allowance = screening::allowance(unit, &variant, is_marked, options);
     let outcome = evaluate(unit, &variant, allowance, options);
     match (planned(&outcome).map(|it| &it.candidate), &outcome) {
         (Some(candidate), _) if candidate.is_taken() => return outcome.ok(),

@@ -30,11 +30,15 @@ pub const WORK_PER_ITERATION: f64 = 0.6;
 pub const WORK_FOR_THREADS: f64 = 300_000.0;
 /// The most for one body in up to three long loops, however long it runs.
 pub const MOST_WORK_PER_BODY: f64 = 2_000_000.0;
+/// A function earns at most as much as this many regions that each make up all of it.
+pub const NESTS_IN_A_FUNCTION: f64 = 3.0;
 /// No plan can be made with less.
 pub const LEAST_WORK: f64 = 100_000.0;
 /// What the model and its dependences may take of all that. They take less on most regions that gain,
 /// so this ends the others early.
 pub const ANALYSIS_SHARE: f64 = 0.2;
+/// A region of many nests whose model takes more is mostly copies and special cases.
+pub const MOST_ANALYSIS: f64 = 1_500_000.0;
 /// `opt` and `--thorough` add this much for each region, and have a share of their own.
 pub const THOROUGH_WORK: f64 = 12_000_000.0;
 pub const THOROUGH_ANALYSIS_SHARE: f64 = 0.1;

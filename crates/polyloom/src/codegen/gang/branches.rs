@@ -128,8 +128,9 @@ impl Builder<'_> {
             let (all, plain) = (self.all(&test.parts)?, self.side(arm, |it| it.block(arm))?);
             let mixed = self.side(arm, |this| this.under(test, |it| it.in_some_lanes(arm)))?;
             // Where the lanes disagree, the scalar loop's branch is as dear as the loop over them.
-            let none = binary(BinaryOp::Eq, &self.any(&test.parts)?, &Value::number(0));
-            let agree = likely(binary(BinaryOp::BitOr, &all, &none));
+            let any = self.any(&test.parts)?;
+            let [all, any] = [("all", all), ("any", any)].map(|(hint, it)| self.copy(hint, it));
+            let agree = likely(binary(BinaryOp::Eq, &all, &any));
             self.emit(Code::If(agree, vec![Code::If(all, plain, Vec::new())], mixed));
             return Some(());
         }

@@ -27,12 +27,8 @@ pub fn prune(scop: &Scop, draft: &mut Draft, machine: &Machine) -> Result<()> {
     indexer.parameters.clone_from(&draft.parameters);
     let layouts =
         &Layouts::new(&indexer, &draft.storages, &Unroller::new(scop, &draft.parameters))?;
-    let compiler = Compiler {
-        dialect,
-        vector_bytes: machine.vector_bytes as f64,
-        layouts,
-        role: Role::Original,
-    };
+    let compiler =
+        Compiler { dialect, vector_bytes: machine.vector_bytes as f64, layouts, role: Role::Plan };
     let judge = Judge { scop, storages: &draft.storages, compiler, parameters: &draft.parameters };
     judge.statements(&mut draft.body);
     Ok(())

@@ -47,6 +47,13 @@ impl Compiler<'_> {
         let lanes = (self.vector_bytes / width).floor();
         let overlap_tests =
             if header.independence.is_some() { 0 } else { self.overlap_tests(flow, strides) };
+        // No test at run time can tell where a look-up goes.
+        let is_feared = |look_up: &Access| {
+            let mut written = flow.accesses.iter().filter(|it| it.written.is_some());
+            written.any(|it| self.layouts.may_overlap(it.cell.object, look_up.cell.object))
+        };
+        let mut look_ups = flow.accesses.iter().filter(|it| it.follows_data);
+        (header.independence.is_some() || !look_ups.any(is_feared)).then_some(())?;
         let trips = header.last.clone().plus(-1, &header.first).as_number().map(|it| it.abs() + 1);
         let lanes = trips.map_or(lanes, |trips| lanes.min((trips as f64).log2().floor().exp2()));
         let is_allowed = match dialect.vectorizer {

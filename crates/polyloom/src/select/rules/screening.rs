@@ -14,10 +14,11 @@ use crate::ir::region::Region;
 use crate::ir::types::{Float, Type, TypeKind};
 use crate::options::{Goal, Options, Scheduler};
 use crate::select::stop::Stop;
+use crate::select::variant::Variant;
 use crate::target::effort::{
     ANALYSIS_SHARE, BLOCK_TRIPS, FEWEST_ELEMENTS, FEWEST_OPERATIONS, HEAVY_BODY, LEAST_REUSE,
-    LEAST_WORK, LONG_TRIPS, MOST_WORK_PER_BODY, THOROUGH_ANALYSIS_SHARE, THOROUGH_WORK,
-    UNKNOWN_TRIPS, WORK_FOR_THREADS, WORK_PER_ITERATION,
+    LEAST_WORK, LONG_TRIPS, MOST_ANALYSIS, MOST_WORK_PER_BODY, NESTS_IN_A_FUNCTION,
+    THOROUGH_ANALYSIS_SHARE, THOROUGH_WORK, UNKNOWN_TRIPS, WORK_FOR_THREADS, WORK_PER_ITERATION,
 };
 use itertools::Itertools;
 
@@ -58,25 +59,33 @@ pub struct Allowance {
 /// Absent where the user has asked for a plan, so that only the options' budget holds.
 pub fn allowance(
     unit: &Unit,
-    region: &Region,
+    variant: &Variant,
     is_marked: bool,
     options: &Options,
 ) -> Option<Allowance> {
     if is_marked || options.scheduler != Scheduler::Auto {
         return None;
     }
+    let region = &*variant.region;
     let loops = nests::of(region);
+    let function = unit.own_functions().find(|(_, it)| it.body.span.contains(region.span));
+    let part =
+        function.map_or(1.0, |(_, it)| loops.len() as f64 / it.body.count_loops().max(1) as f64);
     // A compiler that may reorder a sum vectorizes it. Otherwise the gain is modest, and is lost in a
     // function that is mostly other loops.
-    let function = unit.own_functions().find(|(_, it)| it.body.span.contains(region.span));
-    let is_kernel = function.is_none_or(|(_, it)| it.body.count_loops() <= 2 * loops.len());
+    let is_kernel = part >= 0.5 || region.is_in_loop && variant.inlines_nests();
     let seeks_sums = !region.dialect.reorders_sums && (is_kernel || !options.selective);
-    let earned = loops.iter().map(|own| Body::new(region, &loops, own).work(options, seeks_sums));
+    // The nests of a long function share its time, and a second try has less hope than the first.
+    let weight = (part * NESTS_IN_A_FUNCTION).min(1.0) * if variant.is_modest { 0.5 } else { 1.0 };
+    let earned =
+        loops.iter().map(|own| weight * Body::new(region, &loops, own).work(options, seeks_sums));
     // The bodies that earn nothing are planned along with the others.
     let work: f64 = earned.clone().map(|work| work.max(LEAST_WORK)).sum();
-    let (work, share) = match options.selective && options.goal == Goal::Speed {
+    // It runs once, and its callees have plans of their own.
+    let is_driver = region.function == "main" && !region.is_in_loop && variant.inlines_nests();
+    let (work, share) = match options.goal == Goal::Speed && (options.selective || is_driver) {
         true if earned.sum::<f64>() < LEAST_WORK => (0.0, 0.0),
-        true => (work, ANALYSIS_SHARE),
+        true => (work, ANALYSIS_SHARE.min(MOST_ANALYSIS / work)),
         false => (work + THOROUGH_WORK, THOROUGH_ANALYSIS_SHARE),
     };
     let raised = options.work_budget as f64 / Options::default().work_budget as f64;
@@ -109,7 +118,8 @@ impl<'a> Body<'a> {
     }
 
     fn work(&self, options: &Options, seeks_sums: bool) -> f64 {
-        let iterations = self.trips(self.own.nest.iter());
+        let repeats = if self.is_repeated() { UNKNOWN_TRIPS } else { 1.0 };
+        let iterations = repeats * self.trips(self.own.nest.iter());
         let is_open_ended = iterations >= UNKNOWN_TRIPS;
         let may_thread = !options.serial && (self.own.calls_helper || !self.references.is_empty());
         let work = if self.passes_on_a_temporary() {
@@ -161,7 +171,13 @@ impl<'a> Body<'a> {
     /// Two loops that form a triangle are mostly a short recursion, as Levinson's is.
     fn is_nest(&self) -> bool {
         let is_triangle = matches!(self.long[..], [_, inner] if self.loops[inner].is_triangular);
-        self.long.len() > 1 && !is_triangle
+        (self.long.len() > 1 || self.is_repeated()) && !is_triangle
+    }
+
+    /// Whether it is a long loop in a short one, which a loop outside the region runs again and again.
+    fn is_repeated(&self) -> bool {
+        let is_innermost = self.long.last() == self.own.nest.last();
+        self.region.is_in_loop && self.long.len() == 1 && self.own.nest.len() > 1 && is_innermost
     }
 
     fn may_be_reordered(&self, seeks_sums: bool) -> bool {

@@ -9,7 +9,7 @@
 #define PL_LIBC(pl_name) pl_name
 #endif
 
-//: pl_allocate pl_release
+//: pl_allocate
 /* Null if there is no room. Its 64 spare bytes let the buffers start on a cache line. */
 static inline void *pl_allocate(pl_int pl_bytes) {
   const pl_int pl_most = 1LL << (sizeof(char *) > 4 ? 46 : 30);
@@ -18,6 +18,8 @@ static inline void *pl_allocate(pl_int pl_bytes) {
   PL_ERRNO = pl_before;
   return pl_block;
 }
+
+//: pl_release
 static inline void pl_release(void *pl_block) {
   const int pl_before = PL_ERRNO;
   PL_LIBC(free)(pl_block);

@@ -102,14 +102,21 @@ static inline double pl_hide_double(double pl_a, pl_int pl_zero) {
 #define PL_ORIGINAL
 #endif
 
-//: PL_QUIET PL_END_QUIET
+//: PL_QUIET PL_QUIET_IF_UNREAD PL_END_QUIET
 // Starts the generated loops.
 /* A statement that is copied for a border, or for one value of its counter, may hold a test that
-   cannot fail or an operation that is never reached. An array may have an element for each thread. */
+   cannot fail or an operation that is never reached. An array may have an element for each thread.
+   A field that has become a variable may never be read. */
 #if defined __clang__ || (defined __GNUC__ && __GNUC__ >= 6)
+#if defined __clang__ && __clang_major__ < 13
+#define PL_QUIET_IF_UNREAD
+#else
+#define PL_QUIET_IF_UNREAD _Pragma("GCC diagnostic ignored \"-Wunused-but-set-variable\"")
+#endif
 #define PL_QUIET PL_ORIGINAL \
   _Pragma("GCC diagnostic ignored \"-Wtype-limits\"") \
   _Pragma("GCC diagnostic ignored \"-Wvla\"") \
+  PL_QUIET_IF_UNREAD \
   _Pragma("GCC diagnostic ignored \"-Wsign-compare\"") \
   _Pragma("GCC diagnostic ignored \"-Wtautological-compare\"") \
   _Pragma("GCC diagnostic ignored \"-Wdiv-by-zero\"") \

@@ -13,7 +13,7 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 /// A pivot over so many entries takes as long as one unit of the budget.
-const ENTRIES_A_UNIT: usize = 100;
+const ENTRIES_A_UNIT: usize = 25;
 
 /// A direction, as its non-zero entries in the order of the variables.
 type Direction = Rc<[(Variable, i64)]>;
