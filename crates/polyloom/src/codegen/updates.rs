@@ -7,8 +7,8 @@
 
 use super::actions::Execution;
 use super::statement::Site;
-use crate::ir::syntax::alone;
-use crate::ir::tree::{ExprKind, Stmt, StmtKind};
+use crate::ir::syntax::{alone, has_side_effects};
+use crate::ir::tree::{BinaryOp, ExprKind, Stmt, StmtKind};
 use crate::ir::types::Rank;
 use crate::loops::speculation::Speculatable;
 use crate::loops::{Op, Value, wrapping};
@@ -36,7 +36,19 @@ pub fn has_own_form(scop: &Scop, run: &Execution) -> bool {
 pub fn reformed(site: Site, run: &Execution, stmt: &Stmt) -> Result<Option<Value>> {
     let (scop, lower) = (site.indexer.scop, |expr| site.value(run, expr));
     let updates = run.statement.unordered_updates(scop);
-    let Some(update) = updates.iter().find(|update| std::ptr::eq(update.code, stmt)) else {
+    // gcc does not see a sum in one that is both converted and guarded, so the guard goes to its terms.
+    let (guard, code) = match &stmt.kind {
+        StmtKind::If(test, yes, None) if !has_side_effects(test) => (Some(test), alone(yes)),
+        _ => (None, stmt),
+    };
+    let is_guarded_sum = |it: &&Update| {
+        std::ptr::eq(it.code, code)
+            && may_overflow(it)
+            && matches!(it.terms[..], [(BinaryOp::Add | BinaryOp::Sub, _)])
+    };
+    let own = updates.iter().find(|update| std::ptr::eq(update.code, stmt));
+    let guard = guard.filter(|_| own.is_none());
+    let Some(update) = own.or_else(|| updates.iter().find(is_guarded_sum)) else {
         return Ok(None);
     };
     let (target, total) = (lower(update.target)?, &update.target.ty);
@@ -52,7 +64,7 @@ pub fn reformed(site: Site, run: &Execution, stmt: &Stmt) -> Result<Option<Value
         // Compilers see a minimum or maximum only where both copies of the term are the same text.
         let term = lower(term)?;
         keeping(Op::Binary(comparison).of([term.clone(), target.clone()], &Value::int()), term)
-    } else if let StmtKind::If(test, yes, _) = &stmt.kind
+    } else if let (StmtKind::If(test, yes, _), None) = (&stmt.kind, guard)
         && let StmtKind::Expr(assignment) = &alone(yes).kind
         && let ExprKind::Assign(_, _, value) = &assignment.kind
     {
@@ -62,7 +74,15 @@ pub fn reformed(site: Site, run: &Execution, stmt: &Stmt) -> Result<Option<Value
         let widened = |value| Op::Convert.of([value], &unsigned);
         let mut value = widened(target.clone());
         for (operator, term) in &update.terms {
-            let term = term.map(lower).transpose()?.map_or(Value::number(1), widened);
+            let term = term.map(lower).transpose()?;
+            let term =
+                term.map_or(guard.map_or(Value::number(1), |_| widened(Value::number(1))), widened);
+            let term = match guard.map(lower).transpose()? {
+                Some(test) => {
+                    Op::Conditional.of([test, term, widened(Value::number(0))], &unsigned)
+                }
+                None => term,
+            };
             value = Op::Binary(*operator).of([value, term], &unsigned);
         }
         Op::Convert.of([value], total)

@@ -139,7 +139,7 @@ impl Candidate {
         let BreakEven { alone, shared } = self.break_even();
         let (alone, shared) = (alone.map(all), shared.map(all));
         let case = |threads: &str, test: Option<String>| match test.as_deref() {
-            None => Some(format!("the plan gains nothing with {threads}")),
+            None => Some(format!("it does not run with {threads}, where the plan gains nothing")),
             Some("") => None,
             Some(test) => {
                 Some(format!("with {threads}, {test}, without which the original is as fast"))

@@ -6,12 +6,13 @@ use crate::schedule::Failure;
 use crate::schedule::legal::LegalSet;
 use itertools::Itertools;
 
-const SCHEDULERS: [Scheduler; 5] = [
+const SCHEDULERS: [Scheduler; 6] = [
     Scheduler::Pluto,
     Scheduler::TwoPhase,
     Scheduler::Original,
     Scheduler::Partition,
     Scheduler::Feautrier,
+    Scheduler::Rows,
 ];
 /// Rows and vectors, for 16 and for 32 registers. The rows divide a slab of fused products.
 const REGISTER_BLOCKS: [[u32; 2]; 8] =

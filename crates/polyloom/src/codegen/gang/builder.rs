@@ -327,7 +327,14 @@ impl<'a> Builder<'a> {
             self.bits(part, to)
         } else if from < bytes(to) {
             let part = self.keep("t", part.clone());
-            self.simd(Simd::Widen, [part], to)
+            match self.source.vector_bytes {
+                16 if from == 4 => self.simd(Simd::Convert, [part], to),
+                16 if lanes == 4 => {
+                    let wide = self.unpacked(&part);
+                    self.bits(&wide, to)
+                }
+                _ => self.simd(Simd::Widen, [part], to),
+            }
         } else if from == 8 {
             let halves = self.memory.any_vector_type(&Value::int(), 2 * lanes);
             let part = self.keep("t", part.clone());

@@ -11,7 +11,7 @@
 use super::builder::{Builder, bytes, integer, lane_type, lanewise, set};
 use crate::ir::tree::BinaryOp;
 use crate::ir::types::Type;
-use crate::loops::{Op, Simd, Value};
+use crate::loops::{Index, Op, Simd, Value};
 use itertools::Itertools;
 
 const HALF: usize = 16;
@@ -248,6 +248,27 @@ impl Builder<'_> {
             let places = (0..4).map(|at| if source(at) == next { at + 4 } else { at });
             self.in_halves(&all, &three[next], &places.collect_vec())
         })
+    }
+
+    /// Four narrow integers as `int`s. With only SSE2, gcc passes any plainer form through memory.
+    pub fn unpacked(&mut self, part: &Value) -> Value {
+        let (size, int) = (bytes(&part.ty), Value::int());
+        let doubled = |this: &mut Self, all: &Value, count: usize| {
+            this.copy("t", this.shuffled(all, all, (0..count).map(|it| it / 2)))
+        };
+        let mut halves = part.clone();
+        if size == 1 {
+            let word = self.copy("t", self.recast(part, &int));
+            let mut lanes = vec![Value::number(0); 4];
+            lanes[0] = self.lane_of(&word, &Index::default());
+            let all = self.copy("t", self.recast(&self.gather(lanes, &int), &part.ty));
+            let pairs = doubled(self, &all, HALF);
+            halves = self.recast(&pairs, &integer(2, false));
+        }
+        let signed = part.ty.as_integer().is_some_and(|it| it.signed);
+        let words = doubled(self, &halves, HALF / 2);
+        let spare = Value::number(32 - 8 * i128::from(size));
+        lanewise(BinaryOp::Shr, &self.recast(&words, &integer(4, signed)), &spare)
     }
 
     /// The type of the lanes of a row.
