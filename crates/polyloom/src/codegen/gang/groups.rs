@@ -169,6 +169,8 @@ impl Builder<'_> {
         let stride =
             stride.and_then(|it| usize::try_from(it).ok()).filter(|it| (2..=4).contains(it));
         let records = Records { fields: fields.collect(), stride };
+        // A load that spans what an earlier gang has just stored in pieces has to wait for the cache.
+        (first.stores || !self.follows_stores(group)).then_some(())?;
         let registers = group.iter().map(|it| it.1.register.clone()).collect_vec();
         let fast = self.capture_code(|this| {
             if first.stores {
@@ -185,6 +187,21 @@ impl Builder<'_> {
         let is_field = self.source.indexer.scop.field(origin.address()?.array).is_some();
         let tests = guesses.filter(|_| is_field).map(|(at, it)| lies_at(origin, it, at));
         Some((tests.fold(None, |all, it| both(all, Some(it))), fast))
+    }
+
+    /// Whether the loop stores to the group's array, but to none of its elements, as a wavefront does.
+    fn follows_stores(&self, group: &[(i128, Transfer)]) -> bool {
+        let array = |it: &Value| it.address().map(|it| it.array);
+        let mut targets = Vec::new();
+        for value in self.source.body.iter().flat_map(Stmt::values) {
+            value.visit(&mut |it| targets.extend(it.target()));
+        }
+        targets.retain(|it| array(it) == array(&group[0].1.elements[0]));
+        let is_own = |target: &&Value| {
+            let mut elements = group.iter().flat_map(|it| &it.1.elements);
+            elements.any(|it| it == *target)
+        };
+        !targets.is_empty() && !targets.iter().any(is_own)
     }
 
     /// How many elements after `from` the other lies. For fields it is a guess.

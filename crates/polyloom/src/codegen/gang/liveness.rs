@@ -209,9 +209,8 @@ pub fn largest_inner_loop(body: &[Stmt]) -> usize {
     each_stmt(body, &mut |stmt| match &stmt.kind {
         Kind::For(_) if !stmt.body.iter().any(Stmt::has_loop) => measure(&stmt.body),
         Kind::Leaf(_, code) => each_code(code, true, &mut |code| match code {
-            Code::While { body, test, .. }
-                if !test.as_ref().is_some_and(|it| matches!(it.op, Op::Trips(_))) =>
-            {
+            // Only a loop over single lanes has a step.
+            Code::While { body, step: None, .. } => {
                 measure(&[Kind::Leaf(None, body.clone()).alone(None)]);
             }
             _ => {}
@@ -219,4 +218,21 @@ pub fn largest_inner_loop(body: &[Stmt]) -> usize {
         _ => {}
     });
     largest
+}
+
+/// Whether the inner loops that compute all gather elements whose places are no data.
+pub fn crosses_rows(body: &[Stmt]) -> bool {
+    let mut found = Vec::new();
+    each_stmt(body, &mut |stmt| {
+        let (mut gathers, mut computes) = (false, false);
+        if matches!(stmt.kind, Kind::For(_)) && !stmt.body.iter().any(Stmt::has_loop) {
+            each_hot_value(&stmt.body, &mut |it| {
+                let is_far = |it: &Value| it.is_in_array() && it.operands.is_empty();
+                gathers |= matches!(it.op, Op::Gather(_)) && it.operands.iter().all(is_far);
+                computes |= matches!(it.op, Op::Lanewise(_));
+            });
+        }
+        found.extend(computes.then_some(gathers));
+    });
+    found.into_iter().all_equal_value() == Ok(true)
 }

@@ -155,8 +155,11 @@ fn shape(source: Source, memory: &Memory) -> Option<Shape> {
         0 if is_short => liveness::size(&body).min(OPERATIONS_IN_FLIGHT / 2),
         inner => inner,
     };
+    // More rows at a time than the first cache has ways would evict each other.
+    let crosses_rows = liveness::crosses_rows(&body);
     let fits = |parts: &usize| {
-        (*parts == 1 || operations > 0 && parts * operations <= OPERATIONS_IN_FLIGHT)
+        (*parts == 1
+            || !crosses_rows && operations > 0 && parts * operations <= OPERATIONS_IN_FLIGHT)
             && (parts * shape.lanes) as i128 <= trips
     };
     let parts = [MOST_PARTS, MOST_PARTS / 2, 1].into_iter().find(fits)?;

@@ -8,7 +8,8 @@ use super::variables::Key;
 use crate::ir::tree::{BinaryOp, UnaryOp};
 use crate::loops::{Atom, Code, Index, Kind, Loop, Op, Stmt, StorageId, Test, Value, usual_trips};
 use crate::plan::LoopKind;
-use crate::target::tuning::gang::LONGEST_UNROLLED;
+use crate::target::tuning::gang::{LONG_INNER_LOOP, LONGEST_UNROLLED};
+use itertools::Itertools;
 
 fn not(test: Value) -> Value {
     Op::Unary(UnaryOp::Not).of([test], &Value::int())
@@ -144,12 +145,8 @@ impl Builder<'_> {
             [&header.first, &header.last]
         };
         let (low, high) = (self.pieces(low, true)?, self.pieces(high, false)?);
-        // A window moves with the lane. Any other loop has one counter for all lanes.
-        let moving = low
-            .iter()
-            .map(|it| it.1)
-            .find(|it| *it != 0 && high.iter().any(|other| other.1 == *it));
-        let (slope, counter) = (moving.unwrap_or(0), Index::variable(&header.counter));
+        let (slope, counter) =
+            (self.slope_of_counter(&low, &high), Index::variable(&header.counter));
         let starts = if header.counts_down { &high } else { &low };
         (header.step.as_number() == Some(1) || starts.iter().all(|it| it.1 == slope))
             .then_some(())?;
@@ -183,6 +180,23 @@ impl Builder<'_> {
         };
         self.code.extend(Kind::For(Box::new(own)).around(None, body));
         Some(())
+    }
+
+    /// What an inner loop's counter adds from lane to lane, given the pieces of its bounds. It keeps pace
+    /// with the two that lie closest together, as a window's do, since the others are tested in each lane.
+    /// Those as far apart as the gang's own loop is long are the borders of an image.
+    fn slope_of_counter(&self, low: &[(Index, i128)], high: &[(Index, i128)]) -> i128 {
+        let own = self.source.header;
+        let pairs = low.iter().cartesian_product(high).filter(|(low, high)| low.1 == high.1);
+        let length = |(low, high): &(&(Index, i128), &(Index, i128))| {
+            let length = high.0.clone().plus(-1, &low.0);
+            let names = self.source.indexer.parameters.iter().filter(|it| length.mentions(it));
+            let is_image =
+                names.into_iter().any(|it| own.first.mentions(it) || own.last.mentions(it));
+            // Any other length is taken to be that of a wide window.
+            (is_image, length.as_number().unwrap_or(LONG_INNER_LOOP.into()), low.1 == 0)
+        };
+        pairs.min_by_key(length).map_or(0, |(low, _)| low.1)
     }
 
     /// The indices whose greatest or least a bound is, each with its slope.

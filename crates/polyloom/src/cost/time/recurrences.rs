@@ -61,7 +61,10 @@ impl Compiler<'_> {
                         found.forbids_vectors |= !self.dialect.is_clang || !chains.is_empty();
                     }
                     (true, 1.., Some(chain)) => {
-                        let cycles = (chain.cycles + FORWARDING_CYCLES) / distance as f64;
+                        // Compilers keep what the last iteration stored in a register.
+                        let is_kept = distance == 1 && !self.is_reloaded(write, flow);
+                        let delay = if is_kept { 0.0 } else { FORWARDING_CYCLES };
+                        let cycles = (chain.cycles + delay) / distance as f64;
                         found.cycles = found.cycles.max(cycles);
                         found.forbids_vectors |= distance < 8;
                     }

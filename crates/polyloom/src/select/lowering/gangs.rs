@@ -149,9 +149,10 @@ fn has_as_good(group: &Group, member: &Member, most: u32) -> Result<bool> {
         Order::Loop(row, body) => {
             let own = group.components().into_iter().find(|it| it.contains(&member.statement));
             let own = group.only(&own.unwrap_or_default());
-            // A gang further out uses its copies more often, so one around loops must be better outright.
+            // A nest that must first be cut out of its loop has to be better outright.
             let is_nest = matches!(&own.order, Order::Loop(_, body) if !body.is_straight());
-            let is_good = cost_of(group, member, row)? + u32::from(is_nest) <= most
+            let burden = u32::from(is_nest && group.carries(row)?);
+            let is_good = cost_of(group, member, row)? + burden <= most
                 && is_free(&own, row, LONG_INNER_LOOP)?;
             Ok(is_good
                 || has_as_good(&group.enter(row)?.with_order((**body).clone()), member, most)?)
