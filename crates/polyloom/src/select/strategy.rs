@@ -126,7 +126,7 @@ impl Facts<'_> {
         }
     }
 
-    /// The first strategy's plan or the one in gangs, whichever gains more.
+    /// The first strategy's plan if it clearly gains more than the one in gangs, whose gain is the surer.
     fn opening(&self, first: Strategy, pricing: &Pricing) -> Result<Priced, Stop> {
         let is_forced = self.options.vectorize == Vectorize::Always;
         let first_plan = || pricing.price(self.plan(first)?);
@@ -145,7 +145,7 @@ impl Facts<'_> {
         let is_search = first.scheduler == Scheduler::Pluto;
         let work = (work_left() / 10 * 9).min(if is_search { WORK_BESIDE_GANGS } else { u64::MAX });
         match budget::within(Budget { work, time: self.options.time_budget }, first_plan) {
-            Ok(priced) if priced.score > in_gangs.score => Ok(priced),
+            Ok(priced) if priced.score > MARGIN * in_gangs.score => Ok(priced),
             Ok(_) | Err(Stop::NoSchedule(_) | Stop::Exhausted(_)) => Ok(in_gangs),
             Err(stop) => Err(stop),
         }

@@ -1,6 +1,7 @@
 //! What one iteration of a loop hands to later ones: how long they wait for it, and whether vector
 //! code could keep that order.
 
+use super::Role;
 use super::dataflow::{Access, Cell, Dataflow};
 use super::pace::Compiler;
 use crate::loops::{Atom, Index, Loop};
@@ -62,7 +63,12 @@ impl Compiler<'_> {
                     }
                     (true, 1.., Some(chain)) => {
                         // Compilers keep what the last iteration stored in a register.
-                        let is_kept = distance == 1 && !self.is_reloaded(write, flow);
+                        // A plan must not count on that beside other stores.
+                        let stores =
+                            flow.accesses.iter().filter(|it| it.moves && it.written.is_some());
+                        let is_kept = distance == 1
+                            && !self.is_reloaded(write, flow)
+                            && (self.role == Role::Original || stores.count() == 1);
                         let delay = if is_kept { 0.0 } else { FORWARDING_CYCLES };
                         let cycles = (chain.cycles + delay) / distance as f64;
                         found.cycles = found.cycles.max(cycles);

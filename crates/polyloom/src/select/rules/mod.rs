@@ -55,7 +55,9 @@ pub const RIVALS: [(Strategy, Challenges); 8] = [
     (by(TwoPhase), |it, best| best.scheduler == Rows && it.is_small()),
     // Gangs may do more for a fused nest than tiles and jams.
     (Strategy { may_tile: false, ..by(TwoPhase) }, |it, best| {
-        it.has_temporaries() && it.may_tile() && best.gains(Gain::Vectorized)
+        let is_it =
+            best.scheduler == TwoPhase && !best.gains(Gain::Tiled) && !best.gains(Gain::Jammed);
+        it.has_temporaries() && it.may_tile() && best.gains(Gain::Vectorized) && !is_it
     }),
     (by(Pluto), |it, _| it.is_small()),
     (by(Original), |_, best| best.scheduler != Original),
