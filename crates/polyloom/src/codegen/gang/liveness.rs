@@ -208,12 +208,11 @@ pub fn largest_inner_loop(body: &[Stmt]) -> usize {
     };
     each_stmt(body, &mut |stmt| match &stmt.kind {
         Kind::For(_) if !stmt.body.iter().any(Stmt::has_loop) => measure(&stmt.body),
-        Kind::Leaf(_, code) => each_code(code, true, &mut |code| match code {
+        Kind::Leaf(_, code) => each_code(code, true, &mut |code| {
             // Only a loop over single lanes has a step.
-            Code::While { body, step: None, .. } => {
+            if let Code::While { body, step: None, .. } = code {
                 measure(&[Kind::Leaf(None, body.clone()).alone(None)]);
             }
-            _ => {}
         }),
         _ => {}
     });
