@@ -3,8 +3,9 @@
 use crate::ir::library::MathCalls;
 use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
+use crate::loops::{DATA_DEPENDENT_TRIPS, HELPER_TRIPS};
 use crate::model::scop::{Scop, Statement, Work};
-use crate::target::thresholds::{CALL_WEIGHT, DATA_DEPENDENT_TRIPS, GREATEST_WEIGHT, HELPER_TRIPS};
+use crate::target::thresholds::{CALL_WEIGHT, GREATEST_WEIGHT};
 use std::collections::BTreeSet;
 
 /// How many plain instances one of this statement is worth, given the loops and calls inside it.

@@ -19,7 +19,7 @@ pub use index::{Atom, Index, Test};
 pub use indexer::Indexer;
 pub use names::{Given, Name, Names, is_word_character, words};
 pub use storage::{Address, Placement, Storage, StorageId, Store, VectorType};
-pub use trips::{helper_trips, usual_trips};
+pub use trips::{DATA_DEPENDENT_TRIPS, HELPER_TRIPS, helper_trips, usual_trips};
 pub use value::{Code, Mask, Op, Value};
 
 use crate::ir::types::{Integer, Rank, Type, TypeKind};

@@ -3,7 +3,11 @@
 use super::{Op, Value};
 use crate::ir::syntax;
 use crate::ir::tree::{ExprKind, Stmt, StmtKind};
-use crate::target::thresholds::{DATA_DEPENDENT_TRIPS, HELPER_TRIPS};
+
+/// The iterations of a loop that data controls, which may be short.
+pub const DATA_DEPENDENT_TRIPS: i64 = 32;
+/// The iterations of a loop in a helper, which usually runs along a row.
+pub const HELPER_TRIPS: i64 = 512;
 
 /// Of a loop with this test before its body.
 pub fn usual_trips(test: Option<&Value>) -> usize {

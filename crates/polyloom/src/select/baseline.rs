@@ -12,6 +12,7 @@ use crate::deps::{self, Dependences};
 use crate::model::scop::{Parameter, Scop};
 use crate::target::machine::Machine;
 use crate::{codegen, model};
+use polyloom_isl::Dim;
 use std::rc::Rc;
 
 pub struct Baseline {
@@ -19,6 +20,13 @@ pub struct Baseline {
     plain: Profile,
     /// Of the user's loops, if they differ, with the place of each parameter among the planned model's.
     written: Option<(Profile, Vec<usize>)>,
+    products: Vec<Product>,
+}
+
+/// Two loops that the planned model has collapsed. Only their product is among its sizes.
+struct Product {
+    whole: usize,
+    factors: Vec<usize>,
 }
 
 impl Baseline {
@@ -44,6 +52,7 @@ impl Baseline {
         });
         Ok(Baseline {
             written: written.transpose()?,
+            products: products(&region.scop),
             plain: profile(&region.scop, &region.dependences)?,
         })
     }
@@ -56,11 +65,30 @@ impl Baseline {
         let mut time = self.plain.time(values, threads);
         if let Some((profile, places)) = &self.written {
             // The statements stay the plain model's, since a plan's are compared with them.
+            let mut values = values.to_vec();
+            for Product { whole, factors } in &self.products {
+                let lengths = [values[*whole]].into_iter().chain(std::iter::repeat(1.0));
+                factors.iter().rev().zip(lengths).for_each(|(&at, length)| values[at] = length);
+            }
             let own: Vec<f64> = places.iter().map(|&at| values[at]).collect();
             time.counts = profile.time(&own, threads).counts;
         }
         time
     }
+}
+
+fn products(scop: &Scop) -> Vec<Product> {
+    let is_size = |at: usize| {
+        scop.statements.iter().any(|it| it.domain.involves_dims(Dim::Param, at, 1) != Ok(false))
+    };
+    let place = |name: &String| scop.parameters.iter().position(|it| it.name == *name);
+    let product = |whole: usize| {
+        let factors: Vec<usize> =
+            scop.parameters[whole].factors.iter().map(place).collect::<Option<_>>()?;
+        (is_size(whole) && !factors.iter().any(|&it| is_size(it)))
+            .then_some(Product { whole, factors })
+    };
+    (0..scop.parameters.len()).filter_map(product).collect()
 }
 
 fn place_in(scop: &Scop, parameter: &Parameter) -> Result<usize, Stop> {

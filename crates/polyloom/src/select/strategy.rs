@@ -17,7 +17,8 @@ use crate::plan::BreakEven;
 use crate::schedule::periodic::Cut;
 use crate::target::prices::MARGIN;
 use crate::target::thresholds::{
-    HEADROOM_FOR_RIVALS, MOST_EFFORT_FOR_RIVALS, WORK_BESIDE_GANGS, WORK_FOR_RIVALS,
+    HEADROOM_FOR_RIVALS, LEAD_OVER_GANGS, MOST_EFFORT_FOR_RIVALS, WORK_BESIDE_GANGS,
+    WORK_FOR_RIVALS,
 };
 use polyloom_isl::{Budget, work_done, work_left};
 
@@ -126,7 +127,7 @@ impl Facts<'_> {
         }
     }
 
-    /// The first strategy's plan if it clearly gains more than the one in gangs, whose gain is the surer.
+    /// The first strategy's plan or the one in gangs, whichever gains more.
     fn opening(&self, first: Strategy, pricing: &Pricing) -> Result<Priced, Stop> {
         let is_forced = self.options.vectorize == Vectorize::Always;
         let first_plan = || pricing.price(self.plan(first)?);
@@ -145,7 +146,7 @@ impl Facts<'_> {
         let is_search = first.scheduler == Scheduler::Pluto;
         let work = (work_left() / 10 * 9).min(if is_search { WORK_BESIDE_GANGS } else { u64::MAX });
         match budget::within(Budget { work, time: self.options.time_budget }, first_plan) {
-            Ok(priced) if priced.score > MARGIN * in_gangs.score => Ok(priced),
+            Ok(priced) if priced.score > LEAD_OVER_GANGS * in_gangs.score => Ok(priced),
             Ok(_) | Err(Stop::NoSchedule(_) | Stop::Exhausted(_)) => Ok(in_gangs),
             Err(stop) => Err(stop),
         }

@@ -140,7 +140,8 @@ fn canonical(
     options: &Options,
 ) -> Option<Decision> {
     let may_differ = !matches!(options.scheduler, Scheduler::User | Scheduler::Original);
-    let region = (may_differ && !written.is_modest).then(|| unit.canonical(&written.region))??;
+    (may_differ && !written.is_modest).then_some(())?;
+    let region = budget::guarded(options, || Ok(unit.canonical(&written.region))).ok()??;
     let is_as_fast =
         region.obligations.baseline.is_none() && region.obligations.moved_reads.is_empty();
     (options.goal == Goal::Speed || is_as_fast).then_some(())?;

@@ -18,8 +18,6 @@ pub const LONGEST_SHUFFLED_STRIDE: f64 = 8.0;
 /// Sets fill unevenly, so hits fade out between these shares of a cache's capacity.
 pub const ALL_HIT: f64 = 0.8;
 pub const ALL_MISS: f64 = 1.3;
-/// The lines of its first cache whose addresses may agree within a page.
-pub const CACHE_WAYS: usize = 8;
 /// It prefetches so many streams, each after its first few lines.
 pub const PREFETCHED_STREAMS: f64 = 16.0;
 pub const UNPREFETCHED_BYTES: f64 = 256.0;

@@ -64,6 +64,8 @@ pub struct Parameter {
     pub known_value: Option<i64>,
     /// Whether the value takes floating-point arithmetic that the original might not do.
     pub may_raise: bool,
+    /// The names of the parameters whose product it is, if it is one. Only estimates may use them.
+    pub factors: Vec<String>,
 }
 
 /// Leaves generated bounds 2^15 of headroom in 64 bits.

@@ -12,8 +12,12 @@ use super::{Pass, edit};
 use crate::ir::region::Storage;
 use crate::ir::syntax;
 use crate::ir::tree::{BinaryOp, Expr, ExprKind, Stmt, StmtKind};
-use crate::target::processor::{CACHE_WAYS, PREFETCHED_STREAMS};
 use std::collections::BTreeSet;
+
+/// What a processor prefetches at a time.
+const MOST_STREAMS: usize = 16;
+/// The lines of its first cache whose addresses may agree within a page.
+const CACHE_WAYS: usize = 8;
 
 pub(super) fn run(pass: &mut Pass, place: &Place) -> Option<Replacement> {
     let StmtKind::For { body, .. } = &place.stmt.kind else { return None };
@@ -24,7 +28,7 @@ pub(super) fn run(pass: &mut Pass, place: &Place) -> Option<Replacement> {
     };
     let ExprKind::Assign(op, target, value) = &whole.kind else { return None };
     let acts = &mut |it: &Expr| it.stores() || matches!(it.kind, ExprKind::Call(..));
-    (streams(pass, value).len() as f64 > PREFETCHED_STREAMS
+    (streams(pass, value).len() > MOST_STREAMS
         && value.ty.is_arithmetic()
         && syntax::reaches_memory(target)
         && !target.any(acts)
@@ -37,7 +41,7 @@ pub(super) fn run(pass: &mut Pass, place: &Place) -> Option<Replacement> {
         terms.push((*op, &**right));
         first = left;
     }
-    (terms.len() as f64 > PREFETCHED_STREAMS / 2.0).then_some(())?;
+    (terms.len() > MOST_STREAMS / 2).then_some(())?;
     let name = pass.unit.fresh_name(&format!("sum_{}", pass.region.symbols.len()));
     let id = pass.region.add_symbol(name, value.ty.decayed(), Storage::Region, whole.span);
     let (sum, mut statements) = (pass.variable(id), vec![edit::declare(id)]);
@@ -76,6 +80,10 @@ fn streams(pass: &Pass, value: &Expr) -> BTreeSet<String> {
             ExprKind::Variable(id) => id.0.to_string(),
             ExprKind::Member { field, .. } => {
                 format!("{}.{field}", name(pass, array.operands()[0])?)
+            }
+            // `constant` would take the region's variables for the program's.
+            ExprKind::Index(rows, at) if !at.is_formula() || !syntax::variables(at).is_empty() => {
+                name(pass, rows)?
             }
             ExprKind::Index(rows, at) => match pass.constant(at) {
                 Some(at) => format!("{}[{at}]", name(pass, rows)?),

@@ -298,6 +298,9 @@ impl Parameters {
                 entry.parameter.known_value = values
                     .iter()
                     .try_fold(1i64, |all, next| all.checked_mul(self.known_value(next)?));
+                let names =
+                    values.iter().map(|it| Some(self.get(self.as_parameter(it)?).name.clone()));
+                entry.parameter.factors = names.collect::<Option<_>>().unwrap_or_default();
                 let index = self.add(entry);
                 self.products.insert(all.to_vec(), index);
                 self.function(index, depth)?
