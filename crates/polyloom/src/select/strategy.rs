@@ -12,6 +12,7 @@ use super::rules::{self, own_threads};
 use super::stop::Stop;
 use super::{AnalysedRegion, budget, planning, user_schedule};
 use crate::codegen::folding::loses_folded_calls;
+use crate::diag::Gain;
 use crate::options::{Caution, Goal, Options, Scheduler, Tiling, Vectorize};
 use crate::plan::BreakEven;
 use crate::schedule::periodic::Cut;
@@ -147,6 +148,10 @@ impl Facts<'_> {
         let work = (work_left() / 10 * 9).min(if is_search { WORK_BESIDE_GANGS } else { u64::MAX });
         match budget::within(Budget { work, time: self.options.time_budget }, first_plan) {
             Ok(priced) if priced.score > LEAD_OVER_GANGS * in_gangs.score => Ok(priced),
+            // Packed panels avoid the conflict misses of a walk down columns, which the model does not see.
+            Ok(priced) if priced.score > 0.0 && priced.candidate.gains(Gain::RegisterBlocked) => {
+                Ok(priced)
+            }
             Ok(_) | Err(Stop::NoSchedule(_) | Stop::Exhausted(_)) => Ok(in_gangs),
             Err(stop) => Err(stop),
         }

@@ -27,8 +27,12 @@ pub fn prune(scop: &Scop, draft: &mut Draft, machine: &Machine) -> Result<()> {
     indexer.parameters.clone_from(&draft.parameters);
     let layouts =
         &Layouts::new(&indexer, &draft.storages, &Unroller::new(scop, &draft.parameters))?;
-    let compiler =
-        Compiler { dialect, vector_bytes: machine.vector_bytes as f64, layouts, role: Role::Plan };
+    let compiler = Compiler {
+        dialect,
+        vector_bytes: machine.vector_bytes as f64,
+        layouts,
+        role: Role::Original,
+    };
     let judge = Judge { scop, storages: &draft.storages, compiler, parameters: &draft.parameters };
     judge.statements(&mut draft.body);
     Ok(())
@@ -81,6 +85,10 @@ impl Judge<'_> {
                 Loop { last: Index::variable(&"n".into()), ..(**own).clone() }
             };
             let flow = Dataflow::of(&self.scop.region, self.storages, Some(own), body);
+            // Compilers gather along a stride as well as a gang does, but seldom through a table.
+            let looks_up = flow.accesses.iter().any(|it| it.follows_data);
+            let role = if looks_up { Role::Plan } else { Role::Original };
+            let compiler = Compiler { role, ..self.compiler };
             let mut leaves = 0;
             body.iter().for_each(|it| {
                 _ = it.any(&mut |it| {
@@ -89,7 +97,7 @@ impl Judge<'_> {
                 })
             });
             walk::in_full(
-                &self.compiler.pace(Some(own), &flow, leaves, !has_loop(body), None),
+                &compiler.pace(Some(own), &flow, leaves, !has_loop(body), None),
                 trips as f64,
             )
         };
