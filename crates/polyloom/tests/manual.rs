@@ -123,7 +123,16 @@ fn each_transformation_keeps_the_bits_and_is_one_that_polyloom_makes() {
     assert_eq!(String::from_utf8_lossy(&ran.stdout), "");
     let summary = String::from_utf8_lossy(&ran.stderr);
     assert_eq!(summary.lines().count(), examples.len(), "{summary}");
-    for ((_, (_, after)), done) in examples.iter().zip(summary.lines()) {
+    // An example names this option where a gang would take the place of its rewrite.
+    let script = "polyloom opt all.c -o out.c --target avx2 --thread-work 0 --vectorize never";
+    let plain = succeed("the examples", &mut shell(folder.path(), script)).unwrap().stderr;
+    let plain = String::from_utf8_lossy(&plain);
+    for ((_, (before, after)), done) in examples.iter().zip(summary.lines()) {
+        let own = |it: &&str| it.split(' ').nth(1) == done.split(' ').nth(1);
+        let done = match before.contains("--vectorize never") {
+            true => plain.lines().find(own).unwrap(),
+            false => done,
+        };
         let named = after.lines().next().unwrap().split([':', ',']).skip(1);
         // polyloom writes vector code only for x86-64.
         for word in named.filter(|&it| it != " vectorized" || cfg!(target_arch = "x86_64")) {
