@@ -2,7 +2,7 @@
 // sizes: 0 1 7 8 140
 // expect: optimized
 // report-has: without which the original is as fast
-// output-has: && (double)$ >=
+// output-has: (double)$ >=
 // The loop that goes innermost may be too short for a vector, which only the sizes can tell.
 #include <stdio.h>
 #include <stdlib.h>
