@@ -127,6 +127,12 @@ impl Op {
             || matches!(self, Register(_) | Simd(..) | Lane | Likely | Trips(_))
     }
 
+    /// Whether its first operand decides if the original evaluates the others.
+    pub fn branches(&self) -> bool {
+        use BinaryOp::{And, Or};
+        matches!(self, Op::Conditional | Op::Select(_) | Op::Eager(..) | Op::Binary(And | Or))
+    }
+
     /// Whether it stands for an access, or for a function of the iterators.
     pub fn is_from_model(&self) -> bool {
         matches!(self, Op::Element(_) | Op::Vector(..) | Op::Index(_))

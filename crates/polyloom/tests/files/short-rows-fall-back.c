@@ -1,6 +1,7 @@
 // options: --target avx2
 // sizes: 0 1 7 8 140
 // expect: optimized
+// report-has: n >=
 // report-has: without which the original is as fast
 // output-has: (double)$ >=
 // The loop that goes innermost may be too short for a vector, which only the sizes can tell.

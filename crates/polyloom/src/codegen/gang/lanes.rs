@@ -288,13 +288,7 @@ impl Builder<'_> {
             let lanes = self.value(value)?;
             *value = self.named(lanes)?;
         } else if is_late {
-            let branches = matches!(
-                value.op,
-                Op::Conditional
-                    | Op::Select(_)
-                    | Op::Eager(..)
-                    | Op::Binary(BinaryOp::And | BinaryOp::Or)
-            );
+            let branches = value.op.branches();
             let certain = if branches { 1 } else { value.operands.len() };
             value.spelling = None;
             value.operands[..certain]

@@ -166,13 +166,7 @@ impl<'c> Check<'c> {
         if let Some(target) = value.target() {
             self.store(target, at, guards)?;
         }
-        let branches = matches!(
-            value.op,
-            Op::Conditional
-                | Op::Select(_)
-                | Op::Eager(..)
-                | Op::Binary(BinaryOp::And | BinaryOp::Or)
-        );
+        let branches = value.op.branches();
         let mut operands = value.operands.iter().enumerate();
         operands.try_for_each(|(place, it)| {
             self.value(it, whole, at, guards + usize::from(branches && place > 0))
