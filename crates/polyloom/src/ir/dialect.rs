@@ -1,6 +1,8 @@
 //! What the compiler's flags and the file's own calls change about the meaning of C, and what the
 //! compiler will do with it.
 
+use super::types::{Rank, Type};
+
 /// The condition for `#if` that shows that the compiler may reorder sums. Since gcc 12,
 /// `__FAST_MATH__` alone does not.
 pub const REORDERING_BUILD: &str = "(defined __ASSOCIATIVE_MATH__ || \
@@ -54,6 +56,13 @@ pub struct Dialect {
     pub has_openmp: bool,
     /// The target has a fused multiply-add, and the compiler may use it for `a * b + c`.
     pub fuses_multiply_add: bool,
+}
+
+impl Dialect {
+    /// Whether the compiler must assume that a store of this type changes a pointer or a size in memory.
+    pub fn may_change_pointers(&self, stored: &Type) -> bool {
+        self.types_alias || stored.as_integer().is_some_and(|it| it.rank == Rank::Char)
+    }
 }
 
 /// Which loops the compiler vectorizes.

@@ -18,8 +18,7 @@ use crate::plan::BreakEven;
 use crate::schedule::periodic::Cut;
 use crate::target::prices::MARGIN;
 use crate::target::thresholds::{
-    HEADROOM_FOR_RIVALS, LEAD_OVER_GANGS, MOST_EFFORT_FOR_RIVALS, WORK_BESIDE_GANGS,
-    WORK_FOR_RIVALS,
+    HEADROOM_FOR_RIVALS, MOST_EFFORT_FOR_RIVALS, WORK_BESIDE_GANGS, WORK_FOR_RIVALS,
 };
 use polyloom_isl::{Budget, work_done, work_left};
 
@@ -128,15 +127,19 @@ impl Facts<'_> {
         }
     }
 
-    /// The first strategy's plan or the one in gangs, whichever gains more.
+    /// The first strategy's plan or the one in gangs, whichever gains more. The latter wins where the
+    /// model cannot tell, since it depends less on what the compiler makes of it.
     fn opening(&self, first: Strategy, pricing: &Pricing) -> Result<Priced, Stop> {
         let is_forced = self.options.vectorize == Vectorize::Always;
         let first_plan = || pricing.price(self.plan(first)?);
-        // Fusion by rows also saves memory, so any gain in time is enough for it.
         if first.scheduler == Scheduler::Rows && !is_forced {
             let priced = first_plan()?;
-            let in_gangs = if priced.score > 0.0 { None } else { self.in_gangs(pricing)? };
-            return Ok(in_gangs.unwrap_or(priced));
+            // Where fusion by rows saves memory, any gain in time is enough for it.
+            if priced.score > 0.0 && priced.candidate.gains(Gain::Contracted) {
+                return Ok(priced);
+            }
+            let in_gangs = self.in_gangs(pricing)?;
+            return Ok(in_gangs.filter(|it| MARGIN * it.score >= priced.score).unwrap_or(priced));
         }
         let in_gangs = match self.in_gangs(pricing)? {
             None => return first_plan(),
@@ -147,7 +150,7 @@ impl Facts<'_> {
         let is_search = first.scheduler == Scheduler::Pluto;
         let work = (work_left() / 10 * 9).min(if is_search { WORK_BESIDE_GANGS } else { u64::MAX });
         match budget::within(Budget { work, time: self.options.time_budget }, first_plan) {
-            Ok(priced) if priced.score > LEAD_OVER_GANGS * in_gangs.score => Ok(priced),
+            Ok(priced) if priced.score > MARGIN * in_gangs.score => Ok(priced),
             // Packed panels avoid the conflict misses of a walk down columns, which the model does not see.
             Ok(priced) if priced.score > 0.0 && priced.candidate.gains(Gain::RegisterBlocked) => {
                 Ok(priced)

@@ -102,3 +102,5 @@ pub const MARGIN: f64 = 1.25;
 /// What a plan is charged for all that the model does not see in a short call, such as more code to
 /// fetch and more branches to learn.
 pub const UNSEEN_NANOSECONDS: f64 = 200.0;
+/// The same where a loop repeats the region, which leaves its code fetched and its branches learnt.
+pub const UNSEEN_IN_A_LOOP: f64 = 25.0;

@@ -56,8 +56,6 @@ pub const TRUST_IN_THE_USER: f64 = 2.0;
 pub const HEADROOM_FOR_RIVALS: f64 = 3.0;
 /// The operations of isl that the rivals of any plan may take: a few hundredths of a second.
 pub const WORK_FOR_RIVALS: u64 = 150_000;
-/// A plan in gangs wins a tie, since it depends less on what the compiler makes of it.
-pub const LEAD_OVER_GANGS: f64 = 1.05;
 /// What Pluto may take once a plan in gangs gains. Its integer programs have no useful bound.
 pub const WORK_BESIDE_GANGS: u64 = 3_000_000;
 /// Where far more is to be gained, they may take up to this many times as much.

@@ -200,6 +200,10 @@ impl Builder<'_> {
             // The second vector ends at the last element, and so overlaps the first by one.
             let high =
                 if step == -1 { low.clone() } else { self.vector_at(lowest, lanes as i128 - 1) };
+            if step == 2 && lanes as u64 * bytes(&place.ty) == 32 {
+                let even = self.every_other(&low, &high);
+                return Some(self.bits(&even, &element));
+            }
             let places = (0..lanes).map(|it| {
                 step.unsigned_abs() as usize * if step > 0 { it } else { lanes - 1 - it }
             });

@@ -148,6 +148,16 @@ impl Builder<'_> {
         self.copy("t", self.shuffled(a, b, each))
     }
 
+    /// The even lanes of one vector and the odd lanes of another: a shuffle within halves, and then
+    /// one of quarters. gcc would take three dearer ones for the same.
+    pub fn every_other(&mut self, low: &Value, high: &Value) -> Value {
+        let half = length(low) / 2;
+        let places = (0..half).step_by(2).chain((half + 1..2 * half).step_by(2)).collect_vec();
+        let mixed = self.in_halves(low, high, &places);
+        let quarter = |at: usize| at * half / 2..(at + 1) * half / 2;
+        self.shuffled(&mixed, &mixed, [0, 2, 1, 3].into_iter().flat_map(quarter))
+    }
+
     /// The rows of records that lie one after another. The last load ends at the last field.
     fn load_rows(&mut self, records: &Records) -> Option<Vec<Value>> {
         let (stride, size, lanes) = (records.stride?, records.element_bytes(), self.shape.lanes);

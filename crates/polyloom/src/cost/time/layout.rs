@@ -21,6 +21,8 @@ pub struct Layout {
     /// Whether only the region uses it, and whether it is allocated anew for each run.
     pub is_temporary: bool,
     pub is_fresh: bool,
+    /// Whether its elements are fields, behind a pointer that generated code loads for each of them.
+    pub is_reloaded: bool,
     /// What a compiler knows of where it lies. `None` for a local array.
     origin: Option<Origin>,
     /// The first of the fields that share its cache lines.
@@ -128,6 +130,7 @@ fn of_array(indexer: &Indexer, id: ArrayId) -> Result<Layout> {
         is_inspected: false,
         is_temporary: array.is_temporary(),
         is_fresh: array.is_temporary() && symbol.is_some_and(|it| !it.ty.is_array()),
+        is_reloaded: is_field && indexer.scop.has_loaded_base(id),
         origin: footprint.map(|it| it.origin),
         lines_of: beside.first().map(|it| it.0),
     })
@@ -162,6 +165,7 @@ fn of_storage(storage: &Storage) -> Layout {
         is_inspected: false,
         is_temporary: is_on_heap,
         is_fresh: is_on_heap,
+        is_reloaded: false,
         origin: is_on_heap.then_some(Origin::Pointer),
         lines_of: None,
     }

@@ -34,7 +34,7 @@ use crate::model::assumptions::Test;
 use crate::model::scop::Scop;
 use crate::options::{Hierarchy, MemoryLevel};
 use crate::target::machine::Machine;
-use crate::target::prices::{MARGIN, Term, UNSEEN_NANOSECONDS};
+use crate::target::prices::{MARGIN, Term, UNSEEN_IN_A_LOOP, UNSEEN_NANOSECONDS};
 use crate::target::processor::{OWN_SHARE, PAGE_BYTES, SHARED_BANDWIDTH, TRANSLATED_PAGES};
 use crate::target::thresholds::MAPPED_BYTES;
 use crate::target::tuning::CACHE_LINE_BYTES;
@@ -67,6 +67,7 @@ pub struct Profile {
     strips: Vec<(usize, Numeric)>,
     /// What each run costs at any size.
     fixed: Counts,
+    unseen: f64,
     role: Role,
     pub has_threads: bool,
 }
@@ -82,6 +83,8 @@ pub struct Time {
     instances: f64,
     /// The nanoseconds that a first call takes more, to map its temporaries.
     first_touch: f64,
+    /// Those that a plan is charged for what the model does not see.
+    unseen: f64,
 }
 
 /// What one run asks of a machine.
@@ -101,8 +104,7 @@ impl Time {
     /// plan's work, but it has no less than the original.
     pub fn speedup(&self, original: &Time) -> f64 {
         let seen = ((self.instances + 1.0) / (original.instances + 1.0)).min(1.0);
-        let (before, after) =
-            (original.nanoseconds() * seen, self.nanoseconds() + UNSEEN_NANOSECONDS);
+        let (before, after) = (original.nanoseconds() * seen, self.nanoseconds() + self.unseen);
         // What a first call saves on pages makes up for the margin, but never for a loss in later ones.
         let first = (before + original.first_touch) / (after + self.first_touch);
         first.clamp(before / after, before / after * MARGIN)
@@ -134,6 +136,10 @@ impl Profile {
                 role,
             },
             shared: shared.map(|it| it.span).collect(),
+            reloading: match role {
+                Role::Original => super::reloads::loops(&scop.region),
+                Role::Plan => Default::default(),
+            },
             names: names.clone(),
             count: 0,
             width: 1,
@@ -166,6 +172,7 @@ impl Profile {
                 .map(|(at, rows)| (*at, Numeric::new(rows, names)))
                 .collect(),
             fixed,
+            unseen: if scop.region.is_in_loop { UNSEEN_IN_A_LOOP } else { UNSEEN_NANOSECONDS },
             role,
             has_threads,
         })
@@ -229,6 +236,7 @@ impl Profile {
             least: walk.least.hypot(unavoidable),
             instances: walk.instances,
             first_touch,
+            unseen: self.unseen,
         }
     }
 

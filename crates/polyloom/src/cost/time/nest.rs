@@ -10,6 +10,7 @@ use crate::loops::{Atom, Index, Indexer, Loop, Name, Storage, Test, Value};
 use crate::target::prices::Term;
 use itertools::Itertools;
 use polyloom_isl::Result;
+use std::collections::BTreeSet;
 
 /// Larger divisors are the sides of tiles, whose bounds change slowly.
 const LONGEST_PERIOD: i128 = 16;
@@ -108,6 +109,8 @@ pub struct Builder<'a> {
     pub compiler: Compiler<'a>,
     /// The loops of the text that the user's pragmas share out, if those apply.
     pub shared: Vec<Span>,
+    /// Those that load their bounds or pointers again after each store.
+    pub reloading: BTreeSet<Span>,
     /// The coordinates of the point.
     pub names: Vec<Name>,
     pub count: usize,
@@ -166,7 +169,13 @@ impl Builder<'_> {
         let outer = self.names.last().map(|it| &**it).filter(|it| !it.is_empty() && !moves(it));
         let flow = Dataflow::of(&self.indexer.scop.region, self.storages, header, body);
         let skipped = header.map_or(0, |it| self.skipped(it, &leaves));
-        let may_have_vectors = !unroll::has_loop(body) && skipped == 0;
+        let is_reloading = |leaf: &&Item| {
+            let Item::Leaf(Some(id), _) = leaf else { return false };
+            let innermost = self.indexer.scop.statement(*id).loops.last();
+            innermost.is_some_and(|it| self.reloading.contains(&it.span))
+        };
+        let may_have_vectors =
+            !unroll::has_loop(body) && skipped == 0 && !leaves.iter().any(is_reloading);
         let mut pace = self.compiler.pace(header, &flow, leaves.len(), may_have_vectors, outer);
         if let Some(first) = pace.leaves.first_mut() {
             first.counts[0][Term::Iteration] += skipped as f64;

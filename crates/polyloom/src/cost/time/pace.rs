@@ -240,7 +240,11 @@ impl Compiler<'_> {
                 };
                 counts[term] +=
                     registers * if is_conditional && class == Class::Load { 2.0 } else { 1.0 };
-                counts[Term::Shuffle] += registers * (step - 1.0).abs().min(step.abs()).min(4.0);
+                // Compilers take three shuffles for two where elements cross the halves of a register.
+                let crossing =
+                    if self.vector_bytes >= 32.0 && step.abs() > 1.0 { 1.5 } else { 1.0 };
+                counts[Term::Shuffle] +=
+                    crossing * registers * (step - 1.0).abs().min(step.abs()).min(4.0);
                 counts[Term::Shuffle] += if bytes < widest.max(2.0) { registers } else { 0.0 };
             }
             (Class::Load | Class::Store, _) => {

@@ -29,10 +29,14 @@ impl Compiler<'_> {
         let dialect = self.dialect;
         let inside = flow.instructions.iter().filter(|it| it.leaf.is_some() && it.times > 0.0);
         let has_masks = self.vector_bytes >= 32.0;
+        let is_look_up =
+            |it: &Instruction| it.access.is_none_or(|at| flow.accesses[at].follows_data);
         let is_obstacle = |it: &Instruction| match it.class {
             _ if it.lanes > 0 => true,
             Class::IntegerDivision | Class::CheckedRoot | Class::Scalar | Class::Call => true,
             Class::Store if it.access.is_none() => true,
+            // There is no gather of narrow elements.
+            Class::Load if it.bytes < 4.0 && is_look_up(it) => true,
             Class::Float | Class::Division | Class::VectorCall => {
                 it.is_conditional && dialect.trapping_math
             }
@@ -42,6 +46,10 @@ impl Compiler<'_> {
         if flow.has_inner_loop || header.barrier.is_some() || inside.clone().any(is_obstacle) {
             return None;
         }
+        let is_reloaded =
+            |it: &Access| self.layouts.of(it.cell.object).is_some_and(|it| it.is_reloaded);
+        let stores_bytes = inside.clone().any(|it| it.class == Class::Store && it.bytes == 1.0);
+        (!stores_bytes || !flow.accesses.iter().any(is_reloaded)).then_some(())?;
         // gcc fills a vector with the narrowest elements, and clang with the widest.
         let width = self.widths(flow).reduce(if dialect.is_clang { f64::max } else { f64::min })?;
         let lanes = (self.vector_bytes / width).floor();

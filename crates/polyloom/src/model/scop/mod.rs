@@ -18,6 +18,7 @@ pub use formula::Formula;
 use crate::diag::Span;
 use crate::ir::region::{Region, SymbolId};
 use crate::ir::syntax;
+use crate::ir::syntax::is_pointer;
 use crate::ir::tree::{Expr, ExprId, ExprKind, Stmt, StmtKind};
 use crate::ir::types::Type;
 use assumptions::Assumption;
@@ -239,6 +240,20 @@ impl Scop {
 
     pub fn array(&self, id: ArrayId) -> &Array {
         &self.arrays[id.0]
+    }
+
+    /// Whether the way to an array's elements leads through a pointer that lies in memory.
+    pub fn has_loaded_base(&self, id: ArrayId) -> bool {
+        let array = self.array(id);
+        let Some((home, symbol)) = array.home.as_ref().zip(array.symbol) else { return false };
+        let (steps, symbol) = (&home.element.steps, self.region.symbol(symbol));
+        let before = steps.iter().rposition(|it| it.as_brackets().is_some()).unwrap_or(0);
+        let mut pointers = symbol.ty.levels().filter(|it| is_pointer(it));
+        let has_field = steps[..before].iter().any(|it| matches!(it, Step::Field(_)));
+        match symbol.storage.is_automatic() {
+            true => has_field && before > 1 || pointers.nth(1).is_some(),
+            false => has_field || pointers.next().is_some(),
+        }
     }
 
     /// Where an array is declared, or the region for one that polyloom made.

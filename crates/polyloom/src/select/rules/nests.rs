@@ -11,6 +11,7 @@
 //!
 //! All of it is a guess. It decides how much time a region gets, and never what the output computes.
 
+use crate::cost::reloads::reloads;
 use crate::cost::sizes::typical_length;
 use crate::cost::work;
 use crate::ir::library::MathCalls;
@@ -41,6 +42,8 @@ pub struct Loop {
     pub operations: usize,
     /// Whether it has a call, a division of integers, or a branch on data, for which compilers leave it scalar.
     pub defeats_compilers: bool,
+    /// Whether a compiler sees a dependence that any plan is rid of.
+    pub has_false_recurrence: bool,
 }
 
 /// An element of an array.
@@ -115,6 +118,7 @@ impl Walk<'_> {
     fn statement(&mut self, stmt: &Stmt) {
         match &stmt.kind {
             StmtKind::For { init, condition, step, body } => {
+                let id = self.loops.len();
                 let (outer, hidden) = (self.condition.take(), self.hidden);
                 if outer.as_ref().is_some_and(|test| test.is_data) {
                     self.hidden = self.open.len();
@@ -122,6 +126,10 @@ impl Walk<'_> {
                 init.iter().for_each(|stmt| self.statement(stmt));
                 self.repeat(init, condition.as_ref(), step.as_ref(), body);
                 (self.condition, self.hidden) = (outer, hidden);
+                if let Some(own) = self.loops.get_mut(id) {
+                    own.has_false_recurrence =
+                        reloads(self.region, stmt) || reads_ahead_of_its_store(body);
+                }
             }
             StmtKind::DoWhile(body, test) if stmt.is_loop() => {
                 self.repeat(&[], Some(test), None, body)
@@ -385,6 +393,26 @@ impl<'a> Range<'a> {
         let is_least = matches!(self.bound.kind, ExprKind::Conditional(..) | ExprKind::Call(..));
         is_least && syntax::mentions(self.bound, &[first].into())
     }
+}
+
+/// Whether a statement reads further along an array than an earlier one has stored, as in
+/// `a[i] = …; b[i] = a[i + 1];`.
+fn reads_ahead_of_its_store(body: &Stmt) -> bool {
+    let (mut stored, mut found) = (Vec::new(), false);
+    for stmt in syntax::as_list(body).iter().filter(|it| !it.has_loop()) {
+        let earlier = stored.len();
+        stmt.walk(&mut |node| {
+            if let ExprKind::Index(array, at) = &node.kind {
+                found |= stored[..earlier].iter().any(|&(own, place): &(&Expr, &Expr)| {
+                    syntax::same(own, array) && increment(place, at).is_some()
+                });
+            } else if let Some(ExprKind::Index(array, at)) = syntax::target(node).map(|it| &it.kind)
+            {
+                stored.push((array, at));
+            }
+        });
+    }
+    found
 }
 
 /// The `step` of `target = target + step`, or of `target = step + target`.

@@ -141,23 +141,34 @@ impl<'a> Body<'a> {
     /// The plain iterations that the body is worth, if a compiler is likely to leave it scalar and a gang is not.
     fn in_lanes(&self, iterations: f64) -> f64 {
         let Loop { operations, defeats_compilers, has_ordered_sum, .. } = *self.own;
+        // The canonical form has dropped a recurrence if it has moved a read.
+        let is_freed = self.own.has_false_recurrence
+            || !self.region.obligations.moved_reads.is_empty() && !has_ordered_sum;
         let written = self.references.iter().filter_map(|it| it.root).counts();
         let may_recur = written.values().any(|&it| it > 1)
             || self.references.iter().any(|it| !it.address.far.is_empty());
         let is_heavy = operations >= HEAVY_BODY;
         let stays_scalar = defeats_compilers
+            || is_freed
             || self.region.dialect.vectorizer != Vectorizer::Full
             || may_recur && self.is_nest() && operations >= FEWEST_OPERATIONS
             || is_heavy && (has_ordered_sum || may_recur);
-        // A single loop with a heavy body usually runs over a whole image, or all particles.
+        let is_long = iterations >= UNKNOWN_TRIPS;
         let iterations = match self.is_nest() {
             true => iterations,
+            // A single loop with a heavy body usually runs over a whole image, or all particles.
             false if is_heavy && iterations >= UNKNOWN_TRIPS / BLOCK_TRIPS => {
                 UNKNOWN_TRIPS * UNKNOWN_TRIPS
+            }
+            // This one is simple to plan, and its gain is certain.
+            false if is_freed && is_long && !defeats_compilers && operations > 1 => {
+                2.0 * LEAST_WORK / WORK_PER_ITERATION
             }
             false => 0.0,
         };
         if stays_scalar && operations > 0 {
+            // A branch or a call takes as long as the operations around it.
+            let operations = operations << usize::from(defeats_compilers);
             iterations * (operations as f64 / FEWEST_OPERATIONS as f64).max(1.0)
         } else {
             0.0

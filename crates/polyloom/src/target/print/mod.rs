@@ -13,6 +13,7 @@
 //! if (!done_) /* the original loops */
 //! ```
 
+mod bases;
 mod blocks;
 mod captures;
 mod entry;
@@ -95,7 +96,8 @@ fn fast_path(printer: Printer, loops: &Loops) -> Result<(Vec<Line>, Option<Strin
     let team = Team::new(&printer, loops)?;
     let errors = loops.notes_errors.then(|| Errors::new(printer));
     let (block, zero) = (printer.fresh("heap"), printer.fresh("zero"));
-    let values = Values { printer, storages: &loops.storages, zero: &zero };
+    let bases = bases::Bases::default();
+    let values = Values { printer, storages: &loops.storages, zero: &zero, bases: Some(&bases) };
     let mut body = Nest::new(values, errors.as_ref(), &block).statements(&loops.body)?;
     body.extend(final_values(&printer, loops)?);
     if let Some(errors) = &errors {

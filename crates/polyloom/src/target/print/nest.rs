@@ -50,8 +50,16 @@ impl<'a> Nest<'a> {
     fn statement(&mut self, Stmt { kind, body, .. }: &Stmt) -> Result<Vec<Line>> {
         let (values, printer) = (self.values, self.values.printer);
         Ok(match kind {
-            Kind::For(header) if !header.gangs.is_empty() => self.in_gangs(header, body)?,
-            Kind::For(header) => self.repeated(header, body)?,
+            Kind::For(header) => {
+                let mut print = || match header.gangs.is_empty() {
+                    true => self.repeated(header, body),
+                    false => self.in_gangs(header, body),
+                };
+                match values.bases {
+                    Some(bases) => bases.around(&printer, header, body, print)?,
+                    None => print()?,
+                }
+            }
             Kind::When(test) => {
                 Line::guarded(&[values.text(test, Binding::Conditional)?], self.statements(body)?)
             }

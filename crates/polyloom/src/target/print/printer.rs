@@ -7,7 +7,7 @@ use crate::ir::print;
 use crate::ir::tree::Expr;
 use crate::ir::types::Type;
 use crate::loops::{Atom, Index, Indexer, RuntimeName, Test, Value};
-use crate::model::scop::{ArrayId, Scop};
+use crate::model::scop::{ArrayId, Lvalue, Scop, Stride};
 use crate::target::runtime::Prelude;
 use itertools::Itertools;
 use polyloom_isl::{Error, Result, Set};
@@ -181,11 +181,22 @@ impl<'a> Printer<'a> {
     pub fn home_element(&self, array: ArrayId, subscripts: &[Index]) -> Result<String> {
         let array = self.scop.array(array);
         let homeless = || Error::Failed(format!("{} has no storage", array.name));
+        Ok(self.filled(&array.home.as_ref().ok_or_else(homeless)?.element, subscripts))
+    }
+
+    pub fn filled(&self, lvalue: &Lvalue, subscripts: &[Index]) -> String {
         let mut subscripts = subscripts.iter();
-        Ok(array.home.as_ref().ok_or_else(homeless)?.lvalue(|strides| {
-            let terms = strides.iter().zip(subscripts.by_ref());
-            let terms = terms.map(|(stride, subscript)| self.indexer.strided(subscript, stride));
-            self.index(&terms.fold(Index::default(), |sum, term| sum.plus(1, &term)))
-        }))
+        lvalue.filled(|strides| self.index(&self.offset(strides, subscripts.by_ref())))
+    }
+
+    /// What stands in one pair of brackets.
+    pub fn offset<'i>(
+        &self,
+        strides: &[Stride],
+        subscripts: impl Iterator<Item = &'i Index>,
+    ) -> Index {
+        let terms = strides.iter().zip(subscripts);
+        let terms = terms.map(|(stride, subscript)| self.indexer.strided(subscript, stride));
+        terms.fold(Index::default(), |sum, term| sum.plus(1, &term))
     }
 }

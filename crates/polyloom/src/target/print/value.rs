@@ -1,5 +1,6 @@
 //! The code of a leaf as C. A subtree that holds nothing generated keeps the user's spelling.
 
+use super::bases::Bases;
 use super::lines::Line;
 use super::printer::Printer;
 use super::{gang, masks};
@@ -15,12 +16,13 @@ pub struct Values<'a> {
     pub storages: &'a [Storage],
     /// The name of a zero that the compiler cannot see.
     pub zero: &'a str,
+    pub bases: Option<&'a Bases>,
 }
 
 impl<'a> Values<'a> {
     /// For values that hold nothing generated.
     pub fn plain(printer: Printer<'a>) -> Values<'a> {
-        Values { printer, storages: &[], zero: "" }
+        Values { printer, storages: &[], zero: "", bases: None }
     }
 
     /// The `code`, after the declaration of the flags that it uses.
@@ -160,6 +162,9 @@ impl<'a> Values<'a> {
 
     fn element(&self, address: &Address) -> Result<String> {
         let (printer, array) = (self.printer, address.array);
+        if let Some(held) = self.bases.and_then(|it| it.element(&printer, address)) {
+            return Ok(held);
+        }
         let home = printer.scop.array(array).home.as_ref();
         let ends_flat = home.and_then(|it| it.last_brackets()).is_some_and(|it| it.len() > 1);
         let element =
