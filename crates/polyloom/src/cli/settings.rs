@@ -1,7 +1,7 @@
 //! The optimizer's options as command-line arguments.
 
 use super::plan_file::PlanFile;
-use super::values::{seconds, sizes};
+use super::values::{bytes, seconds, sizes};
 use crate::options::ranges::{
     MOST_BLOCK, MOST_BLOCK_TILE, MOST_COEFFICIENT, MOST_PERCENT, MOST_TILE,
 };
@@ -64,6 +64,9 @@ pub struct Settings {
     #[arg(long, value_name = "ROWS,COLUMNS,TERMS", value_parser = sizes::<3, MOST_BLOCK_TILE>)]
     #[arg(conflicts_with_all = ["tile_sizes", "no_tile"])]
     block_tile: Option<[u32; 3]>,
+    /// The most that a region's new arrays may take of the stack [default: by the target and the flags]
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
+    stack_budget: Option<u64>,
     /// Replay the choices that `polyloom tune` saved for each region
     #[arg(long, value_name = "FILE.plan")]
     pub plan: Option<PathBuf>,
@@ -109,6 +112,7 @@ impl Settings {
             tile_scale: self.tile_scale.unwrap_or(Options::default().tile_scale),
             register_block: self.register_block,
             block_tile: self.block_tile,
+            stack_budget: self.stack_budget,
             dead: self.dead.clone(),
             work_budget: self.work_budget,
             time_budget: self.time_budget,

@@ -63,7 +63,10 @@ impl<'a> Invariants<'a> {
 
     fn subscript(&mut self, subscript: &mut Index) {
         let has_data = subscript.terms.iter().any(|(atom, _)| matches!(atom, Atom::Data { .. }));
-        if subscript.is_affine() || has_data || subscript.mentions(self.counter) {
+        // The printer rotates these.
+        let is_ring = self.indexer.scop.region.dialect.is_uncached
+            && matches!(&subscript.terms[..], [(Atom::Remainder(row, _), 1)] if row.is_affine());
+        if subscript.is_affine() || is_ring || has_data || subscript.mentions(self.counter) {
             return;
         }
         let known = self.subscripts.iter().position(|(_, known)| known == subscript);

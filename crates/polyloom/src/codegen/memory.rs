@@ -1,9 +1,14 @@
-//! Where buffers and promotions are declared: in variables, in small arrays, or else on the heap.
+//! Where buffers and promotions are declared: in variables, in small arrays, in the place of a
+//! temporary, or else on the heap.
 
+use crate::ir::region::{Storage as Duration, Symbol};
 use crate::ir::types::Type;
 use crate::loops::{Index, Indexer, Name, Placement, Storage, StorageId, Store, VectorType};
+use crate::model::scop::{Array, Scop};
 use crate::plan::fits_lanes;
-use crate::target::tuning::code::{STACK_BYTES_ANYWAY, STACK_BYTES_EACH, STACK_BYTES_IN_ALL};
+use crate::target::tuning::code::{
+    STACK_BYTES_ANYWAY, STACK_BYTES_EACH, STACK_BYTES_IN_ALL, STACK_BYTES_WITHOUT_HEAP,
+};
 use itertools::Itertools;
 use polyloom_isl::{Error, PwAff, Result};
 use std::cell::{OnceCell, RefCell};
@@ -58,26 +63,55 @@ impl<'a> Memory<'a> {
         let &Request { store, element, is_column_major, .. } = request;
         let extents = request.extents.iter().map(|extent| self.indexer.value(extent));
         let extents: Vec<Index> = extents.try_collect()?;
-        let cells = extents.iter().try_fold(1i128, |all, it| all.checked_mul(it.as_number()?));
-        let bytes =
-            cells.zip(element.bytes()).map(|(cells, each)| cells.saturating_mul(each.into()));
-        let on_stack = bytes.filter(|&bytes| {
-            bytes <= STACK_BYTES_EACH
-                && (bytes <= STACK_BYTES_ANYWAY || self.stack_bytes + bytes <= STACK_BYTES_IN_ALL)
-        });
         let vector = request.lanes.and_then(|lanes| self.vector_type(element, lanes));
         let (name, element) = (self.name(request), element.clone());
         let placement = vector.map_or(Placement::Stack, Placement::Vectors);
         let mut storage = Storage { store, name, element, extents, is_column_major, placement };
-        match (on_stack, &storage.placement) {
+        let on_stack = storage.bytes().filter(|&bytes| self.has_room(bytes));
+        let successor = self.successor(&storage).filter(|_| !is_threaded);
+        match (on_stack, &storage.placement, successor) {
             _ if storage.extents.is_empty() => {}
-            (Some(bytes), _) => self.stack_bytes += bytes,
-            (None, Placement::Stack) => storage = self.on_heap(storage, is_threaded),
-            (None, _) => return Err(Error::Failed("too many registers".into())),
+            (_, Placement::Stack, Some(placement)) => storage.placement = placement,
+            (Some(bytes), ..) => self.stack_bytes += bytes,
+            (None, Placement::Stack, _) => storage = self.on_heap(storage, is_threaded),
+            (None, ..) => return Err(Error::Failed("too many registers".into())),
         }
         self.in_scope.push(StorageId(self.storages.len()));
         self.storages.push(storage);
         Ok(StorageId(self.storages.len() - 1))
+    }
+
+    /// Whether so many more bytes may go on the stack.
+    fn has_room(&self, bytes: i128) -> bool {
+        let region = &self.indexer.scop.region;
+        let usual = (!region.may_allocate()).then_some(STACK_BYTES_WITHOUT_HEAP);
+        match region.dialect.stack_bytes.map(i128::from).or(usual) {
+            Some(budget) => self.stack_bytes + bytes <= budget,
+            None => {
+                bytes <= STACK_BYTES_EACH
+                    && (bytes <= STACK_BYTES_ANYWAY
+                        || self.stack_bytes + bytes <= STACK_BYTES_IN_ALL)
+            }
+        }
+    }
+
+    /// Without a heap, a buffer takes the place of the array that it stands for, if that goes.
+    fn successor(&self, storage: &Storage) -> Option<Placement> {
+        let (scop, Store::Buffer(array)) = (self.indexer.scop, storage.store) else { return None };
+        let array = scop.array(array);
+        let symbol = scop.region.symbol(array.symbol.or(array.stands_for)?);
+        let stays = scop.needs_fallback();
+        (!scop.region.may_allocate() && !stays && symbol.ty.is_array())
+            .then_some(storage.bytes()?)?;
+        match (symbol.storage, &symbol.temporary) {
+            (Duration::Static, Some(own)) => Some(Placement::Static(own.placement.clone())),
+            (Duration::Local | Duration::Region, _)
+                if scop.region.dialect.stack_bytes.is_none() =>
+            {
+                (storage.bytes() <= declared_bytes(scop, array, symbol)).then_some(Placement::Stack)
+            }
+            _ => None,
+        }
     }
 
     /// Ends the scope of the latest `count` declarations.
@@ -140,7 +174,14 @@ impl<'a> Memory<'a> {
             self.storages.iter().any(|own| *own.name == *it && own.store != self.storage(id).store)
         });
         let wide = Storage { name, extents, placement: Placement::Stack, ..own.clone() };
-        Some(if bytes.is_some_and(|it| it <= 2 * STACK_BYTES_EACH) {
+        let budget = self
+            .indexer
+            .scop
+            .region
+            .dialect
+            .stack_bytes
+            .map(|it| i128::from(it) - self.stack_bytes);
+        Some(if bytes.is_some_and(|it| it <= budget.unwrap_or(2 * STACK_BYTES_EACH)) {
             wide
         } else {
             self.on_heap(wide, is_threaded)
@@ -183,4 +224,15 @@ impl<'a> Memory<'a> {
             ..storage
         }
     }
+}
+
+/// Of the user's array, without the coordinates that the loops around its declaration add.
+fn declared_bytes(scop: &Scop, array: &Array, symbol: &Symbol) -> Option<i128> {
+    let levels = symbol.ty.levels().filter(|it| it.is_array()).count();
+    let mut lengths = array.extents.iter().rev().take(levels);
+    lengths.try_fold(array.element.bytes()?.into(), |all: i128, length| {
+        all.checked_mul(
+            length.as_ref()?.intersect_params(&scop.context).max_value().integer().ok()??.into(),
+        )
+    })
 }

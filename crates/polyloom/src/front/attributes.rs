@@ -1,6 +1,6 @@
 //! Attributes and assembler text, which the parser skips and which are read from the tokens.
 
-use super::preprocess::lex::TokenKind;
+use super::preprocess::lex::{TokenKind, join};
 use super::preprocess::{Extent, FileKind, Stream};
 
 /// An attribute, or an `asm` label or statement, which is named `asm`.
@@ -34,6 +34,21 @@ impl Stream {
             }
         }
         found
+    }
+
+    /// The section and the alignment that some tokens ask for, as specifiers of another declaration.
+    pub fn placement(&self, extent: Extent) -> Vec<String> {
+        let spelled = |at: usize| join(&self.tokens[at..self.after_group(at + 1)]);
+        let calls = (extent.start..extent.end)
+            .filter(|&at| self.tokens.get(at + 1).is_some_and(|it| it.is("(")));
+        let specifier = |at: usize| match self.tokens[at].text.trim_matches('_') {
+            "Alignas" | "alignas" => Some(spelled(at)),
+            name @ ("section" | "aligned") if self.has_attribute(extent, &[name]) => {
+                Some(format!("__attribute__(({}))", spelled(at)))
+            }
+            _ => None,
+        };
+        calls.filter_map(specifier).collect()
     }
 
     pub(super) fn has_attribute(&self, extent: Extent, names: &[&str]) -> bool {

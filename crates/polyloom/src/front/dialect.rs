@@ -3,13 +3,27 @@
 use super::preprocess::Stream;
 use super::preprocess::lex::join;
 use crate::ir::dialect::{Dialect, Vectorizer};
-use crate::options::{Options, Vectorize};
+use crate::options::{Options, Target, Vectorize};
 use itertools::Itertools;
 
 const LONG_JUMPS: [&str; 3] = ["longjmp", "siglongjmp", "_longjmp"];
 const HANDLER_SETTERS: [&str; 3] = ["signal", "sigaction", "sigset"];
 /// The options that stand for all the liberties with the order of floating-point operations.
 const UNSAFE_MATH: [&str; 2] = ["fast-math", "unsafe-math-optimizations"];
+
+/// Compilers for an operating system define one of these.
+const SYSTEMS: &str = "__linux__ __unix__ __unix __APPLE__ _WIN32 __CYGWIN__ __wasi__ __EMSCRIPTEN__ \
+    __HAIKU__ __QNX__ __NetBSD__ __OpenBSD__ __Fuchsia__ _AIX";
+/// The options that make a compiler warn of a function's frame.
+const STACK_LIMITS: [&str; 2] = ["stack-usage=", "frame-larger-than="];
+
+impl Stream {
+    /// Whether the compiler builds for no operating system.
+    pub(super) fn is_bare_metal(&self) -> bool {
+        let defines = |name| self.macros.at(name, 0).is_some();
+        defines("__SIZEOF_POINTER__") && !SYSTEMS.split_whitespace().any(defines)
+    }
+}
 
 impl Dialect {
     pub(super) fn new(stream: &Stream, options: &Options) -> Dialect {
@@ -49,12 +63,23 @@ impl Dialect {
                 || (is_clang && build.flags.iter().any(keeps_flags)),
             allows_store_races: is_on("allow-store-data-races")
                 .unwrap_or(build.level() == Some("fast") && !is_clang),
-            forbids_threads: calls(&["threadprivate"])
+            forbids_threads: stream.is_bare_metal()
+                || calls(&["threadprivate"])
                 || (is_clang && calls(&["pthread_exit", "thrd_exit"]))
                 || (calls(&LONG_JUMPS) && calls(&HANDLER_SETTERS)),
             most_peeled: if is_clang { 64 } else { 17 },
-            lacks_malloc: value("__STDC_HOSTED__").is_some_and(|hosted| hosted == "0")
-                && !stream.tokens.iter().any(|token| token.is("malloc")),
+            lacks_malloc: stream.is_bare_metal()
+                || value("__STDC_HOSTED__").is_some_and(|hosted| hosted == "0")
+                    && !stream.tokens.iter().any(|token| token.is("malloc")),
+            is_uncached: options.target == Target::Mcu
+                || stream.is_bare_metal() && !build.has_caches(),
+            narrow_bits: value("__SIZEOF_POINTER__").and_then(|bytes| match &*bytes {
+                "2" => Some(16),
+                "4" => Some(32),
+                _ => None,
+            }),
+            stack_bytes: options.stack_budget.or(build.stack_limit().map(|limit| limit / 2)),
+            optimizes_size: matches!(build.level(), Some("s" | "z")),
             keeps_allocations: value("__STDC_HOSTED__").is_some_and(|hosted| hosted == "0")
                 || ["builtin", "builtin-malloc", "builtin-calloc", "builtin-free"]
                     .into_iter()
@@ -122,6 +147,26 @@ impl<'a> Build<'a> {
         let implied = [("__OPTIMIZE_SIZE__", "s"), ("__OPTIMIZE__", "2")];
         let implied = || implied.into_iter().find(|(name, _)| self.defines(name)).map(|it| it.1);
         self.setting("-O").or_else(implied)
+    }
+
+    /// Whether the processor is of a kind that has data caches, whatever runs on it.
+    fn has_caches(&self) -> bool {
+        let profile = self.value("__ARM_ARCH_PROFILE");
+        self.defines("__i386__")
+            || self.value("__SIZEOF_POINTER__").is_some_and(|bytes| bytes == "8")
+            || profile.is_some_and(|it| ["65", "'A'"].contains(&&*it))
+    }
+
+    /// The least size of a frame at which the compiler warns.
+    fn stack_limit(&self) -> Option<u64> {
+        let limit = |option: &str| {
+            let given = self.flags.iter().find_map(|flag| {
+                let flag = flag.strip_prefix("-W")?;
+                flag.strip_prefix("error=").unwrap_or(flag).strip_prefix(option)
+            });
+            given?.parse().ok()
+        };
+        STACK_LIMITS.into_iter().filter_map(limit).min()
     }
 
     /// The compilers and targets are those of `PL_VECTOR_BYTES`.

@@ -26,7 +26,7 @@ macro_rules! may_interpose {
 pub(crate) use may_interpose;
 
 /// With these, code that we do not see may reach an object.
-const EXPOSING: [&str; 6] = ["cleanup", "used", "retain", "section", "externally_visible", "asm"];
+const EXPOSING: [&str; 5] = ["cleanup", "used", "retain", "externally_visible", "asm"];
 
 /// With these, a name stands for the symbol in their text.
 const RENAMING: [&str; 3] = ["alias", "weakref", "asm"];
@@ -57,9 +57,11 @@ pub fn resolve(program: &mut Program, stream: &Stream, options: &Options) {
             _ => Binding::Fixed,
         };
         let is_named = !entity.is_automatic() && symbols.named.contains(&*entity.name);
+        // In firmware, an array's section only says which memory holds it.
+        let is_listed = has(&["section"]) && !(entity.ty.is_array() && stream.is_bare_metal());
         let symbol = symbol.map(Rc::from);
         let entity = &mut program.entities[id.0];
-        entity.is_exposed |= symbol.is_some() || is_named || has(&EXPOSING);
+        entity.is_exposed |= symbol.is_some() || is_named || is_listed || has(&EXPOSING);
         (entity.binding, entity.symbol) = (binding, symbol);
     }
     for index in 0..program.functions.len() {

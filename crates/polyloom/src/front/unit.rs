@@ -114,10 +114,18 @@ impl Unit {
 
     /// The widest that the compiler's flags let it use, as its own macros tell.
     pub fn vector_unit(&self) -> options::Target {
-        use options::Target::{Avx2, Avx512, Neon, Scalar, Sse2};
+        use options::Target::{Avx2, Avx512, Mcu, Neon, Scalar, Sse2};
         let units =
             [("__AVX512F__", Avx512), ("__AVX__", Avx2), ("__SSE2__", Sse2), ("__ARM_NEON", Neon)];
-        units.into_iter().find(|(name, _)| self.is_macro(name)).map_or(Scalar, |(_, unit)| unit)
+        let plain = if self.dialect().is_uncached { Mcu } else { Scalar };
+        units.into_iter().find(|(name, _)| self.is_macro(name)).map_or(plain, |(_, unit)| unit)
+    }
+
+    /// Whether the compiler builds for another kind of machine than this one.
+    pub fn is_cross(&self) -> bool {
+        let host = format!("__{}__", std::env::consts::ARCH);
+        let is_known = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
+        self.stream.is_bare_metal() || is_known && !self.is_macro(&host)
     }
 
     /// A hash of a region's tokens as they are written, before macros are expanded. Plan files

@@ -35,8 +35,16 @@ pub struct Dialect {
     pub forbids_threads: bool,
     /// The most iterations of a small loop that the compiler writes out.
     pub most_peeled: i64,
-    /// The build is freestanding, and the file does not show that it has a heap.
+    /// The target has no operating system, or the build is freestanding and the file does not show
+    /// that it has a heap.
     pub lacks_malloc: bool,
+    /// The target is a microcontroller: every access takes the same time.
+    pub is_uncached: bool,
+    /// The width of its pointers, if that is 16 or 32 bits.
+    pub narrow_bits: Option<u32>,
+    /// The most that the arrays of generated code may take of the stack, if the user limits that.
+    pub stack_bytes: Option<u64>,
+    pub optimizes_size: bool,
     /// The compiler may not drop a call of `malloc`, `calloc` or `free`.
     pub keeps_allocations: bool,
     pub is_clang: bool,

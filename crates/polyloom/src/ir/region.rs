@@ -197,6 +197,8 @@ pub struct Temporary {
     pub shrinking: Option<Shrinking>,
     /// Present where it holds zeros on entry: loops that write them again.
     pub clearing: Option<Stmt>,
+    /// The specifiers that give its declaration a section and an alignment.
+    pub placement: Vec<String>,
 }
 
 /// How a temporary gives up its storage.
@@ -277,6 +279,13 @@ impl Region {
             symbols.filter_map(|(_, symbol)| symbol.temporary.as_ref()?.clearing.clone());
         let body: Vec<Stmt> = clearing.chain(self.body.iter().cloned()).collect();
         (body.len() > self.body.len()).then(|| Region { body, ..self.clone() })
+    }
+
+    /// Whether its new code may use the heap. In firmware it may only where its temporaries do.
+    pub fn may_allocate(&self) -> bool {
+        !self.dialect.lacks_malloc
+            || !self.heap.blocks.is_empty()
+            || self.symbols.iter().any(|it| it.owns_block && it.temporary.is_some())
     }
 
     pub fn is_chunk(&self) -> bool {

@@ -57,6 +57,12 @@ pub struct Draft {
     pub body: Vec<Stmt>,
 }
 
+impl Draft {
+    pub fn needs_heap(&self) -> bool {
+        self.storages.iter().any(|it| it.placement.part().is_some())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Stmt {
     pub kind: Kind,

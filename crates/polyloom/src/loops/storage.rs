@@ -35,6 +35,8 @@ pub struct Storage {
 #[derive(Clone, Debug)]
 pub enum Placement {
     Stack,
+    /// In the place of a static temporary, with the specifiers that give it a section and an alignment.
+    Static(Vec<String>),
     /// On the stack, with each row in one vector.
     Vectors(Rc<VectorType>),
     /// In a part of the region's one block.
@@ -103,6 +105,12 @@ impl Storage {
             |at| lengths.iter().skip(at + 1).fold(Index::number(1), |all, it| all.times(it));
         let strides = (0..lengths.len()).map(after);
         if self.is_column_major { strides.rev().collect() } else { strides.collect() }
+    }
+
+    /// Its size, if that is a constant.
+    pub fn bytes(&self) -> Option<i128> {
+        let each = i128::from(self.element.bytes()?);
+        self.extents.iter().try_fold(each, |all, it| all.checked_mul(it.as_number()?))
     }
 
     /// Whether this coordinate runs along rows, of which there are several.

@@ -25,6 +25,7 @@
 
 mod arrays;
 mod assemble;
+mod declared;
 mod evaluate;
 mod loops;
 mod obligations;
@@ -93,7 +94,8 @@ fn as_declared(region: &Rc<Region>, variables: &Variables) -> Result<Scop> {
         if ev.cx.constraints().count() == known {
             let outcome = walked.and_then(|walk| assemble::assemble(&mut ev, region, &walk));
             if ev.cx.constraints().count() == known {
-                return obligations::check(slices::separate(assemble::merge(outcome?)?)?);
+                let scop = slices::separate(assemble::merge(outcome?)?)?;
+                return obligations::check(declared::bounded(scop)?);
             }
         }
         constraints = ev.cx.constraints().clone();

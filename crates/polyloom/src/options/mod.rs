@@ -66,6 +66,8 @@ pub struct Options {
     pub register_block: Option<[u32; 2]>,
     /// The rows, columns and terms of a product's cache tile, before rounding to whole blocks.
     pub block_tile: Option<[u32; 3]>,
+    /// The most that the arrays of a region's new code may take of the stack.
+    pub stack_budget: Option<u64>,
     /// What single regions do differently.
     pub(crate) by_region: BTreeMap<RegionKey, Choices>,
     /// Arrays whose contents the user does not need after any region.
@@ -178,6 +180,8 @@ pub enum Target {
     Neon,
     /// A core with no vector unit
     Scalar,
+    /// A microcontroller, with no vector unit and no cache
+    Mcu,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -262,6 +266,7 @@ impl Default for Options {
             tile_scale: [100; 2],
             register_block: None,
             block_tile: None,
+            stack_budget: None,
             by_region: BTreeMap::new(),
             dead: Vec::new(),
             work_budget: 400_000_000,

@@ -12,7 +12,7 @@ use super::{Optimized, entry, inexact};
 use crate::cost::time::{self, Terms};
 use crate::diag::{Fault, Refusal, Span};
 use crate::front::Unit;
-use crate::options::{Goal, Options, Selection, Step};
+use crate::options::{Goal, Options, Selection, Step, Target};
 use crate::report::document::{FORMAT, RegionReport, Report};
 use crate::select::stop::Stop;
 use crate::select::{AnalysedRegion, Decision, Heading, OptimizedRegion, Selector, budget};
@@ -64,8 +64,9 @@ fn generate(unit: &Unit, region: &OptimizedRegion, prelude: &Prelude) -> Result<
         rewrite.lines.iter().flat_map(|line| line.split(|it| !is_in_word(it))).any(|it| it == name)
     };
     unit.check_names(&scop.region, names).map_err(Stop::Refused)?;
-    let may_shrink =
-        options.goal == Goal::Memory || matches!(options.selection, Selection::Within(_));
+    let may_shrink = options.goal == Goal::Memory
+        || !scop.region.may_allocate()
+        || matches!(options.selection, Selection::Within(_));
     Ok(Rewrite { may_shrink, ..rewrite })
 }
 
@@ -89,20 +90,23 @@ fn carry_out(
 
 /// The options with what the compiler's flags say of vectors and threads.
 fn for_build(unit: &Unit, options: &Options) -> Options {
-    let target = if options.target_from_flags { unit.vector_unit() } else { options.target };
+    let is_foreign = options.target == Target::Native && unit.is_cross();
+    let target =
+        if options.target_from_flags || is_foreign { unit.vector_unit() } else { options.target };
     let serial = options.serial || unit.dialect().forbids_threads;
     Options { target, serial, ..options.clone() }
 }
 
 fn require_heap(rewrite: &Rewrite, prelude: &Prelude) -> Result<(), Stop> {
-    if !(rewrite.region.dialect.lacks_malloc && rewrite.calls_malloc(prelude)) {
+    if rewrite.region.may_allocate() || !rewrite.calls_malloc(prelude) {
         return Ok(());
     }
     let start = rewrite.region.span.start;
     Err(Stop::Refused(Refusal::new(
         Span { start, end: start },
-        "the plan needs `malloc`, and the build is freestanding",
-        "if the program has `malloc` and `free`, declare them in this file",
+        "the plan needs more memory than the stack may give, and the build has no heap",
+        "declare the temporaries as static arrays, or raise --stack-budget; in a freestanding \
+         build for an operating system, declare `malloc` and `free`",
     )))
 }
 

@@ -22,6 +22,7 @@ mod pareto;
 pub mod planning;
 mod pricing;
 mod rules;
+mod scanning;
 mod selector;
 pub mod stop;
 mod strategy;

@@ -88,6 +88,9 @@ impl<'a> Pricing<'a> {
         }
         candidate.note_gangs(&draft.body);
         let profile = Profile::new(&candidate.plan.scop, &draft, &self.machine, Role::Plan)?;
+        let is_possible = self.region.scop.region.may_allocate() || !draft.needs_heap();
+        let replaces = !self.region.scop.region.may_allocate()
+            && !candidate.plan.replaced_temporaries().is_empty();
         candidate.draft = Some(draft);
         let trust = if self.options.is_shaped() { TRUST_IN_THE_USER } else { 1.0 };
         let own =
@@ -105,7 +108,10 @@ impl<'a> Pricing<'a> {
         let gains: f64 = alone.iter().chain(&shared).map(|it| it.score).sum();
         let score = (gains - burden * (THREADS.len() * self.grid.points.len()) as f64).max(0.0);
         let [alone, shared] = [alone, shared].map(|domain| domain.map(|it| it.thresholds));
-        let break_even = (score > 0.0).then_some(BreakEven { alone, shared });
+        let score = if is_possible { score } else { 0.0 };
+        // A test of the sizes would keep the temporaries beside their buffers.
+        let sizes = if replaces { BreakEven::always() } else { BreakEven { alone, shared } };
+        let break_even = (score > 0.0).then_some(sizes);
         Ok(Priced { candidate, profile, break_even, score, headroom: self.headroom(&own) })
     }
 

@@ -10,7 +10,7 @@ use super::candidate::{Candidate, Verdict};
 use super::pricing::{IsTaken, Priced, Pricing};
 use super::rules::{self, own_threads};
 use super::stop::Stop;
-use super::{AnalysedRegion, budget, planning, user_schedule};
+use super::{AnalysedRegion, budget, planning, scanning, user_schedule};
 use crate::codegen::folding::loses_folded_calls;
 use crate::diag::Gain;
 use crate::options::{Caution, Goal, Options, Scheduler, Tiling, Vectorize};
@@ -56,8 +56,12 @@ pub fn plan(
     let first = facts.first_strategy()?;
     let mut best = match options.goal {
         Goal::Speed => facts.fastest(first, is_taken)?,
+        Goal::Memory if scop.region.dialect.is_uncached => scanning::smallest(&facts, is_taken)?,
         Goal::Memory => facts.smallest(first)?,
     };
+    if options.goal == Goal::Memory {
+        scanning::require_saving(&best)?;
+    }
     if loses_folded_calls(scop) {
         best.verdict = Verdict::Unprofitable("the compiler folds calls in the original");
     }
@@ -86,7 +90,7 @@ impl Facts<'_> {
     }
 
     /// A plan that turns a scalar into a plane gives way to one in the order of the text.
-    fn plan(&self, strategy: Strategy) -> Result<Candidate, Stop> {
+    pub fn plan(&self, strategy: Strategy) -> Result<Candidate, Stop> {
         let AnalysedRegion { scop, dependences } = self.region;
         let tiling = if strategy.may_tile { self.options.tiling.clone() } else { Tiling::Off };
         let options = Options { scheduler: strategy.scheduler, tiling, ..self.options.clone() };

@@ -13,7 +13,30 @@ const USUAL_LEVELS: [(&str, bool, f64, f64); 4] = [
     ("memory", true, 12.0, 10_000.0),
 ];
 
+/// The same for the static memory of a microcontroller, and its clock.
+const MCU_LEVEL: (f64, f64) = (0.4, 20.0);
+const MCU_GIGAHERTZ: f64 = 0.1;
+
 pub fn of(target: Target) -> Hierarchy {
+    if target == Target::Mcu {
+        let (gigabytes_per_second, energy) = MCU_LEVEL;
+        let level = MemoryLevel {
+            name: "memory".into(),
+            bytes: None,
+            shared: true,
+            gigabytes_per_second,
+            read_picojoules: energy,
+            write_picojoules: energy,
+        };
+        let (gigahertz, levels) = (MCU_GIGAHERTZ, vec![level]);
+        return Hierarchy {
+            cores: 1,
+            gigahertz,
+            line_bytes: 4,
+            first_touch_nanoseconds: 0.0,
+            levels,
+        };
+    }
     let caches = Machine::of(target).cache_bytes;
     let cores = match target {
         Target::Native => {

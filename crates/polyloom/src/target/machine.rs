@@ -28,7 +28,8 @@ impl Machine {
             Target::Avx2 => machine(32, 16, [32, 512, 16384]),
             Target::Avx512 => machine(64, 32, [32, 1024, 32768]),
             Target::Neon => machine(16, 32, [64, 512, 8192]),
-            Target::Scalar => machine(0, 16, [16, 128, 1024]),
+            // Its sizes only shape tiles, which the cost model then finds no use for.
+            Target::Scalar | Target::Mcu => machine(0, 16, [16, 128, 1024]),
         }
     }
 

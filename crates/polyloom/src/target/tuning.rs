@@ -170,6 +170,8 @@ pub mod code {
     /// The most that one array, and that all of a region's arrays together, may take of the stack.
     pub const STACK_BYTES_EACH: i128 = 4 << 10;
     pub const STACK_BYTES_IN_ALL: i128 = 32 << 10;
+    /// The same for all of them in firmware, whose tasks have small stacks.
+    pub const STACK_BYTES_WITHOUT_HEAP: i128 = 256;
     /// An array this small goes on the stack whatever is there already.
     pub const STACK_BYTES_ANYWAY: i128 = 1 << 10;
     /// The most elements in a row of a packed copy that is better written out than looped over.

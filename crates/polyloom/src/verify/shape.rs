@@ -51,7 +51,9 @@ pub fn checked_model(original: &Scop, plan: &Plan) -> Proof<Scop> {
 
 fn same(a: &Assumption, b: &Assumption) -> Result<bool> {
     match (&a.test, &b.test) {
-        (Test::Parameters(a), Test::Parameters(b)) => a.is_equal(b),
+        (Test::Parameters(a), Test::Parameters(b)) | (Test::Running(a), Test::Running(b)) => {
+            a.is_equal(b)
+        }
         (first, second) => {
             Ok(a.text == b.text && std::mem::discriminant(first) == std::mem::discriminant(second))
         }

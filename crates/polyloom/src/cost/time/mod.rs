@@ -68,6 +68,7 @@ pub struct Profile {
     /// What each run costs at any size.
     fixed: Counts,
     unseen: f64,
+    is_uncached: bool,
     role: Role,
     pub has_threads: bool,
 }
@@ -152,8 +153,7 @@ impl Profile {
         fixed[Term::Entry] = 1.0;
         if role == Role::Plan {
             fixed[Term::Test] = scop.assumptions.iter().map(|it| comparisons(&it.test)).sum();
-            fixed[Term::Allocation] =
-                draft.storages.iter().any(|it| it.placement.part().is_some()).into();
+            fixed[Term::Allocation] = draft.needs_heap().into();
             fixed[Term::Team] = has_threads.into();
         }
         Ok(Profile {
@@ -173,6 +173,7 @@ impl Profile {
                 .collect(),
             fixed,
             unseen: if scop.region.is_in_loop { UNSEEN_IN_A_LOOP } else { UNSEEN_NANOSECONDS },
+            is_uncached: dialect.is_uncached,
             role,
             has_threads,
         })
@@ -213,6 +214,12 @@ impl Profile {
     pub fn time(&self, values: &[f64], threads: u32) -> Time {
         let point = self.point(values, threads.max(1));
         let walk = Walk::of(&self.root, self.loops, &point, threads);
+        if self.is_uncached {
+            let mut counts = walk.counts;
+            counts.add(&self.fixed, 1.0);
+            let Walk { least, instances, .. } = walk;
+            return Time { counts, least, instances, first_touch: 0.0, unseen: 0.0 };
+        }
         let traffic = memory::traffic(&self.root, &self.shapes, &walk.visits, &point, &self.caches);
         let mut counts = walk.counts;
         let share = (counts.nanoseconds_of(&counts::CORE) / walk.work).min(1.0);
@@ -290,7 +297,7 @@ impl Profile {
 fn comparisons(test: &Test) -> f64 {
     match test {
         Test::Build(_) | Test::Language | Test::Condition(_) => 0.0,
-        Test::Parameters(_) | Test::AtLeast(..) | Test::AtMost(..) => 2.0,
+        Test::Parameters(_) | Test::Running(_) | Test::AtLeast(..) | Test::AtMost(..) => 2.0,
         Test::Disjoint(footprints) => (footprints.len() as f64).powf(1.5) * 2.0,
     }
 }

@@ -165,6 +165,7 @@ impl Group<'_> {
         let (element, movable) =
             (Lvalue { variable: symbol.name.clone(), steps }, ty.specifier().is_some());
         Ok(Array {
+            stands_for: None,
             name,
             symbol: Some(first.root),
             element: ty.clone(),

@@ -68,7 +68,7 @@ fn parts(scop: &mut Scop) -> Vec<Part<'_>> {
                     parts.extend(footprint.elements.iter_mut().flat_map(|terms| of_terms(terms)));
                 }
             }
-            Test::Condition(_) | Test::Build(_) | Test::Language => {}
+            Test::Running(_) | Test::Condition(_) | Test::Build(_) | Test::Language => {}
         }
     }
     parts.extend(scop.final_values.iter_mut().map(|last| Part::Function(&mut last.value)));

@@ -108,7 +108,15 @@ pub fn localize(scop: &mut Scop, id: ArrayId) -> Result<()> {
         let (rank, afterwards) = (extents.len(), Afterwards::Dead);
         new.push((
             at,
-            Array { symbol: None, rank, home: None, extents, afterwards, ..old.clone() },
+            Array {
+                symbol: None,
+                stands_for: old.symbol,
+                rank,
+                home: None,
+                extents,
+                afterwards,
+                ..old.clone()
+            },
         ));
     }
     for (at, array) in new {

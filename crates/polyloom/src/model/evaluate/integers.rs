@@ -25,7 +25,12 @@ impl Evaluator<'_> {
             ExprKind::Macro { name, value, overridable } => {
                 let (constant, value) = (self.cx.literal(*value)?, i64::try_from(*value).ok()?);
                 let is_small = !overridable && value.unsigned_abs() <= SMALL_MACRO;
-                if is_small || self.cx.is_constrained(&Constraint::Pinned((&**name).into())) {
+                // Without a heap, the sizes of buffers are constants.
+                let is_size = !self.cx.region().may_allocate();
+                if is_small
+                    || is_size
+                    || self.cx.is_constrained(&Constraint::Pinned((&**name).into()))
+                {
                     self.cx.assume_macro(name, value, *overridable);
                     constant
                 } else {

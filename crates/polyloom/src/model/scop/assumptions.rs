@@ -18,6 +18,8 @@ pub struct Assumption {
 pub enum Test {
     /// The parameters lie in this set.
     Parameters(Set),
+    /// Outside this set of parameters no statement runs, or one leaves its array.
+    Running(Set),
     /// This condition on macros holds. The compiler can decide it.
     Condition(Formula),
     /// Tested when the output is compiled.
@@ -86,6 +88,14 @@ pub enum Pass {
 }
 
 impl Test {
+    /// Whether it keeps the original loops in the program.
+    pub fn needs_fallback(&self) -> bool {
+        matches!(
+            self,
+            Test::Parameters(_) | Test::AtLeast(..) | Test::AtMost(..) | Test::Disjoint(_)
+        )
+    }
+
     /// The indices that it passes over.
     pub fn passes(&self) -> impl Iterator<Item = &Indices> {
         let footprints = if let Test::Disjoint(footprints) = self { &footprints[..] } else { &[] };

@@ -79,6 +79,8 @@ pub struct Array {
     /// For people; not unique, and not always an identifier.
     pub name: String,
     pub symbol: Option<SymbolId>,
+    /// Of an array without a home, the user's variable whose values it holds.
+    pub stands_for: Option<SymbolId>,
     pub element: Type,
     /// The number of coordinates in an access's relation.
     pub rank: usize,
@@ -240,6 +242,11 @@ impl Scop {
 
     pub fn array(&self, id: ArrayId) -> &Array {
         &self.arrays[id.0]
+    }
+
+    /// Whether some test at run time keeps the original loops in the program.
+    pub fn needs_fallback(&self) -> bool {
+        self.assumptions.iter().any(|it| it.test.needs_fallback())
     }
 
     /// Whether the way to an array's elements leads through a pointer that lies in memory.

@@ -79,7 +79,9 @@ impl Admission<'_> {
             false => self.site.allocation(id).is_some_and(|it| it.is_unset),
         };
         let is_unset = starts_empty && is_confined && !persists;
-        Some(Temporary { persists, is_confined, is_unset, shrinking, clearing })
+        let declarations = entity.declarations.iter().flatten();
+        let placement = declarations.flat_map(|&it| self.site.stream.placement(it)).collect();
+        Some(Temporary { persists, is_confined, is_unset, shrinking, clearing, placement })
     }
 
     fn shrink_declaration(&self, id: SymbolId, entity: &Entity) -> Option<Shrinking> {

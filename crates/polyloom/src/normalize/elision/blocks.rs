@@ -737,6 +737,7 @@ impl Walk<'_> {
                 is_confined: true,
                 is_unset: &*block.allocator == "malloc",
                 shrinking: None,
+                placement: Vec::new(),
                 clearing: None,
             };
             self.region.symbols[id.0].temporary =

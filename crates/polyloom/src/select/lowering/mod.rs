@@ -171,7 +171,7 @@ impl Lowering<'_> {
     }
 
     fn may_copy(self) -> bool {
-        self.options.goal == Goal::Speed
+        self.options.goal == Goal::Speed && self.promoter.scop.region.may_allocate()
     }
 
     fn lower(self, group: &Group) -> Result<Node> {
@@ -200,7 +200,10 @@ impl Lowering<'_> {
 
     /// Buffers come last, since their sizes follow from the final order.
     fn finish(self, root: &Node, dependences: &Dependences) -> Result<Node> {
-        let root = pixels::clean(self, root, dependences)?;
+        let root = match self.promoter.scop.region.dialect.optimizes_size {
+            true => root.clone(),
+            false => pixels::clean(self, root, dependences)?,
+        };
         storage::assign(self.promoter.scop, dependences, root, self.options.goal)
     }
 

@@ -22,10 +22,12 @@ mod gang;
 mod guards;
 mod lines;
 mod masks;
+mod narrow;
 mod nest;
 mod partials;
 mod printer;
 mod reordering;
+mod rings;
 mod shares;
 mod storage;
 mod team;
@@ -40,12 +42,13 @@ use crate::verify::CheckedLoops;
 use errors::Errors;
 use itertools::Itertools;
 use lines::{Line, Listing};
+use narrow::Narrow;
 use nest::Nest;
 use polyloom_isl::Result;
 use printer::Printer;
 use std::rc::Rc;
 use team::Team;
-use value::Values;
+use value::{Held, Values};
 
 /// `summary` says in a few words what was done, for the comment that opens the code. With less work
 /// than is `worthwhile`, the original loops run.
@@ -59,7 +62,12 @@ pub fn region(
     let (scop, printer) = (&loops.plan.scop, Printer::new(&loops.indexer, prelude));
     let mut guards = guards::tests(scop, &printer, worthwhile)?;
     guards.conditions.splice(..0, loops.compiler_test.map(|it| printer.require(it)));
-    let (fast, done) = fast_path(printer, loops)?;
+    // A test of its own would bring the original loops back, and the temporaries with them.
+    let may_test = scop.needs_fallback() || loops.plan.replaced_temporaries().is_empty();
+    let narrow = Narrow::of(&printer, loops, may_test)?;
+    let (fast, done) = fast_path(printer, loops, narrow.as_ref())?;
+    guards.conditions.extend(narrow.iter().flat_map(|it| it.conditions(&fast)));
+    let fast = Line::guarded(&guards.running, fast);
 
     let mut code = guards.setup;
     code.extend(done.iter().map(|done| Line::Declare(format!("int {done} = 0;"))));
@@ -92,13 +100,21 @@ pub fn region(
 
 /// The code that runs where the tests pass. If it may yet fail to get its threads or its buffers,
 /// it comes with the variable that it sets when it has run.
-fn fast_path(printer: Printer, loops: &Loops) -> Result<(Vec<Line>, Option<String>)> {
+fn fast_path(
+    printer: Printer,
+    loops: &Loops,
+    narrow: Option<&Narrow>,
+) -> Result<(Vec<Line>, Option<String>)> {
     let team = Team::new(&printer, loops)?;
     let errors = loops.notes_errors.then(|| Errors::new(printer));
     let (block, zero) = (printer.fresh("heap"), printer.fresh("zero"));
-    let bases = bases::Bases::default();
-    let values = Values { printer, storages: &loops.storages, zero: &zero, bases: Some(&bases) };
+    let (held, storages) = (Held::default(), &loops.storages);
+    let values =
+        Values { printer: printer.narrowed(narrow), storages, zero: &zero, held: Some(&held) };
     let mut body = Nest::new(values, errors.as_ref(), &block).statements(&loops.body)?;
+    if let Some(narrow) = narrow {
+        body = narrow.around(&values.printer, body);
+    }
     body.extend(final_values(&printer, loops)?);
     if let Some(errors) = &errors {
         body = errors.around(body, team.as_ref().map(Team::errno));

@@ -55,8 +55,8 @@ impl<'a> Nest<'a> {
                     true => self.repeated(header, body),
                     false => self.in_gangs(header, body),
                 };
-                match values.bases {
-                    Some(bases) => bases.around(&printer, header, body, print)?,
+                match values.held {
+                    Some(held) => held.bases.around(&printer, header, body, print)?,
                     None => print()?,
                 }
             }
@@ -128,19 +128,25 @@ impl<'a> Nest<'a> {
         let (printer, was_threaded) = (self.values.printer, self.is_threaded);
         self.fixed.push(header.counter.clone());
         self.is_threaded |= header.shared_levels > 0;
+        let (rings, storages) = (self.values.held.map(|it| &it.rings), self.values.storages);
+        let rotation = rings.map(|it| it.enter(&printer, storages, header, body)).transpose()?;
+        let rotation = rotation.unwrap_or_default();
         let code = self.statements(body).and_then(|mut body| {
             if body.is_empty() {
                 return Ok(body);
             }
+            body.extend(rotation.after_each.iter().cloned());
             body.splice(..0, header.barrier.map(|it| Line::Plain(printer.require(it) + ";")));
             self.around(header, body)
         });
         self.is_threaded = was_threaded;
         self.fixed.pop();
+        rings.into_iter().for_each(|it| it.leave(&rotation));
         let mut code = code?;
         let unrolling = header.unrolling.filter(|_| !code.is_empty());
         code.splice(..0, unrolling.map(|it| Line::Directive(printer.require(it))));
-        Ok(code)
+        let is_alone = code.is_empty() || rotation.before.is_empty();
+        Ok(if is_alone { code } else { Line::scoped([rotation.before, code].concat()) })
     }
 
     fn in_gangs(&mut self, header: &Loop, body: &[Stmt]) -> Result<Vec<Line>> {

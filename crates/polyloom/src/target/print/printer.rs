@@ -1,6 +1,7 @@
 //! Integers, tests and types as C, and the definitions that they call for.
 
 use super::lines::Line;
+use super::narrow::Narrow;
 use crate::ir::operators::Binding;
 use crate::ir::operators::Printed;
 use crate::ir::print;
@@ -19,6 +20,8 @@ pub struct Printer<'a> {
     prelude: &'a Prelude<'a>,
     /// The subscripts that depend on data, in the address that is being printed.
     data: &'a [Printed],
+    /// Present inside loops that count in the target's own width.
+    narrow: Option<&'a Narrow>,
 }
 
 /// C that binds like a name, as an integer to compute with.
@@ -28,7 +31,11 @@ pub fn term(text: impl AsRef<str>) -> Index {
 
 impl<'a> Printer<'a> {
     pub fn new(indexer: &'a Indexer<'a>, prelude: &'a Prelude<'a>) -> Printer<'a> {
-        Printer { scop: indexer.scop, indexer, prelude, data: &[] }
+        Printer { scop: indexer.scop, indexer, prelude, data: &[], narrow: None }
+    }
+
+    pub fn narrowed(self, narrow: Option<&'a Narrow>) -> Printer<'a> {
+        Printer { narrow, ..self }
     }
 
     pub fn with_data(self, data: &'a [Printed]) -> Printer<'a> {
@@ -45,9 +52,9 @@ impl<'a> Printer<'a> {
         self.prelude.require(definition)
     }
 
-    /// The name of the 64-bit type of all generated arithmetic.
+    /// The name of the type of generated arithmetic.
     pub fn int(&self) -> String {
-        self.require("pl_int")
+        self.require(if self.narrow.is_some() { "pl_word" } else { "pl_int" })
     }
 
     pub fn constant(&self, name: &str, value: impl std::fmt::Display) -> Line {
@@ -109,13 +116,22 @@ impl<'a> Printer<'a> {
 
     pub fn call(&self, function: RuntimeName, first: &Index, second: &Index) -> String {
         let (first, second) = (self.index(first), self.index(second));
+        let function = match (function, self.narrow) {
+            ("pl_min", Some(_)) => "pl_word_min",
+            ("pl_max", Some(_)) => "pl_word_max",
+            ("pl_floor", Some(_)) => "pl_word_floor",
+            ("pl_mod", Some(_)) => "pl_word_mod",
+            _ => function,
+        };
         format!("{}({first}, {second})", self.require(function))
     }
 
     /// It binds like a product.
     fn atom(&self, atom: &Atom) -> String {
         match atom {
-            Atom::Variable(name) => name.to_string(),
+            Atom::Variable(name) => {
+                self.narrow.and_then(|it| it.names.get(name)).unwrap_or(name).to_string()
+            }
             Atom::Product(a, b) => format!("{} * {}", self.operand(a), self.operand(b)),
             Atom::Quotient(a, divisor) => format!("({} / {divisor})", self.operand(a)),
             Atom::Floor(a, divisor) => self.call("pl_floor", a, &Index::number(*divisor)),
@@ -134,7 +150,11 @@ impl<'a> Printer<'a> {
                 self.data[*operand].bound(Binding::Assignment)
             }
             Atom::Data { operand, .. } => {
-                format!("({}){}", self.int(), self.data[*operand].bound(Binding::Prefix))
+                format!(
+                    "({}){}",
+                    self.require("pl_int"),
+                    self.data[*operand].bound(Binding::Prefix)
+                )
             }
         }
     }

@@ -27,6 +27,9 @@ pub fn declaration(printer: &Printer, storage: &Storage, block: &str) -> Result<
         _ if extents.is_empty() && bytes.is_some() => format!("{element} {name} = 0;"),
         _ if extents.is_empty() => format!("{element} {name} = {{0}};"),
         Placement::Vectors(vector) => format!("{} {} = {{{{0}}}};", vector.name, array()),
+        Placement::Static(specifiers) => {
+            format!("static {} {};", specifiers.iter().chain([&element]).join(" "), array())
+        }
         Placement::Stack if is_small(cells()) => format!("{element} {} = {{0}};", array()),
         Placement::Stack => format!("{element} {};", array()),
         Placement::Heap { part, per_thread, .. } => {

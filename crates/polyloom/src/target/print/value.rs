@@ -3,6 +3,7 @@
 use super::bases::Bases;
 use super::lines::Line;
 use super::printer::Printer;
+use super::rings::Rings;
 use super::{gang, masks};
 use crate::ir::operators::{Binding, binary_token};
 use crate::ir::operators::{Printed, binary_binding};
@@ -16,13 +17,20 @@ pub struct Values<'a> {
     pub storages: &'a [Storage],
     /// The name of a zero that the compiler cannot see.
     pub zero: &'a str,
-    pub bases: Option<&'a Bases>,
+    pub held: Option<&'a Held>,
+}
+
+/// The pointers that the loops around the current place keep in variables.
+#[derive(Default)]
+pub struct Held {
+    pub bases: Bases,
+    pub rings: Rings,
 }
 
 impl<'a> Values<'a> {
     /// For values that hold nothing generated.
     pub fn plain(printer: Printer<'a>) -> Values<'a> {
-        Values { printer, storages: &[], zero: "", bases: None }
+        Values { printer, storages: &[], zero: "", held: None }
     }
 
     /// The `code`, after the declaration of the flags that it uses.
@@ -162,8 +170,12 @@ impl<'a> Values<'a> {
 
     fn element(&self, address: &Address) -> Result<String> {
         let (printer, array) = (self.printer, address.array);
-        if let Some(held) = self.bases.and_then(|it| it.element(&printer, address)) {
-            return Ok(held);
+        let held = self.held.and_then(|held| match address.storage {
+            Some(id) => held.rings.cell(&printer, id, &self.storages[id.0], &address.coordinates),
+            None => held.bases.element(&printer, address),
+        });
+        if let Some(held) = held {
+            return Ok(format!("{held}{}", address.suffix));
         }
         let home = printer.scop.array(array).home.as_ref();
         let ends_flat = home.and_then(|it| it.last_brackets()).is_some_and(|it| it.len() > 1);

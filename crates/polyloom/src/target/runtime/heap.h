@@ -12,7 +12,7 @@
 //: pl_allocate
 /* Null if there is no room. Its 64 spare bytes let the buffers start on a cache line. */
 static inline void *pl_allocate(pl_int pl_bytes) {
-  const pl_int pl_most = 1LL << (sizeof(char *) > 4 ? 46 : 30);
+  const pl_int pl_most = 1LL << (sizeof(sizeof 0) > 4 ? 46 : 8 * sizeof(sizeof 0) - 2);
   const int pl_before = PL_ERRNO;
   void *const pl_block = pl_bytes >= 0 && pl_bytes < pl_most ? PL_LIBC(malloc)(pl_bytes + 64ULL) : 0;
   PL_ERRNO = pl_before;

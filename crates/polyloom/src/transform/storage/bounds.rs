@@ -12,6 +12,8 @@ pub struct Estimate {
     /// The context, with every strip at least one row high.
     pub context: Set,
     sizes: Set,
+    /// An extent below this is a constant.
+    constant_extent: i64,
 }
 
 impl Estimate {
@@ -25,6 +27,7 @@ impl Estimate {
         Estimate {
             context: positive.fold(scop.context.clone(), |all, next| all.intersect(&next)),
             sizes,
+            constant_extent: if scop.region.may_allocate() { CONSTANT_EXTENT } else { i64::MAX },
         }
     }
 
@@ -77,7 +80,9 @@ fn extent(indices: &Set, estimate: &Estimate) -> Result<PwAff> {
     if greatest.is_nan()? {
         return Ok(constant(1));
     }
-    if let Some(greatest) = greatest.integer()?.filter(|&greatest| greatest < CONSTANT_EXTENT) {
+    if let Some(greatest) =
+        greatest.integer()?.filter(|&greatest| greatest < estimate.constant_extent)
+    {
         return Ok(constant(greatest + 1));
     }
     let ends = limits(&indices.coalesce(), 0, -1)?;

@@ -95,6 +95,7 @@ impl Rewrite<'_> {
         self.arrays.push(Array {
             name: from.name.clone(),
             symbol: None,
+            stands_for: from.symbol.or(from.stands_for),
             element: from.element.clone(),
             rank: to.loops.len() + from.rank,
             home: None,

@@ -266,7 +266,10 @@ impl<'a> Walk<'a> {
                 fits = fits && at.is_parametric(own, planned)?;
             }
             require!(fits, "`{name}` does not have the shape that the plan gives it");
-            let is_shared = matches!(storage.placement, Placement::Heap { per_thread: false, .. });
+            let is_shared = matches!(
+                storage.placement,
+                Placement::Heap { per_thread: false, .. } | Placement::Static(_)
+            );
             require!(!(is_shared && at.is_threaded()), "threads share the buffer `{name}`");
             inside.declare(id)?;
         }

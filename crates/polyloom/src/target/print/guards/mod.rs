@@ -21,6 +21,8 @@ use polyloom_isl::{Result, Set};
 pub struct Guards {
     pub setup: Vec<Line>,
     pub conditions: Vec<String>,
+    /// Where those hold and these do not, there is nothing to do.
+    pub running: Vec<String>,
 }
 
 /// What the model assumes of macros that cannot be overridden.
@@ -68,6 +70,7 @@ pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &BreakEven) -> Result<G
                 guards.setup.extend(setup);
                 guards.conditions.push(passed);
             }
+            Test::Running(set) => guards.running.extend(printer.conditions(set)?),
             Test::Build(_) | Test::Language => {}
         }
     }

@@ -217,6 +217,10 @@ impl<'a> Pipeline<'a> {
     /// their loops interchanged.
     fn rows(&self, nest: &Nest, around: &Around, kind: LoopKind) -> Result<Node> {
         let (row, inner) = (nest.counter()?, nest.level + 1);
+        // Slabs and blocks of rows take memory, for the sake of pipelined arithmetic and of caches.
+        if self.scop.region.dialect.is_uncached {
+            return Ok(self.node(nest.body, inner, &around.with(&[row]))?.in_loop(kind));
+        }
         let jammable = slabs::jammable(nest)?;
         if jammable.contains(&true) {
             return Ok(self.slab(nest, around, &jammable)?.in_loop(kind));
