@@ -16,16 +16,22 @@ use crate::model::assumptions::Test;
 use crate::options::{Goal, Options, Scheduler, Tiling};
 use crate::plan::BreakEven;
 
-const SCHEDULERS: [Scheduler; 3] = [Scheduler::TwoPhase, Scheduler::Rows, Scheduler::Original];
+/// The last is for signals alone: their order is given, and a recurrence keeps them from running in blocks.
+const ORDERS: [(Scheduler, Goal); 4] = [
+    (Scheduler::TwoPhase, Goal::Speed),
+    (Scheduler::Rows, Goal::Speed),
+    (Scheduler::Original, Goal::Speed),
+    (Scheduler::TwoPhase, Goal::Memory),
+];
 
 /// The plan that replaces most temporaries, in the fewest bytes.
 pub fn smallest(facts: &Facts, is_taken: IsTaken) -> Result<Candidate, Stop> {
-    let scop = &facts.region.scop;
-    let options =
-        &Options { goal: Goal::Speed, tiling: Tiling::Off, serial: true, ..facts.options.clone() };
-    let model = Analysed::unchanged(&facts.model.scop, &facts.model.dependences);
-    let (facts, mut best) = (Facts { region: facts.region, model, options }, None);
-    for scheduler in SCHEDULERS {
+    let (scop, mut best) = (&facts.region.scop, None);
+    let has_images = scop.arrays.iter().any(|it| it.is_temporary() && it.rank > 1);
+    for (scheduler, goal) in ORDERS.into_iter().filter(|it| it.1 == Goal::Speed || !has_images) {
+        let options = &Options { goal, tiling: Tiling::Off, serial: true, ..facts.options.clone() };
+        let model = Analysed::unchanged(&facts.model.scop, &facts.model.dependences);
+        let facts = Facts { region: facts.region, model, options };
         let mut candidate =
             match facts.plan(Strategy { scheduler, is_folded: false, may_tile: false }) {
                 Err(Stop::NoSchedule(_)) => continue,
@@ -36,7 +42,8 @@ pub fn smallest(facts: &Facts, is_taken: IsTaken) -> Result<Candidate, Stop> {
         let gains = candidate.gains(Gain::Contracted);
         let fits = scop.region.may_allocate() || !draft.needs_heap();
         let replaced = candidate.plan.replaced_temporaries().len();
-        let rank = (!gains, !fits, std::cmp::Reverse(replaced), bytes.sum::<i128>());
+        let rank =
+            (!gains, !fits, std::cmp::Reverse(replaced), goal == Goal::Memory, bytes.sum::<i128>());
         candidate.draft = Some(draft);
         if best.as_ref().is_none_or(|(own, _)| rank < *own) {
             best = Some((rank, candidate));

@@ -242,8 +242,10 @@ impl<'a> Nest<'a> {
             _ => {}
         }
         let counter = header.counter.clone();
-        let invariants =
-            is_vectorized.then(|| Invariants::take(indexer, &counter, &mut body, !is_timed));
+        let hoists = is_vectorized
+            || indexer.scop.region.dialect.is_uncached && !inner.has_loop() && !kind.is_threaded();
+        let invariants = hoists
+            .then(|| Invariants::take(indexer, &counter, &mut body, is_vectorized && !is_timed));
         if (is_gang || is_vectorized)
             && self.vector_bytes > 0
             && !self.errors.is_some_and(|errors| is_timed && errors.may_fail(inner))

@@ -1,12 +1,16 @@
 //! Rows of constant length behind a flat subscript, as in `3 * x + c` or `1024 * i + j`.
 
 use super::delinearize::{Brackets, Index, MODEST_SIZE, Shape, strays};
+use crate::model::loops::flat;
 use crate::model::symbolic::{Context, ONE, sets};
 use itertools::Itertools;
 use polyloom_isl::{Aff, PwAff, Result, Set};
 
 /// A smaller constant multiplier is taken for the length of a row only if that can be proved.
 const SHORTEST_TESTED_ROW: i64 = 64;
+
+/// Fewer elements are the channels of a pixel, for which no loop is split.
+const SHORTEST_ROW: i64 = 16;
 
 impl Brackets<'_> {
     /// Splits the last coordinate at a constant, if one fits.
@@ -55,6 +59,9 @@ impl Brackets<'_> {
             reached = reached.union(&domain.params()).coalesce();
         }
         if with_rows.is_empty()? {
+            for ([_, inner], Index { domain, .. }) in parts.iter().zip(&self.indices) {
+                request_rows(cx, inner, domain, length)?;
+            }
             return flat.is_empty();
         }
         // An index without rows must be bounded as the others are, or it runs through them all.
@@ -63,6 +70,26 @@ impl Brackets<'_> {
             && alike
             && self.assume_rows_fit(cx, with_rows.union(&flat), &reached)?)
     }
+}
+
+/// Has a loop of a constant length split, if the subscript runs through several whole rows with it.
+fn request_rows(cx: &mut Context, subscript: &PwAff, domain: &Set, length: i64) -> Result<()> {
+    let Ok([(_, piece)]) = <[_; 1]>::try_from(subscript.pieces()?) else { return Ok(()) };
+    for (at, step) in piece.coefficients()?.inputs.into_iter().enumerate() {
+        let counter = sets::coordinate(domain, at).intersect_domain(domain);
+        if let Some(last) = sets::finite(&counter.max_value())
+            && sets::finite(&counter.min_value()) == Some(0)
+            && step > 0
+            && length % step == 0
+            && let (row, trips) = (length / step, last + 1)
+            && row >= SHORTEST_ROW
+            && trips > row
+            && trips % row == 0
+        {
+            flat::request_constant_rows(cx, trips, row);
+        }
+    }
+    Ok(())
 }
 
 /// `[outer, inner]` with `value = length * outer + inner`, where `inner` starts in `0..length`.

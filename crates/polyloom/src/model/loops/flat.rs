@@ -26,6 +26,13 @@ pub fn request_rows(cx: &mut Context, bounds: &[usize], lengths: &[Multiple]) {
     }
 }
 
+/// The same for the loops of so many iterations, and rows of a constant length.
+pub fn request_constant_rows(cx: &mut Context, trips: i64, length: i64) {
+    if requested(cx).all(|(other, _)| *other != trips.to_string()) {
+        cx.constrain([Constraint::Rows(trips.to_string(), vec![(length, Vec::new())])]);
+    }
+}
+
 fn requested<'c>(cx: &'c Context) -> impl Iterator<Item = (&'c String, &'c [(i64, Vec<Formula>)])> {
     cx.constraints().iter().filter_map(|constraint| match constraint {
         Constraint::Rows(product, lengths) => Some((product, &lengths[..])),
@@ -57,6 +64,12 @@ fn nest_lengths(cx: &Context, counted: &Counted) -> Option<Vec<Multiple>> {
     let (trips, parameters) =
         (counted.trips().filter(|_| counted.counts_up_from_zero())?, cx.parameters());
     let trips = sets::simplified(&trips, &trips.non_zero_set()).ok()?;
+    if let Some(trips) =
+        sets::finite(&trips.max_value()).filter(|&it| sets::finite(&trips.min_value()) == Some(it))
+    {
+        let length = requested(cx).find(|it| *it.0 == trips.to_string())?.1.first()?.0;
+        return Some(vec![(trips / length, Monomial::new()), (length, Monomial::new())]);
+    }
     let [bound] = parameters.used_by(&trips)[..] else { return None };
     let (product, factors) = parameters.as_product(bound)?;
     let (mut constant, mut rest) = (sets::content(&trips).ok()?, factors.clone());

@@ -37,7 +37,9 @@ pub fn buffer(
     let mut bases = vec![scan.basis(&dynamic, true), scan.basis(&dynamic, false)];
     bases.dedup();
     let conflicts = conflicts::of_promotions(uses, depth)?.intersect_params(&estimate.context);
-    let mut folding = Folding { array, depth, goal, estimate, touched, conflicts, dynamic, scan };
+    let is_uncached = uses[0].site.scop.region.dialect.is_uncached;
+    let mut folding =
+        Folding { array, depth, goal, is_uncached, estimate, touched, conflicts, dynamic, scan };
     let unfolded = |basis: &Basis| basis.iter().map(|row| folding.unfolded(row)).try_collect();
     let windows: Vec<Vec<Window>> = bases.iter().map(unfolded).try_collect()?;
     let mut axes = windows.iter().min_by_key(|axes| size(axes)).cloned().unwrap_or_default();
@@ -83,6 +85,7 @@ struct Folding<'a> {
     array: &'a Array,
     depth: usize,
     goal: Goal,
+    is_uncached: bool,
     estimate: &'a Estimate,
     touched: Set,
     conflicts: Set,
@@ -132,6 +135,13 @@ impl Folding<'_> {
             }
             let mut axes = windows.to_vec();
             for (at, modulus) in folded.into_iter().zip(moduli.into_iter().flatten()) {
+                // A microcontroller has no time for a remainder at each sample of a signal.
+                let is_masked = self.is_uncached && self.array.rank == 1;
+                let modulus = if is_masked {
+                    modulus.unsigned_abs().next_power_of_two() as i64
+                } else {
+                    modulus
+                };
                 axes[at] = self.ring(&basis[at], modulus);
             }
             return Ok(axes);

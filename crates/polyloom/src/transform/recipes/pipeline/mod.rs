@@ -137,7 +137,13 @@ impl<'a> Pipeline<'a> {
             overlaps |= halos.values().any(|&halo| halo > 0);
             let stage =
                 |it| self.rows(&Nest::new(self, it, 0), &Around::default(), LoopKind::Sequential);
-            let stages = Node::Sequence(parts(body).iter().map(stage).try_collect()?);
+            // Without vectors, a filter's sum is better off in a variable than in a buffer.
+            let nest_of =
+                |it: &Schedule| it.leaves().first().map(|it| self.scop.statement(it.0).position[0]);
+            let is_whole = self.scop.region.dialect.is_uncached;
+            let runs = parts(body).chunk_by(|a, b| is_whole && nest_of(a) == nest_of(b));
+            let runs = runs.map(|it| Schedule::sequence(it.to_vec())).collect_vec();
+            let stages = Node::Sequence(runs.iter().map(stage).try_collect()?);
             nodes.push(
                 self.in_strips(&nest, &stages, 0, Height::Fixed(BLOCK_SAMPLES), &halos)?
                     .in_loop(kind),
