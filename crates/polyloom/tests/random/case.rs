@@ -10,7 +10,7 @@ use crate::surroundings::Surroundings;
 use itertools::Itertools;
 use std::path::Path;
 
-const TARGET: &str = "--target $(avx2 @ sse2 @ avx512 @ neon @ scalar @ native)";
+const TARGET: &str = "--target $(avx2 @ sse2 @ avx512 @ neon @ scalar @ mcu @ native)";
 /// A sanitized build has no wider vectors than those of SSE2.
 const IN_LANES: &str = "--vectorize always --target $(sse2 @ avx2 @ sse2)";
 const TILE_SCALE: &str = "$( @ @ @ --tile-scale $(25,25 @ 10,5 @ 50,200))";

@@ -12,6 +12,8 @@ use crate::select::stop::Stop;
 use crate::select::variant::{Purpose, Variant, planned};
 use crate::select::{Decision, OptimizedRegion, budget};
 use crate::target::effort::{DEAR_FAILURE, DEAR_INLINING};
+use crate::transform::recipes::product::is_product;
+use itertools::Itertools;
 use polyloom_isl::Budget;
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -70,11 +72,21 @@ fn achieves_its_purpose(optimized: &OptimizedRegion) -> bool {
     let (candidate, purpose) = (&optimized.candidate, optimized.variant.purpose.as_ref());
     purpose.filter(|_| candidate.is_taken()).is_some_and(|purpose| {
         let reorders = candidate.notes.iter().any(|note| note.gain != Gain::Threaded);
-        let beats_callees = !purpose.has_deep_nests || (reorders && !optimized.variant.is_modest);
+        let beats_callees = !purpose.has_deep_nests
+            || (reorders && !optimized.variant.is_modest && !leaves_products(optimized));
         purpose.any_plan
             || (purpose.adds_context && beats_callees)
             || candidate.replaced().iter().any(|id| purpose.temporaries.contains(id))
     })
+}
+
+/// Whether it has fewer register blocks than products, each of which its own function would block.
+fn leaves_products(optimized: &OptimizedRegion) -> bool {
+    let (scop, notes) = (&optimized.analysed.scop, &optimized.candidate.notes);
+    let products = scop.statements.iter().filter(|it| is_product(scop, it) == Ok(true));
+    let blocks = notes.iter().filter(|it| it.gain == Gain::RegisterBlocked);
+    let products = products.map(|it| it.span).unique().count();
+    products > 1 && blocks.count() < products
 }
 
 /// `auto` follows a variant that runs out of budget with a modest one. A temporary that relies on
