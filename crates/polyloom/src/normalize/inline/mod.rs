@@ -18,8 +18,10 @@ mod constants;
 mod copy;
 mod expansion;
 mod fields;
+mod instances;
 mod prune;
 mod returns;
+mod values;
 
 pub(super) use prune::run as prune;
 
@@ -31,17 +33,13 @@ use crate::front::preprocess::FileKind;
 use crate::front::site::Site;
 use crate::ir::effects::{Effects, UseKind, has_effect};
 use crate::ir::program::Function;
-use crate::ir::region::{FunctionId, Helper, Region, Storage, SymbolId};
+use crate::ir::region::{FunctionId, Region, Storage, SymbolId};
 use crate::ir::syntax::Symbols;
-use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
-use crate::ir::types::{Type, TypeKind};
-use copy::{Copier, takes};
+use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
 use std::mem::take;
 
 /// Of an argument that is copied to each use of its parameter.
 const MOST_NODES: usize = 64;
-/// Getters that call each other several times multiply.
-const MOST_GETTER_CALLS: usize = 2000;
 
 /// A region with the bodies of functions in place of their calls.
 #[derive(Default)]
@@ -332,224 +330,6 @@ impl<'a> Inliner<'a> {
         }
     }
 
-    /// Inlines the values of calls in an expression that is no part of another. Those that take
-    /// statements to compute are inlined only if these can go `before` it.
-    fn whole(&mut self, expr: &mut Expr, before: Option<&mut Vec<Stmt>>) -> Option<()> {
-        if !expr.operands().into_iter().any(writes) {
-            self.values(expr, before)?;
-        }
-        Some(())
-    }
-
-    /// Says whether anything was replaced.
-    fn values(&mut self, expr: &mut Expr, mut before: Option<&mut Vec<Stmt>>) -> Option<bool> {
-        use BinaryOp::{And, Comma, Or};
-        let is_sequenced =
-            matches!(expr.kind, ExprKind::Conditional(..) | ExprKind::Binary(And | Or | Comma, ..));
-        let mut is_changed = false;
-        for (at, operand) in expr.operands_mut().into_iter().enumerate() {
-            is_changed |=
-                self.values(operand, before.as_deref_mut().filter(|_| at == 0 || !is_sequenced))?;
-        }
-        if let ExprKind::Call(Callee::Helper(id), arguments) = &expr.kind {
-            let accessor = self.role(*id).accessor;
-            let mut kind = match accessor {
-                Some(Accessor::Getter | Accessor::Chooser) => {
-                    self.getter(*id, arguments, &expr.ty)?
-                }
-                _ => None,
-            };
-            // C leaves the order of a side effect among the other operands to the compiler.
-            if let (None, Some(Accessor::Reader | Accessor::Chooser), Some(before)) =
-                (&kind, accessor, before)
-                && self.region.helpers[id.0].summary.effects.writes.is_empty()
-                && Effects::of(&self.region, expr).writes.is_empty()
-            {
-                kind = Some(self.reader(*id, arguments, expr, before)?);
-            }
-            if let Some(kind) = kind {
-                (expr.kind, is_changed) = (kind, true);
-            }
-        }
-        expr.spelling.take_if(|_| is_changed);
-        Some(is_changed)
-    }
-
-    /// What a getter returns, if each argument may be evaluated at each use of its parameter
-    /// instead.
-    fn getter(
-        &mut self,
-        id: FunctionId,
-        arguments: &[Expr],
-        wanted: &Type,
-    ) -> Option<Option<ExprKind>> {
-        self.getter_calls += 1;
-        (self.getter_calls <= MOST_GETTER_CALLS).then_some(())?;
-        let Helper { parameters, body, .. } = self.region.helpers[id.0].clone();
-        // The model learns the range of an index that data decides only from an `if` on a variable.
-        let is_loaded = |it: &Expr| {
-            it.ty.as_integer().is_some() && it.any(&mut |it| matches!(it.kind, ExprKind::Index(..)))
-        };
-        let suits = |it: &Expr| {
-            matches!(body[0].kind, StmtKind::Return(_))
-                || !(arguments.iter().any(is_loaded) || writes(it))
-        };
-        let Some(mut value) = returns::value(&body, wanted).filter(suits) else {
-            return Some(None);
-        };
-        let only_reads = |region: &Region, expr: &Expr| Effects::of(region, expr).writes.is_empty();
-        let mut copier = Copier::new(self.site, &mut self.region);
-        for (&parameter, value) in parameters.iter().zip(arguments) {
-            let ty = copier.type_of(parameter)?;
-            if let Some(null) = copier.null(&ty, value) {
-                copier.bind(parameter, null);
-                continue;
-            }
-            let is_function = matches!(ty.innermost().kind, TypeKind::Function(_));
-            let fits = takes(&ty, value) || (is_function && !is_named(parameter, &body));
-            if !fits || !is_small(value) || ty.is_volatile || !only_reads(copier.region, value) {
-                return Some(None);
-            }
-            copier.bind(parameter, value.clone());
-        }
-        copier.expr(&mut value)?;
-        self.values(&mut value, None)?;
-        let is_number = wanted.bytes().is_some() && value.ty.bytes().is_some();
-        let is_address =
-            matches!(value.ty.kind, TypeKind::Pointer(_)) && wanted.stands_for(&value.ty);
-        if !(is_number || is_address) || !only_reads(&self.region, &value) {
-            return Some(None);
-        }
-        if is_number && !value.has_type(wanted) {
-            value = value.cast(&wanted.specifier()?, wanted.clone());
-        }
-        self.note(id, arguments);
-        self.found.has_only_accessors = true;
-        Some(Some(value.kind))
-    }
-
-    /// Adds statements that compute a reader's value, and gives the variable that then holds it.
-    fn reader(
-        &mut self,
-        id: FunctionId,
-        arguments: &[Expr],
-        call: &Expr,
-        before: &mut Vec<Stmt>,
-    ) -> Option<ExprKind> {
-        let (site, span, first) = (self.site, call.span, self.region.symbols.len());
-        let name = site
-            .unit
-            .fresh_name(&format!("{}_{first}", site.entity(self.function(id).entity).name));
-        let ty = Type { is_const: false, ..call.ty.clone() };
-        let holder = self.region.add_symbol(name, ty, Storage::Region, span);
-        let target = Expr::at(ExprKind::Variable(holder), call.ty.clone(), span);
-        let body = self.instance(id, arguments.to_vec(), Some(target))?;
-        let kinds = [StmtKind::Declare(holder, Vec::new()), StmtKind::Block(body)];
-        before.extend(kinds.map(|kind| Stmt::made(kind, span)));
-        Some(ExprKind::Variable(holder))
-    }
-
-    /// A copy of a helper's statements for these arguments, which leaves its value in `result`.
-    fn instance(
-        &mut self,
-        id: FunctionId,
-        arguments: Vec<Expr>,
-        result: Option<Expr>,
-    ) -> Option<Vec<Stmt>> {
-        self.note(id, &arguments);
-        let (site, function) = (self.site, self.function(id));
-        let Helper { parameters, mut body, .. } = self.region.helpers[id.0].clone();
-        limits::check(&body, &mut self.statements).ok()?;
-        self.region.shared_loops.extend(site.unit.shared_loops(function.body.extent));
-        let mut are_steady: Vec<bool> =
-            arguments.iter().map(|value| self.is_steady(value)).collect();
-        // The block of a split stage comes last, and is set only by its allocation.
-        let is_kept = |at: usize| {
-            (function.parameters.get(at))
-                .is_none_or(|&id| site.unit.uses.changes_within(id, function.extent).is_empty())
-        };
-        let (is_repeated, first) = (self.expands && self.loop_depth > 0, self.region.symbols.len());
-        for (at, (&parameter, value)) in parameters.iter().zip(&arguments).enumerate() {
-            let ty = &self.region.symbol(parameter).ty;
-            are_steady[at] |= is_repeated
-                && is_kept(at)
-                && takes(ty, value)
-                && !ty.is_volatile
-                && (self.binds_address(parameter, value, &mut body)
-                    || value.variable().is_some_and(|id| self.is_hidden(id)));
-        }
-        let (mut copier, mut start) = (Copier::new(site, &mut self.region), Vec::new());
-        for (at, (&parameter, value)) in parameters.iter().zip(arguments).enumerate() {
-            let ty = copier.type_of(parameter)?;
-            let is_function = matches!(ty.innermost().kind, TypeKind::Function(_));
-            match copier.null(&ty, &value) {
-                _ if is_function && are_steady[at] && !is_named(parameter, &body) => {}
-                _ if !is_kept(at) || ty.is_volatile => {
-                    start.extend(copier.declarations(parameter, value, &body)?)
-                }
-                Some(null) => copier.bind(parameter, null),
-                None if are_steady[at] && takes(&ty, &value) => copier.bind(parameter, value),
-                None => start.extend(copier.declarations(parameter, value, &body)?),
-            }
-        }
-        copier.body(&mut body)?;
-        let is_specialized = copier.is_specialized;
-        let mut body = self.without_returns(body, result)?;
-        self.addressed
-            .extend(Effects::of_statements(&self.region, start.iter().chain(&body)).addressed);
-        self.found
-            .lent
-            .extend((first..self.region.symbols.len()).map(SymbolId).filter(|_| is_repeated));
-        if site.moves.elides_allocations {
-            self.list(&mut start)?;
-        }
-        self.list(&mut body)?;
-        let depth = body.iter().map(nesting).max().unwrap_or(0);
-        self.has_nests |= depth > 0;
-        self.found.has_only_accessors |= depth == 0;
-        self.found.has_deep_nests |= depth > 2;
-        self.found.adds_context |= depth > 0 && (self.loop_depth > 0 || is_specialized);
-        start.append(&mut body);
-        Some(start)
-    }
-
-    /// The statements of a copy, which leave what they returned in `result`.
-    fn without_returns(&mut self, body: Vec<Stmt>, result: Option<Expr>) -> Option<Vec<Stmt>> {
-        let (mut start, mut flag) = (Vec::new(), None);
-        let is_structured = returns::can_be_structured(&body);
-        if !is_structured && returns::needs_flag(&body, 0) {
-            let name = self.site.unit.fresh_name(&format!("done_{}", self.region.symbols.len()));
-            let (zero, span) = (expansion::truth(false), body[0].span);
-            let id = self.region.add_symbol(name, zero.ty.clone(), Storage::Region, span);
-            let variable = flag.insert(Expr::at(ExprKind::Variable(id), zero.ty.clone(), span));
-            start.push(Stmt::made(
-                StmtKind::Declare(id, vec![variable.clone().assigned(zero)]),
-                span,
-            ));
-        }
-        let region = &mut self.region;
-        let deliver = &mut |value: Expr| {
-            let span = value.span;
-            let expr = match result.clone() {
-                Some(target) => {
-                    let target = Expr { id: region.new_id(), ..target };
-                    Expr { id: region.new_id(), ..target.assigned(value) }
-                }
-                None => Some(value).filter(|it| has_effect(&*region, it))?,
-            };
-            Some(Stmt::made(StmtKind::Expr(expr), span))
-        };
-        if is_structured {
-            return returns::structured(body, deliver);
-        }
-        // Neither a compiler nor the model sees that one of the ways sets the result.
-        if result.as_ref().is_some_and(|it| !matches!(it.ty.kind, TypeKind::Record(_))) {
-            start.extend(deliver(Expr { span: body[0].span, ..expansion::truth(false) }));
-        }
-        start.extend(returns::flagged(&body, flag.as_ref(), false, deliver));
-        Some(start)
-    }
-
     /// Whether an argument has one value for as long as the call lasts.
     fn is_steady(&self, value: &Expr) -> bool {
         let site = self.site;
@@ -629,11 +409,6 @@ fn is_named(id: SymbolId, body: &[Stmt]) -> bool {
     let mut is_named = false;
     body.iter().for_each(|it| it.walk(&mut |node| is_named |= node.variable() == Some(id)));
     is_named
-}
-
-/// The most loops around any place in the statement, itself included.
-fn nesting(stmt: &Stmt) -> usize {
-    usize::from(stmt.is_loop()) + stmt.children().into_iter().map(nesting).max().unwrap_or(0)
 }
 
 fn initial_values(declaration: &mut Stmt) -> Vec<&mut Expr> {
