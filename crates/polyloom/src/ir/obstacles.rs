@@ -25,9 +25,9 @@ pub enum Obstacle {
     Step(String, String),
     /// An operator that is not affine in the counters, and what it does.
     Operation(String, &'static str),
+    Floating(String),
     /// A size in memory that the original may never read.
     GuardedSize(String),
-    Floating(String),
     Unknown,
 }
 

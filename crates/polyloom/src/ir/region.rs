@@ -174,12 +174,14 @@ pub enum Storage {
     Region,
     /// A parameter or local of a helper.
     Helper,
+    /// A static variable of a helper, which the region cannot name and no pointer leads to.
+    Enclosed,
 }
 
 impl Storage {
     /// Whether each call, or each run of a block, has a variable of its own.
     pub fn is_automatic(self) -> bool {
-        !matches!(self, Storage::Static | Storage::ThreadLocal)
+        !matches!(self, Storage::Static | Storage::ThreadLocal | Storage::Enclosed)
     }
 }
 

@@ -33,6 +33,9 @@ impl Extent {
     }
 }
 
+/// The words of the `ExprKind::Other` that is a string literal.
+pub const STRING: &str = "a string";
+
 /// Names one node. Unique within a region, its helper functions included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ExprId(pub u32);

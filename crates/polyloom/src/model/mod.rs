@@ -90,7 +90,8 @@ fn as_declared(region: &Rc<Region>, variables: &Variables) -> Result<Scop> {
     for _ in 0..MOST_WALKS {
         let known = constraints.count();
         let mut ev = Evaluator::new(Context::new(region, constraints)?, variables);
-        let walked = walk::walk(&mut ev, &region.body);
+        let mut walked = walk::walk(&mut ev, &region.body);
+        walked.iter_mut().for_each(|walk| arrays::carry_rows(&mut ev, walk));
         if ev.cx.constraints().count() == known {
             let outcome = walked.and_then(|walk| assemble::assemble(&mut ev, region, &walk));
             if ev.cx.constraints().count() == known {

@@ -7,9 +7,10 @@
 //! A long array of zeros is cleared by loops instead, since every element would be an access of its own.
 
 use super::block_calls::lengths;
-use super::{BodyKind, Context, records};
+use super::{BodyKind, Context, opaque, records, strings};
 use crate::diag::Refusal;
-use crate::ir::region::SymbolId;
+use crate::ir::program::{EntityKind, Member};
+use crate::ir::region::{Storage, SymbolId};
 use crate::ir::tree::{Expr, ExprKind, Extent, Stmt, StmtKind};
 use crate::ir::types::{Type, TypeKind};
 use itertools::Itertools;
@@ -29,8 +30,15 @@ fn split(
     may_loop: bool,
 ) -> Result<(), Refusal> {
     for mut stmt in std::mem::take(list) {
-        if let StmtKind::Declaration(declared, false) = &stmt.kind {
+        if let StmtKind::Declaration(declared, has_type) = &stmt.kind
+            && (!has_type || context.keeps_type(&stmt))
+        {
             for &id in declared {
+                if context.site.entity(id).kind == EntityKind::Typedef && context.keeps_type(&stmt)
+                    || opaque::is_lasting(context.site, id)
+                {
+                    continue;
+                }
                 let clearing = may_loop.then(|| context.zeros(id)).flatten();
                 list.push(Stmt {
                     kind: context.declare(id, kind, clearing.is_some())?,
@@ -57,6 +65,17 @@ fn inside(context: &mut Context, stmt: &mut Stmt, kind: BodyKind) -> Result<(), 
 }
 
 impl Context<'_> {
+    /// Whether a declaration of a type stays in the text of a function, and evaluates nothing.
+    fn keeps_type(&self, declaration: &Stmt) -> bool {
+        let (site, extent) = (self.site, declaration.extent);
+        let members = site.program.layouts.iter().flat_map(|it| &it.members);
+        let members = members.filter(|it| extent.contains(it.declaration)).map(|it| &it.ty);
+        let declared = declaration.declared().iter().map(|&id| site.entity(id));
+        let named = declared.filter(|it| it.kind == EntityKind::Typedef).map(|it| &it.ty);
+        let mut lengths = members.chain(named).flat_map(Type::lengths);
+        site.is_in_callee(extent.start) && lengths.all(|it| site.evaluator().value(it).is_some())
+    }
+
     fn declare(
         &mut self,
         id: SymbolId,
@@ -74,7 +93,19 @@ impl Context<'_> {
         let is_table = entity.ty.element().is_const
             && entity.initializer.is_some()
             && !self.site.address_escapes(id);
+        let is_in_callee = self.site.is_in_callee(entity.scope.start);
+        let is_static = self.site.storage(id) == Some(Storage::Static) && !entity.has_linkage;
+        let is_text = entity.initializer.as_deref().is_some_and(strings::is_string);
         let what = match entity.ty.element() {
+            _ if is_in_callee && is_static && !is_table => {
+                let reason =
+                    format!("the static `{}` may be reached under other names", entity.name);
+                return Err(self.site.stream.refusal(
+                    entity.declarator,
+                    reason,
+                    "declare it at file scope",
+                ));
+            }
             _ if !entity.is_automatic() && !is_table => "is static, or is no variable",
             _ if entity.is_exposed => "has an attribute that polyloom does not model",
             element if element.is_volatile => "is volatile",
@@ -82,6 +113,9 @@ impl Context<'_> {
             _ if entity.ty.lengths().any(is_computed) => "has a length that is not a plain formula",
             // A helper's text stays, and with it a table of any length.
             _ if kind == BodyKind::Helper && !entity.is_automatic() && entity.ty.is_array() => {
+                return Ok(StmtKind::Declare(id, Vec::new()));
+            }
+            _ if is_in_callee && is_text && entity.ty.is_array() => {
                 return Ok(StmtKind::Declare(id, Vec::new()));
             }
             _ if is_cleared => return Ok(StmtKind::Declare(id, Vec::new())),
@@ -166,12 +200,33 @@ impl Context<'_> {
                 return (fits && all.len() <= MAX_ELEMENTS).then_some(());
             }
         };
+        if self.site.program.layout(&target.ty).is_some_and(|it| it.is_union) {
+            let (member, value) = self.union_member(&target, listed)?;
+            return self.flatten(member, Some(value), all);
+        }
         let parts = self.parts(&target)?;
         (listed.len() <= parts.len()).then_some(())?;
         parts
             .into_iter()
             .enumerate()
             .try_for_each(|(at, part)| self.flatten(part, listed.get(at), all))
+    }
+
+    /// The member of a union that a list sets, with its value. It must fill the union, since
+    /// compilers clear the other bytes.
+    fn union_member<'e>(&mut self, whole: &Expr, listed: &'e [Expr]) -> Option<(Expr, &'e Expr)> {
+        let (site, (value, skipped)) = (self.site, listed.split_last()?);
+        let layout = site.program.layout(&whole.ty).filter(|it| !it.has_anonymous)?;
+        let member = layout.members.get(skipped.len()).filter(|it| !it.is_bit_field)?;
+        let size = site.evaluator().size_of(&member.ty).filter(|_| member.ty.is_arithmetic())?;
+        let is_covered =
+            |it: &Member| site.evaluator().size_of(&it.ty).is_some_and(|it| it <= size);
+        let is_empty = |it: &Expr| matches!(&it.kind, ExprKind::List(items) if items.is_empty());
+        (layout.members.iter().all(is_covered) && skipped.iter().all(is_empty)).then_some(())?;
+        layout.members.iter().try_for_each(|it| self.assumptions.rely_on_member(whole, it)).ok()?;
+        let (base, field) = (whole.clone().into(), member.name.clone());
+        let kind = ExprKind::Member { base, field, arrow: false };
+        Some((Expr::at(kind, member.ty.clone(), whole.span), value))
     }
 
     /// The elements or members of an aggregate.

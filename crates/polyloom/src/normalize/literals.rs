@@ -53,6 +53,11 @@ impl Context<'_> {
                     || records::unpadded_size(self.site, &target.ty).is_some()
             }
             ExprKind::Conditional(..) | ExprKind::Binary(BinaryOp::Comma, ..) => is_value,
+            // As in `(bits){x}.i`.
+            ExprKind::Member { base, .. } => {
+                is_value && expr.ty.is_arithmetic() && self.is_union(base)
+            }
+            ExprKind::Binary(..) | ExprKind::Cast(..) => expr.ty.is_arithmetic(),
             kind => matches!(kind, ExprKind::Call(..)),
         };
         let first = usize::from(expr.stores());
@@ -61,11 +66,18 @@ impl Context<'_> {
         }
     }
 
+    fn is_union(&self, expr: &Expr) -> bool {
+        self.site.program.layout(&expr.ty).is_some_and(|it| it.is_union)
+    }
+
     fn literal(&mut self, expr: &Expr, before: &mut Vec<Stmt>) -> Option<Expr> {
         let (site, ExprKind::Cast(_, list)) = (self.site, &expr.kind) else { return None };
         let ExprKind::List(items) = &list.kind else { return None };
-        let (_, definition) = records::plain(site, &expr.ty)?;
         let is_in_callee = site.is_in_callee(expr.extent.start);
+        let definition = match is_in_callee && self.is_union(expr) {
+            true => expr.extent,
+            false => records::plain(site, &expr.ty)?.1,
+        };
         // C leaves the order of the items open.
         let is_unordered = items.len() > 1 && !Effects::of(site.program, list).writes.is_empty();
         (!is_unordered

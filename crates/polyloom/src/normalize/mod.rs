@@ -24,10 +24,12 @@ mod inline;
 mod jumps;
 mod limits;
 mod literals;
+mod opaque;
 mod records;
 mod rotation;
 mod search;
 mod statement_expressions;
+mod strings;
 mod switches;
 #[cfg(test)]
 mod tests;
@@ -106,6 +108,7 @@ impl<'a> Context<'a> {
         continues::run(&mut body);
         headers::run(self.site, &mut body);
         literals::run(self, &mut body);
+        strings::run(self, &mut body);
         Ok(body)
     }
 

@@ -150,7 +150,8 @@ impl<'a> BuildAssumptions<'a> {
     pub fn rely_on_member(&mut self, base: &Expr, member: &Member) -> Result<(), Refusal> {
         let record = base.ty.levels().find_map(|level| self.program.layout(level)?.name.as_ref());
         let is_in_header = self.stream.origins[member.declaration.start].place == FileKind::Header;
-        let is_earlier = member.declaration.end <= self.site.function.extent.start;
+        let is_earlier = member.declaration.end <= self.site.function.extent.start
+            && !self.site.is_in_callee(member.declaration.start);
         if let Some(record) = record.filter(|_| is_in_header && is_earlier) {
             self.require_element_type(format!("(({record} *)0)->{}", member.name), &member.ty);
         }

@@ -223,7 +223,7 @@ impl Parser<'_> {
         items.iter().map(|item| self.initializer(&item.node.initializer)).collect()
     }
 
-    /// The initializer of a struct as a list in the order of its members, where each designator
+    /// The initializer of a struct or union as a list in the order of its members, where each designator
     /// names one. Those that are left out get empty braces.
     pub(super) fn fields(
         &self,
@@ -232,7 +232,8 @@ impl Parser<'_> {
         terms: &[Expr],
         braces: Extent,
     ) -> Option<Expr> {
-        let layout = self.program.layout(ty).filter(|it| !it.is_union && !it.has_anonymous)?;
+        let layout = self.program.layout(ty).filter(|it| !it.has_anonymous)?;
+        (!layout.is_union || items.len() == 1).then_some(())?;
         (braces.len() < tables::KEPT_TOKENS).then_some(())?;
         let list = |items| self.node(ExprKind::List(items), TypeKind::Other.into(), braces);
         let acts = terms

@@ -7,7 +7,7 @@ use super::Parser;
 use crate::front::preprocess::Extent;
 use crate::front::preprocess::lex::{TokenKind, join};
 use crate::ir::library;
-use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind, UnaryOp};
+use crate::ir::tree::{BinaryOp, Callee, Expr, ExprKind, STRING, Stmt, StmtKind, UnaryOp};
 use crate::ir::types::{Float, Rank, Type, TypeKind};
 use lang_c::ast::{
     BinaryOperator, BinaryOperatorExpression, CallExpression, ConditionalExpression, Expression,
@@ -74,7 +74,7 @@ impl Parser<'_> {
         let extent = self.text.extent(node.span);
         match &node.node {
             Expression::StringLiteral(text) => {
-                self.other("a string", vec![], self.text.extent(text.span))
+                self.other(STRING, vec![], self.text.extent(text.span))
             }
             Expression::CompoundLiteral(literal) => {
                 let (ty, items) =
@@ -292,9 +292,17 @@ impl Parser<'_> {
             Some(op) => self.operation(op, left, right),
             None => {
                 let extent = Extent { start, end: self.stream.after_group(operator) };
-                let (base, index) =
-                    if right.ty.target().is_some() { (right, left) } else { (left, right) };
-                let ty = target_of(&base.ty);
+                let is_reversed =
+                    right.ty.target().is_some() || matches!(right.kind, ExprKind::Other(STRING, _));
+                let (base, index) = if is_reversed { (right, left) } else { (left, right) };
+                let is_plain =
+                    self.stream.slice(base.extent).iter().all(|it| it.text.starts_with('"'));
+                let ty = match base.kind {
+                    ExprKind::Other(STRING, _) if is_plain => {
+                        self.target.ty(Rank::Char, self.target.char_is_signed)
+                    }
+                    _ => target_of(&base.ty),
+                };
                 self.node(ExprKind::Index(Box::new(base), Box::new(index)), ty, extent)
             }
         }

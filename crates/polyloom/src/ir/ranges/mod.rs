@@ -150,7 +150,9 @@ pub fn given<'e, K, B: Bound<K>>(
     all
 }
 
-fn orders(test: &Expr, holds: bool, splits: bool) -> Vec<Order<'_>> {
+/// The comparisons whose outcome follows from that of a test. Only if it `splits` are `!`, `&&` and
+/// `||` looked into.
+pub fn orders(test: &Expr, holds: bool, splits: bool) -> Vec<Order<'_>> {
     match (&test.kind, holds) {
         (ExprKind::Unary(UnaryOp::Not, operand), _) if splits => orders(operand, !holds, splits),
         (ExprKind::Binary(BinaryOp::And, left, right), true)

@@ -333,7 +333,7 @@ impl Brackets<'_> {
 }
 
 /// The function that is, on each piece of `value`, the number that `count` gives for that piece.
-fn piece_by_piece(
+pub fn piece_by_piece(
     value: &PwAff,
     mut count: impl FnMut(&PwAff, &Set) -> Result<i64>,
 ) -> Result<PwAff> {

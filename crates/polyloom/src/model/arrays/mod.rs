@@ -7,6 +7,9 @@
 mod constant_rows;
 mod delinearize;
 mod picks;
+mod rows;
+
+pub use rows::carry_rows;
 
 use super::evaluate::Evaluator;
 use super::scop::{Afterwards, Array, Fields, Home, Lvalue, Step, Subscript};
@@ -70,6 +73,7 @@ struct Group<'a> {
 
 pub fn lay_out(ev: &mut Evaluator, walk: &Walk) -> Result<Layout> {
     let touched: BTreeSet<Key> = walk.references().map(|(_, it)| it.path.own_key()).collect();
+    check_casts(ev, walk)?;
     let groups = walk.references().into_group_map_by(|(_, it)| array_key(it, &touched));
     let mut layout = Layout::default();
     for ((root, hops), references) in groups.into_iter().sorted_by_key(|(_, all)| all[0].0) {
@@ -92,6 +96,23 @@ pub fn lay_out(ev: &mut Evaluator, walk: &Walk) -> Result<Layout> {
         layout.reaches.extend(group.members.into_iter().map(|member| (member.id, member.reach)));
     }
     Ok(layout)
+}
+
+/// What is known of the block behind a pointer holds only if all its uses have the pointer's type.
+fn check_casts(ev: &Evaluator, walk: &Walk) -> Result<()> {
+    let all = || walk.references().map(|(_, it)| it).chain(ev.cx.watched());
+    let starts_with = |it: &MemoryRef, test: fn(&Hop) -> bool| {
+        it.path.links.first().is_some_and(|link| test(&link.hop))
+    };
+    for cast in all().filter(|it| starts_with(it, |hop| matches!(hop, Hop::Cast(_)))) {
+        let Symbol { name, owns_block, temporary, .. } = ev.cx.region().symbol(cast.path.root);
+        let mut plain = all().filter(|it| starts_with(it, |hop| *hop == Hop::Through));
+        if (*owns_block || temporary.is_some()) && plain.any(|it| it.path.root == cast.path.root) {
+            let reason = format!("`{name}` is used both as bytes and as another type");
+            return refuse(cast.span, reason, "convert it before the region");
+        }
+    }
+    Ok(())
 }
 
 /// The key of the array that holds a reference: the shortest that is touched, with no pointer between.
@@ -129,11 +150,7 @@ impl Group<'_> {
                 let extent = extent(ev, ty, homeless);
                 let shape =
                     self.brackets(&mut ev.cx, at, &name, subscripted.len() == 1, extent.as_ref())?;
-                if at > 0
-                    && link.hop == Hop::Element
-                    && first.links[at - 1].offset.is_some()
-                    && at + 1 == length
-                {
+                if rows::is_in_row(first, at) {
                     self.keep_in_rows(ev, &shape, ty, at)?;
                 }
                 contiguous = shape.strides.last() == Some(&ONE);
@@ -145,7 +162,7 @@ impl Group<'_> {
             } else {
                 contiguous = subscripted.first().is_none_or(|&first| at < first);
                 name.extend(link.hop.field().map(|field| format!(".{field}")));
-                steps.push(link.hop.field().cloned().map_or(Step::First, Step::Field));
+                steps.push(link.hop.step().unwrap_or(Step::First));
             }
             ty = &link.ty;
         }
@@ -249,7 +266,12 @@ impl Group<'_> {
     ) -> Result<()> {
         let name = &self.symbol.name;
         let references = self.members.iter().map(|member| member.reference).zip(&shape.coordinates);
-        for (reference, coordinates) in references.filter(|(it, _)| it.path.held_links > link) {
+        // Where data picks one of the pixels or structs in a row, C's rule is all there is.
+        let may_leave = |it: &MemoryRef| match &it.path.links[link].offset {
+            _ if link + 1 == self.hops.len() => it.path.held_links > link,
+            offset => offset.as_ref().is_some_and(|it| it.is_pointed && it.exact().is_some()),
+        };
+        for (reference, coordinates) in references.filter(|(it, _)| may_leave(it)) {
             let stays = extent(ev, row, true).filter(|_| shape.is_linear()).and_then(|length| {
                 let inside = sets::below(coordinates.as_ref()?.first()?, &length);
                 let bad = reference.domain.subtract(&inside).params();

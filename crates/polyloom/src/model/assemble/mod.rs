@@ -25,11 +25,11 @@ use super::scop::{
 use super::symbolic::{AccessPath, Constraint, Context, MemoryRef, Part, Site, sets};
 use super::walk::{Draft, Walk};
 use super::{Result, refuse};
-use crate::ir::region::{Region, Symbol};
+use crate::ir::region::{Region, Symbol, SymbolId};
 use crate::ir::syntax::{self, Symbols};
 use crate::ir::tree::{ExprId, Stmt, StmtKind};
 use itertools::Itertools;
-use polyloom_isl::Dim;
+use polyloom_isl::{Dim, PwAff};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -186,17 +186,25 @@ impl<'a> Assembly<'a> {
             stored(reference).filter(|&root| walk.drafts()[at].defines != Some(root))
         });
         let (assigned, mut final_values): (Symbols, _) = (assigned.collect(), Vec::new());
+        let mut outcomes = Vec::new();
         for variable in self.variables.live_out() {
-            if !assigned.contains(&variable)
-                && let Some(value) = definitions.final_value(variable)?
-            {
+            let is_followed = !assigned.contains(&variable);
+            if is_followed && let Some(value) = definitions.final_value(variable)? {
                 final_values.push(FinalValue { variable, value });
+            } else if is_followed && let Some(value) = self.outcome(cx, variable) {
+                outcomes.push(FinalValue { variable, value });
             } else {
                 self.needed.insert(variable);
                 cx.constrain(definitions.loops_over(variable));
             }
         }
         self.close();
+        for last in outcomes {
+            match self.needed.contains(&last.variable) {
+                true => cx.constrain(definitions.loops_over(last.variable)),
+                false => final_values.push(last),
+            }
+        }
 
         let references = self.kept().into_iter().flat_map(|at| self.references(at));
         let references = references.map(|(reference, _)| reference).collect_vec();
@@ -215,6 +223,15 @@ impl<'a> Assembly<'a> {
                     || definitions.loops_over(*variable).count() > 0)
         });
         Ok(final_values)
+    }
+
+    /// The final value of a variable whose definitions are not affine, from the end of the walk.
+    fn outcome(&self, cx: &mut Context, id: SymbolId) -> Option<PwAff> {
+        let value = cx.affine(&self.walk.outcome(id)?.at_depth(0))?;
+        // A pointer that stays where it is may be null.
+        let is_pointer = syntax::is_pointer(&self.region.symbol(id).ty);
+        let changed = if is_pointer { value.non_zero_set() } else { value.domain() };
+        Some(value.intersect_domain(&changed).coalesce().project_domain_on_params())
     }
 
     /// The statement of a draft. Its accesses name the arrays of the layout.

@@ -5,6 +5,7 @@
 //! caller falls back on something weaker: from a polynomial to a range, and from that to nothing.
 
 mod branches;
+mod casts;
 mod conditions;
 mod folding;
 mod helpers;
@@ -14,6 +15,7 @@ mod pointers;
 mod ranges;
 mod reals;
 mod tables;
+mod tested;
 mod variables;
 
 pub use branches::Fork;
@@ -51,6 +53,9 @@ pub enum Value {
     Integer(Polynomial),
     /// A floating-point number that is computed from counters and fixed values.
     Real(Range<Real>),
+    /// One that depends on data, and that tests have shown to truncate to an integer in this range,
+    /// unless it is a NaN.
+    Tested(Range<Polynomial>),
     Pointer(AccessPath),
     /// The entries of an array that only its initializer writes, each after its subscripts.
     Table(Rc<[(Vec<i64>, Polynomial)]>),

@@ -15,21 +15,6 @@ use itertools::Itertools;
 use polyloom_isl::Set;
 use std::rc::Rc;
 
-/// Whether elements of the two types have one size and layout.
-fn same_layout(a: &Type, b: &Type) -> bool {
-    match (&a.kind, &b.kind) {
-        (TypeKind::Pointer(a), TypeKind::Pointer(b)) => same_layout(a, b),
-        (TypeKind::Array(a, Some(first)), TypeKind::Array(b, Some(second))) => {
-            let is_constant = !first.any(&mut |it| !it.is_computation());
-            let same_length = first.spelling.is_some() && first.spelling == second.spelling
-                || is_constant && syntax::same(first, second);
-            same_layout(a, b) && (same_length || Rc::ptr_eq(first, second))
-        }
-        (TypeKind::Array(..), _) => false,
-        _ => a.is_same_as(b),
-    }
-}
-
 /// The type of a struct's last member. Older programs give a flexible one the length 0 or 1.
 fn flexible(mut ty: Type) -> Type {
     if let TypeKind::Array(_, length) = &mut ty.kind {
@@ -166,28 +151,6 @@ impl Evaluator<'_> {
         Ok(path.moved(Offset::from(self.cx.constant(0)).combined(operator, offset)))
     }
 
-    /// A pointer converted to the type `to`. That must not change what an element is, but for a
-    /// number that is taken as another of no more bytes, as in `*(unsigned *)&cell[FLAGS]`.
-    pub(super) fn pointer_as(&mut self, mut expr: &Expr, to: &Type) -> Result<AccessPath> {
-        while let ExprKind::Cast(_, operand) = &expr.kind
-            && operand.ty.target().is_some()
-        {
-            expr = operand;
-        }
-        match expr.ty.target().zip(to.target()) {
-            Some((own, wanted)) if same_layout(own, wanted) => return self.pointer(expr),
-            Some((own, wanted)) if wanted.bytes().is_some() && wanted.bytes() <= own.bytes() => {
-                let mut path = self.pointer(expr)?;
-                path.links.push(Link { hop: Hop::Pun, ty: wanted.clone(), offset: None });
-                return Ok(path);
-            }
-            _ => {}
-        }
-        let name = syntax::quoted(expr, "a value");
-        let reason = format!("{name} is converted to a pointer of another type");
-        refuse(expr.span, reason, "convert it before the region")
-    }
-
     /// The lvalue that an assignment, `++` or `--` makes its pointer target point to.
     pub fn assigned_pointer(&mut self, expr: &Expr) -> Option<AccessPath> {
         let path = match &expr.kind {
@@ -241,8 +204,13 @@ impl Evaluator<'_> {
             let is_own = self.region.symbol(holder.root).storage.is_automatic();
             return is_own.then(|| self.cx.domain().space().empty());
         };
+        let is_part = function.is_none() && holder.links.len() > links + 1;
         holder.links.truncate(links);
-        self.pointer_test(holder, pointer.span, function)
+        let same = self.pointer_test(holder, pointer.span, function)?;
+        // A program that takes a row or a field from a pointer means that not to be null.
+        let text = || "a pointer whose elements have parts is not null".into();
+        let is_assumed = is_part && self.attempt(|this| this.cx.avoid(&same, text)).is_some();
+        Some(if is_assumed { same.space().empty() } else { same })
     }
 
     /// Whether arithmetic in the type is exact, or at least wraps as addresses do.

@@ -227,6 +227,7 @@ impl Evaluator<'_> {
         let mut narrowed: BTreeMap<_, _> = narrowed.collect();
         let facts = ranges::given(self, test, holds, &[]);
         narrowed.extend(facts.iter().filter_map(|fact| self.narrowed_real(fact)));
+        narrowed.extend(self.tested_reals(test, holds));
         narrowed
     }
 }

@@ -212,7 +212,8 @@ impl Evaluator<'_> {
     /// The range of a floating-point expression that is converted to an integer type.
     pub(super) fn truncated(&mut self, expr: &Expr, to: Integer) -> Option<Range<Polynomial>> {
         (matches!(expr.ty.kind, TypeKind::Float(_)) && to.rank != Rank::Bool).then_some(())?;
-        self.as_integers(expr, |value| value.grouped().cast(Scalar::LongLong))
+        self.tested_range(expr)
+            .or_else(|| self.as_integers(expr, |value| value.grouped().cast(Scalar::LongLong)))
     }
 
     /// The range of a call such as `lrint(x)`.

@@ -69,7 +69,8 @@ impl<'a> Variables<'a> {
     /// Whether no helper or pointer can see the variable.
     pub fn is_hidden(&self, id: SymbolId) -> bool {
         let symbol = self.region.symbol(id);
-        !symbol.address_escapes && symbol.storage != Storage::Static && self.can_follow(id)
+        let is_static = matches!(symbol.storage, Storage::Static | Storage::Enclosed);
+        !symbol.address_escapes && !is_static && self.can_follow(id)
     }
 
     /// Whether it is declared outside the region and its helpers.
@@ -79,7 +80,8 @@ impl<'a> Variables<'a> {
 
     /// Whether it can be read on entry to the region, with one value for all threads.
     pub fn exists_on_entry(&self, id: SymbolId) -> bool {
-        self.is_outer(id) && self.region.symbol(id).storage != Storage::ThreadLocal
+        self.is_outer(id)
+            && !matches!(self.region.symbol(id).storage, Storage::ThreadLocal | Storage::Enclosed)
     }
 
     /// Whether it can be read on entry to the region, and followed from there.

@@ -131,6 +131,36 @@ impl Loop<'_> {
         })
     }
 
+    /// Every value that a rising counter may take, if data only staggers its start, as in
+    /// `for (x = left + (pattern >> y & 1); x < right; x += 2)`. The loop skips some of them.
+    pub fn staggered(&self, ev: &mut Evaluator) -> Option<Counted> {
+        let stepper = self.step.filter(|_| !self.is_do)?;
+        let ExprKind::Assign(Some(BinaryOp::Add), counter, by) = &stepper.kind else { return None };
+        let (id, ty) = counter.variable().zip(counter.ty.as_integer())?;
+        let least = match ev.value(id)?.clone() {
+            Value::Between(least, _) => ev.cx.constant(least),
+            Value::Limited([least, _]) => least?,
+            _ => return None,
+        };
+        let is_bound = |test: &Expr| {
+            syntax::ordering(test, true).is_some_and(|(small, large, _)| {
+                small.variable() == Some(id)
+                    && syntax::common_type(small, large).is_some_and(|it| it.signed)
+                    && !syntax::mentions(large, &self.writes.symbols())
+            })
+        };
+        let is_plain = matches!(by.kind, ExprKind::Integer(1..=64, _))
+            && !ev.cx.is_ring(ty)
+            && syntax::chain(self.condition?, BinaryOp::And).into_iter().all(is_bound);
+        is_plain.then_some(())?;
+        let kind = ExprKind::Step { target: counter.clone(), up: true, prefix: false };
+        let by_one = Expr { kind, ..stepper.clone() };
+        ev.aside(|ev| {
+            ev.rebind(id, Value::Integer(least));
+            ev.perhaps(true, |ev| ev.attempt(|ev| self.counted_by(ev, &by_one, true)))
+        })
+    }
+
     fn counted_by(&self, ev: &mut Evaluator, stepper: &Expr, roughly: bool) -> Option<Counted> {
         let iterator = syntax::assigned_variable(stepper)?;
         (self.writes.counts.get(&iterator) == Some(&1)).then_some(())?;

@@ -103,8 +103,8 @@ pub fn base_objects<'a>(
 
 /// The lvalue that the first links of a path make.
 fn base(region: &Region, path: &AccessPath, links: usize) -> Lvalue {
-    let step = |link: &Link| match (link.hop.field(), &link.offset) {
-        (Some(name), _) => Step::Field(name.clone()),
+    let step = |link: &Link| match (link.hop.step(), &link.offset) {
+        (Some(step), _) => step,
         (_, Some(offset)) if offset.implied => Step::First,
         _ => Step::Brackets(vec![Stride::ONE]),
     };

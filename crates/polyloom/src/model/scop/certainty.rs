@@ -34,7 +34,7 @@ impl Scop {
                     symbol.owns_block && block.element().is_arithmetic()
                 }
                 _ => {
-                    symbol.storage != Storage::Static
+                    !matches!(symbol.storage, Storage::Static | Storage::Enclosed)
                         && !symbol.address_escapes
                         && symbol.ty.element().is_arithmetic()
                 }

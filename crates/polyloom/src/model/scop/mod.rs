@@ -127,6 +127,8 @@ pub enum Step {
     /// The element that `*` and `->` imply.
     First,
     Field(Rc<str>),
+    /// The conversion of a pointer to the type with this name.
+    Cast(Rc<str>),
 }
 
 /// The fields that an access selects from an element, such as `.re`.
@@ -223,7 +225,8 @@ pub enum Subscript {
     Opaque,
 }
 
-/// `variable = value` on leaving the region, for the parameters in the value's domain.
+/// `variable = value` on leaving the region, for the parameters in the value's domain. To a pointer
+/// the value is added.
 #[derive(Clone, Debug)]
 pub struct FinalValue {
     pub variable: SymbolId,
@@ -296,6 +299,7 @@ impl Lvalue {
                 Step::Brackets(strides) => Formula::new(Index, [base, (*index(strides)).into()]),
                 Step::First => Formula::new(Index, [base, 0.into()]),
                 Step::Field(name) => base.under(Field(name.clone())),
+                Step::Cast(name) => Formula::from(&*format!("({name}){base}")).grouped(),
             });
         filled.to_string()
     }

@@ -5,6 +5,7 @@ use crate::diag::Span;
 use crate::ir::region::{Region, SymbolId};
 use crate::ir::tree::{BinaryOp, ExprId};
 use crate::ir::types::{Type, TypeKind};
+use crate::model::scop::Step;
 use polyloom_isl::{Dim, PwAff, Set};
 use std::rc::Rc;
 
@@ -26,7 +27,7 @@ pub struct Link {
     pub hop: Hop,
     /// The type of what it leads to.
     pub ty: Type,
-    /// Present unless it is a field or a pun.
+    /// Present for an element.
     pub offset: Option<Offset>,
 }
 
@@ -37,6 +38,8 @@ pub enum Hop {
     SharedField(Rc<str>),
     /// The first bytes of a number, as a number of another type.
     Pun,
+    /// A pointer to bytes, as a pointer of the type with this name.
+    Cast(Rc<str>),
     /// An element of an array.
     Element,
     /// An element of what a pointer points to.
@@ -59,6 +62,8 @@ pub struct Offset {
     pub local: bool,
     /// Present where a slack that is `Within` a range is all a multiple of one node.
     pub pick: Option<Rc<Pick>>,
+    /// Whether it is the place of a pointer that a variable has held, which may leave its row.
+    pub is_pointed: bool,
 }
 
 /// A node that picks a row or a column within the sizes, as in `stride * mirror(n, k)`.
@@ -166,6 +171,14 @@ impl Hop {
         matches!(self, Hop::SharedField(_) | Hop::Pun)
     }
 
+    /// The step of an lvalue that stands for it, unless it picks an element.
+    pub fn step(&self) -> Option<Step> {
+        match self {
+            Hop::Cast(name) => Some(Step::Cast(name.clone())),
+            _ => self.field().cloned().map(Step::Field),
+        }
+    }
+
     pub fn field(&self) -> Option<&Rc<str>> {
         if let Hop::Field(name) | Hop::SharedField(name) = self { Some(name) } else { None }
     }
@@ -250,6 +263,8 @@ impl AccessPath {
     pub fn held(mut self) -> AccessPath {
         self.offsets_mut()
             .for_each(|offset| (offset.node, offset.local, offset.pick) = (None, false, None));
+        let last = self.links.last_mut().and_then(|link| link.offset.as_mut());
+        last.into_iter().for_each(|offset| offset.is_pointed = true);
         AccessPath { indirect: true, held_links: self.links.len(), local: false, ..self }
     }
 
@@ -289,7 +304,8 @@ impl Link {
 
 impl From<Polynomial> for Offset {
     fn from(known: Polynomial) -> Offset {
-        Offset { known, slack: Slack::None, node: None, implied: false, local: false, pick: None }
+        let (node, implied, local, pick, is_pointed) = Default::default();
+        Offset { known, slack: Slack::None, node, implied, local, pick, is_pointed }
     }
 }
 
@@ -329,6 +345,7 @@ impl Offset {
             implied: false,
             local: self.local || other.local,
             pick,
+            is_pointed: self.is_pointed,
         }
     }
 

@@ -15,10 +15,10 @@ mod references;
 pub use definitions::Definitions;
 pub use references::{References, returned_ranges};
 
-use super::evaluate::{Evaluator, Fork};
+use super::evaluate::{Evaluator, Fork, Value};
 use super::loops::{Counted, Loop, flat, with_steps_apart};
 use super::scop::SourceLoop;
-use super::symbolic::{Constraint, LoopId, MemoryRef, Scoped, Site, sets};
+use super::symbolic::{Constraint, LoopId, MemoryRef, Polynomial, Scoped, Site, sets};
 use super::writes::Writes;
 use super::{Result, refuse};
 use crate::diag::Span;
@@ -61,14 +61,27 @@ pub struct Walk {
     drafts: Vec<Draft>,
     declarations: BTreeMap<SymbolId, Declaration>,
     definitions: Definitions,
+    outcomes: BTreeMap<SymbolId, Polynomial>,
 }
 
 /// Afterwards each variable has its value on entry to the region again.
 pub fn walk(ev: &mut Evaluator, body: &[Stmt]) -> Result<Walk> {
-    ev.aside(|ev| {
+    let variables = ev.variables();
+    let (found, last) = ev.aside(|ev| {
         let mut walker = Walker { ev, found: Walk::default() };
-        walker.block(body).map(|()| walker.found)
-    })
+        walker.block(body)?;
+        let hidden = variables.live_out().filter(|&id| variables.is_hidden(id));
+        let last: Vec<_> =
+            hidden.filter_map(|id| Some((id, walker.ev.value(id)?.clone()))).collect();
+        Result::Ok((walker.found, last))
+    })?;
+    let outcome = |(id, value): (SymbolId, Value)| match value {
+        Value::Integer(value) => Some((id, value)),
+        Value::Pointer(path) => Some((id, path.beyond(&ev.pointer_variable(id)?)?)),
+        _ => None,
+    };
+    let outcomes = last.into_iter().filter_map(outcome).filter(|(_, it)| !it.varies()).collect();
+    Ok(Walk { outcomes, ..found })
 }
 
 impl Walk {
@@ -81,6 +94,15 @@ impl Walk {
         self.drafts.iter().enumerate().flat_map(|(at, draft)| {
             draft.references.all.iter().enumerate().map(move |(index, it)| ((at, index), it))
         })
+    }
+
+    pub fn references_mut(&mut self) -> impl Iterator<Item = &mut MemoryRef> {
+        self.drafts.iter_mut().flat_map(|draft| &mut draft.references.all)
+    }
+
+    /// What the region leaves in an integer, or adds to a pointer, if the walk has followed that.
+    pub fn outcome(&self, symbol: SymbolId) -> Option<&Polynomial> {
+        self.outcomes.get(&symbol)
     }
 
     pub fn declaration(&self, symbol: SymbolId) -> Option<Declaration> {

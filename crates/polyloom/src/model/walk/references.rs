@@ -126,6 +126,10 @@ impl<'e, 'a> Collector<'e, 'a> {
     }
 
     fn statement(&mut self, stmt: &Stmt) -> Result<()> {
+        // The region's own text is rewritten even where it never runs.
+        if self.in_helper && self.ev.cx.domain().is_empty()? {
+            return Ok(());
+        }
         match &stmt.kind {
             StmtKind::Expr(expr) => match &expr.kind {
                 ExprKind::Call(Callee::Helper(id), arguments)
@@ -214,12 +218,14 @@ impl<'e, 'a> Collector<'e, 'a> {
         let (domain, conditional, jumps) =
             (nest.domain().clone(), nest.is_conditional(), nest.jumps());
         let (counted, first) = (parts.counted(self.ev, true), self.found.all.len());
+        let staggered = counted.is_none().then(|| parts.staggered(self.ev)).flatten();
+        let (skips, counted) = (staggered.is_some(), counted.or(staggered));
         let mut stored = parts.writes.symbols();
         stored.retain(|&symbol| self.ev.is_stored(symbol));
         let before = self.ev.environment();
         let is_read = !self.in_helper && counted.is_none();
         let ragged = is_read.then(|| parts.ragged_counter(self.ev)).flatten();
-        let (outer, is_whole) = (self.in_ragged_loop, parts.runs_to_its_bound());
+        let (outer, is_whole) = (self.in_ragged_loop, parts.runs_to_its_bound() && !skips);
         self.in_ragged_loop = match &ragged {
             Some((_, Value::Loaded(value))) if is_whole => value.index().map(|it| it.node),
             _ => outer.filter(|_| is_whole && counted.is_some()),
@@ -227,7 +233,9 @@ impl<'e, 'a> Collector<'e, 'a> {
         let segment =
             ragged.or_else(|| (!self.in_helper).then(|| parts.segment_counter(self.ev))?);
         let inductions = match &counted {
-            Some(it) if self.in_helper => parts.inductions(self.ev, it.iterator, &it.domain),
+            Some(it) if self.in_helper && !skips => {
+                parts.inductions(self.ev, it.iterator, &it.domain)
+            }
             _ => Inductions::default(),
         };
         self.forget(&parts.writes, &stored);
@@ -419,6 +427,10 @@ impl<'e, 'a> Collector<'e, 'a> {
             let reason =
                 format!("`{}` is thread-local, so other threads would not see it", root.name);
             return refuse(expr.span, reason, "copy it, or its address, to a local variable first");
+        }
+        if root.storage == Storage::Enclosed && path.pointer_links() > 0 {
+            let reason = format!("it is not known where the static `{}` points", root.name);
+            return refuse(expr.span, reason, "declare it at file scope");
         }
         self.address(expr, Some(expr.id))?;
         if root.storage == Storage::Helper || self.declared.contains(&id) {

@@ -13,7 +13,7 @@ use crate::ir::region::{FunctionId, Helper, SymbolId};
 use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::{Type, TypeKind};
 use crate::normalize::hoisting::Stage;
-use crate::normalize::{BodyKind, block_calls, elision};
+use crate::normalize::{BodyKind, block_calls, elision, opaque};
 
 const MAX_HELPER_DEPTH: usize = 32;
 
@@ -230,8 +230,9 @@ impl Admission<'_> {
         if let Some(known) = known.position(|(it, other)| it.origin == index && *other == given) {
             return Ok(FunctionId(known));
         }
-        let (entity, is_portable) =
-            (site.entity(function.entity), site.means_the_same_here(function));
+        let entity = site.entity(function.entity);
+        let is_portable =
+            site.means_the_same_here(function) && !opaque::must_stay_a_call(site, function);
         self.lengths.retain(|&extent, _| !function.extent.contains(extent));
         let parameters = function
             .parameters

@@ -120,7 +120,8 @@ impl Admission<'_> {
     fn member(&mut self, expr: &Expr, base: &Expr, field: &str) -> Result<(), Refusal> {
         self.site.check_name(field, expr.span)?;
         let Some(member) = self.site.program.member(&base.ty, field) else { return Ok(()) };
-        if member.declaration.start >= self.site.extent().end {
+        let at = member.declaration.start;
+        if at >= self.site.extent().end && !self.site.is_in_callee(at) {
             let reason = format!("the member `{field}` is declared after the loops");
             return Err(Refusal::new(expr.span, reason, "define its type before them"));
         }

@@ -12,7 +12,7 @@ mod facts;
 mod indirect_calls;
 
 use super::chunking::Steps;
-use super::{Added, BodyKind, Context, elision, limits};
+use super::{Added, BodyKind, Context, elision, limits, opaque};
 use crate::diag::{Refusal, Span};
 use crate::front::site::{Site, extent_of};
 use crate::ir::program::Layout;
@@ -210,6 +210,9 @@ impl<'a> Admission<'a> {
             return Ok(self.region.add_symbol(name, ty, storage, span));
         };
         let (name, at) = (&entity.name, entity.scope.start);
+        if opaque::is_lasting(site, id) {
+            return self.lasting_symbol(id);
+        }
         let storage = match site.storage(id) {
             _ if site.is_in_callee(at) => Storage::Helper,
             _ if is_declared || site.holds(at) => {
@@ -241,6 +244,21 @@ impl<'a> Admission<'a> {
         ty.is_restrict &= !matches!(storage, Storage::Region | Storage::Helper);
         self.region.symbols[next.0].ty = ty;
         Ok(next)
+    }
+
+    /// A static variable of a helper. It has no origin, since the code around knows nothing of it.
+    fn lasting_symbol(&mut self, id: SymbolId) -> Result<SymbolId, Refusal> {
+        let (site, entity) = (self.site, self.site.entity(id));
+        let at = entity.scope.start;
+        let owner = site.unit.function_at(at).map(|it| site.program.functions[it].entity);
+        let owner = owner.map_or("", |it| &site.entity(it).name);
+        self.context.assumptions.rely_on_declaration(id)?;
+        self.region.trusts_exports |= site.unit.uses.is_entrusted(id, false);
+        let (name, ty) = (format!("{owner}::{}", entity.name), self.ty(&entity.ty));
+        let own = self.region.add_symbol(name, ty, Storage::Enclosed, site.stream.tokens[at].span);
+        self.region.symbols[own.0].live_after = true;
+        self.symbols.insert(id, own);
+        Ok(own)
     }
 
     fn ty(&mut self, ty: &Type) -> Type {

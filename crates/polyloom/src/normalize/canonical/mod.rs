@@ -8,11 +8,13 @@
 //! | `tables` | `for (k = 0; hop[k]; k++)` | the iterations written out |
 //! | `rings` | `now = 1 - now` | `now = t % 2` |
 //! | `carried` | `before = in[i]` | `in[i - 1]` |
+//! | `lookups` | `row = a + y * w; … row[k]` | `at = y * w; … a[at + k]` |
 //! | `invariants` | `for (y …) { nu = exp(s); for (x …) … }` | `nu = exp(s); for (y …) …` |
 //! | `short_loops` | `if (near) for (d = 0; d < 3; d++) …` | the iterations written out |
 //! | `scalars` | `gap[0]`, `gap[1]` | a variable for each |
 //! | `sinking` | `sum = 0; if (j != i) { … }` | `if (j != i) { sum = 0; … }` |
 //! | `reroll` | unrolled and tiled loops | the plain nest |
+//! | `phases` | `phase += step` | `phase = start + i * step` |
 //! | `products` | `e = a[k]; for (j …) c[j] += e * b[j]` | `c[j] += a[k] * b[j]` |
 //! | `collapse` | `x[(s * m + p) * w + k]` in a product | `x[q * w + k]` |
 //! | `guards` | `if (open[c]) for (r …)` | `for (r …) if (open[c])` |
@@ -36,6 +38,8 @@ mod header;
 mod interpret;
 mod invariants;
 mod liveness;
+mod lookups;
+mod phases;
 mod products;
 mod reroll;
 mod rings;
@@ -105,6 +109,7 @@ impl Unit {
             counters::run,
             rings::run,
             carried::addresses,
+            lookups::run,
             guards::run,
             invariants::run,
         ] {
@@ -119,7 +124,7 @@ impl Unit {
         }
         // So far the loops do what the user's do in the same order, and are priced in their place.
         let (baseline, respellings) = (body.clone(), pass.changes);
-        for rule in [reroll::run, carried::elements, chains::run] {
+        for rule in [reroll::run, phases::run, carried::elements, chains::run] {
             pass.apply(&mut body, rule);
         }
         pass.product_depths = products::depths(&body);

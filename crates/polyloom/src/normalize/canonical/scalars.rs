@@ -23,24 +23,32 @@ type Path = Vec<String>;
 type Scalars = BTreeMap<SymbolId, BTreeMap<Path, Expr>>;
 
 pub(super) fn run(pass: &mut Pass, body: &mut Vec<Stmt>) {
-    let mut scalars = Scalars::new();
-    for (id, parts) in used_in_parts(pass, body) {
-        let part = |(path, ty): (Path, Type)| (path.clone(), variable(pass, id, &path, ty));
-        scalars.insert(id, parts.into_iter().map(part).collect());
+    let (mut scalars, places) = (Scalars::new(), used_in_parts(pass, body));
+    for (&id, parts) in &places {
+        let part = |(path, it): (&Path, &Expr)| (path.clone(), variable(pass, id, path, &it.ty));
+        scalars.insert(id, parts.iter().map(part).collect());
     }
-    // A variable from outside stays if the region reads what it held before.
+    // A variable from outside stays if the region reads what it held before, unless it is a struct
+    // whose initializer has given every field a value.
     let exposed = liveness::exposed(&substituted(pass, body, &scalars));
     let is_exposed = |it: &Expr| it.variable().is_some_and(|id| exposed.contains(&id));
     let is_outer = |id| pass.region.symbol(id).storage != Storage::Region;
-    scalars.retain(|&id, parts| !(is_outer(id) && parts.values().any(is_exposed)));
+    let is_set = |id| {
+        let entity = pass.region.symbol(id).origin.map(|it| pass.unit.program.entity(it));
+        let value = entity.filter(|it| !it.ty.is_array()).and_then(|it| it.initializer.as_ref());
+        value.is_some_and(|it| matches!(it.kind, ExprKind::List(_)))
+    };
+    scalars.retain(|&id, parts| !is_outer(id) || is_set(id) || !parts.values().any(is_exposed));
     if scalars.is_empty() {
         return;
     }
     // A field that is never set may be copied along with its struct, but not on its own.
     let declarations = |id: &SymbolId| {
-        scalars[id].values().filter_map(|it| {
-            let zero = is_exposed(it).then(|| it.clone().assigned(edit::literal(0)));
-            Some(Stmt::made(StmtKind::Declare(it.variable()?, Vec::from_iter(zero)), it.span))
+        let (parts, is_outer) = (&places[id], is_outer(*id));
+        scalars[id].iter().filter_map(move |(path, it)| {
+            let start = if is_outer { parts[path].clone() } else { edit::literal(0) };
+            let start = is_exposed(it).then(|| it.clone().assigned(start));
+            Some(Stmt::made(StmtKind::Declare(it.variable()?, Vec::from_iter(start)), it.span))
         })
     };
     let mut whole = edit::block(substituted(pass, body, &scalars), pass.region.span);
@@ -91,15 +99,15 @@ fn elements(ty: &Type) -> Option<i128> {
     }
 }
 
-/// The small variables that are only ever named down to their parts, and the types of those.
-fn used_in_parts(pass: &Pass, body: &[Stmt]) -> BTreeMap<SymbolId, BTreeMap<Path, Type>> {
-    let mut parts = BTreeMap::<SymbolId, BTreeMap<Path, Type>>::new();
+/// The small variables that are only ever named down to their parts, and a use of each part.
+fn used_in_parts(pass: &Pass, body: &[Stmt]) -> Scalars {
+    let mut parts = Scalars::new();
     let mut other_uses = BTreeMap::<SymbolId, isize>::new();
     for stmt in body {
         stmt.walk(&mut |node| {
             node.variable().into_iter().for_each(|id| *other_uses.entry(id).or_default() += 1);
             if let Some((id, path)) = part(pass, node) {
-                parts.entry(id).or_default().insert(path, node.ty.clone());
+                parts.entry(id).or_default().insert(path, node.clone());
                 *other_uses.entry(id).or_default() -= 1;
             }
         });
@@ -118,12 +126,12 @@ fn used_in_parts(pass: &Pass, body: &[Stmt]) -> BTreeMap<SymbolId, BTreeMap<Path
             && other_uses[id] == 0
             && !pass.addressed.contains(id)
             && parts.len() as i128 <= MOST_ELEMENTS
-            && parts.values().all(|ty| pass.can_declare(ty))
+            && parts.values().all(|it| pass.can_declare(&it.ty))
     });
     parts
 }
 
-fn variable(pass: &mut Pass, id: SymbolId, path: &Path, ty: Type) -> Expr {
+fn variable(pass: &mut Pass, id: SymbolId, path: &Path, ty: &Type) -> Expr {
     let (whole, number) = (pass.region.symbol(id), pass.region.symbols.len());
     let name = pass.unit.fresh_name(&format!("{}_{}_{number}", whole.name, path.join("_")));
     let id = pass.region.add_symbol(name, ty.decayed(), Storage::Region, whole.span);

@@ -152,12 +152,13 @@ fn final_values(printer: &Printer, loops: &Loops) -> Result<Vec<Line>> {
     for last in &printer.scop.final_values {
         let symbol = printer.scop.region.symbol(last.variable);
         let value = printer.indexer.value(&last.value.gist_params(&context).coalesce())?;
-        let (cast, value) = (printer.type_name(&symbol.ty)?, printer.operand(&value));
+        let (name, value) = (&symbol.name, printer.operand(&value));
+        let line = match symbol.ty.target() {
+            Some(_) => format!("{name} += {value};"),
+            None => format!("{name} = ({}){value};", printer.type_name(&symbol.ty)?),
+        };
         let tests = printer.conditions(&last.value.domain().gist_params(&context))?;
-        lines.extend(Line::guarded(
-            &tests,
-            vec![Line::Plain(format!("{} = ({cast}){value};", symbol.name))],
-        ));
+        lines.extend(Line::guarded(&tests, vec![Line::Plain(line)]));
     }
     Ok(lines)
 }
