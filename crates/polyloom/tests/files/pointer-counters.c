@@ -1,8 +1,8 @@
 // options: --scheduler pluto --thread-work 0
 // sizes: 0 1 19
 // expect: optimized optimized optimized optimized optimized optimized refused
-// output-count: 5 #pragma omp parallel for
-// A pointer may count a loop. One whose last value is needed keeps its loop whole.
+// output-count: 6 #pragma omp parallel for
+// A pointer may count a loop, and gets its last value where that is needed.
 #include <stdio.h>
 #include <stdlib.h>
 
