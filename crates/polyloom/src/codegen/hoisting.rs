@@ -64,8 +64,7 @@ impl<'a> Invariants<'a> {
     fn subscript(&mut self, subscript: &mut Index) {
         let has_data = subscript.terms.iter().any(|(atom, _)| matches!(atom, Atom::Data { .. }));
         // The printer rotates these.
-        let is_ring = self.indexer.scop.region.dialect.is_uncached
-            && matches!(&subscript.terms[..], [(Atom::Remainder(row, _), 1)] if row.is_affine());
+        let is_ring = self.indexer.scop.region.dialect.is_uncached && is_row_of_a_ring(subscript);
         if subscript.is_affine() || is_ring || has_data || subscript.mentions(self.counter) {
             return;
         }
@@ -95,5 +94,14 @@ impl<'a> Invariants<'a> {
         });
         *call =
             Value { origin: call.origin, ..Op::Result(self.calls[at].0.clone()).of([], &call.ty) };
+    }
+}
+
+/// Whether it is the remainder of an affine row, or a choice among such and constants.
+fn is_row_of_a_ring(subscript: &Index) -> bool {
+    match &subscript.terms[..] {
+        [(Atom::Remainder(row, _), 1)] => row.is_affine(),
+        [(Atom::Select(_, yes, no), 1)] => is_row_of_a_ring(yes) || is_row_of_a_ring(no),
+        _ => false,
     }
 }

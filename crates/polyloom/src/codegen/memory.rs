@@ -1,10 +1,11 @@
 //! Where buffers and promotions are declared: in variables, in small arrays, in the place of a
 //! temporary, or else on the heap.
 
-use crate::ir::region::{Storage as Duration, Symbol};
+use crate::ir::ranges::constants;
+use crate::ir::region::Storage as Duration;
+use crate::ir::tree::{Expr, ExprKind};
 use crate::ir::types::Type;
 use crate::loops::{Index, Indexer, Name, Placement, Storage, StorageId, Store, VectorType};
-use crate::model::scop::{Array, Scop};
 use crate::plan::fits_lanes;
 use crate::target::tuning::code::{
     STACK_BYTES_ANYWAY, STACK_BYTES_EACH, STACK_BYTES_IN_ALL, STACK_BYTES_WITHOUT_HEAP,
@@ -108,7 +109,7 @@ impl<'a> Memory<'a> {
             (Duration::Local | Duration::Region, _)
                 if scop.region.dialect.stack_bytes.is_none() =>
             {
-                (storage.bytes() <= declared_bytes(scop, array, symbol)).then_some(Placement::Stack)
+                (storage.bytes() <= declared_bytes(&symbol.ty)).then_some(Placement::Stack)
             }
             _ => None,
         }
@@ -226,13 +227,18 @@ impl<'a> Memory<'a> {
     }
 }
 
-/// Of the user's array, without the coordinates that the loops around its declaration add.
-fn declared_bytes(scop: &Scop, array: &Array, symbol: &Symbol) -> Option<i128> {
-    let levels = symbol.ty.levels().filter(|it| it.is_array()).count();
-    let mut lengths = array.extents.iter().rev().take(levels);
-    lengths.try_fold(array.element.bytes()?.into(), |all: i128, length| {
-        all.checked_mul(
-            length.as_ref()?.intersect_params(&scop.context).max_value().integer().ok()??.into(),
-        )
-    })
+fn declared_bytes(ty: &Type) -> Option<i128> {
+    fn value(length: &Expr) -> Option<i128> {
+        match &length.kind {
+            ExprKind::Integer(value, _) | ExprKind::Macro { value, .. } => Some(*value),
+            ExprKind::Cast(_, operand) => value(operand),
+            ExprKind::Binary(operator, left, right) => {
+                let [left, right] = [value(left)?, value(right)?].map(|it| [it; 2]);
+                Some(constants::operation(*operator, left, right)?[0])
+            }
+            _ => None,
+        }
+    }
+    let mut lengths = ty.lengths().map(value);
+    lengths.try_fold(ty.element().bytes()?.into(), |all: i128, length| all.checked_mul(length?))
 }

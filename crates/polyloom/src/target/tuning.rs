@@ -140,6 +140,9 @@ pub mod pipeline {
     pub const BLOCK_ROWS: i64 = 64;
     /// Enough to make the overlap cheap, and few enough for the buffers to stay in the nearest cache.
     pub const BLOCK_SAMPLES: i64 = 256;
+    /// On a microcontroller: the fewest that repay starting the loops, and those for each that is computed again.
+    pub const SHORTEST_BLOCK: i64 = 64;
+    pub const SAMPLES_A_HALO: i64 = 8;
     /// The most rows that a strip computes again.
     pub const LARGEST_HALO: i64 = 512;
     /// The most that a parameter may be if it decides the length of a ring.

@@ -166,8 +166,11 @@ impl Builder<'_> {
         let fields = group.iter().map(|(at, it)| ((at - start) as usize, &it.elements[..]));
         let steps = first.elements.iter().tuple_windows().map(|(a, b)| self.distance(a, b));
         let stride = steps.into_iter().all_equal_value().ok().flatten();
-        let stride =
-            stride.and_then(|it| usize::try_from(it).ok()).filter(|it| (2..=4).contains(it));
+        let stride = stride.and_then(|it| usize::try_from(it).ok()).filter(|it| {
+            (2..=4).contains(it)
+                || bytes(&first.elements[0].ty) < 4
+                    && [8, 12, 16].contains(&(*it as u64 * bytes(&first.elements[0].ty)))
+        });
         let records = Records { fields: fields.collect(), stride };
         // A load that spans what an earlier gang has just stored in pieces has to wait for the cache.
         (first.stores || !self.follows_stores(group)).then_some(())?;
@@ -196,7 +199,13 @@ impl Builder<'_> {
         for value in self.source.body.iter().flat_map(Stmt::values) {
             value.visit(&mut |it| targets.extend(it.target()));
         }
-        targets.retain(|it| array(it) == array(&group[0].1.elements[0]));
+        // A row that is a parameter away has long been stored.
+        let first = &group[0].1.elements[0];
+        let is_near = |it: &Value| {
+            let [a, b] = [it, first].map(|it| it.address().and_then(|it| it.coordinates.first()));
+            a.zip(b).is_some_and(|(a, b)| a.clone().plus(-1, b).as_number().is_some())
+        };
+        targets.retain(|it| array(it) == array(first) && is_near(it));
         let is_own = |target: &&Value| {
             let mut elements = group.iter().flat_map(|it| &it.1.elements);
             elements.any(|it| it == *target)

@@ -301,7 +301,7 @@ impl Builder<'_> {
                 let all = self.vector_in(records, 0, lanes * stride)?;
                 self.resized(&self.recast(&all, &integer(record as u64, false)), &word)
             }
-            8 if has_byte_shuffles || records.is_packed() => {
+            8 | 12 | 16 if has_byte_shuffles || records.is_packed() => {
                 let rows = self.load_rows(records)?;
                 return Some(self.deinterleaved(rows));
             }

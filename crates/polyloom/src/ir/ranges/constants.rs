@@ -81,7 +81,7 @@ impl<'r, K: Knowledge<'r>> Bound<K> for i128 {
     }
 }
 
-fn operation(operator: BinaryOp, a: [i128; 2], b: [i128; 2]) -> Option<[i128; 2]> {
+pub fn operation(operator: BinaryOp, a: [i128; 2], b: [i128; 2]) -> Option<[i128; 2]> {
     let corners = |apply: fn(i128, i128) -> Option<i128>| {
         let values = a.into_iter().cartesian_product(b).map(|(a, b)| apply(a, b));
         Some(values.collect::<Option<Vec<_>>>()?.into_iter().minmax().into_option()?.into())

@@ -8,6 +8,7 @@
 //! | `tables` | `for (k = 0; hop[k]; k++)` | the iterations written out |
 //! | `rings` | `now = 1 - now` | `now = t % 2` |
 //! | `carried` | `before = in[i]` | `in[i - 1]` |
+//! | `choices` | `offer[b < a]` | `b < a ? offer[1] : offer[0]` |
 //! | `lookups` | `row = a + y * w; … row[k]` | `at = y * w; … a[at + k]` |
 //! | `invariants` | `for (y …) { nu = exp(s); for (x …) … }` | `nu = exp(s); for (y …) …` |
 //! | `short_loops` | `if (near) for (d = 0; d < 3; d++) …` | the iterations written out |
@@ -28,6 +29,7 @@ mod aggregates;
 mod byte_strides;
 mod carried;
 mod chains;
+mod choices;
 mod collapse;
 mod copies;
 mod counters;
@@ -109,6 +111,7 @@ impl Unit {
             counters::run,
             rings::run,
             carried::addresses,
+            choices::run,
             lookups::run,
             guards::run,
             invariants::run,

@@ -19,7 +19,9 @@ use crate::plan::{Leaf, LoopKind, Node, Plan, Threads};
 use crate::schedule::tree::Schedule;
 use crate::schedule::two_phase::Placement;
 use crate::target::tuning::jam::CHAINS;
-use crate::target::tuning::pipeline::{BLOCK_ROWS, BLOCK_SAMPLES, LARGEST_HALO};
+use crate::target::tuning::pipeline::{
+    BLOCK_ROWS, BLOCK_SAMPLES, LARGEST_HALO, SAMPLES_A_HALO, SHORTEST_BLOCK,
+};
 use crate::transform::retime;
 use crate::transform::strips::{self, Height};
 use itertools::Itertools;
@@ -141,12 +143,18 @@ impl<'a> Pipeline<'a> {
             let nest_of =
                 |it: &Schedule| it.leaves().first().map(|it| self.scop.statement(it.0).position[0]);
             let is_whole = self.scop.region.dialect.is_uncached;
+            // Without a cache to fill, a block is just long enough to make its overlap cheap.
+            let widest = halos.values().copied().max().unwrap_or(0);
+            let samples = if is_whole {
+                (widest * SAMPLES_A_HALO).max(SHORTEST_BLOCK)
+            } else {
+                BLOCK_SAMPLES
+            };
             let runs = parts(body).chunk_by(|a, b| is_whole && nest_of(a) == nest_of(b));
             let runs = runs.map(|it| Schedule::sequence(it.to_vec())).collect_vec();
             let stages = Node::Sequence(runs.iter().map(stage).try_collect()?);
             nodes.push(
-                self.in_strips(&nest, &stages, 0, Height::Fixed(BLOCK_SAMPLES), &halos)?
-                    .in_loop(kind),
+                self.in_strips(&nest, &stages, 0, Height::Fixed(samples), &halos)?.in_loop(kind),
             );
         }
         Ok(overlaps.then(|| Plan { scop: self.scop.clone(), root: Node::Sequence(nodes) }))
