@@ -19,6 +19,8 @@ pub struct Obligations {
     pub moved_reads: Vec<MovedReads>,
     /// The variables that hold a long sum between its parts, which therefore stay statements of their own.
     pub partial_sums: BTreeSet<SymbolId>,
+    /// For estimates only: the user's loops over channels, which are taken to be short.
+    pub channels: BTreeSet<Span>,
     /// For estimates only: a tree that is as fast as the user's text, if the rewritten one is not.
     pub baseline: Option<Rc<Region>>,
 }

@@ -7,12 +7,17 @@ use super::AnalysedRegion;
 use super::candidate::Candidate;
 use super::pricing::IsTaken;
 use super::stop::Stop;
+use crate::cost::sizes;
 use crate::cost::time::{Profile, Role, Time};
 use crate::deps::{self, Dependences};
+use crate::diag::Span;
 use crate::model::scop::{Parameter, Scop};
 use crate::target::machine::Machine;
+use crate::target::thresholds::USUAL_CHANNELS;
 use crate::{codegen, model};
+use itertools::Itertools;
 use polyloom_isl::Dim;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 pub struct Baseline {
@@ -21,6 +26,8 @@ pub struct Baseline {
     /// Of the user's loops, if they differ, with the place of each parameter among the planned model's.
     written: Option<(Profile, Vec<usize>)>,
     products: Vec<Product>,
+    /// The parameters of the user's loops that count channels.
+    channels: Vec<usize>,
 }
 
 /// Two loops that the planned model has collapsed. Only their product is among its sizes.
@@ -44,14 +51,17 @@ impl Baseline {
                 Role::Original,
             )?)
         };
+        let mut channels = Vec::new();
         let written = region.scop.region.obligations.baseline.as_ref().map(|tree| {
             let scop = model::build(Rc::clone(tree))?;
+            channels = channel_counts(&scop, &region.scop.region.obligations.channels)?;
             let places = scop.parameters.iter().map(|it| place_in(&region.scop, it));
             let places = places.collect::<Result<_, _>>()?;
             Ok::<_, Stop>((profile(&scop, &deps::analyse(&scop)?)?, places))
         });
         Ok(Baseline {
             written: written.transpose()?,
+            channels,
             products: products(&region.scop),
             plain: profile(&region.scop, &region.dependences)?,
         })
@@ -70,11 +80,27 @@ impl Baseline {
                 let lengths = [values[*whole]].into_iter().chain(std::iter::repeat(1.0));
                 factors.iter().rev().zip(lengths).for_each(|(&at, length)| values[at] = length);
             }
-            let own: Vec<f64> = places.iter().map(|&at| values[at]).collect();
-            time.counts = profile.time(&own, threads).counts;
+            let mut own: Vec<f64> = places.iter().map(|&at| values[at]).collect();
+            self.channels.iter().for_each(|&at| own[at] = USUAL_CHANNELS);
+            let written = profile.time(&own, threads);
+            time.counts =
+                if self.channels.is_empty() { written.counts } else { written.scaled_to(&time) };
         }
         time
     }
+}
+
+/// The parameters in the lengths of these loops.
+fn channel_counts(scop: &Scop, loops: &BTreeSet<Span>) -> Result<Vec<usize>, Stop> {
+    let mut found = Vec::new();
+    for statement in &scop.statements {
+        for at in statement.loops.iter().positions(|it| loops.contains(&it.span)) {
+            let counter = statement.domain.space().coordinate(at);
+            let Some(extent) = sizes::extent(scop, &statement.domain, &counter)? else { continue };
+            found.extend(extent.formula.coefficients()?.parameters.iter().positions(|&it| it != 0));
+        }
+    }
+    Ok(found)
 }
 
 fn products(scop: &Scop) -> Vec<Product> {

@@ -6,6 +6,8 @@
 
 /// The value of a size.
 pub const TYPICAL_SIZE: i64 = 1000;
+/// That of the channels of a pixel.
+pub const USUAL_CHANNELS: f64 = 3.0;
 /// The plain instances that a call of the math library counts for.
 pub const CALL_WEIGHT: i64 = 25;
 /// The most plain instances that one statement with such loops counts for.

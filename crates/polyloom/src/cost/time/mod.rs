@@ -114,6 +114,14 @@ impl Time {
     pub fn nanoseconds(&self) -> f64 {
         self.counts.nanoseconds()
     }
+
+    /// The counts of a run with as many instances as the `other`, and with its traffic.
+    pub fn scaled_to(&self, other: &Time) -> Counts {
+        let (mut counts, factor) = (other.counts, other.instances / self.instances.max(1.0));
+        let core = Term::ALL.iter().filter(|it| counts::CORE.contains(it));
+        core.for_each(|&term| counts[term] = self.counts[term] * factor);
+        counts
+    }
 }
 
 impl Profile {

@@ -38,15 +38,7 @@ pub(super) fn run(pass: &mut Pass, place: &Place) -> Option<Replacement> {
 
     let ty = edit::wide(literal(0)).ty;
     let (counter, mut body) = (pass.variable_like(inner.id, ty), inner.list().to_vec());
-    let whole = |expr: &Expr| Terms::new(pass).offset(expr);
-    let at = whole(&outer.counter).times(&whole(length))?.plus(1, &whole(&inner.counter));
-    let collapse = Collapse { pass, outer: &outer, inner: &inner, at, counter: whole(&counter) };
-    for stmt in &mut body {
-        stmt.each_expression_mut(&mut |expr| {
-            _ = edit::rewrite(expr, &mut |it| collapse.element(it))
-        });
-    }
-    edit::mentioned(&body).is_disjoint(&counters).then_some(())?;
+    Collapse::new(pass, [&outer, &inner], length, &counter)?.rewrite(&mut body)?;
 
     let (span, id) = (place.stmt.span, counter.variable()?);
     let sides = [rows, length].map(|it| edit::wide(it.clone()));
@@ -81,7 +73,7 @@ fn trips<'a>(header: &Header<'a>) -> Option<&'a Expr> {
     (gap == 1 && header.start.as_ref()?.is_zero() && edit::is_address(bound)).then_some(bound)
 }
 
-struct Collapse<'a> {
+pub(super) struct Collapse<'a> {
     pass: &'a Pass<'a>,
     outer: &'a Header<'a>,
     inner: &'a Header<'a>,
@@ -90,7 +82,29 @@ struct Collapse<'a> {
     counter: Polynomial,
 }
 
-impl Collapse<'_> {
+impl<'a> Collapse<'a> {
+    /// The inner loop has this `length`, and `position` stands for `outer * length + inner`.
+    pub(super) fn new(
+        pass: &'a Pass<'a>,
+        [outer, inner]: [&'a Header<'a>; 2],
+        length: &Expr,
+        position: &Expr,
+    ) -> Option<Self> {
+        let whole = |expr: &Expr| Terms::new(pass).offset(expr);
+        let at = whole(&outer.counter).times(&whole(length))?.plus(1, &whole(&inner.counter));
+        Some(Collapse { pass, outer, inner, at, counter: whole(position) })
+    }
+
+    /// Fails unless the `body` then names neither of the old counters.
+    pub(super) fn rewrite(&self, body: &mut [Stmt]) -> Option<()> {
+        for stmt in body.iter_mut() {
+            stmt.each_expression_mut(&mut |expr| {
+                _ = edit::rewrite(expr, &mut |it| self.element(it))
+            });
+        }
+        edit::mentioned(body).is_disjoint(&[self.outer.id, self.inner.id].into()).then_some(())
+    }
+
     /// An element in terms of the new counter. Its subscript is computed in 64 bits, since the sum
     /// may be greater than any of its terms was.
     fn element(&self, node: &Expr) -> Option<Expr> {

@@ -18,6 +18,7 @@
 //! | `phases` | `phase += step` | `phase = start + i * step` |
 //! | `products` | `e = a[k]; for (j …) c[j] += e * b[j]` | `c[j] += a[k] * b[j]` |
 //! | `collapse` | `x[(s * m + p) * w + k]` in a product | `x[q * w + k]` |
+//! | `channels` | `p[x * n + c]` in a row of pixels | `p[q]` |
 //! | `guards` | `if (open[c]) for (r …)` | `for (r …) if (open[c])` |
 //! | `chains` | a sum over dozens of arrays | a statement for each few of them |
 //!
@@ -29,6 +30,7 @@ mod aggregates;
 mod byte_strides;
 mod carried;
 mod chains;
+mod channels;
 mod choices;
 mod collapse;
 mod copies;
@@ -135,6 +137,8 @@ impl Unit {
             pass.apply(&mut body, collapse::run);
             pass.apply(&mut body, products::factors);
         }
+        pass.product_depths.retain(|_, depth| *depth >= products::LOOPS);
+        pass.apply(&mut body, channels::run);
         (pass.changes > 0).then_some(())?;
         let baseline = (pass.changes > respellings).then(|| Rc::new(pass.baseline(baseline)));
         let mut region = pass.finished(body);

@@ -38,6 +38,8 @@ pub struct Loop {
     /// Whether each iteration adds to the floating-point result of the one before.
     pub has_ordered_sum: bool,
     pub calls_helper: bool,
+    /// Whether it assigns an element that moves with it.
+    pub stores: bool,
     /// Its arithmetic outside subscripts.
     pub operations: usize,
     /// Whether it has a call, a division of integers, or a branch on data, for which compilers leave it scalar.
@@ -305,6 +307,9 @@ impl Walk<'_> {
 
     fn assignment(&mut self, target: &Expr, source: &Expr, is_update: bool) -> Motion {
         let (new, old) = (self.value(source), self.value(target));
+        let moves =
+            target.variable().is_none() && self.open.last().is_some_and(|it| old.near.contains(it));
+        self.innermost().into_iter().for_each(|it| it.stores |= moves);
         let is_update = is_update || increment(target, source).is_some();
         if is_update && matches!(target.ty.kind, TypeKind::Float(_)) {
             let is_fixed = target.variable().is_some()

@@ -161,7 +161,7 @@ impl<'a> Body<'a> {
                 UNKNOWN_TRIPS * UNKNOWN_TRIPS
             }
             // This one is simple to plan, and its gain is certain.
-            false if is_freed && is_long && !defeats_compilers && operations > 1 => {
+            false if is_long && (is_freed && !defeats_compilers || self.is_map()) => {
                 2.0 * LEAST_WORK / WORK_PER_ITERATION
             }
             false => 0.0,
@@ -173,6 +173,19 @@ impl<'a> Body<'a> {
         } else {
             0.0
         }
+    }
+
+    /// Whether it runs along rows and stores its results, with nothing in the way but a branch or an exact function.
+    fn is_map(&self) -> bool {
+        let Loop { defeats_compilers, has_ordered_sum, calls_helper, stores, .. } = *self.own;
+        let is_along_a_row = |it: &&Reference| {
+            !it.address.is_data && !it.address.is_piecewise && it.address.far.is_empty()
+        };
+        defeats_compilers
+            && stores
+            && !has_ordered_sum
+            && !calls_helper
+            && self.references.iter().all(is_along_a_row)
     }
 
     fn trips<'l>(&self, loops: impl Iterator<Item = &'l usize>) -> f64 {
