@@ -2,12 +2,13 @@
 //!
 //! Messages, dependency files and the exit status are always those of the original source. So the
 //! command runs as it was given and then again, silently, on the rewritten text, unless a quick
-//! check shows that the compiler has nothing to say of either.
+//! check shows that the compiler has nothing to say of either. Where the flags limit the stack, the
+//! original is kept if the rewritten text would pass that limit.
 
 use super::compiler::dry_run::DryRun;
 use super::compiler::flags::{self, Role};
 use super::compiler::substitution::{Substitution, Texts};
-use super::compiler::{self, response_files};
+use super::compiler::{self, response_files, stack_limits};
 use super::error::{self, Attempt, Error, Result, WRITE_TEMPORARY};
 use super::input::{self, Input};
 use super::process::{self, Execution};
@@ -27,7 +28,6 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -35,8 +35,6 @@ use std::process::{Command, ExitCode, Stdio};
 /// Counts the polyloom processes above this one, since the compiler may be a script that calls it.
 const DEPTH: &str = "POLYLOOM_DEPTH";
 const MAX_DEPTH: usize = 4;
-const INPUT_EXTENSIONS: [&str; 13] =
-    ["c", "h", "i", "s", "S", "cc", "cpp", "cxx", "o", "obj", "a", "so", "dylib"];
 const OTHER_SOURCES: [&str; 11] = ["h", "i", "s", "S", "C", "cc", "cpp", "cxx", "ii", "m", "mm"];
 
 /// Options for `polyloom cc`, whose own arguments all belong to the compiler.
@@ -94,8 +92,10 @@ pub fn run(arguments: &[OsString], when_memory_runs_out: LastResort) -> Result<E
         return Ok(ExitCode::from(status.unwrap_or(1) as u8));
     }
     rewritten.tell();
-    if let Some(Substitution { words, input, .. }) = &rewritten.substitution
-        && let Err(failure) = call.silently(words, input.as_deref())
+    if let Some(substitution @ Substitution { words, input, .. }) = &rewritten.substitution
+        && let Err(failure) = call
+            .keeps_stack_limits(substitution)
+            .and_then(|()| call.silently(words, input.as_deref()))
     {
         failure.warn_instead();
         // A compiler that fails removes the product.
@@ -322,9 +322,29 @@ impl Call {
         };
         let mode = ["-fsyntax-only", "-Wno-unused-command-line-argument"];
         flags::can_be_checked_apart(&self.words)
+            && !(self.limits_stack() && self.dry_run().defers_code())
             && listing_variables().next().is_none()
             && is_mute(compiler::run(self.command().args(mode).args(&self.arguments), None))
             && is_mute(self.captured(&[], words, input.as_deref()))
+    }
+
+    fn limits_stack(&self) -> bool {
+        self.words.iter().any(|word| flags::limits_stack(word)) || self.dry_run().limits_stack()
+    }
+
+    /// Fails if a function passes a limit on the stack by more than it does in the original.
+    fn keeps_stack_limits(&self, Substitution { words, input, .. }: &Substitution) -> Result<()> {
+        let excesses = |words: &[OsString], input: Option<&Path>| {
+            let run = self.captured(&[], &stack_limits::probing(words), input)?;
+            let run = run.or_fail("the compiler failed on its second run")?;
+            Result::Ok(stack_limits::excesses(&String::from_utf8_lossy(&run.stderr)))
+        };
+        let new = if self.limits_stack() { excesses(words, input.as_deref())? } else { Vec::new() };
+        if new.is_empty() {
+            return Ok(());
+        }
+        let old = excesses(&flags::without_listings(&self.words), None)?;
+        new.iter().find(|it| !it.is_among(&old)).map_or(Ok(()), |excess| Err(excess.into()))
     }
 
     /// Makes the product again, with no messages.
@@ -341,6 +361,8 @@ impl Call {
     ) -> Result<Execution> {
         let mut command = self.command();
         command.args(mode);
+        // Warnings of the stack are read back, so they must be in English.
+        command.envs(self.limits_stack().then_some(("LC_ALL", "C")));
         // A response file may be there because the words do not fit on a command line.
         let has_file = self.arguments.iter().any(|word| word.as_bytes().starts_with(b"@"));
         let scratch = has_file.then(Scratch::new).transpose().or_cannot(WRITE_TEMPORARY)?;
@@ -363,16 +385,5 @@ fn listing_variables() -> impl Iterator<Item = (&'static str, OsString)> {
 
 /// Whether a leading argument is the compiler, as under CMake, or a launcher such as ccache.
 fn is_program(word: &OsStr) -> bool {
-    let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
-    let is_input = name.split('.').skip(1).any(|part| INPUT_EXTENSIONS.contains(&part));
-    let is_executable = |path: &Path| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    match word.as_bytes() {
-        [b'-' | b'@', ..] => false,
-        _ if is_input => false,
-        bytes if bytes.contains(&b'/') => is_executable(word.as_ref()),
-        _ => env::split_paths(&env::var_os("PATH").unwrap_or_default())
-            .any(|directory| is_executable(&directory.join(word))),
-    }
+    compiler::may_be_program(word) && compiler::is_executable(word)
 }

@@ -6,7 +6,8 @@
 use super::error::{Error, Result};
 use super::harness::program::Program;
 use super::harness::reference::Reference;
-use super::harness::{Arguments, GIVE_SIZES, Runs, TIME_IS_LEFT_OUT, difference};
+use super::harness::runner::{Runner, Words};
+use super::harness::{self, GIVE_SIZES, Runs, TIME_IS_LEFT_OUT, difference};
 use super::output;
 use super::process::Execution;
 use crate::report::document::Status;
@@ -16,9 +17,23 @@ const TOO_SHORT_TO_TIME: Duration = Duration::from_millis(5);
 const SHORTEST_KERNEL_SECONDS: f64 = 1e-4;
 /// A longer run is taken to be above the sizes from which the optimized loops run.
 const MAY_FALL_BACK: Duration = Duration::from_millis(250);
+const GIVE_RUNNER: &str = "name a command that runs them with --runner, as in `--runner qemu-arm`";
+const NOT_TIMED: &str = "no times are given, since those under a runner need not be the target's";
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let (mut input, mut builder) = arguments.load()?;
+#[derive(clap::Args)]
+#[group(id = "check")]
+pub struct Arguments {
+    /// Run the programs of a cross build through this command, such as qemu-arm
+    #[arg(long, value_name = "COMMAND", value_parser = Words::parse)]
+    runner: Option<Words>,
+    #[command(flatten)]
+    program: harness::Arguments,
+}
+
+pub fn run(Arguments { runner, program: arguments }: &Arguments) -> Result<()> {
+    let is_timed = runner.is_none();
+    let runner = runner.as_ref().map(Runner::new).transpose()?;
+    let (mut input, mut builder) = arguments.load(runner, GIVE_RUNNER)?;
     let optimized = input.optimize()?;
     input.summarize(&optimized.report);
     let rewritten = optimized.report.regions.iter().filter(|it| it.status == Status::Optimized);
@@ -29,15 +44,19 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for invocation in &runs.invocations {
         let Some(mut reference) = Reference::new(&runs, &original, invocation)? else { continue };
         let after = alike(&runs, &mut reference, &optimized)?;
-        let table = table(&reference.first, &after);
+        let table = if is_timed { table(&reference.first, &after) } else { String::new() };
         output::print(format!("same results{}{}\n{table}", runs.allowing(), invocation.context()))?;
         references.push(reference);
     }
     if references.iter().any(|reference| runs.has_own_time(&reference.first)) {
         output::print(format!("  {TIME_IS_LEFT_OUT}\n"))?;
     }
+    if !is_timed && !references.is_empty() {
+        output::print(format!("  {NOT_TIMED}\n"))?;
+    }
     // At small sizes the output runs the original loops, which would compare them with themselves.
-    let is_short = |reference: &Reference| reference.first.usage.elapsed < MAY_FALL_BACK;
+    let is_short =
+        |reference: &Reference| !is_timed || reference.first.usage.elapsed < MAY_FALL_BACK;
     if references.iter().any(is_short) {
         input.options.caution = crate::options::Caution::AtAnySize;
         let eager = input.optimize()?.code;

@@ -1,6 +1,7 @@
 //! The user's file with its flags and options, as every subcommand takes them.
 
-use super::compiler::{self, database, flags};
+use super::compiler::database::{self, Build};
+use super::compiler::{self, flags};
 use super::error::{self, Attempt, Error, Result};
 use super::plan_file::PlanFile;
 use super::preprocessor_flags::{COMPILER_HEADING, PreprocessorFlags};
@@ -30,7 +31,7 @@ pub struct Arguments {
     /// Any other flags of the compiler; for a program, also its other sources and libraries
     #[arg(last = true, value_name = "COMPILER-FLAGS")]
     others: Vec<OsString>,
-    /// Take the file's flags from this compile_commands.json, or from the one in this directory
+    /// Take the file's compiler and flags from this compile_commands.json, or from the one in this directory
     #[arg(short = 'p', long, value_name = "PATH", help_heading = COMPILER_HEADING)]
     compile_commands: Option<PathBuf>,
     #[command(flatten)]
@@ -54,22 +55,30 @@ impl Arguments {
             .collect()
     }
 
+    pub fn has_database(&self) -> bool {
+        self.compile_commands.is_some()
+    }
+
     pub fn load(&self) -> Result<Input> {
         let source = read_source(&self.file)?;
-        let (mut compiler, own) = compiler::part(compiler::from_environment()?);
-        let usable = |words: &[_]| flags::without_listings(&compiler::normalize(&compiler, words));
-        let mut build_flags = match &self.compile_commands {
-            Some(database) => database::flags_for(&self.file, database, &compiler)?,
-            None => Vec::new(),
+        let Build { compiler, flags: mut build_flags } = match &self.compile_commands {
+            Some(database) => database::build_of(&self.file, database)?,
+            None => Build { compiler: compiler::from_environment()?, flags: Vec::new() },
         };
+        let (mut compiler, own) = compiler::part(compiler);
+        let usable = |words: &[_]| flags::without_listings(&compiler::normalize(&compiler, words));
         build_flags.extend_from_slice(&self.preprocessor.0);
         build_flags.extend(usable(&self.others));
         compiler.extend(usable(&own));
         let chosen = self.settings.options();
-        // Flags with a level of optimization are those of the build, and so tell its vectors too.
+        // Flags with a level of optimization or a processor are those of the build, and so tell its
+        // vectors too.
+        let all = [&compiler[1..], &build_flags].concat();
         let target_from_flags = chosen.target == Target::Native
-            && build_flags.iter().any(|flag| flag.as_encoded_bytes().starts_with(b"-O"))
-            && !flags::target_this_machine(&build_flags);
+            && (self.has_database()
+                || flags::level(&all).is_some()
+                || flags::processor(&all).is_some())
+            && !flags::target_this_machine(&all);
         let options = Options {
             compiler,
             flags: flags::for_reading(&build_flags),

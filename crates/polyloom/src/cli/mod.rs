@@ -60,7 +60,7 @@ enum Command {
     /// Tell what `opt` does to each region and why, and what other plans would cost
     Explain(explain::Arguments),
     /// Build the original and the optimized program, run both, compare and time them
-    Check(harness::Arguments),
+    Check(check::Arguments),
     /// Search for the fastest options of each region by timing them, and save them for --plan
     Tune(tune::Arguments),
     /// Print, count or list the legal one-dimensional schedules of a region, or emit one

@@ -11,19 +11,8 @@ const HANDLER_SETTERS: [&str; 3] = ["signal", "sigaction", "sigset"];
 /// The options that stand for all the liberties with the order of floating-point operations.
 const UNSAFE_MATH: [&str; 2] = ["fast-math", "unsafe-math-optimizations"];
 
-/// Compilers for an operating system define one of these.
-const SYSTEMS: &str = "__linux__ __unix__ __unix __APPLE__ _WIN32 __CYGWIN__ __wasi__ __EMSCRIPTEN__ \
-    __HAIKU__ __QNX__ __NetBSD__ __OpenBSD__ __Fuchsia__ _AIX";
 /// The options that make a compiler warn of a function's frame.
 const STACK_LIMITS: [&str; 2] = ["stack-usage=", "frame-larger-than="];
-
-impl Stream {
-    /// Whether the compiler builds for no operating system.
-    pub(super) fn is_bare_metal(&self) -> bool {
-        let defines = |name| self.macros.at(name, 0).is_some();
-        defines("__SIZEOF_POINTER__") && !SYSTEMS.split_whitespace().any(defines)
-    }
-}
 
 impl Dialect {
     pub(super) fn new(stream: &Stream, options: &Options) -> Dialect {

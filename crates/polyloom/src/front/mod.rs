@@ -20,6 +20,7 @@ pub mod marks;
 mod names;
 mod parse;
 mod placement;
+pub mod platform;
 pub mod preprocess;
 
 pub mod site;

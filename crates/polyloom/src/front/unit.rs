@@ -123,9 +123,7 @@ impl Unit {
 
     /// Whether the compiler builds for another kind of machine than this one.
     pub fn is_cross(&self) -> bool {
-        let host = format!("__{}__", std::env::consts::ARCH);
-        let is_known = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
-        self.stream.is_bare_metal() || is_known && !self.is_macro(&host)
+        self.stream.is_cross()
     }
 
     /// A hash of a region's tokens as they are written, before macros are expanded. Plan files

@@ -1,6 +1,7 @@
 //! A region's entry in the report. It only tells what has been decided, and nothing reads it back.
 
 use super::details::Details;
+use super::footprint::Footprint;
 use crate::deps::Dependences;
 use crate::diag::{Gain, Remark, Span};
 use crate::front::Unit;
@@ -97,6 +98,11 @@ pub fn planned(unit: &Unit, entry: RegionReport, region: &OptimizedRegion) -> Re
             ..kept
         },
     })
+}
+
+pub fn with_footprint(entry: RegionReport, footprint: Option<Footprint>) -> RegionReport {
+    let (static_bytes, stack_bytes) = footprint.map(|it| (it.static_bytes, it.stack_bytes)).unzip();
+    RegionReport { static_bytes, stack_bytes, ..entry }
 }
 
 /// The entry with the costs, details and figures that the options ask for. Each of these has a

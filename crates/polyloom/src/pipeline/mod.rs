@@ -4,6 +4,7 @@
 pub mod budget;
 mod details;
 mod entry;
+mod footprint;
 mod inexact;
 pub mod legal_set;
 mod sequential;

@@ -8,6 +8,7 @@
 //! The selector runs the steps up to the dependences itself, since what it finds in one candidate
 //! tells it which others are worth them.
 
+use super::footprint::Footprint;
 use super::{Optimized, entry, inexact};
 use crate::cost::time::{self, Terms};
 use crate::diag::{Fault, Refusal, Span};
@@ -48,7 +49,11 @@ pub fn file(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, 
 }
 
 /// The code for a plan that replaces its region.
-fn generate(unit: &Unit, region: &OptimizedRegion, prelude: &Prelude) -> Result<Rewrite, Stop> {
+fn generate(
+    unit: &Unit,
+    region: &OptimizedRegion,
+    prelude: &Prelude,
+) -> Result<(Rewrite, Footprint), Stop> {
     let OptimizedRegion { analysed, candidate, options, variant, .. } = region;
     let AnalysedRegion { scop, dependences } = analysed;
     // The plan is checked against the region's own model, whatever models came in between.
@@ -67,7 +72,7 @@ fn generate(unit: &Unit, region: &OptimizedRegion, prelude: &Prelude) -> Result<
     let may_shrink = options.goal == Goal::Memory
         || !scop.region.may_allocate()
         || matches!(options.selection, Selection::Within(_));
-    Ok(Rewrite { may_shrink, ..rewrite })
+    Ok((Rewrite { may_shrink, ..rewrite }, Footprint::of(&checked.loops().storages)))
 }
 
 /// A region's entry in the report, and its new code if it gets any.
@@ -85,6 +90,8 @@ fn carry_out(
             region.candidate.is_taken().then(|| generate(unit, region, prelude)).transpose()?;
         Ok((rewrite, inexact::listed(unit, entry::planned(unit, entry, region)?, region)?))
     })?;
+    let (rewrite, footprint) = rewrite.unzip();
+    let entry = entry::with_footprint(entry, footprint);
     Ok((entry::explained(unit, entry, region, rewrite.as_ref()), rewrite))
 }
 

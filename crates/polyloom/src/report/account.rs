@@ -73,6 +73,7 @@ fn facts(region: &RegionReport) -> String {
         ("help", region.help.clone()),
         ("scheduler", scheduler.map(|value| value.get_name().to_string())),
         ("sizes", sizes(region)),
+        ("buffers", region.buffers()),
         ("regularity", regularity),
         ("parallelism", parallelism),
         ("latency", region.latency.clone()),

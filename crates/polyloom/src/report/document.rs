@@ -67,6 +67,10 @@ pub struct RegionReport {
     pub parallel_loops: Option<usize>,
     /// The loop transformations that the schedule is made of, in words, one line per nest.
     pub primitives: Vec<String>,
+    /// What the arrays of a rewritten region's new code take of static memory.
+    pub static_bytes: Option<u64>,
+    /// The most that they take of the stack. The compiler adds scalars and spilled registers.
+    pub stack_bytes: Option<u64>,
     /// The region's text. This and the fields below are filled in under [`crate::Options::explain`].
     pub span: Option<Place>,
     pub sizes: Vec<SizeReport>,
@@ -116,6 +120,12 @@ impl RegionReport {
     pub(crate) fn headline(&self, path: &Path) -> String {
         let RegionReport { function, line, status, reason, .. } = self;
         format!("{}:{line}: {function}: {}: {reason}\n", path.display(), status.word())
+    }
+
+    /// The bytes of the new arrays, if there are any outside the heap.
+    pub(crate) fn buffers(&self) -> Option<String> {
+        let (fixed, stack) = self.static_bytes.zip(self.stack_bytes).filter(|&it| it != (0, 0))?;
+        Some(format!("{fixed} static bytes and {stack} stack bytes"))
     }
 
     /// The values that bytes and costs are given at.

@@ -80,6 +80,7 @@ fn facts(region: &RegionReport) -> String {
         ("help", region.help.clone()),
         ("time", time),
         ("temporaries", storage.map(|(old, new)| format!("{} -> {}", bytes(old), bytes(new)))),
+        ("buffers", region.buffers()),
         ("at sizes", costs.and_then(|_| sizes(region))),
         ("incomplete", region.incomplete.clone()),
     ];

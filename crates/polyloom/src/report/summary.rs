@@ -59,6 +59,7 @@ fn outcome(region: &RegionReport, file: SourceFile, detail: Detail) -> String {
             &format!("  takes the plan `{}`, with an estimated {storage} of storage\n", plan.name);
     }
     if detail == Detail::Everything {
+        text.extend(region.buffers().map(|buffers| format!("  its buffers take {buffers}\n")));
         for assumption in &region.assumptions {
             text += &format!("  tests that {assumption}\n");
         }

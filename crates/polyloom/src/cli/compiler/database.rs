@@ -1,4 +1,4 @@
-//! A file's flags from `compile_commands.json`.
+//! A file's compiler and flags from `compile_commands.json`.
 
 use super::flags::{self, Flag};
 use super::spellings;
@@ -15,6 +15,14 @@ use std::path::{Path, PathBuf};
 const PATH_OPTIONS: &str = "-I -F -B -iquote -isystem-after -isystem -idirafter -iprefix -isysroot \
     -iframework -include-pch -include -imacros -ivfsoverlay -specs= --sysroot= --config= --config \
     --embed-dir= -fsanitize-ignorelist= -fsanitize-blacklist= -fplugin=";
+/// These only cache or distribute the work of the compiler that follows them.
+const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "buildcache", "distcc", "icecc", "env"];
+
+/// How a file is compiled.
+pub struct Build {
+    pub compiler: Vec<OsString>,
+    pub flags: Vec<OsString>,
+}
 
 #[derive(Deserialize)]
 struct Entry {
@@ -29,8 +37,8 @@ pub fn file_at(database: &Path) -> PathBuf {
     if database.is_dir() { database.join("compile_commands.json") } else { database.into() }
 }
 
-/// The flags of the first command for `source`.
-pub fn flags_for(source: &Path, database: &Path, compiler: &[OsString]) -> Result<Vec<OsString>> {
+/// The first command for `source`. Its compiler gives way only to `$POLYLOOM_CC`.
+pub fn build_of(source: &Path, database: &Path) -> Result<Build> {
     let path = file_at(database);
     let action = format!("read `{}`", path.display());
     let entries: Vec<Entry> =
@@ -41,17 +49,51 @@ pub fn flags_for(source: &Path, database: &Path, compiler: &[OsString]) -> Resul
             let listed = entry.arguments.map(|words| words.into_iter().map(Into::into).collect());
             let words = listed.or_else(|| compiler::split(entry.command?.as_bytes()));
             let words = words.ok_or("its entry has no valid command").or_cannot(&action)?;
-            let is_clang = || is_clang(&words, compiler);
+            let compiler = match compiler::named_by("POLYLOOM_CC")? {
+                Some(named) => named,
+                None => compiler_of(&words, &directory, &path)?,
+            };
+            let is_clang = || is_clang(&words, &compiler);
             let words = flags::for_reading(&spellings::normalize(&words, &directory, is_clang));
             let flags = flags::classify(&words);
-            return Ok(flags.iter().flat_map(|flag| anchored(flag, &directory)).collect());
+            let flags = flags.iter().flat_map(|flag| anchored(flag, &directory)).collect();
+            return Ok(Build { compiler, flags });
         }
     }
     let title = format!("`{}` has no command for `{}`", path.display(), source.display());
     Err(Error::with_help(&title, "generate it again, or give the file's flags after `--`"))
 }
 
-/// The entry's compiler is not run, so where its name does not tell, the user's is asked.
+/// The words that start the compiler in a `command`, as they must be spelled outside its `directory`.
+fn compiler_of(command: &[OsString], directory: &Path, database: &Path) -> Result<Vec<OsString>> {
+    let is_assignment = |word: &OsString| {
+        word.as_bytes().iter().take_while(|&&byte| byte != b'/').any(|&byte| byte == b'=')
+    };
+    let is_launcher = |word: &OsString| {
+        Path::new(word).file_name().is_some_and(|name| LAUNCHERS.iter().any(|it| name == *it))
+    };
+    let leading = command.iter().take_while(|it| {
+        is_assignment(it) && !it.as_bytes().starts_with(b"-") || compiler::may_be_program(it)
+    });
+    let (variables, programs): (Vec<_>, Vec<_>) = leading.cloned().partition(is_assignment);
+    let programs = compiler::after_polyloom(&programs).iter().skip_while(|it| is_launcher(it));
+    let anchored = |word: &OsString| match word.as_bytes().contains(&b'/') {
+        true => directory.join(word).into(),
+        false => word.clone(),
+    };
+    let programs: Vec<OsString> = programs.map(anchored).collect();
+    let Some(program) = programs.first() else { return compiler::from_environment() };
+    if !compiler::is_executable(program) {
+        let (program, database) = (program.display(), database.display());
+        let title = format!("cannot find the C compiler `{program}`, which `{database}` names");
+        let help = "install it, or set $POLYLOOM_CC to a compiler for the same target";
+        return Err(Error::with_help(&title, help));
+    }
+    let env = (!variables.is_empty()).then(|| "env".into());
+    Ok(env.into_iter().chain(variables).chain(programs).collect())
+}
+
+/// Whether the flags are written for clang. Where no name tells, the compiler is asked.
 fn is_clang(command: &[OsString], compiler: &[OsString]) -> bool {
     let programs = command.iter().take_while(|word| !word.as_bytes().starts_with(b"-"));
     let mut names = programs.filter_map(|word| Path::new(word).file_name()?.to_str());

@@ -54,6 +54,16 @@ impl DryRun {
         ])
     }
 
+    /// Whether machine code is made only when the program is linked.
+    pub fn defers_code(&self) -> bool {
+        self.has_any(&["-flto"])
+    }
+
+    pub fn limits_stack(&self) -> bool {
+        self.has_any(&["-fwarn-stack-size"])
+            || self.0.iter().any(|word| compiler::flags::limits_stack(word))
+    }
+
     pub fn mentions_openmp(&self) -> bool {
         compiler::flags::mention_openmp(&self.0)
     }

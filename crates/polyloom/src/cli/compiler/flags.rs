@@ -68,6 +68,8 @@ const DEPENDENCY_PREFIXES: &str = "-MD -MMD -MP -MG -MF -MT -MQ -MV -dependency-
     -dependency-dot -sys-header-deps -module-file-deps -header-include-file";
 const OTHER_LISTING_PREFIXES: &str = "-MJ -gen-cdb-fragment-path -aux-info -serialize-diagnostic \
     --serialize-diagnostics -module-dependency-dir -fdump-go-spec";
+const STACK_LIMIT_PREFIXES: &str =
+    "-Wstack-usage= -Wframe-larger-than= -Werror=stack-usage= -Werror=frame-larger-than=";
 
 fn is_among(word: &OsStr, list: &str) -> bool {
     list.split(' ').any(|name| word == name)
@@ -137,7 +139,8 @@ fn words_of(arguments: &[OsString], is_kept: impl Fn(&Flag) -> bool) -> Vec<OsSt
 /// The arguments that the preprocessor needs, to read a source as the compiler would.
 pub fn for_reading(arguments: &[OsString]) -> Vec<OsString> {
     words_of(arguments, |flag| {
-        matches!(flag.role, Role::Meaning | Role::Unrepeatable) && !makes_warnings_fatal(flag.name)
+        matches!(flag.role, Role::Meaning | Role::Unrepeatable)
+            && (!makes_warnings_fatal(flag.name) || limits_stack(flag.name))
     })
 }
 
@@ -167,6 +170,11 @@ fn makes_warnings_fatal(word: &OsStr) -> bool {
     word.as_bytes().starts_with(b"-Werror") || word == "-pedantic-errors"
 }
 
+/// Whether it makes the compiler warn of a function's frame.
+pub fn limits_stack(word: &OsStr) -> bool {
+    starts_as(word, STACK_LIMIT_PREFIXES)
+}
+
 pub fn enable_openmp(arguments: &[OsString]) -> bool {
     let choice = |word: &OsString| match word.as_bytes() {
         b"-fno-openmp" => Some(false),
@@ -191,11 +199,14 @@ pub fn mention_openmp(arguments: &[OsString]) -> bool {
     arguments.iter().any(|word| starts_as(word, "-fopenmp -fopenacc -fiopenmp -qopenmp"))
 }
 
-pub fn target_this_machine(arguments: &[OsString]) -> bool {
+/// What the last `-march=` or `-mcpu=` names.
+pub fn processor(arguments: &[OsString]) -> Option<&[u8]> {
     let mut words = arguments.iter().rev().map(|word| word.as_bytes());
-    let choice =
-        words.find_map(|word| word.strip_prefix(b"-march=").or(word.strip_prefix(b"-mcpu=")));
-    choice == Some(b"native")
+    words.find_map(|word| word.strip_prefix(b"-march=").or(word.strip_prefix(b"-mcpu=")))
+}
+
+pub fn target_this_machine(arguments: &[OsString]) -> bool {
+    processor(arguments) == Some(b"native")
 }
 
 #[cfg(test)]

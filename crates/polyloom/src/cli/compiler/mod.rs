@@ -10,6 +10,7 @@ pub mod dry_run;
 pub mod flags;
 pub mod response_files;
 mod spellings;
+pub mod stack_limits;
 pub mod substitution;
 
 use super::error::{Error, Result};
@@ -18,25 +19,52 @@ use crate::files::LISTING_VARIABLES;
 use dry_run::DryRun;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 use std::{env, io};
 
-/// The words of `$POLYLOOM_CC`, else of `$CC`, else `cc`. In a build that runs `polyloom cc`, `$CC`
-/// starts with those two words, which are dropped.
+const INPUT_EXTENSIONS: [&str; 13] =
+    ["c", "h", "i", "s", "S", "cc", "cpp", "cxx", "o", "obj", "a", "so", "dylib"];
+
+/// The words of `$POLYLOOM_CC`, else of `$CC`, else `cc`.
 pub fn from_environment() -> Result<Vec<OsString>> {
-    for variable in ["POLYLOOM_CC", "CC"] {
-        let value = env::var_os(variable).unwrap_or_default();
-        let mut words = if Path::new(&value).is_file() { vec![value] } else { words_of(variable)? };
-        if let Some(own) = words.iter().position(|word| is_polyloom(word.as_ref())) {
-            words.drain(..words.len().min(own + 2));
-        }
-        if words.first().is_some_and(|word| !word.as_bytes().starts_with(b"-")) {
-            return Ok(words);
-        }
+    match named_by("POLYLOOM_CC")? {
+        Some(words) => Ok(words),
+        None => Ok(named_by("CC")?.unwrap_or_else(|| vec!["cc".into()])),
     }
-    Ok(vec!["cc".into()])
+}
+
+/// In a build that runs `polyloom cc`, `$CC` starts with those two words, which are dropped.
+pub fn named_by(variable: &str) -> Result<Option<Vec<OsString>>> {
+    let value = env::var_os(variable).unwrap_or_default();
+    let words = if Path::new(&value).is_file() { vec![value] } else { words_of(variable)? };
+    let words = after_polyloom(&words);
+    Ok(words.first().is_some_and(|word| !word.as_bytes().starts_with(b"-")).then(|| words.into()))
+}
+
+fn after_polyloom(words: &[OsString]) -> &[OsString] {
+    let own = words.iter().position(|word| is_polyloom(word.as_ref()));
+    &words[own.map_or(0, |own| words.len().min(own + 2))..]
+}
+
+/// Whether a leading word of a command is neither an option nor a file to compile or link.
+pub fn may_be_program(word: &OsStr) -> bool {
+    let name = Path::new(word).file_name().unwrap_or_default().to_string_lossy();
+    !matches!(word.as_bytes(), [b'-' | b'@', ..])
+        && !name.split('.').skip(1).any(|part| INPUT_EXTENSIONS.contains(&part))
+}
+
+/// Whether a shell would find a program of this name.
+pub fn is_executable(word: &OsStr) -> bool {
+    let runs = |path: &Path| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    if word.as_bytes().contains(&b'/') {
+        return runs(word.as_ref());
+    }
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|it| runs(&it.join(word)))
 }
 
 fn is_polyloom(program: &Path) -> bool {

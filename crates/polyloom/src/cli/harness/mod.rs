@@ -1,7 +1,7 @@
 //! How `check` and `tune` build, run and compare versions of the user's program.
 //!
 //! Every version is built with the same flags (`program`) and is run from a fresh process
-//! (`measure`). A file without a `main` gets one from `driver`. What the original does is the
+//! (`measure`), or by the user's `runner`. A file without a `main` gets one from `driver`. What the original does is the
 //! `reference`, and another version must end alike and print the same, apart from what also varies
 //! between runs of the original. Whatever could not be compared is told to the user.
 
@@ -11,15 +11,20 @@ mod driver;
 pub mod measure;
 pub mod program;
 pub mod reference;
+pub mod runner;
 mod tolerance;
 
+use super::compiler::flags;
 use super::error::{Error, Result, warn};
 use super::input::{self, Input};
 use super::process::{Ending, Execution};
 use super::values::seconds;
+use crate::front::platform::Platform;
+use crate::pipeline::budget::supervised;
 use crate::report::document::RegionReport;
 use clocks::Clocks;
 use program::{Builder, Invocation, Program};
+use runner::Runner;
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::time::Duration;
@@ -62,12 +67,25 @@ pub struct Runs {
 }
 
 impl Arguments {
-    pub fn load(&self) -> Result<(Input, Builder)> {
+    /// A build for another machine needs a `runner`, and gets the `help` if it has none.
+    pub fn load(&self, runner: Option<Runner>, help: &str) -> Result<(Input, Builder)> {
         let mut input = self.input.load()?;
-        let builder = Builder::new(&mut input)?;
-        if !builder.has_threads() && !input.options.serial {
-            warn("the compiler has no OpenMP, so the programs run on one thread");
+        let platform = supervised(&input.path, b"\n", &input.options, Platform::read)
+            .map_err(|fault| input.error(&fault))?;
+        if !platform.runs_here && runner.is_none() {
+            let title = "the compiler builds for another machine, so its programs cannot run here";
+            return Err(Error::with_help(title, help));
         }
+        let suits_host = runner.is_none() && !self.input.has_database();
+        let mut builder = Builder::new(&input, platform, runner)?;
+        if suits_host {
+            builder.suit_host()?;
+            if !builder.has_threads() && !input.options.serial {
+                warn("the compiler has no OpenMP, so the programs run on one thread");
+            }
+        }
+        // Macros can depend on the flags of the build.
+        input.options.flags = flags::for_reading(&builder.flags());
         Ok((input, builder))
     }
 
@@ -103,7 +121,8 @@ impl Arguments {
             timeout: self.timeout,
             tolerance: driver::may_round_differently(input, &interface).then_some(self.tolerance),
             compiler: input.options.compiler.clone(),
-            clocks: OnceCell::new(),
+            // A preloaded library would reach the runner, and not the program.
+            clocks: if builder.has_runner() { None.into() } else { OnceCell::new() },
         };
         Ok((runs, original))
     }

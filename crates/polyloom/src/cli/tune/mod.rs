@@ -31,6 +31,9 @@ use std::time::{Duration, Instant};
 use trial::Trial;
 use workshop::{Tally, Workshop};
 
+const CANNOT_TIME: &str = "`tune` times programs, so run it on the target itself; \
+    `polyloom check --runner` compares their results from here";
+
 #[derive(clap::Args)]
 #[group(id = "tune")]
 pub struct Arguments {
@@ -46,7 +49,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let start = Instant::now();
-    let (mut input, mut builder) = arguments.program.load()?;
+    let (mut input, mut builder) = arguments.program.load(None, CANNOT_TIME)?;
     if input.options.schedule.is_some() || input.options.transform.is_some() {
         let help = "`polyloom check` times an order of your own";
         return Err(Error::with_help("`tune` takes no --schedule or --transform", help));

@@ -64,7 +64,12 @@ impl Arguments {
             }
         }
         let shows_values = u8::from(may_round_differently(input, interface));
-        let runtime = format!("#define SHOWS_VALUES {shows_values}\n{}", include_str!("runtime.c"));
+        let machine = match builder.platform.is_bare_metal {
+            true => include_str!("bare_metal.c"),
+            false => include_str!("hosted.c"),
+        };
+        let runtime =
+            format!("#define SHOWS_VALUES {shows_values}\n{}{machine}", include_str!("runtime.c"));
         builder.add_driver(&dispatcher(&calls), &runtime)?;
         let runs = calls.iter().enumerate().flat_map(|(index, call)| {
             let sizes = self.values(call, interface.least_fixed_length).into_iter();

@@ -1,25 +1,17 @@
 /* The main of a file that has none. Usage: program FUNCTION-NUMBER NAME=VALUE...
  *
- * How far a function reaches through a pointer is found by running it. Each pointer leads into the
- * middle of reserved address space, which is mapped and filled as a first, serial call touches it.
- * The second call finds the data as new, is timed, and has every element that it changed hashed.
+ * The function is called on made-up data, and every element that it changed is hashed. What depends
+ * on the machine follows this text, from hosted.c or bare_metal.c.
  * Where SHOWS_VALUES is set, floating-point elements are printed, to be compared within a tolerance. */
 #undef main
 #define _DEFAULT_SOURCE 1
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <time.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 void polyloom_driver_call(int function);
 
-enum { CHUNK = 1 << 16, MOST_BLOCKS = 1024 };
-#define REACH (sizeof(void *) > 4 ? 4LL << 30 : 64LL << 20)
+enum { MOST_BLOCKS = 1024 };
 
 typedef unsigned long long Bits;
 
@@ -37,7 +29,12 @@ static Block blocks[MOST_BLOCKS];
 static char **parameters;
 static long long least_size = 256, greatest_size;
 static int is_measured;
-static struct timespec start;
+
+/* Gives a new block its memory. */
+static void reserve(Block *block);
+/* Calls the function, last of all with `is_measured` set. */
+static void call(int function);
+static void print_real(long double value);
 
 static Bits mix(Bits bits) {
   bits = (bits ^ bits >> 31) * 0x9e3779b97f4a7c15ull;
@@ -84,24 +81,8 @@ static void fill(const Block *block, long long low, long long high) {
     make_element(block, offset, block->base + offset);
 }
 
-static void extend(int number, siginfo_t *fault, void *context) {
-  (void)context;
-  for (Block *block = blocks; block < blocks + MOST_BLOCKS; block++) {
-    long long chunk = ((char *)fault->si_addr - block->base) & -(long long)CHUNK;
-    int is_below = chunk < block->low;
-    long long low = is_below ? chunk : block->high, high = is_below ? block->low : chunk + CHUNK;
-    if (!block->base || chunk < -REACH || chunk >= REACH || low >= high ||
-        mprotect(block->base + low, high - low, PROT_READ | PROT_WRITE))
-      continue;
-    fill(block, low, high);
-    *(is_below ? &block->low : &block->high) = is_below ? low : high;
-    return;
-  }
-  signal(number, SIG_DFL);
-}
-
 static void *required(void *memory) {
-  if (memory && memory != MAP_FAILED)
+  if (memory)
     return memory;
   perror("the driver");
   abort();
@@ -110,9 +91,8 @@ static void *required(void *memory) {
 void *polyloom_driver_block(int index, const char *name, char kind, int width) {
   Block *block = blocks + index;
   if (!block->base) {
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    char *space = required(mmap(0, 2 * REACH, PROT_NONE, flags, -1, 0));
-    *block = (Block){name, space + REACH, kind, width, 0, 0, 0};
+    *block = (Block){name, 0, kind, width, 0, 0, 0};
+    reserve(block);
   }
   fill(block, block->low, block->high);
   return block->base;
@@ -156,9 +136,16 @@ static int show_value(const char *name, long long index, char kind, const void *
   long double value = kind == 'f'   ? *(const float *)element
                       : kind == 'd' ? *(const double *)element
                                     : *(const long double *)element;
-  if (is_measured)
-    printf(value != value ? "%s[%lld] nan\n" : "%s[%lld] %.17Le\n", name, index, value);
+  if (is_measured) {
+    printf("%s[%ld] ", name, (long)index);
+    value != value ? (void)puts("nan") : print_real(value);
+  }
   return 1;
+}
+
+/* In halves, since a small C library may not print a long long. */
+static void print_hash(const char *name, Bits hash) {
+  printf("%s %08lx%08lx", name, (unsigned long)(hash >> 32), (unsigned long)(hash & 0xffffffff));
 }
 
 void polyloom_driver_show(const char *name, const void *data, long long bytes, char kind, int width) {
@@ -167,7 +154,7 @@ void polyloom_driver_show(const char *name, const void *data, long long bytes, c
     if (!show_value(name, offset / width, kind, (const char *)data + offset))
       hash = mix(hash + 1) ^ bits_of(kind, width, (const char *)data + offset);
   if (is_measured)
-    printf("%s %016llx\n", name, hash);
+    print_hash(name, hash), puts("");
 }
 
 /* Only changes count, since two versions need not touch the same chunks. */
@@ -181,17 +168,8 @@ static void show_changes(const Block *block) {
         !show_value(block->name, offset / block->width, block->kind, block->base + offset))
       hash = mix(mix(hash + offset) ^ now), count++;
   }
-  printf("%s %016llx, %llu values changed\n", block->name, hash, count);
-}
-
-void polyloom_driver_start(void) { clock_gettime(CLOCK_MONOTONIC, &start); }
-
-void polyloom_driver_stop(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  double seconds = now.tv_sec - start.tv_sec + 1e-9 * (now.tv_nsec - start.tv_nsec);
-  if (is_measured)
-    fprintf(stderr, "kernel_seconds=%.6f\n", seconds);
+  print_hash(block->name, hash);
+  printf(", %lu values changed\n", (unsigned long)count);
 }
 
 int main(int argc, char **argv) {
@@ -201,20 +179,7 @@ int main(int argc, char **argv) {
     least_size = size > 0 && size < least_size ? size : least_size;
     greatest_size = size > greatest_size ? size : greatest_size;
   }
-  struct sigaction action = {.sa_flags = SA_SIGINFO};
-  action.sa_sigaction = extend;
-  sigaction(SIGSEGV, &action, 0);
-  sigaction(SIGBUS, &action, 0);
-#ifdef _OPENMP
-  int threads = omp_get_max_threads();
-  omp_set_num_threads(1);
-#endif
-  polyloom_driver_call(atoi(argv[1]));
-#ifdef _OPENMP
-  omp_set_num_threads(threads);
-#endif
-  is_measured = 1;
-  polyloom_driver_call(atoi(argv[1]));
+  call(atoi(argv[1]));
   for (const Block *block = blocks; block < blocks + MOST_BLOCKS; block++)
     if (block->name)
       show_changes(block);
