@@ -22,7 +22,7 @@ fn printed(arguments: &str) -> String {
 fn every_command_keeps_its_options_and_their_values() {
     let shared = "-p --compile-commands -I -D -U --std --scheduler auto original pluto two-phase \
         partition feautrier --goal speed memory --serial --reassociate --thread-work --target native \
-        sse2 avx2 avx512 neon scalar --fuse smart max none --coefficient-bound --tile-sizes \
+        sse2 avx2 avx512 neon scalar mcu --stack-budget --fuse smart max none --coefficient-bound --tile-sizes \
         --no-tile --strip-width --tile-scale --register-block --block-tile --plan --dead \
         --vectorize always never --work-budget --time-budget -v --verbose -q --quiet --schedule --transform --region --assume";
     let costs = "--param --hierarchy --no-alternatives --all-alternatives --pick --memory-budget";
@@ -30,7 +30,7 @@ fn every_command_keeps_its_options_and_their_values() {
     for (command, groups) in [
         ("opt", [shared, costs, "-o --output --report"]),
         ("explain", [shared, costs, "--json --html"]),
-        ("check", [shared, runs, ""]),
+        ("check", [shared, runs, "--runner"]),
         ("tune", [shared, runs, "--budget -o --output"]),
         ("schedules", [shared, "", "--bound --count --list --emit -o --output"]),
     ] {
@@ -169,7 +169,8 @@ fn the_library_keeps_its_names() {
             schedule: Option<String>, dependences: Vec<DependenceReport>,
             input_dependences: Vec<DependenceReport>, arrays: Vec<ArrayReport>,
             unfused: Vec<RemarkReport>, sequential: Vec<RemarkReport>, enclosing: Vec<RemarkReport>,
-            plans: Vec<PlanReport>, untried: Vec<String>, incomplete: Option<String>
+            plans: Vec<PlanReport>, untried: Vec<String>, incomplete: Option<String>,
+            static_bytes: Option<u64>, stack_bytes: Option<u64>
         }
         Place { line: usize, start: usize, end: usize }
         RemarkReport { line: usize, text: String }

@@ -46,6 +46,9 @@ fn is_fixed(line: &str) -> bool {
 
 fn run_session(name: &Path, page: &str) {
     let session = format!("\n{}", blocks(page, "console").concat());
+    if session.contains("arm-none-eabi") && support::lacks(&["arm-none-eabi-gcc", "qemu-arm"]) {
+        return;
+    }
     let steps = session.split("\n$ ").skip(1).map(|it| it.split_once('\n').unwrap_or((it, "")));
     let (steps, folder) = (steps.collect_vec(), tempfile::tempdir().unwrap());
     let mut copy = Command::new("cp");

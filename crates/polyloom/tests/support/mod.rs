@@ -2,11 +2,13 @@
 //! Declare it as `pub mod support`, so that the parts a test does not use are not dead code.
 
 pub mod pipeline;
+pub mod project;
 pub mod toolchain;
 
 use polyloom::cli::process::{self, Execution};
 use polyloom::{Report, Status};
 use std::fs;
+use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -44,6 +46,16 @@ pub fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(asked) = std::env::var("POLYLOOM_SEEDS") else { return usual };
     let range = asked.split_once("..").and_then(|(a, b)| Some(a.parse().ok()?..b.parse().ok()?));
     range.expect("POLYLOOM_SEEDS must be a range, such as 1000..6000")
+}
+
+/// Whether a test must be skipped for want of one of these programs. Under `$CI` it fails instead.
+pub fn lacks(programs: &[&str]) -> bool {
+    let is_missing = |name: &&&str| run(Command::new(name).arg("--version")).is_err();
+    let Some(name) = programs.iter().find(is_missing) else { return false };
+    assert!(std::env::var_os("CI").is_none(), "`{name}` is not installed");
+    // Unlike `eprintln!`, this shows for a test that passes.
+    writeln!(std::io::stderr(), "skipped a test, since `{name}` is not installed").unwrap();
+    true
 }
 
 pub fn workspace() -> PathBuf {
