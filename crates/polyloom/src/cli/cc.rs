@@ -35,6 +35,7 @@ use std::process::{Command, ExitCode, Stdio};
 /// Counts the polyloom processes above this one, since the compiler may be a script that calls it.
 const DEPTH: &str = "POLYLOOM_DEPTH";
 const MAX_DEPTH: usize = 4;
+const SECOND_RUN_FAILED: &str = "the compiler failed on its second run";
 const OTHER_SOURCES: [&str; 11] = ["h", "i", "s", "S", "C", "cc", "cpp", "cxx", "ii", "m", "mm"];
 
 /// Options for `polyloom cc`, whose own arguments all belong to the compiler.
@@ -98,8 +99,9 @@ pub fn run(arguments: &[OsString], when_memory_runs_out: LastResort) -> Result<E
             .and_then(|()| call.silently(words, input.as_deref()))
     {
         failure.warn_instead();
-        // A compiler that fails removes the product.
-        call.silently(&flags::without_listings(&call.words), None)?;
+        // The product is gone, or is that of a probe. A `-w` would show in one for -flto.
+        let run = call.captured(&[], &flags::without_listings(&call.words), None)?;
+        run.or_fail(SECOND_RUN_FAILED)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -336,7 +338,7 @@ impl Call {
     fn keeps_stack_limits(&self, Substitution { words, input, .. }: &Substitution) -> Result<()> {
         let excesses = |words: &[OsString], input: Option<&Path>| {
             let run = self.captured(&[], &stack_limits::probing(words), input)?;
-            let run = run.or_fail("the compiler failed on its second run")?;
+            let run = run.or_fail(SECOND_RUN_FAILED)?;
             Result::Ok(stack_limits::excesses(&String::from_utf8_lossy(&run.stderr)))
         };
         let new = if self.limits_stack() { excesses(words, input.as_deref())? } else { Vec::new() };
@@ -350,7 +352,7 @@ impl Call {
     /// Makes the product again, with no messages.
     fn silently(&self, words: &[OsString], input: Option<&Path>) -> Result<()> {
         let run = self.captured(&["-w"], words, input)?;
-        run.or_fail("the compiler failed on its second run").map(drop)
+        run.or_fail(SECOND_RUN_FAILED).map(drop)
     }
 
     fn captured(

@@ -29,7 +29,8 @@ impl Platform {
 }
 
 impl Stream {
-    fn predefines(&self, name: &str) -> bool {
+    /// Compilers also undefine macros before the first line, as gcc does for the vectors that a core lacks.
+    pub(super) fn predefines(&self, name: &str) -> bool {
         self.macros.at(name, 0).is_some()
     }
 

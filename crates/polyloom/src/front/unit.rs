@@ -118,7 +118,10 @@ impl Unit {
         let units =
             [("__AVX512F__", Avx512), ("__AVX__", Avx2), ("__SSE2__", Sse2), ("__ARM_NEON", Neon)];
         let plain = if self.dialect().is_uncached { Mcu } else { Scalar };
-        units.into_iter().find(|(name, _)| self.is_macro(name)).map_or(plain, |(_, unit)| unit)
+        units
+            .into_iter()
+            .find(|(name, _)| self.stream.predefines(name))
+            .map_or(plain, |(_, unit)| unit)
     }
 
     /// Whether the compiler builds for another kind of machine than this one.

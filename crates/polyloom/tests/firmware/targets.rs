@@ -29,13 +29,13 @@ fn a_microcontroller_has_one_core_and_no_cache() {
 fn a_16_bit_target_gets_no_heap_and_no_wide_counter() {
     let Some(project) = project(&["clang-19"]) else { return };
     let compiled = |source: &str| {
-        let line = format!("polyloom opt {source} -o o.c && $CC -O1 -S -emit-llvm o.c -o -");
+        let line = format!("polyloom opt {source} -o o.c && $CC -O0 -S -emit-llvm o.c -o -");
         project.succeeds(&format!("export CC='{MSP430}'; {line}"))
     };
     assert!(!compiled("product.c").stdout.contains("@malloc"));
     let ran = compiled("thumbnail.c --goal memory");
     has(&ran.stderr, "contracted");
-    let is_wide = |line: &&str| line.contains(" = phi i32") || line.contains(" = phi i64");
+    let is_wide = |line: &&str| line.contains("alloca i32") || line.contains("alloca i64");
     assert_eq!(ran.stdout.lines().find(is_wide), None);
 }
 

@@ -34,9 +34,11 @@ pub fn probing(words: &[OsString]) -> Vec<OsString> {
     for flag in flags::classify(words) {
         let name = flag.name.to_string_lossy();
         match name.strip_prefix("-Werror=") {
-            Some(warning) => probing.push(format!("-W{warning}").into()),
-            None if OBSCURING_PREFIXES.iter().any(|it| name.starts_with(it)) => {}
-            None => probing.extend_from_slice(flag.words),
+            Some(warning) if flags::limits_stack(flag.name) && !warning.ends_with('=') => {
+                probing.push(format!("-W{warning}").into());
+            }
+            _ if OBSCURING_PREFIXES.iter().any(|it| name.starts_with(it)) => {}
+            _ => probing.extend_from_slice(flag.words),
         }
     }
     probing.extend(["-Wno-error", "-fdiagnostics-color=never"].map(OsString::from));
