@@ -349,9 +349,10 @@ fn a_freestanding_build_gets_no_call_of_malloc() {
     let project = Project::new();
     project.write("k.c", PRODUCT);
     let build = "POLYLOOM_FLAGS=-v polyloom cc -O3 -ffreestanding -S k.c";
-    has(&project.succeeds(build).stderr, "the build has no heap");
+    has(&project.succeeds(build).stderr, "product: optimized");
     assert!(!project.read("k.s").contains("malloc"));
     has(&project.succeeds(&format!("{build} -include stdlib.h")).stderr, "product: optimized");
+    has(&project.read("k.s"), "malloc");
 }
 
 #[test]

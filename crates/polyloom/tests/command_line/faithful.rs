@@ -169,9 +169,14 @@ fn objects_are_the_same_bytes_also_when_built_at_once() {
         for (goal, flags) in under_both.into_iter().chain(all[1..].iter().map(|&it| ("", it))) {
             let command = format!("{compiler} -O3 {flags} -c src/k.c");
             let build = format!("POLYLOOM_FLAGS='{goal}' polyloom cc {command}");
+            // gcc reads its object back to split it, so two runs would trip over each other.
+            let both = match flags.contains("-gsplit-dwarf") {
+                true => build.clone(),
+                false => format!("{build} & {build} && wait $!"),
+            };
             let ran = project.succeeds(&format!(
                 "cd one; {command} && mv k.o plain.o && {build} && mv k.o first.o || exit
-                {build} & {build} && wait $! && cmp k.o first.o && ! cmp -s k.o plain.o"
+                {both} && cmp k.o first.o && ! cmp -s k.o plain.o"
             ));
             assert_eq!(ran.stderr, "", "{command}");
             assert_eq!(project.succeeds("ls -A one/src").stdout, "k.c\nnear.h\n");

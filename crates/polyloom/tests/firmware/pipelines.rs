@@ -50,9 +50,10 @@ fn a_camera_s_clamped_windows_keep_three_rows_each() {
     keeps_its_budgets(&CAMERA, 3 * 2 * 80 + 3 * 80);
 }
 
+/// Its rows are blocks of samples, since a ring of single ones takes more instructions.
 #[test]
-fn an_audio_chain_keeps_a_few_samples() {
-    keeps_its_budgets(&AUDIO, 256);
+fn an_audio_chain_keeps_a_short_block() {
+    keeps_its_budgets(&AUDIO, 300);
 }
 
 #[test]
