@@ -54,7 +54,8 @@ pub fn lacks(programs: &[&str]) -> bool {
     let Some(name) = programs.iter().find(is_missing) else { return false };
     assert!(std::env::var_os("CI").is_none(), "`{name}` is not installed");
     // Unlike `eprintln!`, this shows for a test that passes.
-    writeln!(std::io::stderr(), "skipped a test, since `{name}` is not installed").unwrap();
+    let message = format!("skipped a test, since `{name}` is not installed\n");
+    std::io::stderr().write_all(message.as_bytes()).unwrap();
     true
 }
 
