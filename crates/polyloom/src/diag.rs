@@ -70,6 +70,7 @@ pub enum Gain {
     Vectorized,
     Reassociated,
     OrderedAsAsked,
+    Staged,
 }
 
 impl fmt::Display for Gain {
@@ -90,6 +91,7 @@ impl fmt::Display for Gain {
             Gain::Vectorized => "vectorized",
             Gain::Reassociated => "reassociated",
             Gain::OrderedAsAsked => "ordered as asked",
+            Gain::Staged => "staged in the scratchpad",
         })
     }
 }

@@ -17,6 +17,7 @@
 
 use crate::deps::{AccessId, Dependence, possible_elements};
 use crate::model::scop::{Access, Scop, Statement};
+use crate::plan::staging::Staged;
 use crate::plan::{Leaf, LoopKind, Node, Promotion, outer_counters};
 use itertools::Itertools;
 use polyloom_isl::{Dim, Map, PwAff, Result, Set, Space};
@@ -52,6 +53,32 @@ pub struct Use<'a> {
     pub access: &'a Access,
     /// Each time to the elements that may be touched then.
     pub elements: Map,
+}
+
+impl<'a> Use<'a> {
+    /// The innermost staged buffer that serves it.
+    pub fn staged(&self) -> Option<&'a Staged> {
+        self.site.path.iter().rev().find_map(|ancestor| match ancestor.node {
+            Node::Staging(all, _) => {
+                all.iter().find(|it| it.serves(self.id.statement, self.id.index, self.access))
+            }
+            _ => None,
+        })
+    }
+}
+
+/// For each read among `uses`, its times to its elements, but for those that one of the uses has
+/// written before, at a time that agrees in `depth` counters. Each use names one element at a time.
+pub fn unwritten_reads(uses: &[&Use], depth: usize) -> Result<Vec<Map>> {
+    let unwritten = |reader: &&Use| {
+        let mut writers = uses.iter().filter(|one| one.access.writes);
+        writers.try_fold(reader.elements.clone(), |open, writer| {
+            let pairs = writer.elements.apply_range(&open.reverse());
+            let filled = writer.site.preceding(&pairs, reader.site, depth)?.range();
+            Ok(open.subtract_domain(&filled.coalesce()).coalesce())
+        })
+    };
+    uses.iter().filter(|one| one.access.reads).map(unwritten).collect()
 }
 
 /// The leaves under `root`, in order.
@@ -122,7 +149,7 @@ pub fn graph<'a>(domain: &Space, functions: impl IntoIterator<Item = &'a PwAff>)
 impl LoopKind {
     /// Whether iterations may overlap in time.
     pub fn is_concurrent(&self) -> bool {
-        !matches!(self, LoopKind::Sequential | LoopKind::Unrolled)
+        !matches!(self, LoopKind::Sequential | LoopKind::Steps | LoopKind::Unrolled)
     }
 }
 

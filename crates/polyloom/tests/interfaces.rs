@@ -149,7 +149,7 @@ fn the_library_keeps_its_names() {
         }
         MemoryLevel {
             name: String, bytes: Option<u64>, shared: bool, gigabytes_per_second: f64,
-            read_picojoules: f64, write_picojoules: f64
+            read_picojoules: f64, write_picojoules: f64, section: Option<String>
         }
         Optimized { code: Vec<u8>, report: Report }
         Fault {
@@ -195,7 +195,7 @@ fn the_library_keeps_its_names() {
         }
         Costs {
             storage_bytes: u64, peak_live_bytes: u64, traffic_bytes: u64, levels: Vec<LevelTraffic>,
-            parallelism: f64, seconds: f64, joules: f64
+            parallelism: f64, seconds: f64, joules: f64, off_chip_bytes: Option<u64>
         }
         LevelTraffic { name: String, reads: u64, writes: u64 }
     }

@@ -236,7 +236,7 @@ impl Call {
         let (words, settings) = (&self.words[..], &environment.settings);
         let mut tell = |text: String| summaries.extend(environment.is_verbose().then_some(text));
         let source = input::read_source(path)?;
-        let chosen = settings.options();
+        let chosen = settings.options()?;
         let read = Options { flags: flags::for_reading(words), ..chosen.clone() };
         let (has_loops, mut has_included) =
             (may_have_loops(&source), may_include_loops(path, &source, &read));
@@ -244,8 +244,9 @@ impl Call {
             tell(skipped(path, "it has no loops"));
             return Ok(None);
         }
-        let needs_marks =
-            chosen.goal == Goal::Speed && self.level().is_none_or(flags::forgoes_speed);
+        let needs_marks = chosen.goal == Goal::Speed
+            && !chosen.has_scratchpad()
+            && self.level().is_none_or(flags::forgoes_speed);
         let unmarked = || {
             let level = self.level().map_or("no -O flag".into(), OsStr::to_string_lossy);
             skipped(

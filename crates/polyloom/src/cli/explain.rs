@@ -35,10 +35,10 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut input = arguments.input.load()?;
-    arguments.tradeoffs.apply(&mut input.options)?;
+    arguments.tradeoffs.apply(&mut input.options);
     input.options.explain = true;
     input.options.illustrate = arguments.html.is_some();
-    let read = arguments.tradeoffs.files_with(&arguments.input);
+    let read = arguments.input.files();
     require_distinct(&read, arguments.html.as_deref().as_slice())?;
     let is_steered = input.options.has_user_schedule();
     let region = input.options.region.take_if(|_| !is_steered);

@@ -1,9 +1,12 @@
 //! The TOML file that `--hierarchy` names. See `docs/costs.md`.
 
+use super::error::Attempt;
+use super::input::read_source;
 use super::values;
 use crate::options::{Hierarchy, MemoryLevel};
 use itertools::Itertools;
 use serde::Deserialize;
+use std::path::Path;
 
 const VERSION: i64 = 1;
 
@@ -28,6 +31,14 @@ struct Level {
     gigabytes_per_second: f64,
     read_picojoules: f64,
     write_picojoules: Option<f64>,
+    scratchpad: Option<bool>,
+    section: Option<String>,
+}
+
+pub fn read(path: &Path) -> super::error::Result<Hierarchy> {
+    let action = format!("use the hierarchy in `{}`", path.display());
+    let text = String::from_utf8(read_source(path)?).or_cannot(&action)?;
+    parse(&text).or_cannot(&action)
 }
 
 /// The hierarchy that a TOML file describes, or what is wrong with it.
@@ -64,7 +75,14 @@ fn level(given: Level, is_last: bool) -> Result<MemoryLevel, String> {
         other => values::bytes(&other.to_string()),
     });
     let located = |cause| format!("level `{}`: `size`: {cause}", given.name);
+    if given.scratchpad.unwrap_or(false) != given.section.is_some() {
+        return Err(format!(
+            "level `{}`: `scratchpad = true` and `section` go together",
+            given.name
+        ));
+    }
     Ok(MemoryLevel {
+        section: given.section,
         bytes: bytes.transpose().map_err(located)?,
         name: given.name,
         shared: given.shared.unwrap_or(is_last),

@@ -50,6 +50,7 @@ impl Arguments {
         [self.file.clone()]
             .into_iter()
             .chain(plan)
+            .chain(self.settings.hierarchy.clone())
             .chain(database)
             .chain(self.user_schedule.files().paths())
             .collect()
@@ -70,7 +71,7 @@ impl Arguments {
         build_flags.extend_from_slice(&self.preprocessor.0);
         build_flags.extend(usable(&self.others));
         compiler.extend(usable(&own));
-        let chosen = self.settings.options();
+        let chosen = self.settings.options()?;
         // Flags with a level of optimization or a processor are those of the build, and so tell its
         // vectors too.
         let all = [&compiler[1..], &build_flags].concat();

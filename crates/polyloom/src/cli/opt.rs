@@ -32,7 +32,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let mut input = arguments.input.load()?;
-    arguments.tradeoffs.apply(&mut input.options)?;
+    arguments.tradeoffs.apply(&mut input.options);
     input.options.explain = arguments.report.is_some() && arguments.predict.is_empty();
     input.options.predictions = arguments.predict.clone();
     if arguments.at_any_size {
@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     input.options.dump = arguments.dump_after.map(|after| Dump { after, print });
     let mut paths = vec![arguments.output.as_path()];
     paths.extend(arguments.report.as_deref());
-    require_distinct(&arguments.tradeoffs.files_with(&arguments.input), &paths)?;
+    require_distinct(&arguments.input.files(), &paths)?;
     let optimized = input.optimize()?;
     let report = output::json(&optimized.report)?;
     let outputs: Vec<_> = paths.into_iter().zip([&optimized.code[..], report.as_bytes()]).collect();

@@ -67,6 +67,9 @@ pub struct Settings {
     /// The most that a region's new arrays may take of the stack [default: by the target and the flags]
     #[arg(long, value_name = "BYTES", value_parser = bytes)]
     stack_budget: Option<u64>,
+    /// The memories that costs are estimated for; a scratchpad among them shapes the code [default: those of --target]
+    #[arg(long, value_name = "FILE.toml")]
+    pub hierarchy: Option<PathBuf>,
     /// Replay the choices that `polyloom tune` saved for each region
     #[arg(long, value_name = "FILE.plan")]
     pub plan: Option<PathBuf>,
@@ -91,13 +94,14 @@ pub struct Settings {
 
 impl Settings {
     /// With the default compiler and no flags.
-    pub fn options(&self) -> Options {
+    pub fn options(&self) -> super::error::Result<Options> {
         let tiling = match &self.tile_sizes[..] {
             [] if self.no_tile => Tiling::Off,
             [] => Tiling::Auto,
             sizes => Tiling::Sizes(sizes.to_vec()),
         };
-        Options {
+        Ok(Options {
+            hierarchy: self.hierarchy.as_deref().map(super::hierarchy_file::read).transpose()?,
             scheduler: self.scheduler,
             goal: self.goal,
             serial: self.serial,
@@ -117,7 +121,7 @@ impl Settings {
             work_budget: self.work_budget,
             time_budget: self.time_budget,
             ..Options::default()
-        }
+        })
     }
 
     pub fn plan(&self) -> super::error::Result<Option<PlanFile>> {

@@ -1,10 +1,7 @@
 //! The arguments that costs are estimated with, and that choose a plan by its costs.
 
-use super::error::{Attempt, Result};
-use super::input::{self, read_source};
-use super::{hierarchy_file, values};
+use super::values;
 use crate::options::{Alternatives, Options, Selection};
-use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[group(id = "tradeoffs")]
@@ -13,9 +10,6 @@ pub struct Arguments {
     /// The value of a size, for estimates only [default: a macro's own, or else 1000]
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = values::binding)]
     param: Vec<(String, i64)>,
-    /// The memory hierarchy that costs are estimated for [default: that of --target]
-    #[arg(long, value_name = "FILE.toml")]
-    hierarchy: Option<PathBuf>,
     /// Estimate only the usual plan and the original
     #[arg(long)]
     no_alternatives: bool,
@@ -32,12 +26,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    /// The files that these arguments and the `input` name.
-    pub fn files_with(&self, input: &input::Arguments) -> Vec<PathBuf> {
-        input.files().into_iter().chain(self.hierarchy.clone()).collect()
-    }
-
-    pub fn apply(&self, options: &mut Options) -> Result<()> {
+    pub fn apply(&self, options: &mut Options) {
         options.sizes = self.param.clone();
         options.alternatives = if self.no_alternatives {
             Alternatives::None
@@ -51,11 +40,5 @@ impl Arguments {
             None if self.pick.is_empty() => Selection::Usual,
             None => Selection::Points(self.pick.clone()),
         };
-        if let Some(path) = &self.hierarchy {
-            let action = format!("use the hierarchy in `{}`", path.display());
-            let text = String::from_utf8(read_source(path)?).or_cannot(&action)?;
-            options.hierarchy = Some(hierarchy_file::parse(&text).or_cannot(&action)?);
-        }
-        Ok(())
     }
 }

@@ -4,6 +4,7 @@
 use crate::ir::tree::ExprId;
 use crate::loops::Store;
 use crate::model::scop::{ArrayId, Body, Fields, Statement, StatementId};
+use crate::plan::staging::{Staged, Transfer};
 use crate::plan::{Buffer, LoopKind, Promotion};
 use polyloom_isl::{Dim, PwAff, PwMultiAff, Result, Set};
 
@@ -19,6 +20,7 @@ pub enum ItemKind<'p> {
     Loop(LoopKind),
     Sequence,
     Scope(&'p [Buffer]),
+    Staging(&'p [Staged]),
     /// The body includes the copies. The number is the length of the vectors that hold the slots.
     Promotion(&'p Promotion, Option<usize>),
     Copy {
@@ -49,6 +51,8 @@ pub enum Job<'p> {
         node: ExprId,
         to: Location,
     },
+    /// With the array that it copies, unless it is a wait.
+    Transfer(&'p Transfer, Option<ArrayId>),
 }
 
 /// A statement at one leaf.

@@ -21,7 +21,8 @@ pub struct Range {
 }
 
 /// The sets that meet `context`, each once. They have one more coordinate than the context.
-pub fn live_union(sets: &[&Set], context: &Set) -> Result<Option<Set>> {
+/// Merging them makes the range tighter, but may give it bounds that divide.
+pub fn live_union(sets: &[&Set], context: &Set, may_merge: bool) -> Result<Option<Set>> {
     let context = context.add_dims(Dim::Set, 1);
     let mut live: Vec<(&Set, Set)> = Vec::new();
     for &set in sets {
@@ -31,7 +32,7 @@ pub fn live_union(sets: &[&Set], context: &Set) -> Result<Option<Set>> {
             live.extend((!here.is_empty()?).then_some((set, here)));
         }
     }
-    let few = live.len() <= FEW_SETS;
+    let few = may_merge && live.len() <= FEW_SETS;
     let live = live.into_iter().map(|(set, here)| if few { here } else { set.clone() });
     let union = live.tree_reduce(|a, b| a.union(&b));
     Ok(union.map(|union| if few { union.coalesce() } else { union }))

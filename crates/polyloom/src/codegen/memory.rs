@@ -6,7 +6,7 @@ use crate::ir::region::Storage as Duration;
 use crate::ir::tree::{Expr, ExprKind};
 use crate::ir::types::Type;
 use crate::loops::{Index, Indexer, Name, Placement, Storage, StorageId, Store, VectorType};
-use crate::plan::fits_lanes;
+use crate::plan::{fits_lanes, staging};
 use crate::target::tuning::code::{
     STACK_BYTES_ANYWAY, STACK_BYTES_EACH, STACK_BYTES_IN_ALL, STACK_BYTES_WITHOUT_HEAP,
 };
@@ -39,6 +39,7 @@ pub struct Memory<'a> {
     vector_types: RefCell<Vec<Rc<VectorType>>>,
     stack_bytes: i128,
     lane_name: OnceCell<Name>,
+    pub has_scratchpad: bool,
 }
 
 impl<'a> Memory<'a> {
@@ -51,6 +52,7 @@ impl<'a> Memory<'a> {
             vector_types,
             stack_bytes: 0,
             lane_name: OnceCell::new(),
+            has_scratchpad: false,
         }
     }
 
@@ -72,6 +74,9 @@ impl<'a> Memory<'a> {
         let successor = self.successor(&storage).filter(|_| !is_threaded);
         match (on_stack, &storage.placement, successor) {
             _ if storage.extents.is_empty() => {}
+            _ if self.is_on_chip(&storage) => {
+                storage.placement = Placement::Scratchpad(self.taken())
+            }
             (_, Placement::Stack, Some(placement)) => storage.placement = placement,
             (Some(bytes), ..) => self.stack_bytes += bytes,
             (None, Placement::Stack, _) => storage = self.on_heap(storage, is_threaded),
@@ -80,6 +85,18 @@ impl<'a> Memory<'a> {
         self.in_scope.push(StorageId(self.storages.len()));
         self.storages.push(storage);
         Ok(StorageId(self.storages.len() - 1))
+    }
+
+    fn is_on_chip(&self, storage: &Storage) -> bool {
+        let bytes =
+            storage.bytes().and_then(|it| it.try_into().ok()).filter(|_| self.has_scratchpad);
+        bytes.is_some_and(|it| matches!(storage.store, Store::Staged(_)) || staging::is_on_chip(it))
+    }
+
+    /// The bytes of the scratchpad that the declarations in scope take.
+    fn taken(&self) -> i64 {
+        let ends = self.in_scope.iter().filter_map(|id| self.storages[id.0].scratchpad_end());
+        staging::padded(ends.max().unwrap_or(0))
     }
 
     /// Whether so many more bytes may go on the stack.

@@ -53,6 +53,9 @@ pub fn draft_with_gangs(
     let (errors, remedy) =
         (Errors::new(original, plan.root.has_threads()), pairs::remedy(original)?);
     let mut nest = Nest::new(&indexer, errors, remedy == Remedy::Barriers, vector_bytes);
+    if plan.scratchpad().is_some() {
+        nest.use_scratchpad();
+    }
     let body = nest.item(&root, &context.from_params())?;
     let (storages, vector_types) = nest.into_declarations();
     Ok(Draft {

@@ -5,6 +5,7 @@ use super::copies;
 use crate::ir::tree::{Expr, ExprId, ExprKind, StmtKind};
 use crate::loops::Store;
 use crate::model::scop::{Access, ArrayId, Fields, Scop, Subscript, Work};
+use crate::plan::staging::Staged;
 use crate::plan::{Buffer, Holds, Leaf, Node, Promotion, outer_counters};
 use itertools::Itertools;
 use polyloom_isl::{Dim, PwAff, Result, Set};
@@ -12,8 +13,15 @@ use std::cell::RefCell;
 
 /// `context` is a set of parameters that holds wherever the code runs.
 pub fn prepare<'p>(scop: &'p Scop, context: &Set, root: &'p Node) -> Result<Item<'p>> {
-    Preparation { scop, context, buffers: Vec::new(), promotions: Vec::new(), visited: 0 }
-        .item(root, 0)
+    Preparation {
+        scop,
+        context,
+        buffers: Vec::new(),
+        staged: Vec::new(),
+        promotions: Vec::new(),
+        visited: 0,
+    }
+    .item(root, 0)
 }
 
 pub(super) struct Preparation<'p, 'c> {
@@ -21,6 +29,7 @@ pub(super) struct Preparation<'p, 'c> {
     pub context: &'c Set,
     /// Those in scope, each with its scope's depth.
     buffers: Vec<(&'p Buffer, usize)>,
+    staged: Vec<(&'p Staged, usize)>,
     promotions: Vec<&'p Promotion>,
     visited: usize,
 }
@@ -56,6 +65,24 @@ impl<'p> Preparation<'p, '_> {
                 ItemKind::Promotion(promotion, lanes).around(id, [Item::sequence(parts)])
             }
             Node::Leaf(leaf) => self.leaf(leaf, id)?,
+            Node::Scratchpad(_, body) => self.item(body, depth)?,
+            Node::Staging(all, body) => {
+                let outer = self.staged.len();
+                self.staged.extend(all.iter().map(|it| (it, it.counters(depth))));
+                let body = self.item(body, depth)?;
+                self.staged.truncate(outer);
+                ItemKind::Staging(all).around(id, [body])
+            }
+            Node::Transfer(transfer) => {
+                let time = transfer.times.intersect_params(self.context).coalesce();
+                let is_its =
+                    |it: &&(&Staged, _)| transfer.block.iter().any(|own| own.staged == it.0.id);
+                let array = self.staged.iter().find(is_its).map(|it| it.0.buffer.array);
+                match time.is_empty()? {
+                    true => Item::sequence([]),
+                    false => action(id, time, Job::Transfer(transfer, array))?,
+                }
+            }
         })
     }
 
@@ -95,7 +122,9 @@ impl<'p> Preparation<'p, '_> {
                 }));
             }
             let (array, suffix) = (access.array, access.suffix.clone());
-            let is_home = self.buffers.iter().all(|(buffer, _)| buffer.array != array);
+            let staged = self.staged.iter().rfind(|it| it.0.serves(leaf.statement, index, access));
+            let is_home =
+                staged.is_none() && self.buffers.iter().all(|(buffer, _)| buffer.array != array);
             let element = access.subscripts.iter().map(|subscript| match subscript {
                 Subscript::Affine(function) if is_home => {
                     Some(Coordinate::Affine(simplified_of_time(function)))
@@ -104,7 +133,17 @@ impl<'p> Preparation<'p, '_> {
                 Subscript::Dynamic(node) => Some(Coordinate::Dynamic(*node)),
                 Subscript::Opaque => None,
             });
-            let Some(element) = element.collect() else { return Ok(None) };
+            let Some(element): Option<Vec<_>> = element.collect() else { return Ok(None) };
+            if let Some(&(staged, depth)) = staged {
+                let coordinates =
+                    all_simplified(cell(&staged.buffer, depth, &element, &time)?, &time);
+                return Ok(Some(Location {
+                    array,
+                    store: Store::Staged(staged.id),
+                    coordinates,
+                    suffix,
+                }));
+            }
             Ok(Some(match is_home {
                 true => Location { array, store: Store::Home, coordinates: element, suffix },
                 false => Location { suffix, ..self.location(array, element, &time)? },
@@ -195,12 +234,17 @@ impl<'p> Preparation<'p, '_> {
             Some(&(buffer, depth)) => (Store::Buffer(array), cell(buffer, depth, &element, time)?),
             None => (Store::Home, element),
         };
-        let coordinates = coordinates.into_iter().map(|coordinate| match coordinate {
-            Coordinate::Affine(function) => Coordinate::Affine(simplified(&function, time)),
-            dynamic => dynamic,
-        });
-        Ok(Location { array, store, coordinates: coordinates.collect(), suffix: Fields::default() })
+        let coordinates = all_simplified(coordinates, time);
+        Ok(Location { array, store, coordinates, suffix: Fields::default() })
     }
+}
+
+fn all_simplified(coordinates: Vec<Coordinate>, time: &Set) -> Vec<Coordinate> {
+    let one = |coordinate| match coordinate {
+        Coordinate::Affine(function) => Coordinate::Affine(simplified(&function, time)),
+        dynamic => dynamic,
+    };
+    coordinates.into_iter().map(one).collect()
 }
 
 fn cell(

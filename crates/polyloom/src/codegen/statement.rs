@@ -6,8 +6,9 @@ use super::memory::Memory;
 use super::updates;
 use super::workarounds::{folding, pairs};
 use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
-use crate::loops::{Address, Atom, Code, Index, Indexer, Op, Store, Value};
-use crate::model::scop::{Home, Stride};
+use crate::loops::{Address, Atom, Block, Code, Index, Indexer, Op, Store, Transfer, Value};
+use crate::model::scop::{ArrayId, Home, Stride};
+use crate::plan::staging;
 use itertools::Itertools;
 use polyloom_isl::{Error, PwAff, Result, Set};
 
@@ -39,9 +40,25 @@ impl Site<'_> {
                 vec![Code::Evaluate(self.element(to, None)?.assigned(None, value))]
             }
             Job::Copy { from, to } => vec![self.copy(from, to)?],
+            Job::Transfer(..) => Vec::new(),
         };
         code.iter_mut().for_each(|code| code.rewrite(&mut |value| self.shield(value)));
         Ok(code)
+    }
+
+    pub fn transfer(self, planned: &staging::Transfer, array: Option<ArrayId>) -> Result<Transfer> {
+        let block = |own: &staging::Block| {
+            let found = array.zip(self.memory.find(Store::Staged(own.staged)));
+            let (array, (storage, _)) =
+                found.ok_or_else(|| Error::Failed("a copy has no buffer".into()))?;
+            let all = |functions: &[PwAff]| functions.iter().map(|it| self.index(it)).try_collect();
+            let (first, last, cell) = (all(&own.first)?, all(&own.last)?, all(&own.cell)?);
+            Ok::<_, Error>(Block { array, storage, first, last, cell })
+        };
+        Ok(Transfer {
+            direction: planned.direction,
+            block: planned.block.as_ref().map(block).transpose()?,
+        })
     }
 
     /// Keeps the compiler from changing the bits of a product or a call.

@@ -21,7 +21,7 @@ pub fn job(site: Site, job: &Job, lanes: usize) -> Result<Option<Vec<Code>>> {
         Some(Lanes { site, vector, locals: Default::default() })
     };
     match job {
-        Job::Fill { .. } => Ok(None),
+        Job::Fill { .. } | Job::Transfer(..) => Ok(None),
         Job::Copy { from, to } => {
             let Some(lanes) = lanes_of(to) else { return Ok(None) };
             let Some(target) = lanes.neighbours(to, None)? else { return Ok(None) };

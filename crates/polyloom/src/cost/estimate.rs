@@ -1,12 +1,13 @@
 //! A plan's storage, traffic, time and energy.
 
+use super::off_chip::OffChip;
 use super::storage::{self, Temporaries};
 use super::time::{Profile, Role, Usage};
 use super::values::Values;
 use crate::deps::Dependences;
 use crate::loops::Draft;
 use crate::model::scop::Scop;
-use crate::options::{Hierarchy, Target};
+use crate::options::{Hierarchy, MemoryLevel, Target};
 use crate::plan::Plan;
 use crate::target::machine::Machine;
 use crate::target::prices::GIGAHERTZ;
@@ -23,6 +24,9 @@ pub struct Costs {
     pub peak_live_bytes: u64,
     /// What the last level reads and writes.
     pub traffic_bytes: u64,
+    /// With a scratchpad: what block copies move, and the accesses that go past it.
+    #[serde(default)]
+    pub off_chip_bytes: Option<u64>,
     /// Nearest first.
     pub levels: Vec<LevelTraffic>,
     /// The work, over the longest chain of it that one thread must run.
@@ -90,14 +94,57 @@ impl<'a> Estimator<'a> {
         }
         let nanoseconds = (elapsed * GIGAHERTZ / gigahertz).hypot(waiting)
             + storage.bytes * first_touch_nanoseconds;
-        Ok(Costs {
+        let costs = Costs {
             storage_bytes: storage.bytes as u64,
             peak_live_bytes: storage.peak_live_bytes as u64,
             traffic_bytes,
+            off_chip_bytes: None,
             levels: accesses,
             parallelism: rounded((work / span).max(1.0)),
             seconds: rounded(nanoseconds * 1e-9),
             joules: rounded(picojoules * 1e-12),
+        };
+        let (Some(near), Some(far)) = (self.hierarchy.scratchpad(), levels.last()) else {
+            return Ok(costs);
+        };
+
+        // No cache stands between a scratchpad and the last level, so the traffic can be counted.
+        let traffic = OffChip::of(plan, &values)?;
+        let OffChip { copied_bytes, direct_bytes, direct_accesses, .. } = traffic;
+        let (reads, writes, _): (f64, f64, f64) = elements.into();
+        let lines = copied_bytes.map(|it| it / f64::from(*line_bytes));
+        let on_chip = [(reads, 0), (writes, 1)].map(|(all, at)| match plan.scratchpad() {
+            Some(_) => (all - direct_accesses[at]).max(0.0) + lines[1 - at],
+            None => 0.0,
+        });
+        let off_chip = [0, 1].map(|at| direct_accesses[at] + lines[at]);
+        let counts = |level: &MemoryLevel| match level {
+            _ if std::ptr::eq(level, near) => on_chip,
+            _ if std::ptr::eq(level, far) => off_chip,
+            _ => [0.0; 2],
+        };
+        let energy = |it: &MemoryLevel| {
+            counts(it)[0] * it.read_picojoules + counts(it)[1] * it.write_picojoules
+        };
+        let reaching = |level: &MemoryLevel| {
+            let [reads, writes] = counts(level).map(|it| it.round() as u64);
+            LevelTraffic { name: level.name.clone(), reads, writes }
+        };
+        // Copies overlap the work, and other accesses hold it up.
+        let [copying, stalled] =
+            [copied_bytes, direct_bytes].map(|it| (it[0] + it[1]) / far.gigabytes_per_second);
+        let nanoseconds = (elapsed * GIGAHERTZ / gigahertz).hypot(copying) + stalled;
+        let taken = plan.scratchpad_bytes() as u64;
+        let bytes = traffic.bytes().round() as u64;
+        Ok(Costs {
+            storage_bytes: costs.storage_bytes + taken,
+            peak_live_bytes: costs.peak_live_bytes + taken,
+            traffic_bytes: bytes,
+            off_chip_bytes: Some(bytes),
+            levels: levels.iter().map(reaching).collect(),
+            seconds: rounded(nanoseconds * 1e-9),
+            joules: rounded(levels.iter().map(energy).sum::<f64>() * 1e-12),
+            ..costs
         })
     }
 }

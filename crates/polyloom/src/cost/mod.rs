@@ -7,6 +7,7 @@
 
 pub mod estimate;
 pub mod grid;
+pub mod off_chip;
 pub mod reloads;
 pub mod sizes;
 pub mod storage;

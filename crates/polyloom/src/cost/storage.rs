@@ -3,7 +3,7 @@
 use super::values::Values;
 use crate::deps::{Dependences, accesses_by_array};
 use crate::model::scop::{Array, ArrayId, Scop};
-use crate::plan::{Node, Plan};
+use crate::plan::{Buffer, Node, Plan, staging};
 use crate::timeline::{self, Ancestor, Site};
 use polyloom_isl::{Dim, PwAff, Result};
 use std::collections::BTreeMap;
@@ -61,7 +61,7 @@ struct Block {
 }
 
 /// A block is live from the start of the first loop inside its scope that uses it, to the end of
-/// the last. Scalars and registers take no storage.
+/// the last. Scalars and registers take no storage, and what lies in a scratchpad is counted apart.
 pub fn storage(
     plan: &Plan,
     temporaries: &Temporaries,
@@ -78,7 +78,9 @@ pub fn storage(
                 let key = (Some(site.path[height].id), access.array);
                 let bytes = match blocks.get(&key) {
                     Some(block) => block.bytes,
-                    None if extents.is_empty() => continue,
+                    None if extents.is_empty() || is_on_chip(plan, access.array, extents) => {
+                        continue;
+                    }
                     None => {
                         let copies =
                             if site.path[..height].iter().any(is_threaded) { threads } else { 1 };
@@ -128,6 +130,11 @@ pub fn holders<'a>(site: &'a Site, index: usize) -> impl Iterator<Item = Holder<
             };
         Some(Holder { height, extents, is_promotion: matches!(ancestor.node, Node::Promotion(..)) })
     })
+}
+
+fn is_on_chip(plan: &Plan, array: ArrayId, extents: &[PwAff]) -> bool {
+    let buffer = || Buffer { array, extents: extents.to_vec(), layout: Vec::new() };
+    plan.scratchpad().and_then(|_| buffer().bytes(&plan.scop)).is_some_and(staging::is_on_chip)
 }
 
 fn is_threaded(ancestor: &Ancestor) -> bool {

@@ -1,11 +1,12 @@
 //! The accesses of a model, and the elements that each may or must touch.
 
+use crate::ir::region::Storage;
 use crate::ir::tree::{Expr, ExprKind, StmtKind};
 use crate::model::below;
 use crate::model::scop::{
-    Access, Afterwards, Array, Scop, Statement, StatementId, Subscript, Work,
+    Access, Afterwards, Array, ArrayId, Scop, Statement, StatementId, Subscript, Work,
 };
-use polyloom_isl::{Map, Set};
+use polyloom_isl::{Dim, Map, Result, Set};
 
 /// One access of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -65,6 +66,55 @@ pub fn certain_elements(
     let certain = accesses.filter(|id| !id.of(scop).conditional);
     let elements = certain.filter_map(|id| exact_relation(scop, id)).map(|exact| exact.range());
     elements.fold(scop.space.tuple(array.rank).empty(), |all, next| all.union(&next)).coalesce()
+}
+
+/// Whether the access may go to a copy of whole rows of its array's home, which is stored back
+/// wherever the access may write.
+pub fn is_copyable(scop: &Scop, id: AccessId) -> bool {
+    let (statement, access) = (scop.statement(id.statement), id.of(scop));
+    let array = scop.array(access.array);
+    (access.node.is_some() || matches!(statement.work, Work::WriteBack(_)))
+        && access.suffix.is_empty()
+        && access.affine_subscripts().is_some_and(|all| all.len() == array.rank)
+        && array.element.bytes().is_some()
+        && !array.element.is_volatile
+        && array
+            .home
+            .as_ref()
+            .is_some_and(|home| home.movable && home.contiguous && home.last_brackets().is_some())
+        && (!access.writes || scop.may_store_anyway(statement, access))
+}
+
+/// The elements that a block copy may read: all of a static array, and otherwise those that lie
+/// between two certain ones in a row, or in a column if rows have a pitch.
+pub fn copyable_elements(scop: &Scop, id: ArrayId) -> Result<Set> {
+    let (array, space) = (scop.array(id), scop.space.tuple(scop.array(id).rank));
+    let symbol = array.symbol.map(|it| scop.region.symbol(it));
+    let is_declared = symbol.is_some_and(|it| {
+        it.storage == Storage::Static && it.ty.is_array() && it.ty.element().is_arithmetic()
+    });
+    let certain =
+        certain_elements(scop, array, accesses_by_array(scop).swap_remove(id.0).into_iter());
+    let mut coordinates = array.extents.iter().enumerate();
+    let declared = coordinates.try_fold(space.universe(), |all, (at, extent)| {
+        Some(all.intersect(&below(&space.coordinate(at).to_piecewise(), extent.as_ref()?)))
+    });
+    let declared = declared.filter(|_| is_declared).unwrap_or(space.empty());
+    let filled = without_gaps(&certain, if array.has_pitch() { 2 } else { 1 })?;
+    Ok(filled.union(&declared).coalesce())
+}
+
+/// The points with all that lie between two of them, along each of the last `count` coordinates.
+pub fn without_gaps(points: &Set, count: usize) -> Result<Set> {
+    let (rank, all) = (points.dim(Dim::Set)?, points.space().map_from_set().universe_map());
+    Ok((rank - count..rank).rfold(points.clone(), |points, along| {
+        let others = (0..rank).filter(|&at| at != along);
+        let line = others.fold(all.clone(), |all, at| all.equate(Dim::In, at, Dim::Out, at));
+        let onwards = line.subtract(&line.order_gt(Dim::In, along, Dim::Out, along));
+        let [after, before] =
+            [onwards.clone(), onwards.reverse()].map(|it| points.apply(&it).coalesce());
+        after.intersect(&before).coalesce()
+    }))
 }
 
 /// Whether the statement's code makes a single write, after all its reads. Only then may the

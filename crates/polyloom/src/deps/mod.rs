@@ -17,7 +17,8 @@ mod search;
 mod tests;
 
 pub use accesses::{
-    AccessId, accesses_by_array, certain_elements, exact_relation, possible_elements, writes_last,
+    AccessId, accesses_by_array, certain_elements, copyable_elements, exact_relation, is_copyable,
+    possible_elements, without_gaps, writes_last,
 };
 pub use conflicts::{conflicts, relaxed};
 pub use parts::of_parts;

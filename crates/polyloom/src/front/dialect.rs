@@ -61,6 +61,7 @@ impl Dialect {
                 || value("__STDC_HOSTED__").is_some_and(|hosted| hosted == "0")
                     && !stream.tokens.iter().any(|token| token.is("malloc")),
             is_uncached: options.target == Target::Mcu
+                || options.has_scratchpad()
                 || stream.is_bare_metal() && !build.has_caches(),
             narrow_bits: value("__SIZEOF_POINTER__").and_then(|bytes| match &*bytes {
                 "2" => Some(16),

@@ -14,6 +14,7 @@ mod copyable;
 mod dialect;
 mod directives;
 mod flow;
+mod hooks;
 pub mod interface;
 mod linkage;
 pub mod marks;

@@ -99,7 +99,11 @@ impl Unit {
             }
         };
         let words = lex(code.as_bytes()).map(|token| token.text).unique();
-        words.filter(intrudes).map(|word| word.to_string()).collect()
+        words
+            .filter(|word| !super::hooks::is_hook(word))
+            .filter(intrudes)
+            .map(|word| word.to_string())
+            .collect()
     }
 
     /// Whether the word is a macro anywhere, also in a branch that this build skips.

@@ -24,7 +24,8 @@ pub use value::{Code, Mask, Op, Value};
 
 use crate::ir::types::{Integer, Rank, Type, TypeKind};
 use crate::model::reduction::Operator;
-use crate::model::scop::StatementId;
+use crate::model::scop::{ArrayId, StatementId};
+use crate::plan::staging::Direction;
 use crate::plan::{LoopKind, Plan};
 use polyloom_isl::Set;
 use std::rc::Rc;
@@ -102,6 +103,37 @@ pub enum Kind {
     Leaf(Option<StatementId>, Vec<Code>),
     /// Keeps `errno` if a call has set it, with the time of that call in the original order.
     NoteError(Vec<Index>),
+    Transfer(Box<Transfer>),
+}
+
+/// The start of a block copy, or without a block the wait for all in its direction.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    pub direction: Direction,
+    pub block: Option<Block>,
+}
+
+/// The rectangle from the element `first` of an array's home to `last`. In its buffer it starts at `cell`.
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub array: ArrayId,
+    pub storage: StorageId,
+    pub first: Vec<Index>,
+    pub last: Vec<Index>,
+    pub cell: Vec<Index>,
+}
+
+impl Block {
+    pub fn indices(&self) -> impl Iterator<Item = &Index> {
+        self.first.iter().chain(&self.last).chain(&self.cell)
+    }
+
+    /// Its rows and its columns.
+    pub fn lengths(&self) -> [Index; 2] {
+        let length = |at: usize| self.last[at].clone().plus(-1, &self.first[at]).offset(1);
+        [2, 1]
+            .map(|from_end| self.first.len().checked_sub(from_end).map_or(Index::number(1), length))
+    }
 }
 
 /// `for (counter = first; counter <= last; counter += step)`.

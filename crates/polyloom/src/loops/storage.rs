@@ -17,6 +17,7 @@ pub enum Store {
     Promotion(usize),
     /// The value that this promotion was loaded with, where it is stored only if that changed.
     Loaded(usize),
+    Staged(usize),
 }
 
 /// One declaration.
@@ -37,6 +38,8 @@ pub enum Placement {
     Stack,
     /// In the place of a static temporary, with the specifiers that give it a section and an alignment.
     Static(Vec<String>),
+    /// So many bytes into the file's block in the scratchpad.
+    Scratchpad(i64),
     /// On the stack, with each row in one vector.
     Vectors(Rc<VectorType>),
     /// In a part of the region's one block.
@@ -111,6 +114,12 @@ impl Storage {
     pub fn bytes(&self) -> Option<i128> {
         let each = i128::from(self.element.bytes()?);
         self.extents.iter().try_fold(each, |all, it| all.checked_mul(it.as_number()?))
+    }
+
+    /// Where it ends, if it lies in the scratchpad.
+    pub fn scratchpad_end(&self) -> Option<i64> {
+        let Placement::Scratchpad(start) = self.placement else { return None };
+        start.checked_add(self.bytes()?.try_into().ok()?)
     }
 
     /// Whether this coordinate runs along rows, of which there are several.

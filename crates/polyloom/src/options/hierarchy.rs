@@ -35,12 +35,22 @@ pub struct MemoryLevel {
     /// Of one access.
     pub read_picojoules: f64,
     pub write_picojoules: f64,
+    /// Present for a scratchpad: the linker's section for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub section: Option<String>,
 }
 
 impl Hierarchy {
+    pub(crate) fn scratchpad(&self) -> Option<&MemoryLevel> {
+        self.levels.iter().find(|level| level.section.is_some())
+    }
+
     pub(crate) fn require_sound(&self) -> Result<(), String> {
         if !(1..=MOST_LEVELS).contains(&self.levels.len()) {
             return Err(format!("there must be 1 to {MOST_LEVELS} levels"));
+        }
+        if self.levels.iter().filter(|level| level.section.is_some()).count() > 1 {
+            return Err("only one level may be a scratchpad".into());
         }
         let mut nearer_bytes = 0;
         for (at, level) in self.levels.iter().enumerate() {
@@ -57,6 +67,14 @@ impl Hierarchy {
 
 impl MemoryLevel {
     fn require_sound(&self, is_last: bool, nearer_bytes: u64) -> Result<(), String> {
+        let is_plain = |it: char| it.is_ascii_alphanumeric() || "._,".contains(it);
+        match &self.section {
+            Some(_) if is_last => return Err("the last level cannot be a scratchpad".into()),
+            Some(name) if name.is_empty() || !name.chars().all(is_plain) => {
+                return Err("`section` must be made of letters, digits, `.`, `_` and `,`".into());
+            }
+            _ => {}
+        }
         match self.bytes {
             None if !is_last => return Err("every level but the last needs a `size`".into()),
             Some(bytes) if bytes <= nearer_bytes => {

@@ -84,8 +84,12 @@ pub struct Options {
     pub(crate) illustrate: bool,
     /// Values of parameters, by name, at which costs are estimated. The output is right for any.
     pub sizes: Vec<(String, i64)>,
-    /// What costs are estimated for; by default the target's.
+    /// What costs are estimated for; by default the target's. A scratchpad in it also shapes the code.
     pub hierarchy: Option<Hierarchy>,
+    /// The most that a plan may take of the scratchpad, if not all of it.
+    pub(crate) scratchpad_share: Option<u64>,
+    /// Why a region cannot have the scratchpad to itself, if that is so.
+    pub(crate) scratchpad_rival: Option<&'static str>,
     pub selection: Selection,
     pub(crate) dump: Option<Dump>,
 }
@@ -194,6 +198,10 @@ pub enum Tiling {
 }
 
 impl Options {
+    pub(crate) fn has_scratchpad(&self) -> bool {
+        self.hierarchy.as_ref().is_some_and(|it| it.scratchpad().is_some())
+    }
+
     pub(crate) fn has_user_schedule(&self) -> bool {
         self.schedule.is_some() || self.transform.is_some()
     }
@@ -276,6 +284,8 @@ impl Default for Options {
             illustrate: false,
             sizes: Vec::new(),
             hierarchy: None,
+            scratchpad_share: None,
+            scratchpad_rival: None,
             selection: Selection::Usual,
             dump: None,
         }

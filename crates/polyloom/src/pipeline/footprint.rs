@@ -16,8 +16,9 @@ impl Footprint {
             let bytes = arrays.filter(|it| is_counted(&it.placement)).filter_map(Storage::bytes);
             bytes.sum::<i128>().try_into().unwrap_or(u64::MAX)
         };
+        let on_chip = storages.iter().filter_map(Storage::scratchpad_end).max().unwrap_or(0);
         Footprint {
-            static_bytes: sum(|it| matches!(it, Placement::Static(_))),
+            static_bytes: sum(|it| matches!(it, Placement::Static(_))) + on_chip.unsigned_abs(),
             stack_bytes: sum(|it| matches!(it, Placement::Stack | Placement::Vectors(_))),
         }
     }

@@ -1,5 +1,6 @@
 //! A plan as an indented outline, with its sets and functions in isl's notation.
 
+use super::staging::{Staged, Transfer};
 use super::{LoopKind, Node, Plan};
 use itertools::Itertools;
 use std::fmt::{self, Display, Formatter};
@@ -32,6 +33,29 @@ impl Plan {
                 write!(out, "{indent}promotion {id} of {name} to {residence:?}:")?;
                 writeln!(out, "{copies} extents {extents}, slots {slots}")?;
             }
+            Node::Scratchpad(it, _) => {
+                writeln!(out, "{indent}scratchpad of {} bytes in {}", it.bytes, it.section)?;
+            }
+            Node::Staging(all, _) => {
+                for Staged { id, buffer, buffering, .. } in all {
+                    let name = &self.scop.array(buffer.array).name;
+                    let (extents, layout) = (list(&buffer.extents), list(&buffer.layout));
+                    write!(out, "{indent}staged {id} of {name} as {buffering:?}:")?;
+                    writeln!(out, " extents {extents}, layout {layout}")?;
+                }
+            }
+            Node::Transfer(Transfer { direction, times, block: None }) => {
+                writeln!(out, "{indent}wait for {direction:?}: {times}")?;
+            }
+            Node::Transfer(Transfer { direction, times, block: Some(it) }) => {
+                write!(
+                    out,
+                    "{indent}{direction:?} for {}: {times}, from {},",
+                    it.staged,
+                    list(&it.first)
+                )?;
+                writeln!(out, " to {}", list(&it.last))?;
+            }
             Node::Leaf(leaf) => {
                 writeln!(
                     out,
@@ -54,6 +78,7 @@ impl Display for LoopKind {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         match self {
             LoopKind::Sequential => write!(out, "sequential"),
+            LoopKind::Steps => write!(out, "step"),
             LoopKind::Parallel(_) => write!(out, "parallel"),
             LoopKind::Independent => write!(out, "independent"),
             LoopKind::Gang(ordered) if ordered.is_empty() => write!(out, "gang"),

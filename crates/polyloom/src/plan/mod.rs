@@ -5,6 +5,7 @@
 //! own. The number of loops around a node is its depth.
 
 mod display;
+pub mod staging;
 
 use crate::ir::region::SymbolId;
 use crate::ir::tree::ExprId;
@@ -13,6 +14,7 @@ use crate::model::scop::{Array, ArrayId, Scop, StatementId};
 use crate::schedule::tree::Schedule;
 use itertools::Itertools;
 use polyloom_isl::{Map, MultiAff, PwAff, Set, Space};
+use staging::{Scratchpad, Staged, Transfer};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
@@ -31,11 +33,18 @@ pub enum Node {
     Scope(Vec<Buffer>, Box<Node>),
     Promotion(Promotion, Box<Node>),
     Leaf(Leaf),
+    /// Only at the root. Staged buffers, and the other buffers of a constant size, lie in it.
+    Scratchpad(Scratchpad, Box<Node>),
+    /// Buffers that stand in for homes. The body holds their copies.
+    Staging(Vec<Staged>, Box<Node>),
+    Transfer(Transfer),
 }
 
 #[derive(Clone, Debug)]
 pub enum LoopKind {
     Sequential,
+    /// Sequential, and marked as the loop along which to stream. Staging leaves none.
+    Steps,
     /// Iterations run on several threads.
     Parallel(Threads),
     /// Iterations are independent, and the compiler is told that it may vectorize.
@@ -288,11 +297,13 @@ impl Node {
 
     pub fn children(&self) -> &[Node] {
         match self {
-            Node::Loop(_, body) | Node::Scope(_, body) | Node::Promotion(_, body) => {
-                std::slice::from_ref(body)
-            }
+            Node::Loop(_, body)
+            | Node::Scope(_, body)
+            | Node::Promotion(_, body)
+            | Node::Scratchpad(_, body)
+            | Node::Staging(_, body) => std::slice::from_ref(body),
             Node::Sequence(children) => children,
-            Node::Leaf(_) => &[],
+            Node::Leaf(_) | Node::Transfer(_) => &[],
         }
     }
 
@@ -334,7 +345,9 @@ impl Node {
             Node::Scope(buffers, _) => Node::Scope(buffers.clone(), Box::new(body)),
             Node::Promotion(promotion, _) => Node::Promotion(promotion.clone(), Box::new(body)),
             Node::Sequence(_) => body,
-            Node::Leaf(_) => self.clone(),
+            Node::Scratchpad(own, _) => Node::Scratchpad(own.clone(), Box::new(body)),
+            Node::Staging(buffers, _) => Node::Staging(buffers.clone(), Box::new(body)),
+            Node::Leaf(_) | Node::Transfer(_) => self.clone(),
         }
     }
 

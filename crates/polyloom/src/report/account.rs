@@ -183,8 +183,10 @@ fn plans(region: &RegionReport) -> String {
             plan.name.clone(),
         ]
     });
+    let is_off_chip = region.plans.iter().any(|plan| plan.estimate.off_chip_bytes.is_some());
+    let traffic = if is_off_chip { ">off chip" } else { ">traffic" };
     let headings =
-        [">", ">storage", ">peak live", ">traffic", ">time", ">energy", ">parallelism", "plan"];
+        [">", ">storage", ">peak live", traffic, ">time", ">energy", ">parallelism", "plan"];
     table(&headings, rows) + &indented(region.untried_note())
 }
 

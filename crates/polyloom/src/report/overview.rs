@@ -4,7 +4,7 @@ use super::account::{indented, lines, remarks, sizes};
 use super::document::{RegionReport, Report, Status};
 use super::explanation::PlanReport;
 use super::source::{SourceFile, printable};
-use super::tables::{bytes, counted, seconds, table};
+use super::tables::{bytes, counted, joules, seconds, table};
 use itertools::Itertools;
 
 /// Two screens. If several regions need more, each gets only its first line.
@@ -75,12 +75,17 @@ fn facts(region: &RegionReport) -> String {
     });
     let storage = costs.map(|(before, after)| (before.storage_bytes, after.storage_bytes));
     let storage = storage.filter(|(before, after)| before != after);
+    let off_chip = costs.and_then(|(before, after)| {
+        let [old, new] = [before.off_chip_bytes?, after.off_chip_bytes?].map(bytes);
+        Some(format!("{old} -> {new}, and {} -> {}", joules(before.joules), joules(after.joules)))
+    });
     let facts = [
         ("at", region.place.map(|place| format!("line {}", place.line))),
         ("help", region.help.clone()),
         ("time", time),
         ("temporaries", storage.map(|(old, new)| format!("{} -> {}", bytes(old), bytes(new)))),
         ("buffers", region.buffers()),
+        ("off chip", off_chip),
         ("at sizes", costs.and_then(|_| sizes(region))),
         ("incomplete", region.incomplete.clone()),
     ];
@@ -102,8 +107,13 @@ fn other_plans(region: &RegionReport) -> String {
     let row = |plan: &PlanReport| {
         let costs = &plan.estimate;
         let (time, storage) = (seconds(costs.seconds), bytes(costs.storage_bytes));
-        Some(vec![plan.point?.to_string(), time, storage, plan.name.clone()])
+        let off_chip =
+            costs.off_chip_bytes.into_iter().flat_map(|it| [bytes(it), joules(costs.joules)]);
+        let cells = [plan.point?.to_string(), time, storage].into_iter().chain(off_chip);
+        Some(cells.chain([plan.name.clone()]).collect())
     };
     let others = region.plans.iter().filter(|plan| !plan.chosen && !plan.is_as_written());
-    table(&[">", ">time", ">temporaries", "plan"], others.filter_map(row))
+    let is_counted = region.plans.iter().any(|plan| plan.estimate.off_chip_bytes.is_some());
+    let off_chip: &[&str] = if is_counted { &[">off chip", ">energy"] } else { &[] };
+    table(&[&[">", ">time", ">temporaries"], off_chip, &["plan"]].concat(), others.filter_map(row))
 }

@@ -23,6 +23,7 @@ pub mod planning;
 mod pricing;
 mod rules;
 mod scanning;
+mod scratchpad;
 mod selector;
 pub mod stop;
 mod strategy;

@@ -43,6 +43,7 @@ mod tests {
             storage_bytes,
             peak_live_bytes: 0,
             traffic_bytes,
+            off_chip_bytes: None,
             levels: Vec::new(),
             parallelism: 1.0,
             seconds,

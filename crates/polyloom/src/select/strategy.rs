@@ -10,9 +10,9 @@ use super::candidate::{Candidate, Verdict};
 use super::pricing::{IsTaken, Priced, Pricing};
 use super::rules::{self, own_threads};
 use super::stop::Stop;
-use super::{AnalysedRegion, budget, planning, scanning, user_schedule};
+use super::{AnalysedRegion, budget, planning, scanning, scratchpad, user_schedule};
 use crate::codegen::folding::loses_folded_calls;
-use crate::diag::Gain;
+use crate::diag::{Gain, Remark};
 use crate::options::{Caution, Goal, Options, Scheduler, Tiling, Vectorize};
 use crate::plan::BreakEven;
 use crate::schedule::periodic::Cut;
@@ -41,6 +41,41 @@ pub struct Facts<'a> {
 
 /// The plan that the options lead to, with its verdict.
 pub fn plan(
+    region: &AnalysedRegion,
+    options: &Options,
+    is_taken: IsTaken,
+) -> Result<Candidate, Stop> {
+    let Some(available) = scratchpad::available(options) else {
+        return without_scratchpad(region, options, is_taken);
+    };
+    let staged = match options.scheduler {
+        Scheduler::Auto => {
+            let model = Analysed::expanded(&region.scop, &region.dependences, Goal::Speed)?;
+            scratchpad::plan(&Facts { region, model, options }, &available)?
+        }
+        _ => Err("only `--scheduler auto` plans for it"),
+    };
+    let mut candidate = match staged {
+        Ok(candidate) => candidate,
+        Err(cause) => {
+            // Threads might call a function that does use it.
+            let serial = Options { serial: true, ..options.clone() };
+            let mut candidate = without_scratchpad(region, &serial, is_taken)?;
+            let text = format!("the scratchpad is not used, since {cause}");
+            candidate.remarks.push(Remark { span: region.scop.region.span, text });
+            candidate
+        }
+    };
+    if options.scheduler == Scheduler::Auto && loses_folded_calls(&region.scop) {
+        candidate.verdict = Verdict::Unprofitable("the compiler folds calls in the original");
+    }
+    if !options.serial || region.scop.region.dialect.forbids_threads {
+        own_threads::check_kept_threaded(&candidate)?;
+    }
+    Ok(candidate)
+}
+
+fn without_scratchpad(
     region: &AnalysedRegion,
     options: &Options,
     is_taken: IsTaken,

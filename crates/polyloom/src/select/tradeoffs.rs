@@ -146,6 +146,7 @@ impl<'a> Tradeoffs<'a> {
             has_temporaries: written.storage_bytes > 0,
             has_buffers: rows.iter().any(|usual| usual.costs.storage_bytes > 0),
             has_threads: usual.plan.root.has_threads(),
+            scratchpad_bytes: usual.plan.scratchpad_bytes() as u64,
         };
         rows.push(Row::new(Origin::AsWritten, Vec::new(), written.clone()));
         let mut pending = VecDeque::from(alternatives(options, traits));
@@ -153,7 +154,7 @@ impl<'a> Tradeoffs<'a> {
         while let Some(alternative) = pending.pop_front() {
             let is_wanted =
                 options.alternatives == Alternatives::All || !alternative.is_long_shot();
-            if !is_wanted || self.allowance == 0 {
+            if !is_wanted || self.allowance == 0 && traits.scratchpad_bytes == 0 {
                 untried.push(alternative);
                 continue;
             }
@@ -247,7 +248,11 @@ fn wanted_row(rows: &[Row], selection: &Selection) -> Result<usize, Fault> {
             let storage = rows.iter().map(|row| row.costs.storage_bytes);
             let fitting = storage.clone().positions(|bytes| bytes <= budget).collect_vec();
             let costs = fitting.iter().map(|&at| &rows[at].costs).collect_vec();
-            pareto::front(&costs).first().map(|&fastest| fitting[fastest]).ok_or_else(|| {
+            // With a scratchpad, what counts is the traffic that leaves it.
+            let frugal = costs.iter().map(|it| it.off_chip_bytes).position_min();
+            let frugal = frugal.filter(|&at| costs[at].off_chip_bytes.is_some());
+            let best = frugal.or_else(|| pareto::front(&costs).first().copied());
+            best.map(|best| fitting[best]).ok_or_else(|| {
                 let least = storage.min().unwrap_or(0);
                 let message = format!(
                     "no plan fits the memory budget of {}: the least possible is {least} bytes ({})",

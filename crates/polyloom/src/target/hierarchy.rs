@@ -27,6 +27,7 @@ pub fn of(target: Target) -> Hierarchy {
             gigabytes_per_second,
             read_picojoules: energy,
             write_picojoules: energy,
+            section: None,
         };
         let (gigahertz, levels) = (MCU_GIGAHERTZ, vec![level]);
         return Hierarchy {
@@ -53,6 +54,7 @@ pub fn of(target: Target) -> Hierarchy {
             gigabytes_per_second: rate,
             read_picojoules: energy,
             write_picojoules: energy,
+            section: None,
         });
     Hierarchy {
         cores,

@@ -225,3 +225,27 @@ pub mod passes {
     /// Of a single loop.
     pub const ELEMENTS: i64 = 1024;
 }
+
+/// Plans for a scratchpad.
+pub mod scratchpad {
+    /// A loop of at most so many iterations, as over a window or the channels of a pixel, stays whole.
+    pub const SHORT_LOOP: i64 = 16;
+    /// The terms of a product in one step. More would take room from the results, on which the traffic depends.
+    pub const PANEL_TERMS: i64 = 4;
+    /// A row of at most so many elements is taken for a pixel.
+    pub const MOST_CHANNELS: i64 = 4;
+    /// An array of which no more is used is fetched once.
+    pub const SMALL_TABLE_BYTES: i64 = 1024;
+    /// An array whose window is so much larger than the scratchpad stays off chip, and lets the others fit.
+    pub const HOPELESS_BYTES: i64 = 64 << 10;
+    /// The longest strip or block.
+    pub const LARGEST_SIZE: i64 = 1 << 14;
+    /// Loops that touch less do not repay a copy.
+    pub const FEWEST_BYTES: f64 = 1024.0;
+    /// What starting a copy costs, in bytes of traffic. It only keeps copies from being tiny.
+    pub const BYTES_PER_COPY: f64 = 4.0;
+    /// Traffic within this factor counts as equal.
+    pub const AS_GOOD: f64 = 1.02;
+    /// No other order is tried once a plan is within this factor of touching each element once.
+    pub const NEAR_THE_LEAST: f64 = 1.08;
+}

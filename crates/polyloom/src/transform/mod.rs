@@ -20,6 +20,7 @@
 //! | promote | | [`promote`], [`registers`] |
 //! | vectorize, thread | [`Group::carries`] | [`carried`] |
 //! | expand, contract | | [`storage`] |
+//! | copy through a scratchpad | | [`staging`] |
 
 pub mod carried;
 mod fallible;
@@ -36,6 +37,7 @@ pub mod registers;
 pub mod retime;
 mod skew;
 pub mod split;
+pub mod staging;
 pub mod storage;
 mod strips;
 #[cfg(test)]

@@ -124,7 +124,11 @@ fn align_node(node: &mut Node, space: &Space) {
             }
             align_node(body, space);
         }
-        Node::Scope(_, body) | Node::Promotion(_, body) => align_node(body, space),
+        Node::Scope(_, body)
+        | Node::Promotion(_, body)
+        | Node::Scratchpad(_, body)
+        | Node::Staging(_, body) => align_node(body, space),
+        Node::Transfer(_) => {}
         Node::Sequence(children) => children.iter_mut().for_each(|child| align_node(child, space)),
         Node::Leaf(leaf) => leaf.runs = leaf.runs.align_params(space),
     }

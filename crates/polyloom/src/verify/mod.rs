@@ -10,6 +10,7 @@
 //! 4. `buffers`: elements that share a cell never need it at the same time.
 //! 5. `promotions`: a promoted access has the effect of the access that it stands for.
 //! 6. `reductions`: the updates that step 3 leaves unordered do commute, and do not race.
+//! 7. `staging`: a buffer in a scratchpad cannot be told from the home that the other steps see.
 
 mod buffers;
 mod computed;
@@ -22,6 +23,7 @@ mod rewrite;
 mod shape;
 #[cfg(test)]
 pub mod sketch;
+mod staging;
 #[cfg(test)]
 mod tests;
 
@@ -98,6 +100,7 @@ pub fn verify(
             reductions::check_races(&storage, &dependences)?;
         }
     }
+    staging::check(original, &scop, &plan.root, &sites)?;
     Ok(Verified(plan))
 }
 

@@ -113,7 +113,7 @@ fn check_node<'a>(
                 "a gang cannot see an access that it must keep in order"
             );
         }
-        Node::Sequence(_) => {}
+        Node::Sequence(_) | Node::Scratchpad(..) | Node::Staging(..) | Node::Transfer(_) => {}
         Node::Scope(buffers, _) => {
             require!(buffers.iter().map(|one| one.array).all_unique(), "a scope repeats an array");
             for buffer in buffers {

@@ -46,6 +46,7 @@ impl Builder<'_> {
             }
             Kind::At(_) | Kind::Unrolled | Kind::Copy { .. } | Kind::Block => self.statements(body),
             Kind::Lanes(_)
+            | Kind::Transfer(_)
             | Kind::Dialects
             | Kind::Subscripts(_)
             | Kind::Calls(_)

@@ -3,7 +3,7 @@
 mod scopes;
 mod written_out;
 
-use super::actions::{Action, Item, ItemKind};
+use super::actions::{Action, Item, ItemKind, Job};
 use super::bounds::{self, Range};
 use super::counters::CounterNames;
 use super::errors::{self, Errors};
@@ -62,6 +62,10 @@ impl<'a> Nest<'a> {
         Nest { indexer, memory, names, errors, rounds_products, vector_bytes, around, full_block }
     }
 
+    pub fn use_scratchpad(&mut self) {
+        self.memory.has_scratchpad = true;
+    }
+
     pub fn into_declarations(self) -> (Vec<Storage>, Vec<Rc<VectorType>>) {
         self.memory.into_declarations()
     }
@@ -103,6 +107,7 @@ impl<'a> Nest<'a> {
             ItemKind::Loop(kind) => self.scan(item, kind, context),
             ItemKind::Sequence => self.children(item, context),
             ItemKind::Scope(buffers) => self.scope(item, buffers, context),
+            ItemKind::Staging(buffers) => self.staging(item, buffers, context),
             ItemKind::Promotion(promotion, lanes) => {
                 self.promotion(item, promotion, *lanes, context)
             }
@@ -113,6 +118,11 @@ impl<'a> Nest<'a> {
             ItemKind::Action(action) => {
                 let Some(untested) = self.untested(action, context)? else { return Ok(Vec::new()) };
                 let context = context.intersect(&untested);
+                if let Job::Transfer(planned, array) = action.job {
+                    let transfer = Box::new(self.site(&context).transfer(planned, array)?);
+                    return self
+                        .guarded(&untested, vec![Kind::Transfer(transfer).alone(item.node)]);
+                }
                 let mut body = vec![leaf(item, action, self.site(&context).job(&action.job)?)];
                 if let Some(errors) = self.errors.filter(|_| !self.around.notes_errors_later) {
                     body.extend(errors.after(self.site(&context), action)?);
@@ -322,5 +332,6 @@ fn leaf(item: &Item, action: &Action, code: Vec<Code>) -> Stmt {
 fn live_times(item: &Item, context: &Set) -> Result<Option<Set>> {
     let (depth, actions) = (context.dim(Dim::Set)?, item.actions());
     let sets = actions.iter().map(|action| &action.times[depth + 1]).collect_vec();
-    bounds::live_union(&sets, context)
+    let has_transfers = actions.iter().any(|it| matches!(it.job, Job::Transfer(..)));
+    bounds::live_union(&sets, context, !has_transfers || sets.len() == 1)
 }

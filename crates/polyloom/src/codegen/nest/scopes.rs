@@ -5,6 +5,7 @@ use crate::codegen::actions::{Execution, Item};
 use crate::codegen::memory::Request;
 use crate::loops::{Kind, Partial, Stmt, Store};
 use crate::model::scop::Access;
+use crate::plan::staging::Staged;
 use crate::plan::{Buffer, Holds, Promotion, Residence};
 use itertools::Itertools;
 use polyloom_isl::{Result, Set};
@@ -20,6 +21,20 @@ impl Nest<'_> {
         let requests = buffers.iter().map(|buffer| {
             let array = scop.array(buffer.array);
             Request::new(Store::Buffer(buffer.array), &array.name, &array.element, &buffer.extents)
+        });
+        self.declaring(&requests.collect_vec(), item, context)
+    }
+
+    pub(super) fn staging(
+        &mut self,
+        item: &Item,
+        all: &[Staged],
+        context: &Set,
+    ) -> Result<Vec<Stmt>> {
+        let arrays = all.iter().map(|it| self.indexer.scop.array(it.buffer.array)).collect_vec();
+        let hints = arrays.iter().map(|array| format!("{}_near", array.name)).collect_vec();
+        let requests = itertools::izip!(all, &arrays, &hints).map(|(it, array, hint)| {
+            Request::new(Store::Staged(it.id), hint, &array.element, &it.buffer.extents)
         });
         self.declaring(&requests.collect_vec(), item, context)
     }

@@ -23,7 +23,7 @@ pub fn independent(
 ) -> Result<Option<RuntimeName>> {
     let statements = body.actions().into_iter().filter_map(|action| match &action.job {
         Job::Run(run) | Job::Fill { run, .. } => Some(&run.body.code),
-        Job::Copy { .. } => None,
+        Job::Copy { .. } | Job::Transfer(..) => None,
     });
     if declares_array(body) || has_local_in_memory(&scop.region, statements.collect()) {
         return Ok(None);

@@ -85,7 +85,7 @@ fn references<'t>((turn, action): (usize, &'t Action<'t>)) -> Vec<MemoryRef<'t>>
     };
     match &action.job {
         Job::Copy { from, to } => vec![copied(from, false), copied(to, true)],
-        Job::Fill { .. } => Vec::new(),
+        Job::Fill { .. } | Job::Transfer(..) => Vec::new(),
         Job::Run(run) => {
             let accesses = run.statement.accesses.iter().map(|access| MemoryRef {
                 turn,

@@ -355,6 +355,17 @@ impl Array {
         self.rank > 0 && self.home.is_some() && self.afterwards != Afterwards::Live
     }
 
+    /// Whether the rows of its home lie at equal distances, which they need not behind pointers.
+    pub fn has_pitch(&self) -> bool {
+        match self.home.as_ref().map_or(&[][..], |home| &home.element.steps) {
+            [.., Step::Brackets(strides)] if strides.len() > 1 => true,
+            [.., Step::Brackets(_), Step::Brackets(_)] => {
+                self.extents.last().is_some_and(Option::is_some)
+            }
+            _ => false,
+        }
+    }
+
     /// How many elements apart in its home neighbours along a subscript are, if that is constant.
     pub fn stride(&self, subscript: usize) -> Option<i64> {
         let home = self.home.as_ref()?;

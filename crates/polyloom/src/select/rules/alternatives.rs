@@ -21,6 +21,8 @@ enum Shape {
     Frugal,
     FusedUntiled,
     Unfused,
+    /// In so many bytes of the scratchpad.
+    Within(u64),
 }
 
 const ALTERNATIVES: [(Scheduler, Shape); 11] = [
@@ -37,6 +39,9 @@ const ALTERNATIVES: [(Scheduler, Shape); 11] = [
     (Scheduler::Feautrier, Shape::Plain),
 ];
 
+/// How often the share of a scratchpad is halved.
+const SMALLER_SHARES: u32 = 3;
+
 /// What decides which alternatives can differ from the usual plan, and finish.
 #[derive(Clone, Copy)]
 pub struct Traits {
@@ -47,10 +52,19 @@ pub struct Traits {
     /// Whether the usual plan needs any storage, and whether it has threads.
     pub has_buffers: bool,
     pub has_threads: bool,
+    /// What it takes of a scratchpad.
+    pub scratchpad_bytes: u64,
 }
 
 /// The most promising first, since the work for alternatives may run out.
 pub fn alternatives(user: &Options, region: Traits) -> Vec<Alternative> {
+    if region.scratchpad_bytes > 0 {
+        let shares = (1..=SMALLER_SHARES)
+            .map(|halvings| region.scratchpad_bytes.next_power_of_two() >> halvings);
+        return shares
+            .map(|it| Alternative { scheduler: None, shape: Shape::Within(it), serial: false })
+            .collect();
+    }
     let is_usual = |scheduler| {
         user.goal == Goal::Speed && [user.scheduler, region.scheduler].contains(&scheduler)
     };
@@ -99,6 +113,10 @@ impl Alternative {
             Shape::Frugal => options.goal = Goal::Memory,
             Shape::FusedUntiled => (options.fuse, options.tiling) = (Fuse::Max, Tiling::Off),
             Shape::Unfused => options.fuse = Fuse::None,
+            Shape::Within(bytes) => {
+                (options.scratchpad_share, options.work_budget) =
+                    (Some(bytes), user.work_budget / 4);
+            }
         }
         options
     }
@@ -112,6 +130,7 @@ impl fmt::Display for Alternative {
             Shape::Frugal => Some("--goal memory".into()),
             Shape::FusedUntiled => Some("--fuse max --no-tile".into()),
             Shape::Unfused => Some("--fuse none".into()),
+            Shape::Within(bytes) => Some(format!("--memory-budget {bytes}")),
         };
         let flags = [
             self.scheduler.map(|it| format!("--scheduler {it}")),

@@ -63,7 +63,7 @@ pub fn allowance(
     is_marked: bool,
     options: &Options,
 ) -> Option<Allowance> {
-    if is_marked || options.scheduler != Scheduler::Auto {
+    if is_marked || options.scheduler != Scheduler::Auto || options.has_scratchpad() {
         return None;
     }
     let region = &*variant.region;

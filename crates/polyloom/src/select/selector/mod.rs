@@ -224,7 +224,16 @@ impl<'a> Selector<'a> {
             Some(choices) => choices.apply(self.options),
             None => self.options.clone(),
         };
-        Some(Options { serial: options.serial || task.region.dialect.forbids_threads, ..options })
+        let serial = options.serial || task.region.dialect.forbids_threads;
+        let scratchpad_rival = match &task.region {
+            _ if !options.has_scratchpad() => None,
+            it if self.unit.is_in_team(it.span) => {
+                Some("the threads around the region would share it")
+            }
+            it if self.unit.serves_a_hook(&it.function) => Some("the hooks call this function"),
+            _ => None,
+        };
+        Some(Options { serial, scratchpad_rival, ..options })
     }
 
     fn outcome(&mut self, task: &mut Task, options: &Options) -> Result<Decision, Stop> {

@@ -32,6 +32,7 @@ mod shares;
 mod storage;
 mod team;
 mod threads;
+mod transfers;
 mod value;
 
 use super::runtime::Prelude;
@@ -94,6 +95,10 @@ pub fn region(
     if !pins.is_empty() {
         Rc::make_mut(&mut region).build_checks.extend(pins);
     }
+    if let Some(scratchpad) = loops.plan.scratchpad() {
+        let ends = loops.storages.iter().filter_map(|it| it.scratchpad_end());
+        prelude.reserve(&scratchpad.section, ends.max().unwrap_or(1));
+    }
     let replaced = loops.plan.replaced_temporaries();
     Ok(Rewrite { region, lines, origins, fallback, replaced, may_shrink: false, entry_test })
 }
@@ -121,6 +126,9 @@ fn fast_path(
     }
 
     let mut code = shares::strip_heights(&printer, loops);
+    if !loops.plan.root.transfers().is_empty() {
+        code.extend(transfers::default_hooks(&printer));
+    }
     code.extend(lines::mentions(&body, &zero).then(|| masks::declare_zero(&printer, &zero)));
     let types = loops.vector_types.iter().filter(|it| lines::mentions(&body, &it.name));
     let types = types.map(|it| storage::vector_type(&printer, it));

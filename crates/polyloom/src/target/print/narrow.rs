@@ -7,6 +7,7 @@
 use super::lines::Line;
 use super::printer::Printer;
 use crate::loops::{self, Atom, Index, Kind, Loops, Name, Placement, Stmt, Storage, Test, Value};
+use crate::model::scop::ArrayId;
 use polyloom_isl::Result;
 use std::collections::BTreeMap;
 
@@ -109,6 +110,16 @@ impl Ranges<'_> {
                 }
             }
             Kind::Calls(all) => all.iter().try_for_each(|it| self.value(&it.1))?,
+            Kind::Transfer(transfer) => {
+                if let Some(block) = &transfer.block {
+                    block
+                        .indices()
+                        .chain(&block.lengths())
+                        .try_for_each(|it| self.index(it).map(drop))?;
+                    self.cell(&self.storages[block.storage.0], &block.cell)?;
+                    self.home(block.array, &block.first)?;
+                }
+            }
             Kind::Leaf(_, code) => {
                 code.iter().flat_map(|it| it.values()).try_for_each(|it| self.value(it))?
             }
@@ -122,20 +133,34 @@ impl Ranges<'_> {
         if let Some(address) = value.address() {
             let coordinates = &address.coordinates;
             match address.storage.map(|id| &self.storages[id.0]) {
+                Some(storage) if storage.scratchpad_end().is_some() => {
+                    self.cell(storage, coordinates)?
+                }
                 // A buffer of a constant size is an object, so its offsets fit.
                 Some(storage) => {
                     (!matches!(storage.placement, Placement::Heap { .. })).then_some(())?
                 }
-                None => {
-                    let mut coordinates = coordinates.iter();
-                    for strides in self.printer.scop.array(address.array).home.as_ref()?.brackets()
-                    {
-                        self.index(&self.printer.offset(strides, coordinates.by_ref()))?;
-                    }
-                }
+                None => self.home(address.array, coordinates)?,
             }
         }
         value.operands.iter().try_for_each(|it| self.value(it))
+    }
+
+    /// An offset in a tile is small, but it is printed as a sum of large terms.
+    fn cell(&self, storage: &Storage, coordinates: &[Index]) -> Option<()> {
+        let terms = coordinates.iter().zip(storage.strides());
+        self.index(
+            &terms.fold(Index::default(), |sum, (at, stride)| sum.plus(1, &at.times(&stride))),
+        )
+        .map(drop)
+    }
+
+    fn home(&self, array: ArrayId, coordinates: &[Index]) -> Option<()> {
+        let mut coordinates = coordinates.iter();
+        for strides in self.printer.scop.array(array).home.as_ref()?.brackets() {
+            self.index(&self.printer.offset(strides, coordinates.by_ref()))?;
+        }
+        Some(())
     }
 
     fn test(&self, test: &Test) -> Option<()> {

@@ -6,7 +6,7 @@ use super::lines::Line;
 use super::partials::{self, Partial};
 use super::printer::Printer;
 use super::value::Values;
-use super::{gang, storage, threads};
+use super::{gang, storage, threads, transfers};
 use crate::ir::print::Binding;
 use crate::ir::types::Type;
 use crate::loops::{
@@ -90,6 +90,7 @@ impl<'a> Nest<'a> {
             Kind::NoteError(time) => {
                 Vec::from_iter(self.errors.map(|it| it.note(self.is_threaded, time)))
             }
+            Kind::Transfer(transfer) => vec![transfers::line(&values, transfer)?],
             Kind::At(_) | Kind::Unrolled | Kind::Lanes(_) | Kind::Copy { .. } | Kind::Block => {
                 self.statements(body)?
             }
@@ -121,6 +122,9 @@ impl<'a> Nest<'a> {
         // Compilers warn of a variable that is only set, or not used at all.
         let unread = own().rev().filter(|&(id, _)| holds_buffers(&[id]) && !is_read(id, body));
         let uses = unread.map(|(_, it)| Line::Plain(format!("(void){};", it.name)));
+        // The bytes may have held another type before.
+        let is_reused = own().any(|(_, it)| it.scratchpad_end().is_some());
+        let uses = uses.chain(is_reused.then(|| Line::Plain(printer.require("PL_FENCE") + ";")));
         Ok(Line::scoped([declarations.try_collect()?, uses.collect(), lines].concat()))
     }
 

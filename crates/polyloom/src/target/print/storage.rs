@@ -30,6 +30,10 @@ pub fn declaration(printer: &Printer, storage: &Storage, block: &str) -> Result<
         Placement::Static(specifiers) => {
             format!("static {} {};", specifiers.iter().chain([&element]).join(" "), array())
         }
+        Placement::Scratchpad(start) => {
+            let (place, size) = (printer.require("PL_ON_CHIP"), bytes.unwrap_or(0));
+            format!("{element} *const {name} = {place}({element}, {size}, {start});")
+        }
         Placement::Stack if is_small(cells()) => format!("{element} {} = {{0}};", array()),
         Placement::Stack => format!("{element} {};", array()),
         Placement::Heap { part, per_thread, .. } => {

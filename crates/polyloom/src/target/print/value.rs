@@ -168,7 +168,7 @@ impl<'a> Values<'a> {
         Ok(Printed { text, binding: Binding::Prefix })
     }
 
-    fn element(&self, address: &Address) -> Result<String> {
+    pub fn element(&self, address: &Address) -> Result<String> {
         let (printer, array) = (self.printer, address.array);
         let held = self.held.and_then(|held| match address.storage {
             Some(id) => held.rings.cell(&printer, id, &self.storages[id.0], &address.coordinates),

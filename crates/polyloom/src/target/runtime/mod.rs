@@ -10,7 +10,7 @@ use itertools::Itertools;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-const FILES: [&str; 9] = [
+const FILES: [&str; 10] = [
     include_str!("integers.h"),
     include_str!("errors.h"),
     include_str!("heap.h"),
@@ -20,6 +20,7 @@ const FILES: [&str; 9] = [
     include_str!("workarounds.h"),
     include_str!("vectors.h"),
     include_str!("builds.h"),
+    include_str!("scratchpad.h"),
 ];
 
 /// Each section's names and lines.
@@ -37,11 +38,17 @@ pub struct Prelude<'a> {
     /// Tells the identifiers and macros of the translation unit.
     pub is_taken: &'a dyn Fn(&str) -> bool,
     required: RefCell<BTreeSet<RuntimeName>>,
+    /// The section of the scratchpad, and the most that any region takes of it.
+    scratchpad: RefCell<(String, i64)>,
 }
 
 impl<'a> Prelude<'a> {
     pub fn new(is_taken: &'a dyn Fn(&str) -> bool) -> Prelude<'a> {
-        Prelude { is_taken, required: RefCell::default() }
+        Prelude { is_taken, required: RefCell::default(), scratchpad: RefCell::default() }
+    }
+
+    pub fn reserve(&self, section: &str, bytes: i64) {
+        self.scratchpad.replace_with(|(_, known)| (section.into(), bytes.max(*known)));
     }
 
     /// `wish`, or the nearest name to it that the user does not have.
@@ -72,7 +79,10 @@ impl<'a> Prelude<'a> {
                 kept.push(lines);
             }
         }
-        kept.iter().rev().flatten().map(|line| self.renamed(line)).collect()
+        let (section, bytes) = &*self.scratchpad.borrow();
+        let filled =
+            |line: String| line.replace("$SECTION", section).replace("$BYTES", &bytes.to_string());
+        kept.iter().rev().flatten().map(|line| filled(self.renamed(line))).collect()
     }
 
     fn renamed(&self, line: &str) -> String {

@@ -10,6 +10,7 @@ pub mod pipeline;
 pub mod pixels;
 pub mod product;
 pub mod stencil;
+pub mod steps;
 pub mod table;
 pub mod transposition;
 pub mod wavefront;

@@ -41,8 +41,8 @@ pub fn find<'u, 'a>(uses: &'u [Use<'a>], dependences: &Dependences) -> Result<Gr
         let here = first.site.path[height];
         let place = |children| Subtree { node: here.id, children, depth: here.depth };
         let descend = match here.node {
-            Node::Leaf(_) => false,
-            Node::Scope(..) => true,
+            Node::Leaf(_) | Node::Transfer(_) => false,
+            Node::Scope(..) | Node::Scratchpad(..) | Node::Staging(..) => true,
             Node::Promotion(promotion, _) => promotion.array != first.access.array,
             Node::Loop(..) => closed(uses, here.depth + 1)?,
             Node::Sequence(_) => {

@@ -40,7 +40,12 @@ impl<'a> Coverage<'a> {
             return vec![(None, "a copy", slots)];
         }
         let leaves = node.into_iter().flat_map(|node| self.outline.leaves(node));
-        leaves.map(|(id, leaf)| (Some(id), &*leaf.statement.name, &leaf.times)).collect()
+        let transfers = node.into_iter().flat_map(|node| self.outline.transfers(node));
+        let transfers = transfers.map(|(id, times)| (Some(id), "a wait or a copy", times));
+        leaves
+            .map(|(id, leaf)| (Some(id), &*leaf.statement.name, &leaf.times))
+            .chain(transfers)
+            .collect()
     }
 
     /// Notes that the leaf at `node` stands at this point.
@@ -123,6 +128,7 @@ impl<'a> Coverage<'a> {
     }
 
     fn is_idle(&self, leaf: Option<usize>) -> Proof<bool> {
-        leaf.map_or(Ok(false), |id| Ok(self.outline.leaf(id)?.changes_nothing()?))
+        let leaf = leaf.and_then(|id| self.outline.leaf(id).ok());
+        leaf.map_or(Ok(false), |it| Ok(it.changes_nothing()?))
     }
 }

@@ -8,7 +8,8 @@
 //! - each leaf is reached at exactly the times at which the plan runs it (`coverage`);
 //! - each address names the cell that the plan keeps the element in (`cells`, `accesses`);
 //! - each load or store that the original lacks is allowed (`accesses`, `copies`);
-//! - each speculated operation is harmless, and has the mask that it needs (`masks`).
+//! - each speculated operation is harmless, and has the mask that it needs (`masks`);
+//! - each block copy is the plan's, and the buffers in a scratchpad lie apart (`transfers`).
 
 mod accesses;
 mod cells;
@@ -18,6 +19,7 @@ mod gangs;
 mod masks;
 mod outline;
 mod point;
+mod transfers;
 
 use super::{Proof, Rejection, require};
 use crate::loops::{self, Index, Kind, Loop, Loops, Placement, Stmt, Storage, StorageId, Store};
@@ -111,6 +113,16 @@ impl<'a> Walk<'a> {
                     }
                     (None, None) => Err(Rejection::Wrong("a leaf is not the plan's".into())),
                 }
+            }
+            Kind::Transfer(own) => {
+                let planned =
+                    node.filter(|_| block.inside.is_none()).map(|it| self.outline.node(it));
+                let Some(Node::Transfer(planned)) = planned else {
+                    return Err(Rejection::Wrong("a wait or a copy is not the plan's".into()));
+                };
+                self.enter(*node, block)?;
+                self.coverage.reach(*node, at)?;
+                transfers::check(own, planned, at)
             }
             Kind::Scope(storages) => {
                 let mut inner = self.enter(*node, block)?;
@@ -244,6 +256,10 @@ impl<'a> Walk<'a> {
                         let buffer = buffers.iter().find(|buffer| buffer.array == array);
                         buffer.map(|buffer| (&buffer.extents[..], &scop.array(array).element))
                     }
+                    (Some(Node::Staging(all, _)), Store::Staged(id)) => {
+                        let buffer = all.iter().find(|it| it.id == id).map(|it| &it.buffer);
+                        buffer.map(|it| (&it.extents[..], &scop.array(it.array).element))
+                    }
                     (Some(Node::Promotion(it, _)), Store::Promotion(own) | Store::Loaded(own))
                         if own == it.id =>
                     {
@@ -271,6 +287,7 @@ impl<'a> Walk<'a> {
                 Placement::Heap { per_thread: false, .. } | Placement::Static(_)
             );
             require!(!(is_shared && at.is_threaded()), "threads share the buffer `{name}`");
+            transfers::check_place(storage, self.loops.plan.scratchpad(), &inside)?;
             inside.declare(id)?;
         }
         Ok(inside)

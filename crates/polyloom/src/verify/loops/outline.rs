@@ -25,6 +25,8 @@ struct Entry<'p> {
     /// The number after those of all nodes below it.
     end: usize,
     leaf: Option<PlannedLeaf<'p>>,
+    /// The times of a transfer, if it has any.
+    transfer: Option<Set>,
 }
 
 pub struct PlannedLeaf<'p> {
@@ -47,11 +49,18 @@ impl<'p> Outline<'p> {
 
     fn add(&mut self, node: &'p Node, parent: Option<usize>, depth: usize) -> Result<()> {
         let id = self.entries.len();
-        self.entries.push(Entry { node, parent, depth, end: 0, leaf: None });
+        self.entries.push(Entry { node, parent, depth, end: 0, leaf: None, transfer: None });
         if let Node::Leaf(leaf) = node {
             self.entries[id].leaf = self.plan_leaf(id, leaf)?;
+        } else if let Node::Transfer(transfer) = node {
+            let times = transfer.times.intersect_params(self.context).coalesce();
+            self.entries[id].transfer = (!times.is_empty()?).then_some(times);
         }
-        let parent = if matches!(node, Node::Sequence(_)) { parent } else { Some(id) };
+        let parent = if matches!(node, Node::Sequence(_) | Node::Scratchpad(..)) {
+            parent
+        } else {
+            Some(id)
+        };
         node.children().iter().try_for_each(|it| self.add(it, parent, node.depth_inside(depth)))?;
         self.entries[id].end = self.entries.len();
         Ok(())
@@ -81,6 +90,11 @@ impl<'p> Outline<'p> {
     /// The leaves at or below a node that ever run.
     pub fn leaves(&self, id: usize) -> impl Iterator<Item = (usize, &PlannedLeaf<'p>)> {
         self.below(id).filter_map(|id| Some((id, self.entries[id].leaf.as_ref()?)))
+    }
+
+    /// The same for transfers, with their times.
+    pub fn transfers(&self, id: usize) -> impl Iterator<Item = (usize, &Set)> {
+        self.below(id).filter_map(|id| Some((id, self.entries[id].transfer.as_ref()?)))
     }
 
     fn around(&self, id: usize) -> impl Iterator<Item = &Entry<'p>> {
@@ -120,8 +134,19 @@ impl<'p> Outline<'p> {
                     scop::Subscript::Dynamic(node) => Some(Ok(Subscript::Dynamic(*node))),
                     scop::Subscript::Opaque => None,
                 });
-                let Some(element) = element.collect::<Option<Result<_>>>() else { continue };
-                (access.node, self.cell(id, access.array, element?, &times)?)
+                let Some(element) = element.collect::<Option<Result<Vec<_>>>>() else { continue };
+                let staged = self.around(id).find_map(|entry| {
+                    let Node::Staging(all, _) = entry.node else { return None };
+                    let own = all.iter().find(|it| it.serves(leaf.statement, index, access))?;
+                    Some((&own.buffer, Store::Staged(own.id), own.counters(entry.depth)))
+                });
+                let cell = match staged {
+                    Some((buffer, store, depth)) => {
+                        in_buffer(buffer, store, depth, &element?, &times)
+                    }
+                    None => self.cell(id, access.array, element?, &times),
+                };
+                (access.node, cell?)
             };
             cells.push((access, node, Cell { suffix: access.suffix.clone(), ..cell }));
         }
@@ -150,29 +175,41 @@ impl<'p> Outline<'p> {
             let Node::Scope(buffers, _) = entry.node else { return None };
             Some((buffers.iter().find(|buffer| buffer.array == array)?, entry.depth))
         });
-        let Some((Buffer { layout, .. }, depth)) = scope else {
-            return Ok(Cell { coordinates: element, ..Cell::of(array, Store::Home, [])? });
-        };
-        let (space, zero) = (times.space(), times.space().constant(0).to_piecewise());
-        let point =
-            element.iter().fold(outer_counters(&space, depth).to_piecewise(), |point, next| {
-                let next = if let Subscript::Affine(next) = next { &next.exact } else { &zero };
-                point.flat_range_product(&next.to_multi())
-            });
-        // The plan's verifier has shown that a layout passes on a subscript that depends on data.
-        let coordinate = |index: &PwAff| {
-            for (at, subscript) in element.iter().enumerate() {
-                if matches!(subscript, Subscript::Dynamic(_))
-                    && index.involves_dims(Dim::In, depth + at, 1)?
-                {
-                    return Ok(subscript.clone());
-                }
+        match scope {
+            Some((buffer, depth)) => {
+                in_buffer(buffer, Store::Buffer(array), depth, &element, times)
             }
-            Subscript::affine(index.pullback_piecewise(&point))
-        };
-        let coordinates = layout.iter().map(coordinate).try_collect()?;
-        Ok(Cell { coordinates, ..Cell::of(array, Store::Buffer(array), [])? })
+            None => Ok(Cell { coordinates: element, ..Cell::of(array, Store::Home, [])? }),
+        }
     }
+}
+
+/// The cell of an element in a buffer whose layout takes `depth` counters.
+fn in_buffer(
+    buffer: &Buffer,
+    store: Store,
+    depth: usize,
+    element: &[Subscript],
+    times: &Set,
+) -> Result<Cell> {
+    let (space, zero) = (times.space(), times.space().constant(0).to_piecewise());
+    let point = element.iter().fold(outer_counters(&space, depth).to_piecewise(), |point, next| {
+        let next = if let Subscript::Affine(next) = next { &next.exact } else { &zero };
+        point.flat_range_product(&next.to_multi())
+    });
+    // The plan's verifier has shown that a layout passes on a subscript that depends on data.
+    let coordinate = |index: &PwAff| {
+        for (at, subscript) in element.iter().enumerate() {
+            if matches!(subscript, Subscript::Dynamic(_))
+                && index.involves_dims(Dim::In, depth + at, 1)?
+            {
+                return Ok(subscript.clone());
+            }
+        }
+        Subscript::affine(index.pullback_piecewise(&point))
+    };
+    let coordinates = buffer.layout.iter().map(coordinate).try_collect()?;
+    Ok(Cell { coordinates, ..Cell::of(buffer.array, store, [])? })
 }
 
 /// The function on its whole space if it has one formula, which spares every later step its domain.

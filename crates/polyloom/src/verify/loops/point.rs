@@ -3,7 +3,7 @@
 use super::cells::Function;
 use super::{Proof, require};
 use crate::loops::{Atom, Index, Loop, Loops, Name, Op, Storage, StorageId, Store, Test, Value};
-use crate::model::scop::Scop;
+use crate::model::scop::{ArrayId, Scop};
 use polyloom_isl::{Aff, Dim, Error, PwAff, Result, Set, Space};
 
 /// Stands for the counter of a loop over lanes, which has no name in C.
@@ -241,6 +241,14 @@ impl<'a> Point<'a> {
 
     pub fn declared(&self, storage: StorageId) -> &'a Storage {
         &self.loops.storages[storage.0]
+    }
+
+    pub fn in_scope(&self) -> impl Iterator<Item = &'a Storage> {
+        self.storages.iter().map(|&id| self.declared(id))
+    }
+
+    pub fn staged_array(&self, id: usize) -> Option<ArrayId> {
+        self.loops.plan.root.staged().iter().find(|it| it.id == id).map(|it| it.buffer.array)
     }
 
     /// The innermost declaration for a store.

@@ -5,6 +5,7 @@ mod loops;
 mod promotions;
 mod random;
 mod reductions;
+mod staging;
 mod storage;
 
 use super::sketch::{Sketch, nest};

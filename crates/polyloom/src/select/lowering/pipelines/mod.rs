@@ -56,7 +56,7 @@ fn shape(
         // Only the placement for memory shifts stages against each other in the innermost loop.
         let placement = two_phase::schedule(scop, deps, Goal::Memory)?;
         return Pipeline::new(scop, deps, &placement)
-            .by_blocks(|nest| Ok(threads(nest)?.map(kind)));
+            .by_blocks(None, |nest| Ok(threads(nest)?.map(kind)));
     }
     if !placement.is_pipeline {
         return Ok(None);

@@ -1,7 +1,7 @@
 //! Finds the remainders in a loop's body whose dividends stay within a window: one that moves with the
 //! loop's counter, or one that stands still.
 
-use crate::loops::{Atom, Index, Kind, Loop, Name, Stmt, StorageId, Value};
+use crate::loops::{Atom, Block, Index, Kind, Loop, Name, Stmt, StorageId, Value};
 
 /// Some dividends of one coordinate of a buffer. Each lies from `anchor + least` on, within `length`.
 pub struct Window {
@@ -80,6 +80,13 @@ impl<'a> Search<'a> {
                 }
                 Kind::Scope(ids) => self.buffers.extend(ids),
                 Kind::Subscripts(all) => self.names.extend(all.iter().map(|it| &it.0)),
+                Kind::Transfer(transfer) => {
+                    let is_outer = |it: &&Block| !self.buffers.contains(&it.storage);
+                    if let Some(block) = transfer.block.as_ref().filter(is_outer) {
+                        let cell = block.cell.iter().enumerate();
+                        cell.for_each(|(at, index)| self.coordinate(block.storage, at, index));
+                    }
+                }
                 Kind::Leaf(_, code) => {
                     let values = code.iter().flat_map(|it| it.values());
                     values.for_each(|it| it.visit(&mut |it| self.value(it)));

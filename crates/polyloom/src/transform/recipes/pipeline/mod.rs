@@ -119,12 +119,14 @@ impl<'a> Pipeline<'a> {
 
     /// For signals, which have no rows: overlapped blocks of samples take their place. A block runs
     /// every stage in a loop of its own, so its buffers are short and need no modulo. `None` unless
-    /// some stage filters a temporary, and every loop can run in blocks and is given a `kind`.
+    /// some stage filters a temporary, and every loop can run in blocks and is given a `kind`. Blocks of a
+    /// given `length` need no filter.
     pub fn by_blocks(
         &self,
+        length: Option<i64>,
         kind: impl Fn(&Nest) -> Result<Option<LoopKind>>,
     ) -> Result<Option<Plan>> {
-        let (mut nodes, mut overlaps) = (Vec::new(), false);
+        let (mut nodes, mut overlaps) = (Vec::new(), length.is_some());
         for part in parts(&self.placement.schedule) {
             let Schedule::Band { body, .. } = part else {
                 nodes.push(Node::from_schedule(self.scop, part));
@@ -150,6 +152,7 @@ impl<'a> Pipeline<'a> {
             } else {
                 BLOCK_SAMPLES
             };
+            let samples = length.unwrap_or(samples);
             let runs = parts(body).chunk_by(|a, b| is_whole && nest_of(a) == nest_of(b));
             let runs = runs.map(|it| Schedule::sequence(it.to_vec())).collect_vec();
             let stages = Node::Sequence(runs.iter().map(stage).try_collect()?);
