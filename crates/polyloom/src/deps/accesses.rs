@@ -1,6 +1,5 @@
 //! The accesses of a model, and the elements that each may or must touch.
 
-use crate::ir::region::Storage;
 use crate::ir::tree::{Expr, ExprKind, StmtKind};
 use crate::model::below;
 use crate::model::scop::{
@@ -89,17 +88,13 @@ pub fn is_copyable(scop: &Scop, id: AccessId) -> bool {
 /// between two certain ones in a row, or in a column if rows have a pitch.
 pub fn copyable_elements(scop: &Scop, id: ArrayId) -> Result<Set> {
     let (array, space) = (scop.array(id), scop.space.tuple(scop.array(id).rank));
-    let symbol = array.symbol.map(|it| scop.region.symbol(it));
-    let is_declared = symbol.is_some_and(|it| {
-        it.storage == Storage::Static && it.ty.is_array() && it.ty.element().is_arithmetic()
-    });
     let certain =
         certain_elements(scop, array, accesses_by_array(scop).swap_remove(id.0).into_iter());
     let mut coordinates = array.extents.iter().enumerate();
     let declared = coordinates.try_fold(space.universe(), |all, (at, extent)| {
         Some(all.intersect(&below(&space.coordinate(at).to_piecewise(), extent.as_ref()?)))
     });
-    let declared = declared.filter(|_| is_declared).unwrap_or(space.empty());
+    let declared = declared.filter(|_| scop.is_static_array(array)).unwrap_or(space.empty());
     let filled = without_gaps(&certain, if array.has_pitch() { 2 } else { 1 })?;
     Ok(filled.union(&declared).coalesce())
 }

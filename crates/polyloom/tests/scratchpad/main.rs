@@ -144,6 +144,8 @@ staged! {
     a_pipeline_for_each_frame: "frames", "--param n=3", [0, 1, 3], 1.1 * 2.0 * 3.0 * 60.0 * 300.0;
     clamped_borders: "clamped", "", [1], 1.1 * 2.0 * 50.0 * 6000.0;
     two_filters: "signal", "--param n=20000", [0, 1, 4, 20000], 1.1 * 4.0 * 20000.0;
+    a_filter_after_a_recurrence: "smoothed", "", [1], 1.1 * 8.0 * 20000.0;
+    a_stencil_in_three_dimensions: "volume", "--param n=50", [0, 3, 50], 1.1 * 8.0 * 50.0 * 50.0 * 50.0;
     a_product: "product", "", [1], product_bound(256.0);
     a_product_that_accumulates: "update", "--param n=250", [0, 1, 81, 250], product_bound(250.0);
     a_product_after_a_scaling: "scaled", "--param n=200 --goal memory", [0, 1, 5, 200], product_bound(200.0);

@@ -26,6 +26,15 @@ impl Scop {
         })
     }
 
+    /// Whether it is declared as a static array of numbers, so that all of it exists.
+    pub fn is_static_array(&self, array: &Array) -> bool {
+        array.symbol.map(|id| self.region.symbol(id)).is_some_and(|symbol| {
+            symbol.storage == Storage::Static
+                && symbol.ty.is_array()
+                && symbol.ty.element().is_arithmetic()
+        })
+    }
+
     /// Whether the array is writable, and no other thread can reach it.
     fn is_private(&self, array: &Array) -> bool {
         let is_own = array.symbol.map(|id| self.region.symbol(id)).is_some_and(|symbol| {

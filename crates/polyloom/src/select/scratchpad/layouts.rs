@@ -28,6 +28,8 @@ pub enum Layout {
     Frames(Scheduler),
     /// Stages over a signal, in overlapped blocks of samples.
     Samples,
+    /// The same fused sample by sample, as a recurrence needs, with the temporaries in rings.
+    Signal,
     /// Each nest on its own.
     Nests(Scheduler, Shape),
 }
@@ -57,7 +59,7 @@ pub fn promising(scop: &Scop) -> polyloom_isl::Result<Vec<Layout>> {
             [Layout::Frames(Rows), Layout::Frames(TwoPhase)].into_iter().filter(|_| is_one_nest),
         );
     } else if has_stages {
-        layouts.push(Layout::Samples);
+        layouts.extend([Layout::Samples, Layout::Signal]);
     }
     layouts.extend(has_short_rows.then_some(Layout::Nests(Original, Shape::Lines)));
     layouts.extend(nests(&[
@@ -90,7 +92,7 @@ impl Layout {
             Layout::Columns(it) | Layout::Rows(it) | Layout::Frames(it) | Layout::Nests(it, _) => {
                 it
             }
-            Layout::Samples => Scheduler::TwoPhase,
+            Layout::Samples | Layout::Signal => Scheduler::TwoPhase,
         }
     }
 
@@ -110,7 +112,9 @@ impl Layout {
                 (Gain::Fused, format!("stages fused by rows, in strips of {size} columns"))
             }
             Layout::Rows(_) | Layout::Frames(_) => (Gain::Fused, "stages fused by rows".into()),
-            Layout::Samples => (Gain::Fused, format!("stages fused in blocks of {size} samples")),
+            Layout::Samples | Layout::Signal => {
+                (Gain::Fused, format!("stages fused in blocks of {size} samples"))
+            }
             Layout::Nests(_, Shape::Lines) => return None,
             Layout::Nests(..) => (Gain::Tiled, format!("long loops are cut at {size} iterations")),
         })
@@ -127,7 +131,9 @@ impl<'a> Family<'a> {
         let (scop, dependences) = (&*model.scop, &*model.dependences);
         let placement = match layout {
             Layout::Nests(..) => None,
-            Layout::Samples => Some(two_phase::schedule(scop, dependences, Goal::Memory)?),
+            Layout::Samples | Layout::Signal => {
+                Some(two_phase::schedule(scop, dependences, Goal::Memory)?)
+            }
             _ if layout.scheduler() == Scheduler::TwoPhase => {
                 Some(two_phase::schedule(scop, dependences, Goal::Speed)?)
             }
@@ -169,12 +175,13 @@ impl<'a> Family<'a> {
     pub fn plan(&self, size: i64) -> polyloom_isl::Result<Option<Plan>> {
         let (scop, dependences) = (&self.bounded(size), &*self.model.dependences);
         let pipeline = self.placement.as_ref().map(|it| Pipeline::new(scop, dependences, it));
+        let in_steps = |shape| {
+            let root = Steps(shape, size).cut(&Group::new(scop, dependences, &self.schedule));
+            root.map(|root| Plan { scop: scop.clone(), root })
+        };
         let plan = match (self.layout, pipeline) {
-            (Layout::Nests(_, shape), _) => {
-                let root =
-                    Steps(shape, size).cut(&Group::new(scop, dependences, &self.schedule))?;
-                Some(Plan { scop: scop.clone(), root })
-            }
+            (Layout::Nests(_, shape), _) => Some(in_steps(shape)?),
+            (Layout::Signal, _) => Some(in_steps(Shape::Blocks)?),
             (Layout::Samples, Some(it)) => {
                 it.by_blocks(Some(size), |_| Ok(Some(LoopKind::Steps)))?
             }
@@ -188,7 +195,8 @@ impl<'a> Family<'a> {
             (_, pipeline) => pipeline.map(|it| it.by_rows(None)).transpose()?.map(by_rows),
         };
         let Some(Plan { scop, root }) = plan else { return Ok(None) };
-        let root = storage::assign(&scop, dependences, root, Goal::Speed)?;
+        let goal = if self.layout == Layout::Signal { Goal::Memory } else { Goal::Speed };
+        let root = storage::assign(&scop, dependences, root, goal)?;
         storage::return_home(self.original, Plan { scop, root }).map(Some)
     }
 

@@ -31,6 +31,9 @@ use itertools::Itertools;
 use layouts::Family;
 use polyloom_isl::{Budget, Dim, work_left};
 
+/// The side of the first tiles that are tried, where the usual ones are too large.
+const SMALL_PROBE: i64 = 8;
+
 /// What a region may take of the scratchpad, if the machine has one.
 pub fn available(options: &Options) -> Option<Scratchpad> {
     let level = options.hierarchy.as_ref()?.scratchpad()?;
@@ -229,28 +232,38 @@ impl Search<'_> {
         Ok(Some(Trial { bytes: traffic.bytes(), cost: cost(&traffic), ..trial }))
     }
 
-    fn largest(&self, family: &Family) -> Result<Option<Trial>, Stop> {
-        let mut size = self.largest;
-        if family.has_size() {
-            let (first, step, count) =
-                if family.layout.has_areas() { (32, 16, 3) } else { (80, 48, 2) };
-            let mut taken = Vec::new();
-            for probe in 0..count {
-                let Some(trial) = self.trial(family, first + probe * step)? else {
-                    return Ok(None);
-                };
-                taken.push(trial.staged.scratchpad_bytes() as f64);
+    /// The greatest size that is expected to fit, from plans at the `first` size and some `step`s further.
+    fn extrapolated(&self, family: &Family, first: i64, step: i64) -> Result<Option<i64>, Stop> {
+        let (room, mut taken) = (self.scratchpad.bytes as f64, Vec::new());
+        for probe in 0..if family.layout.has_areas() { 3 } else { 2 } {
+            let Some(trial) = self.trial(family, first + probe * step)? else { return Ok(None) };
+            taken.push(trial.staged.scratchpad_bytes() as f64);
+            // In larger plans some array would stay off chip, and hide how they grow.
+            if family.layout.has_areas()
+                && probe == 0
+                && first > SMALL_PROBE
+                && taken[0] > room / 2.0
+            {
+                return self.extrapolated(family, SMALL_PROBE, SMALL_PROBE);
             }
-            let slope = taken[1] - taken[0];
-            let bend = taken.get(2).map_or(0.0, |third| (third - taken[1] - slope).max(0.0));
-            let fits = |&size: &i64| {
-                let steps = (size - first) as f64 / step as f64;
-                taken[0] + slope * steps + bend * steps * (steps - 1.0) / 2.0
-                    <= self.scratchpad.bytes as f64
-            };
-            let Some(found) = (2..=size).take_while(fits).last() else { return Ok(None) };
-            size = if found < size && found > SHORT_LOOP { found / 4 * 4 } else { found };
         }
+        let slope = taken[1] - taken[0];
+        let bend = taken.get(2).map_or(0.0, |third| (third - taken[1] - slope).max(0.0));
+        let fits = |&size: &i64| {
+            let steps = (size - first) as f64 / step as f64;
+            taken[0] + slope * steps + bend * steps * (steps - 1.0) / 2.0 <= room
+        };
+        let found = (2..=self.largest).take_while(fits).last();
+        Ok(found.map(|it| if it < self.largest && it > 2 * SHORT_LOOP { it / 4 * 4 } else { it }))
+    }
+
+    fn largest(&self, family: &Family) -> Result<Option<Trial>, Stop> {
+        let expected = match (family.has_size(), family.layout.has_areas()) {
+            (false, _) => Some(self.largest),
+            (true, true) => self.extrapolated(family, 32, 16)?,
+            (true, false) => self.extrapolated(family, 80, 48)?,
+        };
+        let Some(mut size) = expected else { return Ok(None) };
         // Padding and short loops make the growth a little uneven.
         for shrinkage in [32, 8, 2, 2] {
             let Some(trial) = self.trial(family, size)? else { return Ok(None) };
