@@ -6,7 +6,7 @@ const MOST_NEEDED: [(&str, [&str; 5]); 5] = [
     ("opt", ["output", "compile-commands", "goal", "serial", "verbose"]),
     ("explain", ["function", "region", "details", "param", "html"]),
     ("check", ["args", "function", "param", "compile-commands", "serial"]),
-    ("tune", ["args", "param", "budget", "output", "compile-commands"]),
+    ("tune", ["build", "run", "budget", "output", "args"]),
     ("schedules", ["bound", "count", "list", "emit", "output"]),
 ];
 

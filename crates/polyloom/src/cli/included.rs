@@ -2,28 +2,38 @@
 //! one, and the other commands say that they do not.
 
 use super::input::Input;
+use crate::diag::Fault;
 use crate::front::preprocess::included::{Inclusions, Joined, may_include_loops};
 use crate::options::Options;
-use crate::pipeline::{self, Optimized};
+use crate::pipeline::Optimized;
 use crate::report::document::{Place, RegionReport, Report};
 use crate::report::source::{SourceFile, SourceLines, printable};
-use crate::report::summary::{Detail, summary};
+use crate::report::summary::Detail;
 use itertools::Itertools;
 
 /// clang excuses what a header does not use, but would take all of the text for the source's own.
 const AS_IN_HEADERS: &[u8] =
     b"#ifdef __clang__\n#pragma clang diagnostic ignored \"-Wunused\"\n#endif\n";
 
-/// The new text of the source with its summary, or why the files cannot be joined.
-pub fn optimize(input: &Input, inclusions: &Inclusions) -> Result<(Optimized, String), String> {
-    if input.plan.is_some() {
+/// The regions of one file, with that file's own lines.
+pub struct Part<'a> {
+    pub file: SourceFile<'a>,
+    pub report: Report,
+}
+
+/// The new text of the source and what it does, or why the files cannot be joined.
+pub fn optimize<'a>(
+    input: &Input,
+    inclusions: &'a Inclusions,
+    optimize: impl FnOnce(&[u8], &Options) -> Result<Optimized, Fault>,
+) -> Result<(Vec<u8>, Vec<Part<'a>>), String> {
+    if input.plan.as_ref().is_some_and(|plan| plan.project().is_none()) {
         return Err("the plan file covers only the source itself".into());
     }
     let joined = inclusions.joined().ok_or("a `#line` stands before an `#include`")?;
     let options =
         Options { unused_functions: inclusions.unused_functions(), ..input.options.clone() };
-    let mut optimized =
-        pipeline::optimize(&input.path, &joined.text, &options).map_err(|it| it.message)?;
+    let mut optimized = optimize(&joined.text, &options).map_err(|it| it.message)?;
     optimized.code = match optimized.code == joined.text {
         true => input.source.clone(),
         false if inclusions.confirms(&joined, &options) => {
@@ -33,15 +43,10 @@ pub fn optimize(input: &Input, inclusions: &Inclusions) -> Result<(Optimized, St
             return Err("their text means something else in the place of the `#include`".into());
         }
     };
-    let text = match optimized.report.regions.is_empty() {
-        true => summary(&optimized.report, input.file(), input.detail),
-        false => by_file(&optimized.report, inclusions, &joined, input.detail),
-    };
-    Ok((optimized, text))
+    Ok((optimized.code, by_file(&optimized.report, inclusions, &joined)))
 }
 
-/// The summary of each file's regions, with that file's own lines.
-fn by_file(report: &Report, inclusions: &Inclusions, joined: &Joined, detail: Detail) -> String {
+fn by_file<'a>(report: &Report, inclusions: &'a Inclusions, joined: &Joined) -> Vec<Part<'a>> {
     let readings = &inclusions.readings;
     let (all, own) = (SourceLines::new(&joined.text), readings.iter().map(|it| &it.bytes));
     let own = own.map(|bytes| SourceLines::new(bytes)).collect_vec();
@@ -53,6 +58,7 @@ fn by_file(report: &Report, inclusions: &Inclusions, joined: &Joined, detail: De
     let moved = |region: &RegionReport| {
         let (mut home, mut region) = (origin(region.line).0, region.clone());
         renumber(&mut region.line);
+        renumber(&mut region.last_line);
         region
             .remarks
             .iter_mut()
@@ -67,13 +73,13 @@ fn by_file(report: &Report, inclusions: &Inclusions, joined: &Joined, detail: De
         (home, region)
     };
     let files = report.regions.iter().map(moved).chunk_by(|(home, _)| *home);
-    let summaries = files.into_iter().map(|(home, regions)| {
+    let parts = files.into_iter().map(|(home, regions)| {
         let mut part = report.clone();
         part.regions = regions.map(|(_, region)| region).collect();
         let file = SourceFile { path: &readings[home].path, bytes: &readings[home].bytes };
-        summary(&part, file, detail)
+        Part { file, report: part }
     });
-    summaries.collect()
+    parts.collect()
 }
 
 /// A line that tells why the functions of the included files are not looked at, if there are any.

@@ -26,8 +26,8 @@ use std::path::{Path, PathBuf};
 #[group(id = "input")]
 pub struct Arguments {
     /// The C file
-    #[arg(value_hint = ValueHint::FilePath)]
-    file: PathBuf,
+    #[arg(value_hint = ValueHint::FilePath, required = true)]
+    file: Option<PathBuf>,
     /// Any other flags of the compiler; for a program, also its other sources and libraries
     #[arg(last = true, value_name = "COMPILER-FLAGS")]
     others: Vec<OsString>,
@@ -47,8 +47,7 @@ impl Arguments {
     pub fn files(&self) -> Vec<PathBuf> {
         let plan = self.settings.plan.clone();
         let database = self.compile_commands.as_deref().map(database::file_at);
-        [self.file.clone()]
-            .into_iter()
+        (self.file.clone().into_iter())
             .chain(plan)
             .chain(self.settings.hierarchy.clone())
             .chain(database)
@@ -60,10 +59,15 @@ impl Arguments {
         self.compile_commands.is_some()
     }
 
+    pub fn is_quiet(&self) -> bool {
+        self.settings.detail() == Some(Detail::Warnings)
+    }
+
     pub fn load(&self) -> Result<Input> {
-        let source = read_source(&self.file)?;
+        let path = self.file.clone().unwrap_or_default();
+        let source = read_source(&path)?;
         let Build { compiler, flags: mut build_flags } = match &self.compile_commands {
-            Some(database) => database::build_of(&self.file, database)?,
+            Some(database) => database::build_of(&path, database)?,
             None => Build { compiler: compiler::from_environment()?, flags: Vec::new() },
         };
         let (mut compiler, own) = compiler::part(compiler);
@@ -92,7 +96,6 @@ impl Arguments {
         }
         let (options, schedule_files) = self.user_schedule.load(options)?;
         let detail = self.settings.detail().unwrap_or(Detail::Summary);
-        let path = self.file.clone();
         let input =
             Input { path, source, options, build_flags, detail, schedule_files, plan: None };
         Ok(input.with_plan(self.settings.plan()?))
@@ -122,14 +125,17 @@ pub struct Input {
 
 impl Input {
     pub fn with_plan(mut self, plan: Option<PlanFile>) -> Input {
-        self.options.by_region = plan.iter().flat_map(PlanFile::choices).collect();
+        plan.iter().for_each(|plan| plan.apply(&self.path, &mut self.options));
         Input { plan, ..self }
     }
 
     pub fn optimize(&self) -> Result<Optimized> {
         let optimized = pipeline::optimize(&self.path, &self.source, &self.options)
             .map_err(|fault| self.error(&fault))?;
-        self.plan.iter().try_for_each(|plan| plan.require_followed(&optimized.report))?;
+        match &self.plan {
+            Some(plan) if plan.project().is_some() => output::tell(&plan.remarks(&self.path, &optimized.report.regions)),
+            plan => plan.iter().try_for_each(|plan| plan.require_followed(&optimized.report))?,
+        }
         Ok(optimized)
     }
 

@@ -3,7 +3,8 @@
 //! A subcommand is one module with an `Arguments` and a `run`. It loads and optimizes the user's
 //! file through `input`, and writes through `output`, which replaces a file whole or not at all.
 //! `compiler` understands the C compiler's arguments, and `harness` builds, runs and compares
-//! programs for `check` and `tune`. A failure is an `Error`, which is printed once, by `main`.
+//! programs for `check` and `tune`. `project` runs the user's own build, for `profile` and `tune --build`.
+//! A failure is an `Error`, which is printed once, by `main`.
 
 mod cc;
 mod check;
@@ -24,6 +25,7 @@ mod paths;
 mod plan_file;
 mod preprocessor_flags;
 pub mod process;
+mod project;
 mod schedules;
 mod settings;
 mod tradeoffs;
@@ -49,6 +51,8 @@ const AFTER_HELP: &str = "To start:
   polyloom explain FILE.c        What would change, and why is a loop left alone?
   polyloom opt FILE.c -o OUT.c   Write the optimized file.
   make CC=\"polyloom cc\"          Optimize as part of a build.
+  polyloom profile --build 'make -B CC=\"polyloom cc\"' --run ./app
+                                 Where does a project spend its time?
 
 $CC picks the C compiler.
 Exit status: 0 done, 1 bad input or a failed check, 2 bad usage.";
@@ -61,8 +65,10 @@ enum Command {
     Explain(explain::Arguments),
     /// Build the original and the optimized program, run both, compare and time them
     Check(check::Arguments),
+    /// Build and run a project, and tell where its time goes and what polyloom does there
+    Profile(project::profile::Arguments),
     /// Search for the fastest options of each region by timing them, and save them for --plan
-    Tune(tune::Arguments),
+    Tune(Box<tune::Arguments>),
     /// Print, count or list the legal one-dimensional schedules of a region, or emit one
     Schedules(schedules::Arguments),
     /// Stand in for the C compiler: make CC="polyloom cc"
@@ -103,7 +109,7 @@ pub fn main(when_memory_runs_out: LastResort) -> ExitCode {
 }
 
 fn command() -> clap::Command {
-    help::arranged(Cli::command())
+    help::arranged(Cli::command().mut_subcommand("tune", tune::with_conflicts))
 }
 
 fn run(command: Command, when_memory_runs_out: LastResort) -> error::Result<ExitCode> {
@@ -112,6 +118,7 @@ fn run(command: Command, when_memory_runs_out: LastResort) -> error::Result<Exit
         Command::Explain(arguments) => explain::run(&arguments)?,
         Command::Check(arguments) => check::run(&arguments)?,
         Command::Schedules(arguments) => schedules::run(&arguments)?,
+        Command::Profile(arguments) => return project::profile::run(&arguments),
         Command::Tune(arguments) => return tune::run(&arguments),
         Command::Cc { arguments } => return cc::run(&arguments, when_memory_runs_out),
         Command::Completions { shell } => manual::print_completions(shell)?,

@@ -3,7 +3,7 @@
 use super::draft::Draft;
 use super::error::{Attempt, Result};
 use super::paths::replaceable;
-use crate::report::document::Report;
+use serde::Serialize;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
@@ -21,7 +21,7 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
         .or_cannot("write to standard output")
 }
 
-pub fn json(report: &Report) -> Result<String> {
+pub fn json(report: &impl Serialize) -> Result<String> {
     Ok(serde_json::to_string_pretty(report).or_cannot("write the report")? + "\n")
 }
 

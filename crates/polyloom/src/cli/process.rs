@@ -1,12 +1,15 @@
 //! Running a program to its end, with its output, time and memory. The tests and the benchmark use
 //! this too.
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGINT, SIGTERM};
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use wait4::Wait4;
@@ -58,6 +61,25 @@ impl Execution {
     }
 }
 
+/// Whether Ctrl-C or `SIGTERM` has asked for an end.
+#[derive(Default)]
+pub struct Interruption(Arc<AtomicUsize>);
+
+impl Interruption {
+    /// From here on, neither ends this process.
+    pub fn listen() -> io::Result<Interruption> {
+        let own = Interruption::default();
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_usize(signal, Arc::clone(&own.0), signal as usize)?;
+        }
+        Ok(own)
+    }
+
+    pub fn signal(&self) -> Option<u8> {
+        Some(self.0.load(Ordering::SeqCst) as u8).filter(|&signal| signal != 0)
+    }
+}
+
 /// Runs `command` with no input, keeping what it prints, and kills it after `limit`.
 pub fn run(command: &mut Command, limit: Option<Duration>) -> io::Result<Execution> {
     run_reading(command, Stdio::null(), limit)
@@ -69,20 +91,33 @@ pub fn run_reading(
     input: Stdio,
     limit: Option<Duration>,
 ) -> io::Result<Execution> {
+    captured(command.stdin(input), limit, None)
+}
+
+/// As `run`, for a command that starts others. They all end with it, also on an `interruption`.
+pub fn run_group(command: &mut Command, limit: Option<Duration>, interruption: &Interruption) -> io::Result<Execution> {
+    captured(command.stdin(Stdio::null()).process_group(0), limit, Some(interruption))
+}
+
+fn captured(command: &mut Command, limit: Option<Duration>, group: Option<&Interruption>) -> io::Result<Execution> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let usage = supervise(command, limit)?;
+    let usage = watch(command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?), limit, group)?;
     Ok(Execution { usage, stdout: contents(stdout)?, stderr: contents(stderr)? })
 }
 
 /// Runs `command` with the streams that it has, and kills it after `limit`.
 pub fn supervise(command: &mut Command, limit: Option<Duration>) -> io::Result<Usage> {
+    watch(command, limit, None)
+}
+
+fn watch(command: &mut Command, limit: Option<Duration>, group: Option<&Interruption>) -> io::Result<Usage> {
     let start = Instant::now();
     let mut child = command.spawn()?;
     let pid = Pid::from_child(&child);
     let (elapsed, killed) = std::thread::scope(|scope| {
         let (running, ended) = mpsc::channel();
-        let watchdog = limit.map(|limit| scope.spawn(move || kill_after(pid, limit, &ended)));
+        let limit = limit.or(group.map(|_| Duration::MAX));
+        let watchdog = limit.map(|limit| scope.spawn(move || kill_after(pid, limit, group, &ended)));
         // The child is not reaped here, so its id cannot be reused while the watchdog lives.
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
         let waited = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options));
@@ -101,10 +136,18 @@ pub fn supervise(command: &mut Command, limit: Option<Duration>) -> io::Result<U
 }
 
 /// Counts ticks, not the clock, so that time spent suspended is not held against the program.
-fn kill_after(pid: Pid, limit: Duration, ended: &mpsc::Receiver<()>) -> bool {
-    let mut ticks = 0..=limit.as_millis() / TICK.as_millis();
-    ticks.all(|_| ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout))
-        && kill_process(pid, Signal::KILL).is_ok()
+fn kill_after(pid: Pid, limit: Duration, group: Option<&Interruption>, ended: &mpsc::Receiver<()>) -> bool {
+    let goes_on = |wait| ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
+    let ticks = 0..=limit.as_millis() / TICK.as_millis();
+    if !ticks.take_while(|_| group.is_none_or(|it| it.signal().is_none())).all(|_| goes_on(TICK)) {
+        return false;
+    } else if group.is_none() {
+        return kill_process(pid, Signal::KILL).is_ok();
+    }
+    // `make` gets the time to remove what it has half made.
+    let is_told = kill_process_group(pid, Signal::TERM).is_ok();
+    goes_on(TICK * 40);
+    kill_process_group(pid, Signal::KILL).is_ok() || is_told
 }
 
 fn contents(mut file: File) -> io::Result<Vec<u8>> {

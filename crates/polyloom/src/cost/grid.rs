@@ -30,6 +30,8 @@ pub struct Grid {
     /// The values of the parameters at each point.
     pub points: Vec<Vec<f64>>,
     pub typical: Vec<f64>,
+    /// A point that a profile has seen.
+    pub real: Option<usize>,
     /// For each parameter, a number that it shares with those that vary along with it.
     kin: Vec<usize>,
     /// The parameters that are small at most points.
@@ -63,7 +65,7 @@ impl Grid {
         let kin = if is_pipeline { kin(scop)? } else { (0..typical.len()).collect() };
         let is_open = |at: &usize| scop.parameters[*at].known_value.is_none();
         let windows = super::windows::parameters(scop)?.into_iter().filter(is_open).collect();
-        let mut grid = Grid { sizes: Vec::new(), sides, points: Vec::new(), typical, kin, windows };
+        let mut grid = Grid { sizes: Vec::new(), sides, points: Vec::new(), typical, real: None, kin, windows };
         for (at, extent) in nests.iter().flatten().enumerate() {
             let size = grid.size(scop, extent, are_final)?;
             grid.sizes.extend(Some(size).filter(|it| at < sides || it.driver.is_some()));
@@ -71,6 +73,16 @@ impl Grid {
         let count = (grid.drivers().count() * POINTS_PER_SIZE).clamp(1, MOST_POINTS);
         grid.points = (0..count).map(|number| grid.point(number)).collect();
         Ok(grid)
+    }
+
+    /// Adds the sizes of a real run, as often as makes them decide, if they set any of the region's.
+    pub fn favour(&mut self, scop: &Scop, seen: &BTreeMap<String, i64>) {
+        let value = |at: usize| seen.get(&scop.parameters[at].name).map(|&it| it as f64);
+        if self.drivers().any(|(_, it)| value(it.parameter).is_some()) {
+            let point = self.typical.iter().enumerate().map(|(at, usual)| value(at).unwrap_or(*usual));
+            self.real = Some(self.points.len());
+            self.points.extend(vec![point.collect(); self.points.len()]);
+        }
     }
 
     pub fn drivers(&self) -> impl Iterator<Item = (&Size, &Driver)> {

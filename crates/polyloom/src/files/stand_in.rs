@@ -55,6 +55,12 @@ impl StandIn {
         fs::write(&self.path, [&renamed, rest].concat())
     }
 
+    /// Gives it the extension by which a launcher knows such text.
+    pub fn mark_as_preprocessed(&mut self) -> io::Result<()> {
+        let path = self.path.with_extension("i");
+        fs::rename(&self.path, &path).map(|()| self.path = path)
+    }
+
     /// The original's name up to its last slash, spelled as it was given.
     fn home(&self) -> PathBuf {
         let name = self.original.as_os_str().as_bytes();

@@ -17,7 +17,7 @@ const MOST_WRAPPERS: usize = 2;
 const SEPARATING: [&str; 5] = ["noinline", "noipa", "optimize", "target", "target_clones"];
 
 /// Words of the pragmas that change how the functions after them compute.
-const SETTINGS: [&str; 11] = [
+pub(super) const SETTINGS: [&str; 11] = [
     "optimize",
     "push_options",
     "pop_options",

@@ -15,7 +15,7 @@ use itertools::Itertools;
 /// A longer function takes too long to compile twice, and to run for its entry to matter.
 const MOST_TOKENS: usize = 1500;
 /// They say nothing about how the body is compiled.
-const PLAIN_ATTRIBUTES: [&str; 8] =
+pub(super) const PLAIN_ATTRIBUTES: [&str; 8] =
     ["noinline", "noclone", "noipa", "unused", "used", "hot", "nonnull", "visibility"];
 /// Each would exist twice, or tell the copies apart. So would a string that `assert` makes.
 const UNIQUE_WORDS: &str = "static extern _Thread_local thread_local __thread asm __asm __asm__ \
@@ -171,7 +171,7 @@ impl Unit {
     }
 
     /// The type that the words before a function's name give it.
-    fn result_of(&self, before: Extent) -> Option<String> {
+    pub(super) fn result_of(&self, before: Extent) -> Option<String> {
         let (mut at, mut words) = (before.start, Vec::new());
         while at < before.end {
             let token = &self.stream.tokens[at];

@@ -6,6 +6,7 @@
 //! (`builds`), and where new code can go (`directives`, `placement`).
 
 mod attributes;
+mod bounds;
 pub mod builds;
 pub mod callees;
 mod carving;
@@ -15,6 +16,7 @@ mod dialect;
 mod directives;
 mod flow;
 mod hooks;
+pub mod imports;
 pub mod interface;
 mod linkage;
 pub mod marks;

@@ -10,7 +10,7 @@ use super::preprocess::{FileKind, Stream};
 use super::site::{IN_PLACE, Site};
 use super::target::Target;
 use super::{linkage, unseen};
-use crate::diag::Fault;
+use crate::diag::{Fault, Span};
 use crate::ir::dialect::Dialect;
 use crate::ir::effects::{self, Uses};
 use crate::ir::print;
@@ -21,6 +21,7 @@ use crate::options::{self, Options};
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::hash::Hasher;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -34,6 +35,7 @@ pub struct Unit {
     pub uses: Uses,
     /// The arrays that the user's options call dead.
     pub(super) dead: Vec<String>,
+    /// Those whose unmarked loops are passed over.
     unused_functions: HashSet<String>,
     pub marks: Vec<Mark>,
     /// One per function.
@@ -62,8 +64,14 @@ impl Unit {
                 && (origin.place == FileKind::Main
                     || stream.included_statements.contains(&origin.piece))
         });
-        let has_work = has_loop || !marks.is_empty();
+        let has_work = has_loop || !marks.is_empty() || options.is_for_import;
         let mut program = if has_work { parse(&stream, &target) } else { Program::default() };
+        for entity in program.entities.iter_mut().filter(|it| it.has_linkage) {
+            entity.is_system |= options.imported.library_names.iter().any(|it| **it == *entity.name);
+        }
+        let names = program.functions.iter().map(|it| program.entity(it.entity).name.to_string());
+        let unfocused = names.filter(|name| !options.focus.covers(options.imported.original(name)));
+        let unused_functions = unfocused.chain(options.unused_functions.iter().cloned()).collect();
         linkage::resolve(&mut program, &stream, options);
         effects::summarize(&mut program);
         let (unseen, thread_private) = unseen::find(&program, &stream);
@@ -77,7 +85,7 @@ impl Unit {
             thread_private,
             reassociates: options.reassociate,
             dead: options.dead.clone(),
-            unused_functions: options.unused_functions.iter().cloned().collect(),
+            unused_functions,
             stream,
             target,
             program,
@@ -151,6 +159,12 @@ impl Unit {
     /// Counted from 1.
     pub fn line_of(&self, offset: usize) -> usize {
         self.stream.file.line_of(offset)
+    }
+
+    /// The lines of a region that starts on line `first`, as the compiler numbers them.
+    pub fn presumed_lines(&self, first: usize, span: Span) -> RangeInclusive<usize> {
+        let last = self.line_of(span.end.saturating_sub(1)).max(first);
+        self.stream.presumed_place(first).0..=self.stream.presumed_place(last).0
     }
 
     pub fn flow(&self, function: usize) -> &Flow {

@@ -26,6 +26,7 @@ const LONGEST_RETRY: usize = 48;
 pub struct Unread {
     pub function: String,
     pub line: usize,
+    pub span: Span,
     pub marked: bool,
     pub refusal: Refusal,
 }
@@ -83,13 +84,14 @@ impl Unit {
         Some(Unread {
             function: name.map(|pair| pair[0].text.to_string()).unwrap_or_default(),
             line: self.line_of(at.start),
+            span: at.to(self.stream.span(unparsed.extent)),
             marked: !self.marks.is_empty(),
             refusal: unparsed.refusal.clone()?,
         })
     }
 
     pub(super) fn marked_region(&self, mark: Mark) -> Result<Region, Unread> {
-        let line = self.line_of(mark.begin.start);
+        let (line, span) = (self.line_of(mark.begin.start), mark.begin.to(mark.end));
         let misplaced = Refusal::new(
             mark.begin,
             "the pragmas do not enclose whole statements of one block",
@@ -103,6 +105,7 @@ impl Unit {
             return Err(unread.unwrap_or(Unread {
                 function,
                 line,
+                span,
                 marked: true,
                 refusal: misplaced,
             }));
@@ -115,7 +118,7 @@ impl Unit {
                 .unwrap_or(Err(misplaced))
                 .and_then(|run| search.marked(run, line)),
         };
-        region.map_err(|refusal| Unread { function: search.name(), line, marked: true, refusal })
+        region.map_err(|refusal| Unread { function: search.name(), line, span, marked: true, refusal })
     }
 
     /// The regions inside a marked one that is refused for an OpenMP construct in it.
@@ -372,8 +375,9 @@ impl<'a> Search<'a> {
         }
         // A construct is no loss where the loops in it have entries of their own.
         if let Some(refusal) = refusal.filter(|_| !is_parallel || self.found.len() == known) {
-            let line = self.unit.line_of(self.unit.stream.span(statement.extent).start);
-            let lost = Unread { function: self.name(), line, marked: false, refusal };
+            let span = self.unit.stream.span(statement.extent);
+            let line = self.unit.line_of(span.start);
+            let lost = Unread { function: self.name(), line, span, marked: false, refusal };
             self.found.insert(known, Err(lost));
         }
     }

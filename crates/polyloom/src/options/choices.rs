@@ -1,9 +1,10 @@
 //! Options for single regions, as `polyloom tune` searches them and a plan file holds them.
 
 use super::ranges::{MOST_BLOCK, MOST_BLOCK_TILE, MOST_COEFFICIENT, MOST_PERCENT, MOST_TILE};
-use super::{Fuse, Goal, Options, Scheduler, Tiling};
+use super::{Fuse, Goal, Options, Scheduler, Tiling, Vectorize};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
+use std::collections::BTreeMap;
 use std::ops::Not;
 
 /// Names a region by what it says, so that it can be found again after the file is edited.
@@ -58,6 +59,13 @@ pub struct Choices {
     #[serde(deserialize_with = "exactly")]
     pub block_tile: Option<[UpTo<MOST_BLOCK_TILE>; 3]>,
     pub schedule: Option<String>,
+    pub vectorize: Option<Vectorize>,
+    /// The values of the region's parameters in a real run.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sizes: BTreeMap<String, i64>,
+    /// Variables that had one small value in a real run.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub constants: BTreeMap<String, i64>,
 }
 
 impl Choices {
@@ -85,7 +93,7 @@ impl Choices {
             register_block: options.register_block.map(|sizes| sizes.map(UpTo)),
             block_tile: options.block_tile.map(|sizes| sizes.map(UpTo)),
             schedule: options.schedule.clone(),
-            as_written: false,
+            ..Choices::default()
         }
     }
 
@@ -112,6 +120,9 @@ impl Choices {
             tile_scale: self.tile_scale.map_or(options.tile_scale, numbers),
             register_block: self.register_block.map(numbers).or(options.register_block),
             block_tile: self.block_tile.map(numbers).or(options.block_tile),
+            vectorize: self.vectorize.unwrap_or(options.vectorize),
+            seen: self.sizes.clone(),
+            constants: self.constants.clone(),
             ..options.clone()
         }
     }

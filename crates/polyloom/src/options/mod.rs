@@ -2,13 +2,17 @@
 
 pub mod choices;
 mod dump;
+pub mod focus;
 mod hierarchy;
+pub mod project;
 pub mod ranges;
 
 pub use dump::{Dump, Step};
 pub use hierarchy::{Hierarchy, MemoryLevel};
 
 use choices::{Choices, RegionKey};
+use focus::Focus;
+use project::Imported;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -30,6 +34,14 @@ pub struct Options {
     pub(crate) unused_functions: Vec<String>,
     /// Plan an unmarked region only if its structure promises a large gain, as `polyloom cc` does.
     pub(crate) selective: bool,
+    pub(crate) focus: Focus,
+    pub(crate) imported: Imported,
+    /// The file is read for the sake of another, which may take in any of its functions.
+    pub(crate) is_for_import: bool,
+    /// The values of parameters in a real run, at which a plan must gain.
+    pub(crate) seen: BTreeMap<String, i64>,
+    /// Variables that a plan may take for these constants, behind a run-time test.
+    pub(crate) constants: BTreeMap<String, i64>,
     pub(crate) caution: Caution,
     /// Calls to predict the times of: values of the parameters, and of `threads`.
     pub(crate) predictions: Vec<Vec<(String, i64)>>,
@@ -158,7 +170,8 @@ pub enum Fuse {
 }
 
 /// Where `auto` writes vector code of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Vectorize {
     /// Where it is predicted to beat the compiler's, unless the build turns vectors off
@@ -200,6 +213,10 @@ pub enum Tiling {
 impl Options {
     pub(crate) fn has_scratchpad(&self) -> bool {
         self.hierarchy.as_ref().is_some_and(|it| it.scratchpad().is_some())
+    }
+
+    pub(crate) fn is_for_speed_alone(&self) -> bool {
+        self.goal == Goal::Speed && !self.has_scratchpad()
     }
 
     pub(crate) fn has_user_schedule(&self) -> bool {
@@ -253,6 +270,11 @@ impl Default for Options {
             lacks_openmp: false,
             unused_functions: Vec::new(),
             selective: false,
+            focus: Focus::default(),
+            imported: Imported::default(),
+            is_for_import: false,
+            seen: BTreeMap::new(),
+            constants: BTreeMap::new(),
             caution: Caution::Full,
             predictions: Vec::new(),
             scheduler: Scheduler::Auto,

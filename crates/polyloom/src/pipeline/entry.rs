@@ -27,6 +27,7 @@ pub fn new(unit: &Unit, heading: &Heading, decision: &Decision) -> RegionReport 
     let entry = RegionReport {
         function: heading.function.clone(),
         line: heading.line,
+        last_line: unit.line_of(heading.span.end.saturating_sub(1)).max(heading.line),
         marked: heading.marked,
         fingerprint: heading.fingerprint.clone(),
         enclosing: heading.enclosing.iter().map(|it| remark(unit, it)).collect(),

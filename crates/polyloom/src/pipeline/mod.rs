@@ -1,6 +1,7 @@
 //! From C text to C text. `steps` lists what happens to a file, and `entry` and `details` put the
 //! results into the report. A region on which a step fails stays as written.
 
+pub mod across;
 pub mod budget;
 mod details;
 mod entry;

@@ -18,8 +18,9 @@ use crate::report::document::{FORMAT, RegionReport, Report};
 use crate::select::stop::Stop;
 use crate::select::{AnalysedRegion, Decision, Heading, OptimizedRegion, Selector, budget};
 use crate::target::print;
+use crate::target::probes::Site;
 use crate::target::runtime::Prelude;
-use crate::target::splice::{self, Rewrite};
+use crate::target::splice::{self, Rewrite, Tracing};
 use crate::verify::Rejection;
 use crate::{codegen, verify};
 use std::path::Path;
@@ -32,9 +33,14 @@ pub fn file(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, 
     let is_taken = |name: &str| unit.is_taken(name);
     let prelude = Prelude::new(&is_taken);
     let (mut regions, mut rewrites) = (Vec::new(), Vec::new());
+    let mut tracing = options.focus.shares.as_ref().map(|_| Tracing::default());
     while let Some((heading, decision)) = selector.select()? {
-        match carry_out(unit, &heading, &decision, &prelude) {
+        let probed = site_if_hot(unit, &heading, options);
+        match carry_out(unit, &heading, &decision, &prelude, probed.clone()) {
             Ok((entry, rewrite)) => {
+                if let (Some(tracing), Some(site), None) = (&mut tracing, probed, &rewrite) {
+                    tracing.nests.push((site, heading.span));
+                }
                 regions.push(entry);
                 rewrites.extend(rewrite);
             }
@@ -44,8 +50,14 @@ pub fn file(path: &Path, source: &[u8], options: &Options) -> Result<Optimized, 
     let prices = if options.predictions.is_empty() { Terms::new() } else { time::prices() };
     let report = Report { format: FORMAT, regions, hierarchy: selector.finish()?, prices };
     splice::frame::keep_copied_storage(&mut rewrites);
-    let code = splice::splice(source, unit, &prelude, &rewrites);
+    let code = splice::splice(source, unit, &prelude, &rewrites, tracing.as_ref());
     Ok(Optimized { code, report })
+}
+
+fn site_if_hot(unit: &Unit, heading: &Heading, options: &Options) -> Option<Site> {
+    let lines = unit.presumed_lines(heading.line, heading.span);
+    let site = Site { function: heading.function.clone(), line: *lines.start() };
+    options.focus.is_hot(&site.function, lines).then_some(site)
 }
 
 /// The code for a plan that replaces its region.
@@ -53,6 +65,7 @@ fn generate(
     unit: &Unit,
     region: &OptimizedRegion,
     prelude: &Prelude,
+    probed: Option<Site>,
 ) -> Result<(Rewrite, Footprint), Stop> {
     let OptimizedRegion { analysed, candidate, options, variant, .. } = region;
     let AnalysedRegion { scop, dependences } = analysed;
@@ -61,7 +74,7 @@ fn generate(
     let loops = codegen::generate(scop, &verified, candidate.draft.clone(), prelude.is_taken)?;
     let checked = verify::check_loops(loops)?;
     let summary = entry::summary(&candidate.all_gains());
-    let rewrite = print::region(&checked, prelude, &summary, &candidate.break_even())?;
+    let rewrite = print::region(&checked, prelude, &summary, &candidate.break_even(), probed)?;
     options.dump(Step::Loops, || (variant, rewrite.lines.join("\n")));
     require_heap(&rewrite, prelude)?;
     let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
@@ -81,13 +94,14 @@ fn carry_out(
     heading: &Heading,
     decision: &Decision,
     prelude: &Prelude,
+    probed: Option<Site>,
 ) -> Result<(RegionReport, Option<Rewrite>), Stop> {
     let entry = entry::new(unit, heading, decision);
     let Decision::Planned(region) = decision else { return Ok((entry, None)) };
     region.options.dump(Step::Plan, || (&region.variant, &region.candidate));
     let (rewrite, entry) = budget::within(region.budget, || {
         let rewrite =
-            region.candidate.is_taken().then(|| generate(unit, region, prelude)).transpose()?;
+            region.candidate.is_taken().then(|| generate(unit, region, prelude, probed)).transpose()?;
         Ok((rewrite, inexact::listed(unit, entry::planned(unit, entry, region)?, region)?))
     })?;
     let (rewrite, footprint) = rewrite.unzip();

@@ -42,6 +42,7 @@ pub enum Status {
 pub struct RegionReport {
     pub function: String,
     pub line: usize,
+    pub last_line: usize,
     /// With the function, this names the region in a plan file. Loops that were not read have none.
     pub fingerprint: Option<String>,
     /// Whether the user marked the region with pragmas.

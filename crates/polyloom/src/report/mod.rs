@@ -11,6 +11,7 @@ pub mod document;
 pub mod explanation;
 pub mod overview;
 pub mod page;
+pub mod profile;
 pub mod source;
 pub mod summary;
 pub mod tables;

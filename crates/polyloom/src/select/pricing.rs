@@ -63,7 +63,8 @@ impl<'a> Pricing<'a> {
         let (scop, machine) = (&region.scop, Machine::of(options.target));
         let original = Baseline::new(region, &machine, is_taken)?;
         let is_pipeline = pipeline.is_some() || scop.region.heap.has_structs;
-        let grid = Grid::new(pipeline.unwrap_or(scop), options.known_to_compile, is_pipeline)?;
+        let mut grid = Grid::new(pipeline.unwrap_or(scop), options.known_to_compile, is_pipeline)?;
+        grid.favour(scop, &options.seen);
         let is_sequential = options.serial && !scop.region.dialect.has_openmp;
         let threads = if is_sequential { [0; 2] } else { THREADS };
         let times = times(|at, on| original.time(at, on), original.has_threads(), &grid, threads);
@@ -99,6 +100,7 @@ impl<'a> Pricing<'a> {
             let pairs = self.times[at].iter().zip(&own[at]);
             pairs.map(|(before, after)| after.speedup(before) * trust).collect_vec()
         });
+        let serves = self.grid.real.is_none_or(|at| alone[at].max(shared[at]) > 1.0);
         let first = break_even::domain(&self.grid, &alone);
         let shared =
             if shared == alone { first.clone() } else { break_even::domain(&self.grid, &shared) };
@@ -108,7 +110,7 @@ impl<'a> Pricing<'a> {
         let gains: f64 = alone.iter().chain(&shared).map(|it| it.score).sum();
         let score = (gains - burden * (THREADS.len() * self.grid.points.len()) as f64).max(0.0);
         let [alone, shared] = [alone, shared].map(|domain| domain.map(|it| it.thresholds));
-        let score = if is_possible { score } else { 0.0 };
+        let score = if is_possible && serves { score } else { 0.0 };
         // A test of the sizes would keep the temporaries beside their buffers.
         let sizes = if replaces { BreakEven::always() } else { BreakEven { alone, shared } };
         let break_even = (score > 0.0).then_some(sizes);

@@ -205,7 +205,9 @@ impl<'a> Tradeoffs<'a> {
     /// The machine that the costs are for, unless the options ask for something that the file lacks.
     /// `warning` is the first refusal of a marked region.
     pub fn finish(&self, has_regions: bool, warning: Option<&Refusal>) -> Result<Hierarchy, Fault> {
-        let unknown = self.options.sizes.iter().find(|(name, _)| !self.parameters.contains(name));
+        // A build's sizes come from a profile, which names more than a model may have.
+        let given = self.options.sizes.iter().filter(|_| !self.options.known_to_compile);
+        let unknown = given.into_iter().find(|(name, _)| !self.parameters.contains(name));
         // A misspelt size explains any other failure. But where every region is refused, the
         // reasons for that say more than a list of no names.
         if let Some((name, _)) = unknown.filter(|_| has_regions) {

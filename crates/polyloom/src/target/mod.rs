@@ -9,6 +9,7 @@ pub mod hierarchy;
 pub mod machine;
 pub mod prices;
 pub mod print;
+pub mod probes;
 pub mod processor;
 pub mod runtime;
 pub mod splice;

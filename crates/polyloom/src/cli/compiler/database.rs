@@ -1,7 +1,7 @@
 //! A file's compiler and flags from `compile_commands.json`.
 
-use super::flags::{self, Flag};
-use super::spellings;
+use super::flags::{self, Flag, Role};
+use super::{launchers, spellings};
 use crate::cli::error::{Attempt, Error, Result};
 use crate::cli::{compiler, paths};
 use crate::files::directory_of;
@@ -15,8 +15,6 @@ use std::path::{Path, PathBuf};
 const PATH_OPTIONS: &str = "-I -F -B -iquote -isystem-after -isystem -idirafter -iprefix -isysroot \
     -iframework -include-pch -include -imacros -ivfsoverlay -specs= --sysroot= --config= --config \
     --embed-dir= -fsanitize-ignorelist= -fsanitize-blacklist= -fplugin=";
-/// These only cache or distribute the work of the compiler that follows them.
-const LAUNCHERS: [&str; 6] = ["ccache", "sccache", "buildcache", "distcc", "icecc", "env"];
 
 /// How a file is compiled.
 pub struct Build {
@@ -37,18 +35,42 @@ pub fn file_at(database: &Path) -> PathBuf {
     if database.is_dir() { database.join("compile_commands.json") } else { database.into() }
 }
 
+impl Entry {
+    fn words(&self) -> Option<Vec<OsString>> {
+        let listed = self.arguments.as_ref().map(|words| words.iter().map(Into::into).collect());
+        listed.or_else(|| compiler::split(self.command.as_ref()?.as_bytes()))
+    }
+}
+
+fn entries(path: &Path) -> Result<Vec<Entry>> {
+    let action = format!("read `{}`", path.display());
+    serde_json::from_slice(&fs::read(path).or_cannot(&action)?).or_cannot(&action)
+}
+
+/// Each C source with the flags to read it by, as they must be spelled in the current directory.
+pub fn sources(database: &Path, is_clang: bool) -> Result<Vec<(PathBuf, Vec<OsString>)>> {
+    let (path, here) = (file_at(database), Path::new(".").canonicalize().ok());
+    let source = |entry: Entry| {
+        let directory = directory_of(&path).join(&entry.directory);
+        let directory = if directory.canonicalize().ok() == here { PathBuf::new() } else { directory };
+        let words = spellings::normalize(&entry.words()?, &directory, || is_clang);
+        let all = flags::classify(&words);
+        let is_own = |it: &&Flag| it.role == Role::Source && Path::new(it.name).file_name() == entry.file.file_name();
+        let file = directory.join(all.iter().find(is_own)?.name);
+        let words = flags::for_reading(&words);
+        Some((file, flags::classify(&words).iter().flat_map(|flag| anchored(flag, &directory)).collect()))
+    };
+    Ok(entries(&path)?.into_iter().filter_map(source).collect())
+}
+
 /// The first command for `source`. Its compiler gives way only to `$POLYLOOM_CC`.
 pub fn build_of(source: &Path, database: &Path) -> Result<Build> {
     let path = file_at(database);
     let action = format!("read `{}`", path.display());
-    let entries: Vec<Entry> =
-        serde_json::from_slice(&fs::read(&path).or_cannot(&action)?).or_cannot(&action)?;
-    for entry in entries {
+    for entry in entries(&path)? {
         let directory = directory_of(&path).join(&entry.directory);
         if paths::same_file(&directory.join(&entry.file), source) {
-            let listed = entry.arguments.map(|words| words.into_iter().map(Into::into).collect());
-            let words = listed.or_else(|| compiler::split(entry.command?.as_bytes()));
-            let words = words.ok_or("its entry has no valid command").or_cannot(&action)?;
+            let words = entry.words().ok_or("its entry has no valid command").or_cannot(&action)?;
             let compiler = match compiler::named_by("POLYLOOM_CC")? {
                 Some(named) => named,
                 None => compiler_of(&words, &directory, &path)?,
@@ -69,9 +91,7 @@ fn compiler_of(command: &[OsString], directory: &Path, database: &Path) -> Resul
     let is_assignment = |word: &OsString| {
         word.as_bytes().iter().take_while(|&&byte| byte != b'/').any(|&byte| byte == b'=')
     };
-    let is_launcher = |word: &OsString| {
-        Path::new(word).file_name().is_some_and(|name| LAUNCHERS.iter().any(|it| name == *it))
-    };
+    let is_launcher = |word: &OsString| launchers::is_one(word) || Path::new(word).ends_with("env");
     let leading = command.iter().take_while(|it| {
         is_assignment(it) && !it.as_bytes().starts_with(b"-") || compiler::may_be_program(it)
     });
@@ -102,7 +122,7 @@ fn is_clang(command: &[OsString], compiler: &[OsString]) -> bool {
 }
 
 /// The flag as it must be spelled outside the `directory` that it was written for.
-fn anchored(flag: &Flag, directory: &Path) -> Vec<OsString> {
+pub fn anchored(flag: &Flag, directory: &Path) -> Vec<OsString> {
     let mut words = flag.words.to_vec();
     let starts = |option: &&str| flag.name.as_bytes().starts_with(option.as_bytes());
     let (Some(option), Some(last)) = (PATH_OPTIONS.split(' ').find(starts), words.last_mut())

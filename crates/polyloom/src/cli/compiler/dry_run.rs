@@ -19,6 +19,7 @@ const RESTRICTIONS: [(&str, &str); 8] = [
 ];
 
 /// The words of the commands that it would run. A compiler that has no `-###` gives none.
+#[derive(Debug)]
 pub struct DryRun(Vec<OsString>);
 
 impl DryRun {

@@ -166,6 +166,20 @@ pub fn can_be_checked_apart(arguments: &[OsString]) -> bool {
     flags.iter().any(|flag| is_among(flag.name, "-c -S")) && !flags.iter().any(needs_compiling)
 }
 
+/// The value of the last of an option, joined to it or not.
+pub fn value<'a>(arguments: &'a [OsString], option: &str) -> Option<&'a OsStr> {
+    classify(arguments).into_iter().rev().find_map(|flag| flag.value(option))
+}
+
+impl<'a> Flag<'a> {
+    /// Absent for another option, and for one without a value.
+    pub fn value(&self, option: &str) -> Option<&'a OsStr> {
+        let joined = self.name.as_bytes().strip_prefix(option.as_bytes())?;
+        let apart = self.words.last().map(OsString::as_os_str).filter(|last| *last != self.name);
+        if joined.is_empty() { apart } else { Some(OsStr::from_bytes(joined)) }
+    }
+}
+
 fn makes_warnings_fatal(word: &OsStr) -> bool {
     word.as_bytes().starts_with(b"-Werror") || word == "-pedantic-errors"
 }

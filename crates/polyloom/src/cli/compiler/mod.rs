@@ -8,6 +8,7 @@
 pub mod database;
 pub mod dry_run;
 pub mod flags;
+pub mod launchers;
 pub mod response_files;
 mod spellings;
 pub mod stack_limits;

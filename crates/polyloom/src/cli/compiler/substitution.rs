@@ -3,7 +3,8 @@
 //! The temporary directory has a random name, so a trace would make the product differ from run to
 //! run. clang is given an overlay, and never sees that name. gcc compiles a stand-in under maps of
 //! file names. Where it would ignore the maps, it first preprocesses the stand-in, and the names in
-//! that text are put right.
+//! that text are put right. So does either compiler behind ccache or distcc, which can then recognize the
+//! text, and need nothing else to compile it.
 
 use super::dry_run::DryRun;
 use super::flags::{self, Role};
@@ -35,9 +36,10 @@ impl Substitution {
         words: &[OsString],
         texts: &Texts,
         dry_run: &DryRun,
+        is_launched: bool,
         compile: impl Fn(&[OsString]) -> Result<Execution>,
     ) -> Result<Substitution> {
-        if dry_run.is_clang() {
+        if dry_run.is_clang() && !is_launched {
             return Substitution::by_overlay(words, texts, dry_run);
         }
         let (mut new, mut renamings, mut stand_ins) = (Vec::new(), Vec::new(), Vec::new());
@@ -51,9 +53,13 @@ impl Substitution {
                 new.extend_from_slice(flag.words);
                 continue;
             };
-            let stand_in = StandIn::new(flag.name.as_ref(), code).or_cannot(WRITE_TEMPORARY)?;
+            let mut stand_in = StandIn::new(flag.name.as_ref(), code).or_cannot(WRITE_TEMPORARY)?;
             // A map cannot lead to a name with `=` in it.
-            if dry_run.records_file_names() || flag.name.as_bytes().contains(&b'=') {
+            if is_launched && flag.language == "none" {
+                preprocess(&stand_in, words, dry_run, &compile)?;
+                stand_in.mark_as_preprocessed().or_cannot(WRITE_TEMPORARY)?;
+                new.extend(dry_run.is_clang().then(|| "-Qunused-arguments".into()));
+            } else if is_launched || dry_run.records_file_names() || flag.name.as_bytes().contains(&b'=') {
                 preprocess(&stand_in, words, dry_run, &compile)?;
                 new.extend(["-x", "cpp-output"].map(OsString::from));
                 is_language_changed = true;

@@ -2,7 +2,6 @@
 
 use crate::cli::compiler;
 use crate::files::scratch::Scratch;
-use std::env;
 use std::ffi::OsString;
 use std::path::{self, PathBuf};
 
@@ -24,16 +23,8 @@ impl Clocks {
     }
 
     /// The variables under which each reading of a clock is about `step` seconds after the last.
-    pub fn variables(&self, step: u32) -> Vec<OsString> {
-        let extended = |name: &str, own: OsString| {
-            let others = env::var_os(name).unwrap_or_default();
-            OsString::from_iter([name.into(), "=".into(), own, ":".into(), others])
-        };
-        vec![
-            format!("POLYLOOM_CLOCK_STEP={step}").into(),
-            extended("LD_PRELOAD", self.library.clone().into()),
-            // The address sanitizer would refuse to be loaded after another library.
-            extended("ASAN_OPTIONS", "verify_asan_link_order=0".into()),
-        ]
+    pub fn variables(&self, step: u32) -> Vec<(OsString, OsString)> {
+        let own = ("POLYLOOM_CLOCK_STEP".into(), step.to_string().into());
+        super::preloaded(&self.library).into_iter().chain([own]).collect()
     }
 }

@@ -28,12 +28,14 @@ pub struct Arguments {
 pub fn measured(
     program: &Path,
     arguments: &[OsString],
-    variables: &[OsString],
+    variables: &[(OsString, OsString)],
     limit: Option<Duration>,
 ) -> Result<Execution> {
     let mut command = Command::new(env::current_exe().or_cannot("find polyloom itself")?);
     command.arg("measure").args(limit.map(|limit| format!("--limit={}", limit.as_secs_f64())));
-    command.args(variables.iter().flat_map(|variable| ["--variable".as_ref(), &**variable]));
+    for (name, value) in variables {
+        command.arg("--variable").arg([&**name, value].join(OsStr::new("=")));
+    }
     command.arg(program).arg("--").args(arguments);
     let run = process::run(&mut command, None).or_cannot("run the program")?;
     let run = run.or_fail("cannot run the program")?;

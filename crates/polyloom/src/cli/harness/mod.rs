@@ -5,14 +5,14 @@
 //! `reference`, and another version must end alike and print the same, apart from what also varies
 //! between runs of the original. Whatever could not be compared is told to the user.
 
-mod clocks;
-mod comparison;
+pub mod clocks;
+pub mod comparison;
 mod driver;
 pub mod measure;
 pub mod program;
 pub mod reference;
 pub mod runner;
-mod tolerance;
+pub mod tolerance;
 
 use super::compiler::flags;
 use super::error::{Error, Result, warn};
@@ -26,7 +26,9 @@ use clocks::Clocks;
 use program::{Builder, Invocation, Program};
 use runner::Runner;
 use std::cell::OnceCell;
-use std::ffi::OsString;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::time::Duration;
 use tolerance::Tolerance;
 
@@ -47,7 +49,7 @@ pub struct Arguments {
     timeout: Option<Duration>,
     /// With --reassociate or flags such as -Ofast, the relative difference that printed numbers may show
     #[arg(long, value_name = "RATIO", default_value_t)]
-    tolerance: Tolerance,
+    pub tolerance: Tolerance,
     #[command(flatten)]
     driver: driver::Arguments,
     #[command(flatten)]
@@ -170,4 +172,13 @@ impl Runs {
 
 pub fn difference(context: &str, how: &str) -> Error {
     Error::with_note(&format!("the results differ{context}"), how)
+}
+
+/// The variables under which programs load a `library` before all others.
+pub fn preloaded(library: &Path) -> [(OsString, OsString); 2] {
+    let extended = |name: &str, own: &OsStr| {
+        (name.into(), OsString::from_iter([own, ":".as_ref(), &env::var_os(name).unwrap_or_default()]))
+    };
+    // The address sanitizer would refuse to be loaded after another library.
+    [extended("LD_PRELOAD", library.as_ref()), extended("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref())]
 }

@@ -1,21 +1,24 @@
 //! The file in which `tune` saves each region's choices, and which `--plan` replays.
 //!
 //! It holds options and no code. An entry names its region by the function and a fingerprint of the
-//! region's tokens, so it survives changes of layout. One that no longer fits is an error, and is
-//! never dropped in silence. See `docs/tuning.md`.
+//! region's tokens, so it survives changes of layout. One that no longer fits is never dropped in
+//! silence. Format 1 is the plan of one file, and format 2 that of a `project`. See `docs/tuning.md`.
 
+pub mod project;
 #[cfg(test)]
 mod tests;
 
 use super::error::{Attempt, Error, Result};
 use super::input::read_source;
 use crate::diag::Span;
+use crate::options::Options;
 use crate::options::choices::{Choices, RegionKey};
 use crate::report::diagnostic::Diagnostic;
 use crate::report::document::{RegionReport, Report, Status};
 use crate::report::source::{SourceFile, printable};
 use annotate_snippets::Level;
 use itertools::Itertools;
+use project::ProjectPlan;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -77,7 +80,19 @@ fn name_of(source: &Path) -> Option<String> {
 
 pub struct PlanFile {
     saved: Saved,
-    document: Document,
+    content: Content,
+}
+
+enum Content {
+    File(Document),
+    Project(ProjectPlan),
+}
+
+/// A build changes its directory, so a relative `path` is also looked for above that, and above the `source`.
+pub fn locate(path: &Path, source: &Path) -> PathBuf {
+    let starts = [Path::new("."), source].map(|it| it.canonicalize().unwrap_or_default());
+    let others = starts.iter().flat_map(|it| it.ancestors()).map(|it| it.join(path));
+    [path.to_owned()].into_iter().chain(others).find(|it| it.exists()).unwrap_or(path.into())
 }
 
 /// The file as it was read, for messages.
@@ -94,9 +109,10 @@ impl PlanFile {
     fn parse(saved: Saved) -> Result<PlanFile> {
         // The version comes first, since a later format may have keys that this one refuses.
         let Version { format } = saved.deserialize()?;
-        if *format.get_ref() != FORMAT {
-            let title =
-                format!("the plan has format {format}, and this polyloom reads format {FORMAT}");
+        if *format.get_ref() == project::FORMAT {
+            return Ok(PlanFile { content: Content::Project(saved.deserialize()?), saved });
+        } else if *format.get_ref() != FORMAT {
+            let title = format!("the plan has format {format}, and this polyloom reads formats {FORMAT} and {}", project::FORMAT);
             let help = format!("use a later polyloom, or {TUNE_AGAIN}");
             return Err(saved.error(format.span(), &title, "", &help));
         }
@@ -105,28 +121,55 @@ impl PlanFile {
             let title = "the plan has two entries for one region";
             return Err(saved.error(repeated.fingerprint.span(), title, "", "remove one of them"));
         }
-        Ok(PlanFile { saved, document })
+        Ok(PlanFile { saved, content: Content::File(document) })
     }
 
     pub fn path(&self) -> &Path {
         &self.saved.path
     }
 
-    /// Whether the plan names the file at `source`, or no file at all.
+    pub fn project(&self) -> Option<&ProjectPlan> {
+        if let Content::Project(plan) = &self.content { Some(plan) } else { None }
+    }
+
+    /// Those of the plan of one file.
+    fn entries(&self) -> &[Entry] {
+        if let Content::File(document) = &self.content { &document.entries } else { &[] }
+    }
+
+    /// Whether the plan names the file at `source`, or is for any file.
     pub fn is_for(&self, source: &Path) -> bool {
-        self.document.file.is_none() || self.document.file == name_of(source)
+        !matches!(&self.content, Content::File(Document { file: file @ Some(_), .. }) if *file != name_of(source))
     }
 
-    pub fn choices(&self) -> BTreeMap<RegionKey, Choices> {
-        self.document.entries.iter().map(|entry| (entry.key(), entry.choices.clone())).collect()
+    fn choices(&self) -> BTreeMap<RegionKey, Choices> {
+        self.entries().iter().map(|entry| (entry.key(), entry.choices.clone())).collect()
     }
 
-    /// Fails unless every entry was carried out in the run that `report` tells of.
+    pub fn apply(&self, source: &Path, options: &mut Options) {
+        match self.project() {
+            Some(plan) => plan.apply(source, options),
+            None => options.by_region = self.choices(),
+        }
+    }
+
+    /// A line for each entry that was not carried out on the `regions` of a source.
+    pub fn remarks(&self, source: &Path, regions: &[RegionReport]) -> String {
+        let keys = self.project().map_or_else(|| self.choices().into_keys().collect(), |it| it.expected(source));
+        let remark = |key: RegionKey| {
+            let misfit = misfit(&key, &regions.iter().filter(|it| it.function == key.function).collect_vec())?;
+            let (source, plan) = (source.display(), self.path().display());
+            Some(format!("{source}: `{plan}` no longer fits `{}`, which gets the default choices: {misfit}; {TUNE_AGAIN}\n", key.function))
+        };
+        printable(&keys.into_iter().filter_map(remark).unique().join(""))
+    }
+
+    /// Fails unless every entry for one file was carried out in the run that `report` tells of.
     pub fn require_followed(&self, report: &Report) -> Result<()> {
         let by_function = report.regions.iter().into_group_map_by(|region| &region.function);
-        for entry in &self.document.entries {
+        for entry in self.entries() {
             let neighbours = by_function.get(&entry.function).map_or(&[][..], Vec::as_slice);
-            if let Some(misfit) = misfit(entry, neighbours) {
+            if let Some(misfit) = misfit(&entry.key(), neighbours) {
                 let title = "the plan no longer fits the source";
                 return Err(self.saved.error(entry.fingerprint.span(), title, &misfit, TUNE_AGAIN));
             }
@@ -136,11 +179,11 @@ impl PlanFile {
 }
 
 /// Why `entry` was not carried out on one of its function's `regions`.
-fn misfit(entry: &Entry, regions: &[&RegionReport]) -> Option<String> {
+fn misfit(entry: &RegionKey, regions: &[&RegionReport]) -> Option<String> {
     let function = &entry.function;
     let (own, others): (Vec<&RegionReport>, Vec<_>) = regions
         .iter()
-        .partition(|region| region.fingerprint.as_ref() == Some(entry.fingerprint.get_ref()));
+        .partition(|region| region.fingerprint.as_ref() == Some(&entry.fingerprint));
     if regions.is_empty() {
         return Some(format!("there is no function `{function}` with a region"));
     }

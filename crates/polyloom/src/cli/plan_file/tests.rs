@@ -9,7 +9,7 @@ fn parse(bytes: impl Into<Vec<u8>>) -> Result<PlanFile> {
 }
 
 fn options_of(plan: &PlanFile, function: &str) -> Options {
-    let entry = plan.document.entries.iter().find(|entry| entry.function == function);
+    let entry = plan.entries().iter().find(|entry| entry.function == function);
     entry.unwrap().choices.apply(&Options::default())
 }
 

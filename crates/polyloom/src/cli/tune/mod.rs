@@ -7,7 +7,7 @@
 //! builds the candidates, and `trial` runs them against the original.
 
 mod search;
-mod space;
+pub mod space;
 #[cfg(test)]
 mod tests;
 mod trial;
@@ -17,6 +17,7 @@ use super::error::{Error, Result};
 use super::input::Input;
 use super::paths::require_distinct;
 use super::plan_file::{self, PlanFile};
+use super::project::{self, profile::{BUILD_HELP, Forms, RUN_HELP}};
 use super::values::seconds;
 use super::{harness, output};
 use crate::options::choices::{Choices, RegionKey};
@@ -25,6 +26,7 @@ use crate::report::source::printable;
 use crate::report::summary::Detail;
 use itertools::Itertools;
 use search::{Found, Search};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -36,20 +38,56 @@ const CANNOT_TIME: &str = "`tune` times programs, so run it on the target itself
 
 #[derive(clap::Args)]
 #[group(id = "tune")]
+#[command(mut_arg("file", |file| file.required(false).required_unless_present("build")))]
 pub struct Arguments {
+    #[arg(long, value_name = "COMMAND", help = BUILD_HELP, requires = "run")]
+    build: Option<OsString>,
+    #[arg(long, value_name = "COMMAND", help = RUN_HELP, requires = "build")]
+    run: Option<OsString>,
+    /// With --run, also compare this file that the program writes
+    #[arg(long, value_name = "FILE", requires = "build")]
+    compare: Vec<PathBuf>,
+    #[command(flatten)]
+    forms: Forms,
     /// How long to take, builds included
     #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "60")]
     budget: Duration,
-    /// Where to write the choices; - is standard output [default: the C file's name with .plan]
+    /// Where to write the choices; - is standard output [default: the C file's name with .plan, or polyloom.plan]
     #[arg(short, long, value_name = "FILE.plan")]
     output: Option<PathBuf>,
     #[command(flatten)]
     program: harness::Arguments,
 }
 
+/// The options that go with `--build`. A project's builds take all others from `$POLYLOOM_FLAGS`.
+const FOR_PROJECTS: [&str; 9] = ["build", "run", "compare", "json", "html", "budget", "output", "tolerance", "quiet"];
+
+pub fn with_conflicts(command: clap::Command) -> clap::Command {
+    let ids = command.get_arguments().map(|it| it.get_id().clone());
+    let others = ids.filter(|id| !FOR_PROJECTS.contains(&id.as_str())).collect_vec();
+    let command = command.mut_arg("build", |it| it.conflicts_with_all(others));
+    ["json", "html"].into_iter().fold(command, |command, id| command.mut_arg(id, |it| it.requires("build")))
+}
+
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let Some((build, run)) = arguments.build.as_ref().zip(arguments.run.as_ref()) else { return tune_file(arguments) };
+    project::tune::run(&project::tune::Request {
+        commands: [build, run],
+        budget: arguments.budget,
+        output: arguments.output.as_deref().unwrap_or("polyloom.plan".as_ref()),
+        compared: &arguments.compare,
+        tolerance: arguments.program.tolerance,
+        forms: &arguments.forms,
+        is_quiet: arguments.program.input.is_quiet(),
+    })
+}
+
+fn tune_file(arguments: &Arguments) -> Result<ExitCode> {
     let start = Instant::now();
     let (mut input, mut builder) = arguments.program.load(None, CANNOT_TIME)?;
+    if input.plan.as_ref().is_some_and(|plan| plan.project().is_some()) {
+        return Err(Error::with_help("that is the plan of a project", "tune it with --build and --run"));
+    }
     if input.options.schedule.is_some() || input.options.transform.is_some() {
         let help = "`polyloom check` times an order of your own";
         return Err(Error::with_help("`tune` takes no --schedule or --transform", help));

@@ -8,6 +8,7 @@ use crate::cli::error::{Attempt, Error, Result, warn};
 use crate::cli::harness::program::{Builder, Program};
 use crate::cli::input::Input;
 use crate::cli::output;
+use crate::cli::process::Interruption;
 use crate::diag::Gain;
 use crate::options::Options;
 use crate::options::choices::{Choices, RegionKey};
@@ -17,11 +18,8 @@ use crate::report::document::{RegionReport, Report, Status};
 use crate::report::source::printable;
 use crate::report::summary::Detail;
 use indicatif::{ProgressBar, ProgressStyle};
-use signal_hook::consts::{SIGINT, SIGTERM};
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 /// A step may take this long plus a multiple of what it took for the default.
@@ -60,8 +58,7 @@ pub struct Workshop<'a> {
     progress: ProgressBar,
     speed_up: f64,
     tally: Tally,
-    /// The number of the signal that asked for an end, or 0.
-    signal: Arc<AtomicUsize>,
+    interruption: Interruption,
     /// A failure of the default, after which no comparison means anything.
     fatal: Option<Error>,
 }
@@ -91,7 +88,7 @@ impl<'a> Workshop<'a> {
             progress: ProgressBar::hidden(),
             speed_up: 1.0,
             tally: Tally::default(),
-            signal: Arc::default(),
+            interruption: Interruption::default(),
             fatal: None,
         }
     }
@@ -113,10 +110,7 @@ impl<'a> Workshop<'a> {
 
     /// From here on Ctrl-C only ends the search, and a terminal shows a bar.
     pub fn open(&mut self, budget: Duration) -> Result<()> {
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_usize(signal, Arc::clone(&self.signal), signal as usize)
-                .or_cannot("listen for Ctrl-C")?;
-        }
+        self.interruption = Interruption::listen().or_cannot("listen for Ctrl-C")?;
         if self.input.detail != Detail::Warnings {
             let style = ProgressStyle::with_template("{bar:24} {prefix} {wide_msg}");
             self.progress = ProgressBar::new(budget.as_millis().try_into().unwrap_or(u64::MAX))
@@ -129,8 +123,7 @@ impl<'a> Workshop<'a> {
     pub fn close(self) -> Result<(Tally, Option<u8>)> {
         self.progress.finish_and_clear();
         self.trial.tell_omissions();
-        let signal = Some(self.signal.load(Ordering::SeqCst) as u8).filter(|&signal| signal != 0);
-        self.fatal.map_or(Ok((self.tally, signal)), Err)
+        self.fatal.map_or(Ok((self.tally, self.interruption.signal())), Err)
     }
 
     fn update(&self, name: Option<&str>) {
@@ -203,7 +196,7 @@ impl Laboratory for Workshop<'_> {
     }
 
     fn is_interrupted(&self) -> bool {
-        self.signal.load(Ordering::SeqCst) != 0 || self.fatal.is_some()
+        self.interruption.signal().is_some() || self.fatal.is_some()
     }
 
     fn build(&mut self, choices: &[Choices]) -> Option<Candidate> {

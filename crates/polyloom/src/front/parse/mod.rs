@@ -10,6 +10,8 @@ mod specifiers;
 mod statements;
 mod text;
 
+pub use items::{Item, split as items};
+
 use super::constant::Evaluator;
 use super::preprocess::{Extent, FileKind, Stream};
 use super::target::Target;
@@ -18,7 +20,6 @@ use crate::ir::program::{Binding, Entity, EntityKind, Program, Unparsed};
 use crate::ir::region::SymbolId;
 use crate::ir::tree::Expr;
 use crate::ir::types::{Type, TypeKind};
-use items::Item;
 use lang_c::ast::ExternalDeclaration;
 use lang_c::span::Span;
 use std::collections::HashMap;

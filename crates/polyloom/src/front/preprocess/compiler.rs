@@ -30,7 +30,10 @@ pub fn preprocess(
         true => Ok(output.stdout),
         false => Err(first_error(&output, path, file)),
     };
-    let expand = || run(&input.path, &["-E", "-dD"], options);
+    // Tokens that are copied to another file must have the true values of `__FILE__`.
+    let renamings = options.is_for_import.then(|| input.renamings(&options.flags));
+    let flags = options.flags.iter().cloned().chain(renamings.into_iter().flatten()).collect();
+    let expand = || run(&input.path, &["-E", "-dD"], &Options { flags, ..options.clone() });
     if is_saved && options.known_to_compile {
         return Ok(Preprocessed { text: succeeded(expand()?)?, _input: input });
     }

@@ -15,6 +15,7 @@
 //! | `scalars` | `gap[0]`, `gap[1]` | a variable for each |
 //! | `sinking` | `sum = 0; if (j != i) { … }` | `if (j != i) { sum = 0; … }` |
 //! | `reroll` | unrolled and tiled loops | the plain nest |
+//! | `pins` | `x[i * step]`, where a profile has seen `step == 1` | `x[i]` |
 //! | `phases` | `phase += step` | `phase = start + i * step` |
 //! | `products` | `e = a[k]; for (j …) c[j] += e * b[j]` | `c[j] += a[k] * b[j]` |
 //! | `collapse` | `x[(s * m + p) * w + k]` in a product | `x[q * w + k]` |
@@ -44,6 +45,7 @@ mod invariants;
 mod liveness;
 mod lookups;
 mod phases;
+mod pins;
 mod products;
 mod reroll;
 mod rings;
@@ -100,12 +102,13 @@ struct Pass<'a> {
 }
 
 impl Unit {
-    /// Absent if the region is canonical as it stands.
-    pub fn canonical(&self, source: &Region) -> Option<Region> {
+    /// Absent if the region is canonical as it stands. Some of its variables may be taken for `constants`.
+    pub fn canonical(&self, source: &Region, constants: &BTreeMap<String, i64>) -> Option<Region> {
         let overflows = source.dialect.signed_wraps || source.dialect.overflow_traps;
         (!overflows && source.count_loops() > 0).then_some(())?;
         let (mut pass, mut body) = (Pass::new(self, source), source.body.clone());
         body.iter_mut().for_each(edit::brace);
+        pins::run(&mut pass, &mut body, constants);
         for rule in [
             byte_strides::run,
             do_loops::run,

@@ -9,6 +9,7 @@ mod graph;
 mod layers;
 mod live;
 mod plans;
+pub mod project;
 mod spaces;
 mod svg;
 mod tiles;
@@ -41,6 +42,20 @@ pub fn page(report: &Report, file: SourceFile) -> String {
     let regions = report.regions.iter().enumerate().map(region).collect_vec();
     let path = printable(&file.path.to_string_lossy());
     let most_statements = report.regions.iter().map(|region| region.statements.len()).max();
+    let body = html! {
+        (svg::arrowheads())
+        header {
+            p.quiet { "What polyloom does with" }
+            h1 { (path) }
+            @if regions.is_empty() { p { "This file has no loops to optimize." } }
+            @if regions.len() > 1 { (contents(&regions)) }
+        }
+        main { @for region in &regions { (section(region)) } }
+    };
+    document(&path, statement_rules(most_statements.unwrap_or(0)), body)
+}
+
+fn document(title: &str, rules: Markup, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -48,19 +63,10 @@ pub fn page(report: &Report, file: SourceFile) -> String {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content=(POLICY);
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (path) " – polyloom" }
-                style { (PreEscaped(STYLE)) (statement_rules(most_statements.unwrap_or(0))) }
+                title { (title) " – polyloom" }
+                style { (PreEscaped(STYLE)) (rules) }
             }
-            body {
-                (svg::arrowheads())
-                header {
-                    p.quiet { "What polyloom does with" }
-                    h1 { (path) }
-                    @if regions.is_empty() { p { "This file has no loops to optimize." } }
-                    @if regions.len() > 1 { (contents(&regions)) }
-                }
-                main { @for region in &regions { (section(region)) } }
-            }
+            body { (body) }
         }
     };
     page.into_string() + "\n"

@@ -25,6 +25,7 @@ use std::rc::Rc;
 pub struct Heading {
     pub function: String,
     pub line: usize,
+    pub span: Span,
     pub marked: bool,
     /// Absent for loops that could not be read.
     pub fingerprint: Option<String>,
@@ -126,7 +127,8 @@ impl<'a> Selector<'a> {
     }
 
     fn key(&self, region: &Region) -> RegionKey {
-        RegionKey { function: region.function.clone(), fingerprint: self.unit.fingerprint(region) }
+        let function = self.options.imported.original(&region.function).into();
+        RegionKey { function, fingerprint: self.unit.fingerprint(region) }
     }
 
     /// The next region with its decision. It fails where a user's schedule cannot be followed.
@@ -168,8 +170,9 @@ impl<'a> Selector<'a> {
     fn decide(&mut self, next: Result<Task, Unread>) -> Result<Option<(Heading, Decision)>, Fault> {
         let mut task = match next {
             Ok(task) => task,
-            Err(Unread { function, line, marked, refusal }) => {
-                let heading = Heading { function, line, marked, ..Heading::default() };
+            Err(Unread { function, line, span, marked, refusal }) => {
+                let function = self.options.imported.original(&function).into();
+                let heading = Heading { function, line, span, marked, ..Heading::default() };
                 return Ok(Some((heading, Decision::Refused { refusal, is_internal: false })));
             }
         };
@@ -184,6 +187,7 @@ impl<'a> Selector<'a> {
         let heading = Heading {
             function: key.function,
             line: region.line,
+            span: region.span,
             // A part that is tried again in parts of its own earns no warning.
             marked: if outcome.is_ok() { task.lineage.is_marked } else { region.marked },
             fingerprint: Some(key.fingerprint),
@@ -214,8 +218,11 @@ impl<'a> Selector<'a> {
         }
     }
 
-    /// Absent for a region that the user's plan file leaves as written.
+    /// Absent for a region that the user's plan file or profile leaves as written.
     fn options_for(&self, task: &Task, key: &RegionKey) -> Option<Options> {
+        let (focus, region) = (&self.options.focus, &task.region);
+        let lines = self.unit.presumed_lines(region.line, region.span);
+        (!focus.skips_cold || task.lineage.is_marked || focus.is_hot(&key.function, lines)).then_some(())?;
         let options = match self.options.by_region.get(key) {
             _ if self.scheduled == Some(task.region.span) => {
                 Options { scheduler: Scheduler::User, ..self.options.clone() }
@@ -233,7 +240,8 @@ impl<'a> Selector<'a> {
             it if self.unit.serves_a_hook(&it.function) => Some("the hooks call this function"),
             _ => None,
         };
-        Some(Options { serial, scratchpad_rival, ..options })
+        let selective = options.selective && !focus.functions.contains(&key.function);
+        Some(Options { serial, scratchpad_rival, selective, ..options })
     }
 
     fn outcome(&mut self, task: &mut Task, options: &Options) -> Result<Decision, Stop> {

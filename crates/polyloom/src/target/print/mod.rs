@@ -35,6 +35,7 @@ mod threads;
 mod transfers;
 mod value;
 
+use super::probes::{Event, Site};
 use super::runtime::Prelude;
 use super::splice::Rewrite;
 use crate::loops::{self, Loops};
@@ -58,6 +59,7 @@ pub fn region(
     prelude: &Prelude,
     summary: &str,
     worthwhile: &BreakEven,
+    probed: Option<Site>,
 ) -> Result<Rewrite> {
     let loops = checked.loops();
     let (scop, printer) = (&loops.plan.scop, Printer::new(&loops.indexer, prelude));
@@ -70,7 +72,9 @@ pub fn region(
     guards.conditions.extend(narrow.iter().flat_map(|it| it.conditions(&fast)));
     let fast = Line::guarded(&guards.running, fast);
 
-    let mut code = guards.setup;
+    let heights = loops.plan.root.strip_heights();
+    let mut code = Vec::from_iter(probed.iter().map(|site| probe(&printer, prelude, &heights, site)));
+    code.extend(guards.setup);
     code.extend(done.iter().map(|done| Line::Declare(format!("int {done} = 0;"))));
     match guards.conditions.as_slice() {
         [] => code.extend(fast),
@@ -78,7 +82,7 @@ pub fn region(
     }
     let mut listing = Listing::default();
     listing.lines.push(format!("/* polyloom: {summary} */"));
-    listing.lay_out(&parameters(&printer, &loops.plan.root.strip_heights(), &code), 0);
+    listing.lay_out(&parameters(&printer, &heights, &code), 0);
     listing.lay_out(&code, 0);
     let Listing { mut lines, origins } = listing;
     let fallback = done.is_some() || !guards.conditions.is_empty();
@@ -100,7 +104,7 @@ pub fn region(
         prelude.reserve(&scratchpad.section, ends.max().unwrap_or(1));
     }
     let replaced = loops.plan.replaced_temporaries();
-    Ok(Rewrite { region, lines, origins, fallback, replaced, may_shrink: false, entry_test })
+    Ok(Rewrite { region, lines, origins, fallback, replaced, may_shrink: false, entry_test, probed })
 }
 
 /// The code that runs where the tests pass. If it may yet fail to get its threads or its buffers,
@@ -145,6 +149,13 @@ fn fast_path(
     code.extend(body);
     let code = if let Some(team) = team { team.around(code) } else { code };
     Ok((blocks::around(&printer, &blocks, code, done.as_deref()), done))
+}
+
+fn probe(printer: &Printer, prelude: &Prelude, heights: &[usize], site: &Site) -> Line {
+    let named = printer.indexer.parameters.iter().zip(&printer.scop.parameters).enumerate();
+    let sizes = named.filter(|(at, _)| !heights.contains(at));
+    let sizes = sizes.map(|(_, (name, it))| (it.name.clone(), name.to_string())).collect_vec();
+    Line::Plain(format!("(void){};", site.probe(prelude, Event::Entered, &sizes)))
 }
 
 /// The constants that hold the parameters which `code` uses.

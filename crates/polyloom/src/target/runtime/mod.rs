@@ -10,7 +10,7 @@ use itertools::Itertools;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-const FILES: [&str; 10] = [
+const FILES: [&str; 11] = [
     include_str!("integers.h"),
     include_str!("errors.h"),
     include_str!("heap.h"),
@@ -21,6 +21,7 @@ const FILES: [&str; 10] = [
     include_str!("vectors.h"),
     include_str!("builds.h"),
     include_str!("scratchpad.h"),
+    include_str!("probes.h"),
 ];
 
 /// Each section's names and lines.

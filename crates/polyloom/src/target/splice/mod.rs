@@ -8,10 +8,13 @@ mod hygiene;
 mod mentions;
 mod replacement;
 mod temporaries;
+mod tracing;
 mod twins;
 
+pub use tracing::Tracing;
 pub use twins::EntryTest;
 
+use super::probes::Site;
 use super::runtime::Prelude;
 use crate::diag::Span;
 use crate::front::Unit;
@@ -36,6 +39,7 @@ pub struct Rewrite {
     /// Whether the user wants their declarations and allocations made smaller.
     pub may_shrink: bool,
     pub entry_test: Option<EntryTest>,
+    pub probed: Option<Site>,
 }
 
 impl Rewrite {
@@ -45,9 +49,11 @@ impl Rewrite {
 }
 
 /// `source` with each region replaced by one block, and the definitions that those use before them.
-pub fn splice(source: &[u8], unit: &Unit, prelude: &Prelude, rewrites: &[Rewrite]) -> Vec<u8> {
-    let splicer = Splicer { source, unit, prelude, newline: newline_of(source) };
-    let mut edits = Vec::new();
+pub fn splice(source: &[u8], unit: &Unit, prelude: &Prelude, rewrites: &[Rewrite], tracing: Option<&Tracing>) -> Vec<u8> {
+    let is_traced = tracing.is_some();
+    let splicer = Splicer { source, unit, prelude, newline: newline_of(source), is_traced };
+    let mut edits = tracing.map_or(Vec::new(), |it| splicer.probes(it, rewrites));
+    let probed = edits.iter().map(|edit| Span { end: edit.span.start + 1, ..edit.span }).collect_vec();
     for (number, rewrite) in (1..).zip(rewrites) {
         edits.extend(splicer.replacement(rewrite, number));
         let markers = unit.markers_of(rewrite.region.span).into_iter();
@@ -56,7 +62,7 @@ pub fn splice(source: &[u8], unit: &Unit, prelude: &Prelude, rewrites: &[Rewrite
     }
     edits.extend(splicer.twins(rewrites));
     let code = edits.iter().map(|edit| String::from_utf8_lossy(&edit.text)).join("\n");
-    edits.splice(..0, splicer.definitions(&code, rewrites));
+    edits.splice(..0, splicer.definitions(&code, rewrites, probed));
     let growing = edits.iter().filter(|edit| edit.renumbers);
     let resumptions = growing.flat_map(|edit| unit.resumptions_after(edit.span.start));
     let resumptions = resumptions.unique().collect_vec().into_iter().map(|at| splicer.line_end(at));
@@ -76,6 +82,7 @@ struct Splicer<'a> {
     unit: &'a Unit,
     prelude: &'a Prelude<'a>,
     newline: &'static str,
+    is_traced: bool,
 }
 
 fn point(offset: usize) -> Span {
@@ -164,16 +171,17 @@ impl Splicer<'_> {
         }
     }
 
-    /// Puts the definitions that `code` uses at file scope.
-    fn definitions(&self, code: &str, rewrites: &[Rewrite]) -> Option<Edit> {
+    /// Puts the definitions that `code` uses at file scope, before the regions and what is `probed`.
+    fn definitions(&self, code: &str, rewrites: &[Rewrite], probed: Vec<Span>) -> Option<Edit> {
         let lines = build_checks::definitions(self.prelude, code, rewrites);
         let is_c90 = self.unit.target.is_c90 && !lines.is_empty();
         let lines = if is_c90 { c90::definitions(&lines) } else { lines };
-        let regions = rewrites.iter().map(|rewrite| rewrite.region.span).sorted().collect_vec();
+        let regions = rewrites.iter().map(|rewrite| rewrite.region.span).chain(probed).sorted().collect_vec();
         let after = self.unit.prelude_offset(&regions).filter(|_| !lines.is_empty())?;
         let users = rewrites.iter().map(|rewrite| &*rewrite.region);
-        let lines =
-            hygiene::at_file_scope(self.unit, after, &lines, code, users).join(self.newline);
+        let lines = hygiene::at_file_scope(self.unit, after, &lines, code, users);
+        let nowhere = self.is_traced.then(|| tracing::NOWHERE.to_string());
+        let lines = nowhere.into_iter().chain(lines).join(self.newline);
         let (at, text) = match after {
             0 if self.source.starts_with(b"\xEF\xBB\xBF") => (3, lines + self.newline),
             0 => (0, lines + self.newline),

@@ -4,6 +4,7 @@ use super::temporaries::{self, Shrunk};
 use super::{Edit, Rewrite, Splicer, indentation, point};
 use super::{build_checks, c90, hygiene, mentions};
 use crate::ir::region::Region;
+use crate::target::probes::Event;
 
 impl Splicer<'_> {
     /// Replaces the region, and shrinks the temporaries that it no longer needs. `number` tells
@@ -72,6 +73,7 @@ impl Splicer<'_> {
                 last.push_str(" {");
             }
             lines.push(format!("  {loud} {}", self.prelude.require("PL_ORIGINAL")));
+            lines.extend(self.probe(rewrite, Event::FellBack));
             let closing = self.indented(region, &[format!("  {loud}"), "}".into()], &inner);
             rest = [self.original(region), closing.into()].concat();
         } else {
@@ -90,7 +92,8 @@ impl Splicer<'_> {
     pub(super) fn indented(&self, region: &Region, lines: &[String], margin: &str) -> String {
         let older = self.unit.target.is_c90.then(|| c90::statements(lines));
         let lines = older.as_deref().unwrap_or(lines);
-        self.laid_out(&hygiene::in_region(self.unit, self.prelude, region, lines), margin)
+        let lines = hygiene::in_region(self.unit, self.prelude, region, lines);
+        self.laid_out(&self.numbered(region, lines), margin)
     }
 
     fn laid_out(&self, lines: &[String], margin: &str) -> String {

@@ -7,7 +7,7 @@ use std::process::Command;
 fn spliced(source: &[u8], lines: &[&str]) -> Vec<u8> {
     let unit = Unit::read(Path::new("input.c"), source, &Options::default()).unwrap();
     let rewrite = |region: Region| Rewrite {
-        entry_test: None,
+        entry_test: None, probed: None,
         origins: Vec::new(),
         may_shrink: true,
         replaced: region
@@ -25,7 +25,7 @@ fn spliced(source: &[u8], lines: &[&str]) -> Vec<u8> {
     let is_taken = |name: &str| unit.is_taken(name);
     let prelude = Prelude::new(&is_taken);
     prelude.require("pl_int");
-    splice(source, &unit, &prelude, &rewrites)
+    splice(source, &unit, &prelude, &rewrites, None)
 }
 
 const FALL_BACK: [&str; 3] = ["if ((pl_int)0) {", "  ;", "} else"];

@@ -13,6 +13,7 @@
 use super::{Edit, Rewrite, Splicer, point, temporaries};
 use crate::diag::Span;
 use crate::front::Copyable;
+use crate::target::probes::Event;
 use itertools::Itertools;
 
 /// Where it fails on entry to the function, the region's new loops would not run.
@@ -48,6 +49,7 @@ impl Splicer<'_> {
         let [open, close, out_of_line] =
             ["PL_ORIGINAL", "PL_END_QUIET", "PL_OUT_OF_LINE"].map(|it| self.prelude.require(it));
 
+        let probes = rewrites.iter().filter_map(|it| self.probe(it, Event::TooSmall));
         let Copyable { span, head, brace, ref result, .. } = function;
         let mut renamed = self.inline_edit(head, "");
         renamed.text.extend(format!("static {out_of_line} {result} {twin}").bytes());
@@ -57,7 +59,7 @@ impl Splicer<'_> {
             format!("{}{}", self.newline.repeat(2), self.line_directive(span.start)).as_bytes(),
             &self.source[span.start..brace],
             format!("{{{}", self.newline).as_bytes(),
-            self.indented(region, &[calls.concat(), vec![open]].concat(), "  ").as_bytes(),
+            self.indented(region, &[calls.concat(), probes.collect(), vec![open]].concat(), "  ").as_bytes(),
             self.line_directive(brace).as_bytes(),
             &self.apply(body, markers.map(|marker| self.inline_edit(marker, "")).collect()),
             format!("{0}  {close}{0}}}", self.newline).as_bytes(),
