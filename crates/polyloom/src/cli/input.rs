@@ -59,8 +59,8 @@ impl Arguments {
         self.compile_commands.is_some()
     }
 
-    pub fn is_quiet(&self) -> bool {
-        self.settings.detail() == Some(Detail::Warnings)
+    pub fn detail(&self) -> Option<Detail> {
+        self.settings.detail()
     }
 
     pub fn load(&self) -> Result<Input> {
@@ -133,7 +133,9 @@ impl Input {
         let optimized = pipeline::optimize(&self.path, &self.source, &self.options)
             .map_err(|fault| self.error(&fault))?;
         match &self.plan {
-            Some(plan) if plan.project().is_some() => output::tell(&plan.remarks(&self.path, &optimized.report.regions)),
+            Some(plan) if plan.project().is_some() => {
+                output::tell(&plan.remarks(&self.path, &optimized.report.regions))
+            }
             plan => plan.iter().try_for_each(|plan| plan.require_followed(&optimized.report))?,
         }
         Ok(optimized)

@@ -1,7 +1,9 @@
 //! Running a program to its end, with its output, time and memory. The tests and the benchmark use
 //! this too.
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid,
+};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::fs::File;
@@ -95,13 +97,22 @@ pub fn run_reading(
 }
 
 /// As `run`, for a command that starts others. They all end with it, also on an `interruption`.
-pub fn run_group(command: &mut Command, limit: Option<Duration>, interruption: &Interruption) -> io::Result<Execution> {
+pub fn run_group(
+    command: &mut Command,
+    limit: Option<Duration>,
+    interruption: &Interruption,
+) -> io::Result<Execution> {
     captured(command.stdin(Stdio::null()).process_group(0), limit, Some(interruption))
 }
 
-fn captured(command: &mut Command, limit: Option<Duration>, group: Option<&Interruption>) -> io::Result<Execution> {
+fn captured(
+    command: &mut Command,
+    limit: Option<Duration>,
+    group: Option<&Interruption>,
+) -> io::Result<Execution> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let usage = watch(command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?), limit, group)?;
+    let usage =
+        watch(command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?), limit, group)?;
     Ok(Execution { usage, stdout: contents(stdout)?, stderr: contents(stderr)? })
 }
 
@@ -110,14 +121,19 @@ pub fn supervise(command: &mut Command, limit: Option<Duration>) -> io::Result<U
     watch(command, limit, None)
 }
 
-fn watch(command: &mut Command, limit: Option<Duration>, group: Option<&Interruption>) -> io::Result<Usage> {
+fn watch(
+    command: &mut Command,
+    limit: Option<Duration>,
+    group: Option<&Interruption>,
+) -> io::Result<Usage> {
     let start = Instant::now();
     let mut child = command.spawn()?;
     let pid = Pid::from_child(&child);
     let (elapsed, killed) = std::thread::scope(|scope| {
         let (running, ended) = mpsc::channel();
         let limit = limit.or(group.map(|_| Duration::MAX));
-        let watchdog = limit.map(|limit| scope.spawn(move || kill_after(pid, limit, group, &ended)));
+        let watchdog =
+            limit.map(|limit| scope.spawn(move || kill_after(pid, limit, group, &ended)));
         // The child is not reaped here, so its id cannot be reused while the watchdog lives.
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
         let waited = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options));
@@ -136,7 +152,12 @@ fn watch(command: &mut Command, limit: Option<Duration>, group: Option<&Interrup
 }
 
 /// Counts ticks, not the clock, so that time spent suspended is not held against the program.
-fn kill_after(pid: Pid, limit: Duration, group: Option<&Interruption>, ended: &mpsc::Receiver<()>) -> bool {
+fn kill_after(
+    pid: Pid,
+    limit: Duration,
+    group: Option<&Interruption>,
+    ended: &mpsc::Receiver<()>,
+) -> bool {
     let goes_on = |wait| ended.recv_timeout(wait) == Err(RecvTimeoutError::Timeout);
     let ticks = 0..=limit.as_millis() / TICK.as_millis();
     if !ticks.take_while(|_| group.is_none_or(|it| it.signal().is_none())).all(|_| goes_on(TICK)) {

@@ -65,7 +65,15 @@ impl Grid {
         let kin = if is_pipeline { kin(scop)? } else { (0..typical.len()).collect() };
         let is_open = |at: &usize| scop.parameters[*at].known_value.is_none();
         let windows = super::windows::parameters(scop)?.into_iter().filter(is_open).collect();
-        let mut grid = Grid { sizes: Vec::new(), sides, points: Vec::new(), typical, real: None, kin, windows };
+        let mut grid = Grid {
+            sizes: Vec::new(),
+            sides,
+            points: Vec::new(),
+            typical,
+            real: None,
+            kin,
+            windows,
+        };
         for (at, extent) in nests.iter().flatten().enumerate() {
             let size = grid.size(scop, extent, are_final)?;
             grid.sizes.extend(Some(size).filter(|it| at < sides || it.driver.is_some()));
@@ -79,7 +87,8 @@ impl Grid {
     pub fn favour(&mut self, scop: &Scop, seen: &BTreeMap<String, i64>) {
         let value = |at: usize| seen.get(&scop.parameters[at].name).map(|&it| it as f64);
         if self.drivers().any(|(_, it)| value(it.parameter).is_some()) {
-            let point = self.typical.iter().enumerate().map(|(at, usual)| value(at).unwrap_or(*usual));
+            let point =
+                self.typical.iter().enumerate().map(|(at, usual)| value(at).unwrap_or(*usual));
             self.real = Some(self.points.len());
             self.points.extend(vec![point.collect(); self.points.len()]);
         }

@@ -21,9 +21,10 @@ impl Unit {
         let first = *loops.first()?;
         let start = first.extent.start;
         let is_bare = stream.pragmas_in(first.extent).iter().all(|it| it.before != start);
-        let is_within_others = stream.pragmas.iter().any(|it| {
-            it.before <= start && it.words.iter().any(|word| word.is("collapse"))
-        });
+        let is_within_others = stream
+            .pragmas
+            .iter()
+            .any(|it| it.before <= start && it.words.iter().any(|word| word.is("collapse")));
         (is_bare && !is_within_others && stream.is_boundary(start)).then_some(())?;
 
         let is_fixed = |id: SymbolId| {
@@ -41,16 +42,16 @@ impl Unit {
         }
         let mut bounds = Vec::new();
         let mut add = |node: &Expr| {
-                let id = node.variable().or(record_of(node).filter(|it| followed.contains(it)));
-                let is_number = node.ty.as_integer().is_some() && !node.ty.is_volatile;
-                let tokens = stream.slice(node.extent);
-                if is_number
-                    && id.is_some_and(is_fixed)
-                    && !tokens.iter().any(|it| self.is_macro(&it.text))
-                {
-                    let name = tokens.iter().filter(|it| it.is_word()).map(|it| &it.text).join("_");
-                    bounds.push((name, join(tokens)));
-                }
+            let id = node.variable().or(record_of(node).filter(|it| followed.contains(it)));
+            let is_number = node.ty.as_integer().is_some() && !node.ty.is_volatile;
+            let tokens = stream.slice(node.extent);
+            if is_number
+                && id.is_some_and(is_fixed)
+                && !tokens.iter().any(|it| self.is_macro(&it.text))
+            {
+                let name = tokens.iter().filter(|it| it.is_word()).map(|it| &it.text).join("_");
+                bounds.push((name, join(tokens)));
+            }
         };
         loops.iter().filter_map(|it| condition(it)).for_each(|test| test.walk(&mut add));
         loops.iter().for_each(|stmt| stmt.walk(&mut add));
@@ -65,7 +66,10 @@ fn condition(stmt: &Stmt) -> Option<&Expr> {
 }
 
 fn branches(node: &Expr) -> bool {
-    matches!(node.kind, ExprKind::Conditional(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..))
+    matches!(
+        node.kind,
+        ExprKind::Conditional(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
+    )
 }
 
 /// The variable of which a node is a member, directly or by way of a pointer.

@@ -6,7 +6,7 @@ use super::preprocess::{FileKind, Stream};
 use super::target::Target;
 use crate::diag::Fault;
 use crate::ir::dialect::Dialect;
-use crate::ir::program::Entity;
+use crate::ir::program::{Entity, Member};
 use crate::ir::region::{Storage, SymbolId};
 use crate::ir::types::{Float, Type, TypeKind};
 use crate::options::Options;
@@ -56,6 +56,8 @@ pub enum Shape {
     Float(Float),
     Pointer(Box<Shape>),
     Array(Box<Shape>),
+    /// The last member of a struct, which reaches as far as its block does.
+    Flexible(Box<Shape>),
     /// A struct, with its name as a type.
     Record {
         name: Option<String>,
@@ -150,11 +152,25 @@ impl Describer<'_> {
                 if layout.is_union || members.is_empty() || members.iter().any(|m| m.is_bit_field) {
                     return Shape::Other;
                 }
-                let members = members.iter().map(|member| Variable {
+                let variable = |member: &Member| Variable {
                     name: member.name.to_string(),
                     shape: self.shape(&member.ty, pointers),
-                });
-                Shape::Record { name: layout.name.clone(), members: members.collect() }
+                };
+                let mut variables: Vec<Variable> = members.iter().map(variable).collect();
+                // Code from before C99 gives such an array one element, or none.
+                if let [
+                    _,
+                    ..,
+                    Member { ty: Type { kind: TypeKind::Array(element, length), .. }, .. },
+                ] = &members[..]
+                    && length
+                        .as_ref()
+                        .is_none_or(|it| self.evaluator.value(it).is_some_and(|it| it <= 1))
+                {
+                    variables[members.len() - 1].shape =
+                        Shape::Flexible(Box::new(self.shape(element, pointers)));
+                }
+                Shape::Record { name: layout.name.clone(), members: variables }
             }
             TypeKind::Void => Shape::Void,
             TypeKind::Function(_) | TypeKind::Other => Shape::Other,

@@ -67,7 +67,8 @@ impl Unit {
         let has_work = has_loop || !marks.is_empty() || options.is_for_import;
         let mut program = if has_work { parse(&stream, &target) } else { Program::default() };
         for entity in program.entities.iter_mut().filter(|it| it.has_linkage) {
-            entity.is_system |= options.imported.library_names.iter().any(|it| **it == *entity.name);
+            entity.is_system |=
+                options.imported.library_names.iter().any(|it| **it == *entity.name);
         }
         let names = program.functions.iter().map(|it| program.entity(it.entity).name.to_string());
         let unfocused = names.filter(|name| !options.focus.covers(options.imported.original(name)));

@@ -118,7 +118,13 @@ impl Unit {
                 .unwrap_or(Err(misplaced))
                 .and_then(|run| search.marked(run, line)),
         };
-        region.map_err(|refusal| Unread { function: search.name(), line, span, marked: true, refusal })
+        region.map_err(|refusal| Unread {
+            function: search.name(),
+            line,
+            span,
+            marked: true,
+            refusal,
+        })
     }
 
     /// The regions inside a marked one that is refused for an OpenMP construct in it.

@@ -43,6 +43,9 @@ pub struct Choices {
     /// Leave the region alone.
     #[serde(skip_serializing_if = "Not::not")]
     pub as_written: bool,
+    /// Plan its parts in its place.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub in_parts: bool,
     pub scheduler: Option<Scheduler>,
     pub goal: Option<Goal>,
     pub fuse: Option<Fuse>,

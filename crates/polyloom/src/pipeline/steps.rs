@@ -100,8 +100,11 @@ fn carry_out(
     let Decision::Planned(region) = decision else { return Ok((entry, None)) };
     region.options.dump(Step::Plan, || (&region.variant, &region.candidate));
     let (rewrite, entry) = budget::within(region.budget, || {
-        let rewrite =
-            region.candidate.is_taken().then(|| generate(unit, region, prelude, probed)).transpose()?;
+        let rewrite = region
+            .candidate
+            .is_taken()
+            .then(|| generate(unit, region, prelude, probed))
+            .transpose()?;
         Ok((rewrite, inexact::listed(unit, entry::planned(unit, entry, region)?, region)?))
     })?;
     let (rewrite, footprint) = rewrite.unzip();

@@ -21,7 +21,7 @@ pub struct Profile {
 }
 
 /// A nest, or a function or library whose time lies in none.
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Nest {
     /// Of the original's processor time, from 0 to 1.
     pub share: f64,
@@ -48,7 +48,7 @@ pub struct Nest {
     pub page: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Size {
     pub name: String,
     pub least: i64,
@@ -62,21 +62,28 @@ impl Profile {
             nest.cells().into_iter().chain([nest.verdict() + &help]).collect()
         };
         let headings = [&HEADINGS[..], &["what polyloom does"]].concat();
-        printable(&format!("{}\n\n{}", self.headline(), table(&headings, self.nests.iter().map(row))))
+        printable(&format!(
+            "{}\n\n{}",
+            self.headline(),
+            table(&headings, self.nests.iter().map(row))
+        ))
     }
 
     pub fn headline(&self) -> String {
         let [before, after] = [self.original_seconds, self.optimized_seconds].map(seconds);
         let listed = 100.0 * self.nests.iter().map(|it| it.share).sum::<f64>();
         let gain = self.original_seconds / self.optimized_seconds;
-        format!("A run takes {before} without polyloom and {after} with it: {gain:.2}x. These are {listed:.0}% of the first.")
+        format!(
+            "A run takes {before} without polyloom and {after} with it: {gain:.2}x. These are {listed:.0}% of the first."
+        )
     }
 }
 
 impl Nest {
     /// One for each of the [`HEADINGS`].
     pub fn cells(&self) -> [String; 5] {
-        let place = self.file.iter().zip(self.line).map(|(file, line)| format!("{file}:{line} ")).join("");
+        let place =
+            self.file.iter().zip(self.line).map(|(file, line)| format!("{file}:{line} ")).join("");
         let callee = self.callee.iter().map(|callee| format!(" > {callee}")).join("");
         let size = |Size { name, least, most }: &Size| match least == most {
             true => format!("{name}={most}"),

@@ -141,7 +141,9 @@ fn canonical(
 ) -> Option<Decision> {
     let may_differ = !matches!(options.scheduler, Scheduler::User | Scheduler::Original);
     (may_differ && !written.is_modest).then_some(())?;
-    let region = budget::guarded(options, || Ok(unit.canonical(&written.region, &options.constants))).ok()??;
+    let region =
+        budget::guarded(options, || Ok(unit.canonical(&written.region, &options.constants)))
+            .ok()??;
     let is_as_fast =
         region.obligations.baseline.is_none() && region.obligations.moved_reads.is_empty();
     (options.goal == Goal::Speed || is_as_fast).then_some(())?;

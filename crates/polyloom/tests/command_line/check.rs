@@ -275,3 +275,27 @@ fn a_short_run_also_meets_the_optimized_loops() {
     project.script("cc", &format!("{count}\nexec cc \"$@\" -DTHIRD=\"($(wc -l <builds) == 3)\""));
     project.fails("CC=./cc polyloom check p.c", 1, "the results differ");
 }
+
+#[test]
+fn the_driver_makes_up_structs_with_flexible_arrays() {
+    let project = Project::new();
+    let source = "typedef struct { int width, height; float data[]; } Image;
+        void turn(Image *out, const Image *in) {
+          int w = in->width, h = in->height;
+          for (int x = 0; x < w; x++) for (int y = 0; y < h; y++) out->data[y * w + x] = 2 * in->data[y * w + x];
+        }";
+    for array in ["data[]", "data[1]"] {
+        project.write("k.c", source.replace("data[]", array));
+        let ran = project.succeeds("polyloom check k.c --function turn");
+        has(&ran.stdout, "same results with `turn(width=70, height=71)`");
+    }
+}
+
+#[test]
+fn made_up_data_cannot_make_the_driver_take_all_memory() {
+    let project = Project::new();
+    let source = "#include <stdio.h>\n#include <stdlib.h>
+        void grow(int n) { int blocks = 0; while (blocks < 64 && (*(void *volatile *)&(void *){0} = malloc(1 << 28))) blocks++; exit(blocks); }";
+    project.write("k.c", source);
+    has(&project.shell("polyloom check k.c --function grow").stderr, "exited with status 3");
+}

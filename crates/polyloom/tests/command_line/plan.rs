@@ -52,7 +52,7 @@ fn a_plan_that_no_longer_fits_is_refused_with_the_reason() {
 fn a_bad_plan_is_refused_at_its_place() {
     let project = project();
     for (old, new, reason, place) in [
-        ("format = 1", "format = 2\nnovelty = 1", "the plan has format 2", ":2:10"),
+        ("format = 1", "format = 3\nnovelty = 1", "the plan has format 3", ":2:10"),
         ("format = 1", "", "missing field `format`", ""),
         ("[3, 2]", "[3, 0]", "0 is not in 1..=16", ":12:"),
         ("[3, 2]", "[3, 2, 1]", "expected 2 numbers", ":12:"),
@@ -81,7 +81,10 @@ fn in_a_build_a_plan_is_for_the_file_that_it_names() {
     has(&ran.stderr, "tiles of 5 x 7");
     assert!(!ran.stderr.contains("warning"), "{}", ran.stderr);
     project.write("kernels.c", SOURCE.replace("* 2", "* 3"));
-    has(&project.succeeds(build).stderr, "compiles the original instead: the plan no longer fits");
+    has(
+        &project.succeeds(build).stderr,
+        "`k.plan` no longer fits `add`, which gets the default choices",
+    );
 }
 
 #[test]

@@ -75,6 +75,7 @@ pub fn polyloom() -> Command {
     for variable in ["CC", "POLYLOOM_CC", "POLYLOOM_FLAGS", "NO_COLOR", "CLICOLOR_FORCE"] {
         command.env_remove(variable);
     }
+    command.env("POLYLOOM_CACHE", "off");
     command
 }
 

@@ -46,7 +46,8 @@ pub fn program() -> String {
 
 /// Of polyloom, its variables, and the files that those name.
 pub fn digest_of_settings() -> String {
-    let variables = env::vars_os().filter(|it| it.0.as_bytes().starts_with(b"POLYLOOM_") || it.0 == "CC");
+    let variables =
+        env::vars_os().filter(|it| it.0.as_bytes().starts_with(b"POLYLOOM_") || it.0 == "CC");
     let variables = variables.sorted().map(|it| format!("{it:?}"));
     let words = compiler::words_of("POLYLOOM_FLAGS").unwrap_or_default();
     let names = words.iter().filter_map(|it| it.to_str()?.rsplit('=').next());
@@ -63,7 +64,8 @@ impl Cache {
         let base = || variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
         let directory = variable("POLYLOOM_CACHE").or_else(|| Some(base()?.join("polyloom")))?;
         let limit = env::var("POLYLOOM_CACHE_SIZE").ok().and_then(|it| bytes(&it).ok());
-        (directory != Path::new("off")).then(|| Cache { directory, bytes: limit.unwrap_or(USUAL_BYTES) })
+        (directory != Path::new("off"))
+            .then(|| Cache { directory, bytes: limit.unwrap_or(USUAL_BYTES) })
     }
 
     fn folder(&self, key: &str) -> PathBuf {

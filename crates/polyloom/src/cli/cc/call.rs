@@ -74,7 +74,9 @@ impl Call {
 
     /// Has the compiler keep the line of each instruction, and the linker keep what it says.
     pub fn keep_lines(&mut self) {
-        let strips = |it: &OsString| ["-s", "-gsplit-dwarf", "-Wl,-s", "-Wl,--strip-all"].iter().any(|own| it == own);
+        let strips = |it: &OsString| {
+            ["-s", "-gsplit-dwarf", "-Wl,-s", "-Wl,--strip-all"].iter().any(|own| it == own)
+        };
         let has_sources = !self.sources().is_empty();
         for words in [&mut self.arguments, &mut self.words] {
             words.retain(|it| !strips(it));
@@ -117,7 +119,10 @@ impl Call {
 
     /// Tries to save compiling the original: a check of its syntax writes the dependency files, and
     /// the rewritten text makes the product. That will do only if neither prints anything.
-    pub fn compiles_without_messages(&self, Substitution { words, input, .. }: &Substitution) -> bool {
+    pub fn compiles_without_messages(
+        &self,
+        Substitution { words, input, .. }: &Substitution,
+    ) -> bool {
         let is_mute = |run: Result<Execution>| {
             run.is_ok_and(|run| run.succeeded() && run.stdout.is_empty() && run.stderr.is_empty())
         };
@@ -125,7 +130,10 @@ impl Call {
         flags::can_be_checked_apart(&self.words)
             && !(self.limits_stack() && self.dry_run().defers_code())
             && listing_variables().next().is_none()
-            && is_mute(compiler::run(self.command(self.reader()).args(mode).args(&self.arguments), None))
+            && is_mute(compiler::run(
+                self.command(self.reader()).args(mode).args(&self.arguments),
+                None,
+            ))
             && is_mute(self.captured(&[], words, input.as_deref()))
     }
 
@@ -134,7 +142,10 @@ impl Call {
     }
 
     /// Fails if a function passes a limit on the stack by more than it does in the original.
-    pub fn keeps_stack_limits(&self, Substitution { words, input, .. }: &Substitution) -> Result<()> {
+    pub fn keeps_stack_limits(
+        &self,
+        Substitution { words, input, .. }: &Substitution,
+    ) -> Result<()> {
         let excesses = |words: &[OsString], input: Option<&Path>| {
             let run = self.captured(&[], &stack_limits::probing(words), input)?;
             let run = run.or_fail(SECOND_RUN_FAILED)?;
@@ -167,7 +178,13 @@ impl Call {
         self.run(&self.compiler, mode, words, input)
     }
 
-    fn run(&self, compiler: &[OsString], mode: &[&str], words: &[OsString], input: Option<&Path>) -> Result<Execution> {
+    fn run(
+        &self,
+        compiler: &[OsString],
+        mode: &[&str],
+        words: &[OsString],
+        input: Option<&Path>,
+    ) -> Result<Execution> {
         let mut command = self.command(compiler);
         command.args(mode);
         // Warnings of the stack are read back, so they must be in English.

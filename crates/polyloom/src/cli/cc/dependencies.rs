@@ -13,14 +13,17 @@ use std::path::{Path, PathBuf};
 pub fn file_of(call: &Call) -> Option<PathBuf> {
     let [source] = call.sources()[..] else { return None };
     let value = |option| flags::value(&call.words, option);
-    let is_asked = flags::classify(&call.words).iter().any(|it| it.name == "-MD" || it.name == "-MMD");
+    let is_asked =
+        flags::classify(&call.words).iter().any(|it| it.name == "-MD" || it.name == "-MMD");
     let beside = Path::new(value("-o").or(source.file_name())?).with_extension("d");
     let named = value("-MF").or(value("-MD")).or(value("-MMD")).map(PathBuf::from);
     Some(named.unwrap_or(beside)).filter(|_| is_asked)
 }
 
 pub fn add(call: &Call, files: &[PathBuf]) -> Result<()> {
-    let Some(path) = file_of(call).filter(|path| !files.is_empty() && path.is_file()) else { return Ok(()) };
+    let Some(path) = file_of(call).filter(|path| !files.is_empty() && path.is_file()) else {
+        return Ok(());
+    };
     let text = fs::read(&path).or_cannot(format!("read `{}`", path.display()))?;
     output::write_all(&[(&path, &extended(&text, files))])
 }

@@ -213,10 +213,12 @@ impl Context<'_> {
             match rewrite::source(self, path) {
                 Ok(outcome) => {
                     let reason = outcome.skipped.as_ref().filter(|_| self.environment.is_verbose());
-                    all.summaries += &(outcome.messages + &reason.map(|it| skipped(path, it)).unwrap_or_default());
+                    all.summaries += &(outcome.messages
+                        + &reason.map(|it| skipped(path, it)).unwrap_or_default());
                     all.texts.extend(outcome.code.map(|code| (path.into(), code)));
                     all.dependencies.extend(outcome.dependencies);
-                    (record.skipped, record.regions, record.imports) = (outcome.skipped, outcome.regions, outcome.imports);
+                    (record.skipped, record.regions, record.imports) =
+                        (outcome.skipped, outcome.regions, outcome.imports);
                 }
                 Err(failure) => {
                     record.skipped = failure.plain_warning().lines().next().map(Into::into);

@@ -24,10 +24,17 @@ impl Objects {
         (makes_object && session.orders.stage != Stage::Final).then_some(())?;
         let usual = Path::new(source.file_name()?).with_extension("o");
         let object = flags::value(&call.words, "-o").map_or(usual, PathBuf::from);
-        let command = format!("{:?} {:?} {:?}", env::current_dir().ok()?, call.compiler, call.words);
-        let key = cache::digest([command.into_bytes(), fs::read(source).ok()?].iter().chain(texts.values()));
+        let command =
+            format!("{:?} {:?} {:?}", env::current_dir().ok()?, call.compiler, call.words);
+        let key = cache::digest(
+            [command.into_bytes(), fs::read(source).ok()?].iter().chain(texts.values()),
+        );
         let products = [object].into_iter().chain(dependencies::file_of(call)).enumerate();
-        Some(Objects(products.map(|(at, path)| (path, session.objects().join(format!("{key}.{at}")))).collect()))
+        Some(Objects(
+            products
+                .map(|(at, path)| (path, session.objects().join(format!("{key}.{at}"))))
+                .collect(),
+        ))
     }
 
     pub fn restore(&self) -> bool {

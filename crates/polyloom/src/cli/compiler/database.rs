@@ -52,13 +52,19 @@ pub fn sources(database: &Path, is_clang: bool) -> Result<Vec<(PathBuf, Vec<OsSt
     let (path, here) = (file_at(database), Path::new(".").canonicalize().ok());
     let source = |entry: Entry| {
         let directory = directory_of(&path).join(&entry.directory);
-        let directory = if directory.canonicalize().ok() == here { PathBuf::new() } else { directory };
+        let directory =
+            if directory.canonicalize().ok() == here { PathBuf::new() } else { directory };
         let words = spellings::normalize(&entry.words()?, &directory, || is_clang);
         let all = flags::classify(&words);
-        let is_own = |it: &&Flag| it.role == Role::Source && Path::new(it.name).file_name() == entry.file.file_name();
+        let is_own = |it: &&Flag| {
+            it.role == Role::Source && Path::new(it.name).file_name() == entry.file.file_name()
+        };
         let file = directory.join(all.iter().find(is_own)?.name);
         let words = flags::for_reading(&words);
-        Some((file, flags::classify(&words).iter().flat_map(|flag| anchored(flag, &directory)).collect()))
+        Some((
+            file,
+            flags::classify(&words).iter().flat_map(|flag| anchored(flag, &directory)).collect(),
+        ))
     };
     Ok(entries(&path)?.into_iter().filter_map(source).collect())
 }

@@ -21,8 +21,10 @@ pub fn without(compiler: &[OsString]) -> &[OsString] {
 
 /// A launcher may also go by a compiler's name, through a link.
 pub fn are_among(compiler: &[OsString]) -> bool {
-    let directories: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    let resolved = |word: &OsString| directories.iter().find_map(|it| it.join(word).canonicalize().ok());
+    let directories: Vec<PathBuf> =
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    let resolved =
+        |word: &OsString| directories.iter().find_map(|it| it.join(word).canonicalize().ok());
     compiler.iter().any(|word| is_one(word) || resolved(word).is_some_and(is_one))
 }
 
@@ -38,7 +40,9 @@ pub fn add_to_key(words: &[OsString], digest: &str) {
     let line = format!("\n# 1 \"/polyloom/{digest}.h\"\n");
     // A failure shows in the compilation that follows.
     let _ = match flags::value(words, "-o").filter(|it| *it != "-") {
-        Some(path) => File::options().append(true).open(path).and_then(|mut it| it.write_all(line.as_bytes())),
+        Some(path) => {
+            File::options().append(true).open(path).and_then(|mut it| it.write_all(line.as_bytes()))
+        }
         None => io::stdout().write_all(line.as_bytes()),
     };
 }

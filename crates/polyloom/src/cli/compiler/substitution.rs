@@ -59,7 +59,10 @@ impl Substitution {
                 preprocess(&stand_in, words, dry_run, &compile)?;
                 stand_in.mark_as_preprocessed().or_cannot(WRITE_TEMPORARY)?;
                 new.extend(dry_run.is_clang().then(|| "-Qunused-arguments".into()));
-            } else if is_launched || dry_run.records_file_names() || flag.name.as_bytes().contains(&b'=') {
+            } else if is_launched
+                || dry_run.records_file_names()
+                || flag.name.as_bytes().contains(&b'=')
+            {
                 preprocess(&stand_in, words, dry_run, &compile)?;
                 new.extend(["-x", "cpp-output"].map(OsString::from));
                 is_language_changed = true;

@@ -177,8 +177,14 @@ pub fn difference(context: &str, how: &str) -> Error {
 /// The variables under which programs load a `library` before all others.
 pub fn preloaded(library: &Path) -> [(OsString, OsString); 2] {
     let extended = |name: &str, own: &OsStr| {
-        (name.into(), OsString::from_iter([own, ":".as_ref(), &env::var_os(name).unwrap_or_default()]))
+        (
+            name.into(),
+            OsString::from_iter([own, ":".as_ref(), &env::var_os(name).unwrap_or_default()]),
+        )
     };
     // The address sanitizer would refuse to be loaded after another library.
-    [extended("LD_PRELOAD", library.as_ref()), extended("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref())]
+    [
+        extended("LD_PRELOAD", library.as_ref()),
+        extended("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref()),
+    ]
 }

@@ -112,7 +112,10 @@ impl PlanFile {
         if *format.get_ref() == project::FORMAT {
             return Ok(PlanFile { content: Content::Project(saved.deserialize()?), saved });
         } else if *format.get_ref() != FORMAT {
-            let title = format!("the plan has format {format}, and this polyloom reads formats {FORMAT} and {}", project::FORMAT);
+            let title = format!(
+                "the plan has format {format}, and this polyloom reads formats {FORMAT} and {}",
+                project::FORMAT
+            );
             let help = format!("use a later polyloom, or {TUNE_AGAIN}");
             return Err(saved.error(format.span(), &title, "", &help));
         }
@@ -155,11 +158,19 @@ impl PlanFile {
 
     /// A line for each entry that was not carried out on the `regions` of a source.
     pub fn remarks(&self, source: &Path, regions: &[RegionReport]) -> String {
-        let keys = self.project().map_or_else(|| self.choices().into_keys().collect(), |it| it.expected(source));
+        let keys = self
+            .project()
+            .map_or_else(|| self.choices().into_keys().collect(), |it| it.expected(source));
         let remark = |key: RegionKey| {
-            let misfit = misfit(&key, &regions.iter().filter(|it| it.function == key.function).collect_vec())?;
+            let misfit = misfit(
+                &key,
+                &regions.iter().filter(|it| it.function == key.function).collect_vec(),
+            )?;
             let (source, plan) = (source.display(), self.path().display());
-            Some(format!("{source}: `{plan}` no longer fits `{}`, which gets the default choices: {misfit}; {TUNE_AGAIN}\n", key.function))
+            Some(format!(
+                "{source}: `{plan}` no longer fits `{}`, which gets the default choices: {misfit}; {TUNE_AGAIN}\n",
+                key.function
+            ))
         };
         printable(&keys.into_iter().filter_map(remark).unique().join(""))
     }
@@ -181,9 +192,8 @@ impl PlanFile {
 /// Why `entry` was not carried out on one of its function's `regions`.
 fn misfit(entry: &RegionKey, regions: &[&RegionReport]) -> Option<String> {
     let function = &entry.function;
-    let (own, others): (Vec<&RegionReport>, Vec<_>) = regions
-        .iter()
-        .partition(|region| region.fingerprint.as_ref() == Some(&entry.fingerprint));
+    let (own, others): (Vec<&RegionReport>, Vec<_>) =
+        regions.iter().partition(|region| region.fingerprint.as_ref() == Some(&entry.fingerprint));
     if regions.is_empty() {
         return Some(format!("there is no function `{function}` with a region"));
     }

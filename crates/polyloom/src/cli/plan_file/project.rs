@@ -2,14 +2,13 @@
 //! other files. Paths start at the directory that holds all the sources, wherever that now lies.
 
 use crate::cli::error::{Attempt, Result};
+use crate::options::Options;
 use crate::options::choices::{Choices, RegionKey};
 use crate::options::project::Source;
-use crate::options::Options;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::ops::Not;
 use std::path::{Component, Path, PathBuf};
 
 pub const FORMAT: i64 = 2;
@@ -53,9 +52,6 @@ pub struct Function {
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Region {
     pub fingerprint: String,
-    /// Under its choices it gives way to its parts, so no report lists it.
-    #[serde(default, skip_serializing_if = "Not::not")]
-    pub in_parts: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub choices: Choices,
 }
@@ -80,7 +76,9 @@ impl TryFrom<String> for Flag {
     fn try_from(text: String) -> std::result::Result<Flag, Self::Error> {
         let has_value = |option: &&str| text.strip_prefix(option).is_some_and(|it| !it.is_empty());
         let is_known = PATH_OPTIONS.iter().chain(&MACRO_OPTIONS).any(has_value);
-        is_known.then_some(Flag(text)).ok_or("expected a flag such as -DNAME, -UNAME or -Idirectory")
+        is_known
+            .then_some(Flag(text))
+            .ok_or("expected a flag such as -DNAME, -UNAME or -Idirectory")
     }
 }
 
@@ -104,7 +102,10 @@ impl ProjectPlan {
 
     /// Of two names that fit, as `a.c` and `lib/a.c` may, the longer is meant.
     fn functions_of(&self, source: &Path) -> Vec<&Function> {
-        self.functions.iter().filter(|it| fits(&it.file, source)).max_set_by_key(|it| it.file.iter().count())
+        self.functions
+            .iter()
+            .filter(|it| fits(&it.file, source))
+            .max_set_by_key(|it| it.file.iter().count())
     }
 
     pub fn names(&self, source: &Path) -> bool {
@@ -113,11 +114,19 @@ impl ProjectPlan {
 
     pub fn apply(&self, source: &Path, options: &mut Options) {
         // No timing tells what would save memory or traffic.
-        options.focus.is_exclusive = self.others == Others::AsWritten && options.is_for_speed_alone();
+        options.focus.is_exclusive =
+            self.others == Others::AsWritten && options.is_for_speed_alone();
         for function in self.functions_of(source) {
-            let key = |it: &String| RegionKey { function: function.name.clone(), fingerprint: it.clone() };
-            let left = function.as_written.iter().map(|it| (key(it), Choices { as_written: true, ..Choices::default() }));
-            let chosen = function.regions.iter().map(|it| (key(&it.fingerprint), it.choices.clone()));
+            let key = |it: &String| RegionKey {
+                function: function.name.clone(),
+                fingerprint: it.clone(),
+            };
+            let left = function
+                .as_written
+                .iter()
+                .map(|it| (key(it), Choices { as_written: true, ..Choices::default() }));
+            let chosen =
+                function.regions.iter().map(|it| (key(&it.fingerprint), it.choices.clone()));
             options.by_region.extend(left.chain(chosen));
             options.focus.functions.insert(function.name.clone());
         }
@@ -126,21 +135,30 @@ impl ProjectPlan {
     /// The regions that a report of the source should list.
     pub fn expected(&self, source: &Path) -> Vec<RegionKey> {
         let keys = |function: &Function| {
-            let whole = function.regions.iter().filter(|it| !it.in_parts);
-            whole.map(|it| RegionKey { function: function.name.clone(), fingerprint: it.fingerprint.clone() }).collect_vec()
+            let whole = function.regions.iter().filter(|it| !it.choices.in_parts);
+            whole
+                .map(|it| RegionKey {
+                    function: function.name.clone(),
+                    fingerprint: it.fingerprint.clone(),
+                })
+                .collect_vec()
         };
         self.functions_of(source).into_iter().flat_map(keys).collect()
     }
 
     pub fn exports(&self, source: &Path) -> Vec<String> {
-        let imports = self.functions.iter().flat_map(|it| &it.imports).filter(|it| fits(&it.file, source));
+        let imports =
+            self.functions.iter().flat_map(|it| &it.imports).filter(|it| fits(&it.file, source));
         imports.flat_map(|it| it.functions.clone()).unique().collect()
     }
 
     /// The files that a source with these flags takes functions from, and its functions that do so.
     pub fn imports(&self, source: &Path, flags: &[OsString]) -> (Vec<Source>, BTreeSet<String>) {
-        let callers = self.functions_of(source).into_iter().filter(|it| !it.imports.is_empty()).collect_vec();
-        let Some(root) = callers.first().map(|it| root(source, &it.file)) else { return Default::default() };
+        let callers =
+            self.functions_of(source).into_iter().filter(|it| !it.imports.is_empty()).collect_vec();
+        let Some(root) = callers.first().map(|it| root(source, &it.file)) else {
+            return Default::default();
+        };
         let mut sources: Vec<Source> = Vec::new();
         for Import { file, functions, flags: own } in callers.iter().flat_map(|it| &it.imports) {
             let path = root.join(file);
@@ -151,12 +169,21 @@ impl ProjectPlan {
             // The first directory that has a header counts, and the last definition of a macro.
             let (mut before, mut after) = (Vec::new(), Vec::new());
             for Flag(flag) in own {
-                match PATH_OPTIONS.iter().find_map(|option| Some((option, flag.strip_prefix(option)?))) {
-                    Some((option, value)) => before.extend([option.into(), safe(root.join(value)).into_os_string()]),
+                match PATH_OPTIONS
+                    .iter()
+                    .find_map(|option| Some((option, flag.strip_prefix(option)?)))
+                {
+                    Some((option, value)) => {
+                        before.extend([option.into(), safe(root.join(value)).into_os_string()])
+                    }
                     None => after.push(flag.into()),
                 }
             }
-            sources.push(Source { path: safe(path), flags: [&before, flags, &after].concat(), functions: functions.clone() });
+            sources.push(Source {
+                path: safe(path),
+                flags: [&before, flags, &after].concat(),
+                functions: functions.clone(),
+            });
         }
         (sources, callers.iter().map(|it| it.name.clone()).collect())
     }
@@ -164,7 +191,11 @@ impl ProjectPlan {
 
 /// A compiler would take a name that starts like an option for one.
 fn safe(path: PathBuf) -> PathBuf {
-    if path.to_string_lossy().starts_with(['-', '@']) || path == Path::new("") { Path::new(".").join(path) } else { path }
+    if path.to_string_lossy().starts_with(['-', '@']) || path == Path::new("") {
+        Path::new(".").join(path)
+    } else {
+        path
+    }
 }
 
 /// The directory that `file` starts at, spelled as the build would spell it on the way to the `source`.

@@ -38,7 +38,11 @@ impl Baseline {
             repeats = Repeats { batches: 2, runs };
             observed = driver.observe(&built, repeats, run)?;
         }
-        let has_lines = observed.stacks.iter().flat_map(|it| &it.frames).any(|it| matches!(it, Frame::Line { .. }));
+        let has_lines = observed
+            .stacks
+            .iter()
+            .flat_map(|it| &it.frames)
+            .any(|it| matches!(it, Frame::Line { .. }));
         if !has_lines {
             let help = "the run must take some time in a program that the build makes, links dynamically and does not strip";
             return Err(Error::with_help("no sample of the run lies in the project's code", help));
@@ -51,10 +55,12 @@ impl Baseline {
 }
 
 fn shares(observed: &Observed) -> Shares {
-    let (mut shares, all) = (Shares::new(), observed.stacks.iter().map(|it| it.milliseconds).sum::<u32>());
+    let (mut shares, all) =
+        (Shares::new(), observed.stacks.iter().map(|it| it.milliseconds).sum::<u32>());
     for stack in &observed.stacks {
         for (function, _, line) in attribution::lines(stack).unique() {
-            *shares.entry(function.into()).or_default().entry(line).or_default() += stack.milliseconds;
+            *shares.entry(function.into()).or_default().entry(line).or_default() +=
+                stack.milliseconds;
         }
     }
     for share in shares.values_mut().flat_map(|it| it.values_mut()) {

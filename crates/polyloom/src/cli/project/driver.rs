@@ -35,6 +35,7 @@ pub struct Driver {
 pub struct Built {
     pub session: Session,
     pub compilations: Vec<Compilation>,
+    pub took: Duration,
     began: SystemTime,
 }
 
@@ -76,26 +77,43 @@ impl Driver {
         }
     }
 
-    fn shell(&self, line: &OsString, variables: &[(OsString, OsString)], limit: Option<Duration>) -> Result<Execution> {
+    fn shell(
+        &self,
+        line: &OsString,
+        variables: &[(OsString, OsString)],
+        limit: Option<Duration>,
+    ) -> Result<Execution> {
         let mut command = Command::new("/bin/sh");
         command.arg("-c").arg(line).envs(variables.iter().cloned());
-        let run = process::run_group(&mut command, limit, &self.interruption).or_cannot("run /bin/sh")?;
+        let run =
+            process::run_group(&mut command, limit, &self.interruption).or_cannot("run /bin/sh")?;
         self.interruption.signal().map_or(Ok(run), |_| Err(Error::new("interrupted")))
     }
 
     pub fn build(&self, orders: Orders, limit: Option<Duration>) -> Result<Built> {
         let (session, began) = (Session::open(&self.directory, orders)?, SystemTime::now());
-        let run = self.shell(&self.build, &[(session::VARIABLE.into(), self.directory.clone().into())], limit)?;
+        let run = self.shell(
+            &self.build,
+            &[(session::VARIABLE.into(), self.directory.clone().into())],
+            limit,
+        )?;
         require_success("the build", &run)?;
         let compilations = session.compilations();
         if compilations.is_empty() {
             let help = "it must compile every file each time, as `make -B CC=\"polyloom cc\"` does";
-            return Err(Error::with_help("the build compiled no C source through `polyloom cc`", help));
+            return Err(Error::with_help(
+                "the build compiled no C source through `polyloom cc`",
+                help,
+            ));
         }
-        Ok(Built { session, compilations, began })
+        Ok(Built { session, compilations, took: run.usage.elapsed, began })
     }
 
-    pub fn run(&self, variables: &[(OsString, OsString)], limit: Option<Duration>) -> Result<Execution> {
+    pub fn run(
+        &self,
+        variables: &[(OsString, OsString)],
+        limit: Option<Duration>,
+    ) -> Result<Execution> {
         self.shell(&self.run, variables, limit)
     }
 
@@ -128,7 +146,9 @@ impl Driver {
 
 impl Built {
     pub fn has_made(&self, path: &Path) -> bool {
-        path.metadata().and_then(|it| it.modified()).is_ok_and(|time| time + CLOCK_SLACK >= self.began)
+        path.metadata()
+            .and_then(|it| it.modified())
+            .is_ok_and(|time| time + CLOCK_SLACK >= self.began)
     }
 }
 
@@ -138,7 +158,9 @@ pub fn require_success(what: &str, run: &Execution) -> Result<()> {
         return Ok(());
     }
     for stream in [&run.stdout, &run.stderr] {
-        output::tell(&decode(stream).lines().tail(LINES_SHOWN).map(|line| format!("{line}\n")).join(""));
+        output::tell(
+            &decode(stream).lines().tail(LINES_SHOWN).map(|line| format!("{line}\n")).join(""),
+        );
     }
     Err(Error::new(&format!("{what} {}", run.usage.ending)))
 }

@@ -15,7 +15,8 @@ use std::fs;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
-pub const BUILD_HELP: &str = "A shell command that compiles the whole project anew through `polyloom cc`";
+pub const BUILD_HELP: &str =
+    "A shell command that compiles the whole project anew through `polyloom cc`";
 pub const RUN_HELP: &str = "A shell command that runs it on a typical input";
 
 #[derive(clap::Args)]
@@ -47,14 +48,18 @@ pub struct Forms {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     arguments.forms.check(arguments.plan.as_slice())?;
     arguments.plan.as_deref().map(PlanFile::read).transpose()?;
-    let plan = arguments.plan.as_ref().map(path::absolute).transpose().or_cannot("find the plan")?;
+    let plan =
+        arguments.plan.as_ref().map(path::absolute).transpose().or_cannot("find the plan")?;
     let driver = Driver::new(&arguments.build, &arguments.run, arguments.quiet)?;
     let outcome = Baseline::new(&driver).and_then(|baseline| {
         let mut profile = traced(&driver, &baseline, plan.clone())?;
         let pages = finish(&driver, plan, &mut profile, &arguments.forms)?;
         arguments.forms.write(&profile, &pages)
     });
-    driver.interruption.signal().map_or(outcome.map(|()| ExitCode::SUCCESS), |signal| Ok(interrupted(signal)))
+    driver
+        .interruption
+        .signal()
+        .map_or(outcome.map(|()| ExitCode::SUCCESS), |signal| Ok(interrupted(signal)))
 }
 
 pub fn interrupted(signal: u8) -> ExitCode {
@@ -65,8 +70,10 @@ pub fn interrupted(signal: u8) -> ExitCode {
 /// Builds as the user would, but with probes, and compares that with the baseline.
 pub fn traced(driver: &Driver, baseline: &Baseline, plan: Option<PathBuf>) -> Result<Profile> {
     driver.tell("building with polyloom, and with probes in the hot nests");
-    let is_tuned = plan.is_some() || std::env::var("POLYLOOM_FLAGS").is_ok_and(|it| it.contains("--plan"));
-    let orders = Orders { stage: Stage::Traced, shares: baseline.shares.clone(), plan, ..Orders::default() };
+    let is_tuned =
+        plan.is_some() || std::env::var("POLYLOOM_FLAGS").is_ok_and(|it| it.contains("--plan"));
+    let orders =
+        Orders { stage: Stage::Traced, shares: baseline.shares.clone(), plan, ..Orders::default() };
     let built = driver.build(orders, None)?;
     driver.tell("running that");
     let observed = driver.observe(&built, baseline.repeats, |variables| {
@@ -77,7 +84,12 @@ pub fn traced(driver: &Driver, baseline: &Baseline, plan: Option<PathBuf>) -> Re
 }
 
 /// Leaves the project as an ordinary build does. Gives the pages of the regions, which the `profile` then names.
-pub fn finish(driver: &Driver, plan: Option<PathBuf>, profile: &mut Profile, forms: &Forms) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+pub fn finish(
+    driver: &Driver,
+    plan: Option<PathBuf>,
+    profile: &mut Profile,
+    forms: &Forms,
+) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     driver.tell("building without probes");
     let nests = profile.nests.iter_mut().filter(|it| it.status.is_some() && forms.html.is_some());
     let nests: Vec<_> = nests.collect();
@@ -86,7 +98,10 @@ pub fn finish(driver: &Driver, plan: Option<PathBuf>, profile: &mut Profile, for
         fingerprint: it.fingerprint.clone(),
         sizes: it.usual_sizes.clone(),
     });
-    let built = driver.build(Orders { stage: Stage::Final, plan, pages: pages.collect(), ..Orders::default() }, None)?;
+    let built = driver.build(
+        Orders { stage: Stage::Final, plan, pages: pages.collect(), ..Orders::default() },
+        None,
+    )?;
     let pages = nests.into_iter().enumerate().filter_map(|(number, nest)| {
         let (text, html) = (fs::read(built.session.page(number)).ok()?, forms.html.as_ref()?);
         let name = format!("{}-{}.html", html.file_stem()?.to_str()?, number + 1);
@@ -101,7 +116,8 @@ impl Forms {
     pub fn check(&self, others: &[PathBuf]) -> Result<()> {
         require_distinct(others, self.html.as_deref().as_slice())?;
         if self.html.as_deref() == Some(Path::new("-")) {
-            return Err("it links to pages beside it, so it must be a file").or_cannot("print the page");
+            return Err("it links to pages beside it, so it must be a file")
+                .or_cannot("print the page");
         }
         self.html.as_deref().map_or(Ok(()), output::require_writable)
     }
@@ -109,7 +125,9 @@ impl Forms {
     pub fn write(&self, profile: &Profile, pages: &[(PathBuf, Vec<u8>)]) -> Result<()> {
         let own = page(profile);
         let pages = pages.iter().map(|(path, text)| (&**path, &text[..]));
-        output::write_all(&self.html.iter().map(|it| (&**it, own.as_bytes())).chain(pages).collect::<Vec<_>>())?;
+        output::write_all(
+            &self.html.iter().map(|it| (&**it, own.as_bytes())).chain(pages).collect::<Vec<_>>(),
+        )?;
         output::print(if self.json { output::json(profile)? } else { profile.text() })
     }
 }

@@ -22,17 +22,31 @@ pub struct Calls<'a>(Vec<&'a Record>);
 
 impl<'a> Calls<'a> {
     pub fn of(region: &RegionReport, records: &'a [Record]) -> Calls<'a> {
-        Calls(records.iter().filter(|it| it.site.line == region.line && it.site.function == region.function).collect())
+        Calls(
+            records
+                .iter()
+                .filter(|it| it.site.line == region.line && it.site.function == region.function)
+                .collect(),
+        )
     }
 
     fn count(&self, event: Event) -> u64 {
         self.0.iter().filter(|it| it.event == event).map(|it| it.calls).sum()
     }
 
+    /// The share that ran the new loops, if the nest has any.
+    pub fn fast_path(&self) -> Option<f64> {
+        let [entered, fell_back, too_small] =
+            [Event::Entered, Event::FellBack, Event::TooSmall].map(|it| self.count(it));
+        (entered + too_small > 0)
+            .then(|| entered.saturating_sub(fell_back) as f64 / (entered + too_small) as f64)
+    }
+
     pub fn sizes(&self) -> Vec<Size> {
         let all = self.0.iter().flat_map(|it| &it.sizes);
         let size = |name: &String| {
-            let (least, most) = all.clone().filter(|it| it.0 == *name).map(|it| it.1).minmax().into_option()?;
+            let (least, most) =
+                all.clone().filter(|it| it.0 == *name).map(|it| it.1).minmax().into_option()?;
             Some(Size { name: name.clone(), least, most })
         };
         all.clone().map(|it| &it.0).unique().filter_map(size).collect()
@@ -40,7 +54,8 @@ impl<'a> Calls<'a> {
 
     /// The sizes that most of the work is likely to be done at.
     pub fn usual_sizes(&self) -> Vec<(String, i64)> {
-        let calls = self.0.iter().filter(|it| it.event == Event::Entered).map(|it| (&it.sizes, it.calls));
+        let calls =
+            self.0.iter().filter(|it| it.event == Event::Entered).map(|it| (&it.sizes, it.calls));
         let work = |(sizes, calls): &(&Vec<(String, i64)>, u64)| {
             sizes.iter().map(|it| (it.1 as f64).max(1.0).ln()).sum::<f64>() + (*calls as f64).ln()
         };
@@ -73,6 +88,25 @@ pub fn profile(baseline: &Baseline, built: &Built, observed: &Observed, is_tuned
     }
 }
 
+/// Gives each nest that a plan leaves as written the reason that a `survey` of all the hot ones has found.
+pub fn explain(table: &mut Profile, survey: &Profile) {
+    for nest in table.nests.iter_mut().filter(|it| it.reason.starts_with("the plan leaves")) {
+        let holds =
+            |it: &&Nest| it.file == nest.file && it.line <= nest.line && nest.line <= it.last_line;
+        let Some(known) = survey.nests.iter().filter(holds).max_by_key(|it| it.line) else {
+            continue;
+        };
+        *nest = Nest { share: nest.share, speed_up: None, fast_path: None, ..known.clone() };
+        if nest.status == Some(Status::Optimized) {
+            (nest.status, nest.reason, nest.help) = (
+                Some(Status::Kept),
+                "none of the plans that were tried measured faster".into(),
+                None,
+            );
+        }
+    }
+}
+
 /// As short as it can be from the current directory.
 fn shown(path: &Path) -> String {
     let [here, path] = [Path::new("."), path].map(|it| it.canonicalize().unwrap_or(it.into()));
@@ -80,9 +114,16 @@ fn shown(path: &Path) -> String {
 }
 
 /// The value that over half of the stacks' time has.
-fn prevailing<T: Clone + Eq + std::hash::Hash>(stacks: &[&Stack], value: impl Fn(&Stack) -> Option<T>) -> Option<T> {
+fn prevailing<T: Clone + Eq + std::hash::Hash>(
+    stacks: &[&Stack],
+    value: impl Fn(&Stack) -> Option<T>,
+) -> Option<T> {
     let all: u32 = stacks.iter().map(|it| it.milliseconds).sum();
-    let times = stacks.iter().filter_map(|it| Some((value(it)?, it.milliseconds))).into_grouping_map().sum();
+    let times = stacks
+        .iter()
+        .filter_map(|it| Some((value(it)?, it.milliseconds)))
+        .into_grouping_map()
+        .sum();
     times.into_iter().find(|it| 2 * it.1 > all).map(|it| it.0)
 }
 
@@ -90,24 +131,35 @@ impl Rows<'_> {
     fn row(&self, place: &Place, numbers: &[usize]) -> Nest {
         let all = &self.baseline.observed.stacks;
         let stacks = numbers.iter().map(|&at| &all[at]).collect_vec();
-        let [own, whole] = [stacks.clone(), all.iter().collect()].map(|it| it.iter().map(|it| f64::from(it.milliseconds)).sum::<f64>());
-        let leaf = prevailing(&stacks, |stack| match stack.frames.first()? {
-            Frame::Line { function: name, .. } | Frame::Other(name) => Some(name.clone()),
-        });
+        let [own, whole] = [stacks.clone(), all.iter().collect()]
+            .map(|it| it.iter().map(|it| f64::from(it.milliseconds)).sum::<f64>());
         let row = match place {
             Place::Nest(at) => self.nest(*at, &stacks),
             Place::Function(function, file) => self.function(function, file, &stacks),
-            Place::Outside(name) => Nest { function: name.clone(), reason: "it is not the project's code".into(), ..Nest::default() },
+            Place::Outside(name) => Nest {
+                function: name.clone(),
+                reason: "it is not the project's code".into(),
+                ..Nest::default()
+            },
         };
-        Nest { share: own / whole, callee: leaf.filter(|it| *it != row.function), ..row }
+        let callee = prevailing(&stacks, |stack| {
+            let own = attribution::lines(stack).next().map(|it| it.0.to_string());
+            let (Frame::Line { function: leaf, .. } | Frame::Other(leaf)) = stack.frames.first()?;
+            [own, Some(leaf.clone())].into_iter().flatten().find(|it| *it != row.function)
+        });
+        Nest { share: own / whole, callee, ..row }
     }
 
     fn function(&self, function: &str, file: &Path, stacks: &[&Stack]) -> Nest {
-        let compilations = self.built.compilations.iter().filter(|it| it.path.file_name() == file.file_name());
+        let compilations =
+            self.built.compilations.iter().filter(|it| it.path.file_name() == file.file_name());
         let compilation = compilations.max_by_key(|it| likeness(file, &it.source()));
-        let line = stacks.iter().filter_map(|it| attribution::lines(it).next()).map(|it| it.2).counts();
+        let line =
+            stacks.iter().filter_map(|it| attribution::lines(it).next()).map(|it| it.2).counts();
         let (reason, help) = match compilation.map(|it| it.skipped.as_deref()) {
-            Some(Some(reason)) if reason.contains("ask for speed") => (format!("its file is skipped: {reason}"), Some("build with -O2 or -O3")),
+            Some(Some(reason)) if reason.contains("ask for speed") => {
+                (format!("its file is skipped: {reason}"), Some("build with -O2 or -O3"))
+            }
             _ if self.is_tuned => ("the plan leaves it as written".into(), None),
             Some(Some(reason)) => (format!("its file is skipped: {reason}"), None),
             _ => ("the time is spent outside any loop that polyloom has read".into(), None),
@@ -125,7 +177,8 @@ impl Rows<'_> {
     fn nest(&self, at: usize, stacks: &[&Stack]) -> Nest {
         let Entry { file, region, compilation } = &self.map.entries[at];
         let calls = Calls::of(region, &self.observed.records);
-        let [entered, fell_back, too_small] = [Event::Entered, Event::FellBack, Event::TooSmall].map(|it| calls.count(it));
+        let [entered, fell_back, too_small] =
+            [Event::Entered, Event::FellBack, Event::TooSmall].map(|it| calls.count(it));
         let row = Nest {
             file: Some(shown(file)),
             line: Some(region.line),
@@ -143,16 +196,34 @@ impl Rows<'_> {
             let (reason, help) = self.obstacle(at, stacks);
             return Nest { reason, help, ..row };
         }
-        let after = self.after.get(&Place::Nest(at)).into_iter().flatten().map(|&at| &self.observed.stacks[at]);
-        let speed_up = time_of(stacks.iter().copied()).max(LEAST_MILLISECONDS) / time_of(after).max(LEAST_MILLISECONDS);
-        let fast_path = row.calls.map(|calls| entered.saturating_sub(fell_back) as f64 / calls as f64);
+        let after = self
+            .after
+            .get(&Place::Nest(at))
+            .into_iter()
+            .flatten()
+            .map(|&at| &self.observed.stacks[at]);
+        let speed_up = time_of(stacks.iter().copied()).max(LEAST_MILLISECONDS)
+            / time_of(after).max(LEAST_MILLISECONDS);
+        let fast_path = calls.fast_path();
         let help = match fast_path {
-            Some(share) if share < 0.5 && too_small > fell_back => Some("its calls are too small to gain; `polyloom tune` plans for their size".into()),
-            Some(share) if share < 0.5 => Some(format!("one of its tests fails: {}", tests(region))),
-            _ if speed_up < 1.1 && !self.is_tuned => Some("`polyloom tune` tries other plans, and keeps only one that is faster".into()),
+            Some(share) if share < 0.5 && too_small > fell_back => {
+                Some("its calls are too small to gain; `polyloom tune` plans for their size".into())
+            }
+            Some(share) if share < 0.5 => {
+                Some(format!("one of its tests fails: {}", tests(region)))
+            }
+            _ if speed_up < 1.1 && !self.is_tuned => {
+                Some("`polyloom tune` tries other plans, and keeps only one that is faster".into())
+            }
             _ => None,
         };
-        Nest { speed_up: Some(speed_up), fast_path, help, reason: with_imports(region, compilation), ..row }
+        Nest {
+            speed_up: Some(speed_up),
+            fast_path,
+            help,
+            reason: with_imports(region, compilation),
+            ..row
+        }
     }
 
     /// Why a nest stays as written, and what to change.
@@ -160,23 +231,36 @@ impl Rows<'_> {
         let Entry { file, region, .. } = &self.map.entries[at];
         // What refuses a loop just around it is the better answer, since that left it on its own.
         let is_around = |it: &&Entry| {
-            it.file == *file && it.region.status == Status::Refused && it.region.last_line >= region.last_line
+            it.file == *file
+                && it.region.status == Status::Refused
+                && it.region.last_line >= region.last_line
                 && (region.line.saturating_sub(3)..=region.line).contains(&it.region.line)
         };
-        let refused = self.map.entries.iter().rfind(is_around).filter(|_| region.status == Status::Kept);
+        let refused =
+            self.map.entries.iter().rfind(is_around).filter(|_| region.status == Status::Kept);
         let cause = refused.map_or(*region, |it| it.region);
-        let place = cause.place.filter(|it| it.line != region.line).map(|it| format!("at line {}, ", it.line));
+        let place = cause
+            .place
+            .filter(|it| it.line != region.line)
+            .map(|it| format!("at line {}, ", it.line));
         let reason = place.unwrap_or_default() + &cause.reason;
         let other_file = |stack: &Stack| {
             let nests = attribution::lines(stack).filter_map(|it| self.map.around(it));
             let mut frames = attribution::lines(stack).map(|it| it.1.to_owned());
-            let caller = nests.skip_while(|&it| it != at).nth(1).map(|it| self.map.entries[it].file.clone());
+            let caller =
+                nests.skip_while(|&it| it != at).nth(1).map(|it| self.map.entries[it].file.clone());
             let callee = frames.next().filter(|it| it.extension().is_some_and(|it| it == "c"));
-            [callee, caller].into_iter().flatten().find(|it: &PathBuf| it.file_name() != file.file_name())
+            [callee, caller]
+                .into_iter()
+                .flatten()
+                .find(|it: &PathBuf| it.file_name() != file.file_name())
         };
         let help = match (prevailing(stacks, other_file), &cause.help) {
             _ if self.is_tuned => cause.help.clone().filter(|_| cause.status == Status::Refused),
-            (Some(other), _) => Some(format!("`polyloom tune` plans it together with the code in {}", shown(&other))),
+            (Some(other), _) => Some(format!(
+                "`polyloom tune` plans it together with the code in {}",
+                shown(&other)
+            )),
             (_, Some(help)) if help.contains("#pragma scop") => Some(TUNE.into()),
             (_, None) => Some(TUNE.into()),
             (_, help) => help.clone(),

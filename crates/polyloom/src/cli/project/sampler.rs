@@ -26,11 +26,17 @@ pub struct Sample {
 
 impl Sampler {
     pub fn build(compiler: &[OsString], directory: &Path) -> Result<Sampler> {
-        let [source, library, samples, probes] = ["sampler.c", "sampler.so", "samples", "probes"].map(|it| directory.join(it));
+        let [source, library, samples, probes] =
+            ["sampler.c", "sampler.so", "samples", "probes"].map(|it| directory.join(it));
         fs::write(&source, include_str!("sampler.c")).or_cannot(WRITE_TEMPORARY)?;
         let mut command = compiler::command(compiler);
-        command.args(["-O1", "-w", "-shared", "-fPIC", "-pthread", "-o"]).arg(&library).arg(&source).arg("-ldl");
-        compiler::run(&mut command, None)?.or_fail("cannot build the sampler, which needs Linux with glibc")?;
+        command
+            .args(["-O1", "-w", "-shared", "-fPIC", "-pthread", "-o"])
+            .arg(&library)
+            .arg(&source)
+            .arg("-ldl");
+        compiler::run(&mut command, None)?
+            .or_fail("cannot build the sampler, which needs Linux with glibc")?;
         Ok(Sampler { library, samples, probes })
     }
 
@@ -38,11 +44,16 @@ impl Sampler {
     pub fn begin(&self) -> Result<Vec<(OsString, OsString)>> {
         let logs = [("POLYLOOM_SAMPLES", &self.samples), (probes::LOG, &self.probes)];
         logs.iter().try_for_each(|(_, path)| fs::write(path, "")).or_cannot(WRITE_TEMPORARY)?;
-        Ok(logs.map(|(name, path)| (name.into(), path.into())).into_iter().chain(preloaded(&self.library)).collect())
+        Ok(logs
+            .map(|(name, path)| (name.into(), path.into()))
+            .into_iter()
+            .chain(preloaded(&self.library))
+            .collect())
     }
 
     pub fn end(&self) -> Result<(Vec<Sample>, Vec<Record>)> {
-        let [samples, probes] = [&self.samples, &self.probes].map(|path| fs::read(path).or_cannot("read the profile"));
+        let [samples, probes] =
+            [&self.samples, &self.probes].map(|path| fs::read(path).or_cannot("read the profile"));
         let samples = samples?.split(|&byte| byte == b'\n').filter_map(Sample::parse).collect();
         Ok((samples, String::from_utf8_lossy(&probes?).lines().filter_map(Record::parse).collect()))
     }
@@ -51,8 +62,10 @@ impl Sampler {
 impl Sample {
     fn parse(line: &[u8]) -> Option<Sample> {
         let mut fields = line.split(|&byte| byte == b'\t');
-        let numbers = std::str::from_utf8(fields.next()?).ok()?.split(' ').map_while(|it| it.parse().ok());
-        let ((process, thread, milliseconds), mut last) = (numbers.collect_tuple()?, PathBuf::new());
+        let numbers =
+            std::str::from_utf8(fields.next()?).ok()?.split(' ').map_while(|it| it.parse().ok());
+        let ((process, thread, milliseconds), mut last) =
+            (numbers.collect_tuple()?, PathBuf::new());
         let frames = fields.tuples().map_while(|(module, offset)| {
             if !module.is_empty() {
                 last = OsStr::from_bytes(module).into();

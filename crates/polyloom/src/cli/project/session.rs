@@ -57,6 +57,8 @@ pub struct Import {
     pub caller: String,
     pub callee: String,
     pub path: PathBuf,
+    /// The compiler gains by it, even where no region is rewritten.
+    pub gains_anyway: bool,
 }
 
 impl Compilation {
@@ -92,7 +94,10 @@ impl Session {
     /// The session that this process is a part of, if any.
     pub fn join() -> Option<Session> {
         let directory = PathBuf::from(env::var_os(VARIABLE)?);
-        Some(Session { orders: serde_json::from_slice(&fs::read(directory.join("orders")).ok()?).ok()?, directory })
+        Some(Session {
+            orders: serde_json::from_slice(&fs::read(directory.join("orders")).ok()?).ok()?,
+            directory,
+        })
     }
 
     fn records(&self) -> PathBuf {
@@ -110,7 +115,8 @@ impl Session {
     /// Replaces any earlier record of the same command. A source without one shows as not optimized.
     pub fn record(&self, compilation: &Compilation) {
         let Compilation { directory, path, flags, .. } = compilation;
-        let key = BuildHasherDefault::<fnv::FnvHasher>::default().hash_one((directory, path, flags));
+        let key =
+            BuildHasherDefault::<fnv::FnvHasher>::default().hash_one((directory, path, flags));
         let text = serde_json::to_vec(compilation).unwrap_or_default();
         let _ = fs::write(self.records().join(format!("{key:016x}.json")), text);
     }
@@ -119,7 +125,8 @@ impl Session {
     pub fn compilations(&self) -> Vec<Compilation> {
         let records = fs::read_dir(self.records()).into_iter().flatten().flatten();
         let read = records.filter_map(|it| serde_json::from_slice(&fs::read(it.path()).ok()?).ok());
-        let mut all: Vec<Compilation> = read.filter(|it: &Compilation| it.source().is_file()).collect();
+        let mut all: Vec<Compilation> =
+            read.filter(|it: &Compilation| it.source().is_file()).collect();
         all.sort_by_cached_key(|it| (it.source(), it.flags.clone()));
         all
     }

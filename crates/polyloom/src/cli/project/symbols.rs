@@ -11,7 +11,11 @@ use std::process::Command;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Frame {
-    Line { function: String, file: PathBuf, line: usize },
+    Line {
+        function: String,
+        file: PathBuf,
+        line: usize,
+    },
     /// Code without line numbers, by the name of its function or its module.
     Other(String),
 }
@@ -31,10 +35,13 @@ pub fn stacks(samples: &[(usize, Sample)], products: &[PathBuf]) -> Result<Vec<S
     for product in products {
         let frames = samples.iter().flat_map(|it| &it.1.frames).filter(|it| it.0 == *product);
         let offsets = frames.map(|it| it.1).unique().collect_vec();
-        known.extend(offsets.iter().map(|&offset| (&**product, offset)).zip(look_up(product, &offsets)?));
+        known.extend(
+            offsets.iter().map(|&offset| (&**product, offset)).zip(look_up(product, &offsets)?),
+        );
     }
     let frames = |(module, offset): &(PathBuf, u64)| {
-        let name = || vec![Frame::Other(module.file_name().unwrap_or_default().to_string_lossy().into())];
+        let name =
+            || vec![Frame::Other(module.file_name().unwrap_or_default().to_string_lossy().into())];
         known.get(&(&**module, *offset)).cloned().unwrap_or_else(name)
     };
     let stack = |(batch, it): &(usize, Sample)| Stack {
@@ -50,8 +57,14 @@ fn look_up(module: &Path, offsets: &[u64]) -> Result<Vec<Vec<Frame>>> {
     let text = offsets.iter().map(|it| format!("{it:#x}\n")).join("");
     input.write_all(text.as_bytes()).and_then(|()| input.rewind()).or_cannot(WRITE_TEMPORARY)?;
     let mut command = Command::new("addr2line");
-    let run = process::run_reading(command.args(["-a", "-f", "-i", "-e"]).arg(module), input.into(), None);
-    let run = run.map_err(|cause| Error::with_help(&format!("cannot run `addr2line`: {cause}"), "install binutils"))?;
+    let run = process::run_reading(
+        command.args(["-a", "-f", "-i", "-e"]).arg(module),
+        input.into(),
+        None,
+    );
+    let run = run.map_err(|cause| {
+        Error::with_help(&format!("cannot run `addr2line`: {cause}"), "install binutils")
+    })?;
     Ok(parse(&String::from_utf8_lossy(&run.or_fail("`addr2line` failed")?.stdout)))
 }
 
@@ -61,11 +74,18 @@ fn parse(text: &str) -> Vec<Vec<Frame>> {
         // A compiler's clones have a suffix, as in `blur.constprop.0`.
         let function = function.split('.').next().unwrap_or_default().to_string();
         let place = place.split(" (discriminator").next().and_then(|it| it.rsplit_once(':'));
-        match place.and_then(|(file, line)| Some((file, line.parse().ok()?))).filter(|it| it.0 != "??") {
+        match place
+            .and_then(|(file, line)| Some((file, line.parse().ok()?)))
+            .filter(|it| it.0 != "??")
+        {
             Some((file, line)) => Frame::Line { function, file: file.into(), line },
             None => Frame::Other(function),
         }
     };
     let lines = text.lines().collect_vec();
-    lines.split(|line| line.starts_with("0x")).skip(1).map(|it| it.iter().copied().tuples().map(frame).collect()).collect()
+    lines
+        .split(|line| line.starts_with("0x"))
+        .skip(1)
+        .map(|it| it.iter().copied().tuples().map(frame).collect())
+        .collect()
 }

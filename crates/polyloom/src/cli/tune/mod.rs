@@ -17,7 +17,10 @@ use super::error::{Error, Result};
 use super::input::Input;
 use super::paths::require_distinct;
 use super::plan_file::{self, PlanFile};
-use super::project::{self, profile::{BUILD_HELP, Forms, RUN_HELP}};
+use super::project::{
+    self,
+    profile::{BUILD_HELP, Forms, RUN_HELP},
+};
 use super::values::seconds;
 use super::{harness, output};
 use crate::options::choices::{Choices, RegionKey};
@@ -60,17 +63,32 @@ pub struct Arguments {
 }
 
 /// The options that go with `--build`. A project's builds take all others from `$POLYLOOM_FLAGS`.
-const FOR_PROJECTS: [&str; 9] = ["build", "run", "compare", "json", "html", "budget", "output", "tolerance", "quiet"];
+const FOR_PROJECTS: [&str; 10] = [
+    "build",
+    "run",
+    "compare",
+    "json",
+    "html",
+    "budget",
+    "output",
+    "tolerance",
+    "quiet",
+    "verbose",
+];
 
 pub fn with_conflicts(command: clap::Command) -> clap::Command {
     let ids = command.get_arguments().map(|it| it.get_id().clone());
     let others = ids.filter(|id| !FOR_PROJECTS.contains(&id.as_str())).collect_vec();
     let command = command.mut_arg("build", |it| it.conflicts_with_all(others));
-    ["json", "html"].into_iter().fold(command, |command, id| command.mut_arg(id, |it| it.requires("build")))
+    ["json", "html"]
+        .into_iter()
+        .fold(command, |command, id| command.mut_arg(id, |it| it.requires("build")))
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let Some((build, run)) = arguments.build.as_ref().zip(arguments.run.as_ref()) else { return tune_file(arguments) };
+    let Some((build, run)) = arguments.build.as_ref().zip(arguments.run.as_ref()) else {
+        return tune_file(arguments);
+    };
     project::tune::run(&project::tune::Request {
         commands: [build, run],
         budget: arguments.budget,
@@ -78,7 +96,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         compared: &arguments.compare,
         tolerance: arguments.program.tolerance,
         forms: &arguments.forms,
-        is_quiet: arguments.program.input.is_quiet(),
+        detail: arguments.program.input.detail(),
     })
 }
 
@@ -86,7 +104,10 @@ fn tune_file(arguments: &Arguments) -> Result<ExitCode> {
     let start = Instant::now();
     let (mut input, mut builder) = arguments.program.load(None, CANNOT_TIME)?;
     if input.plan.as_ref().is_some_and(|plan| plan.project().is_some()) {
-        return Err(Error::with_help("that is the plan of a project", "tune it with --build and --run"));
+        return Err(Error::with_help(
+            "that is the plan of a project",
+            "tune it with --build and --run",
+        ));
     }
     if input.options.schedule.is_some() || input.options.transform.is_some() {
         let help = "`polyloom check` times an order of your own";

@@ -305,7 +305,11 @@ impl Profile {
 fn comparisons(test: &Test) -> f64 {
     match test {
         Test::Build(_) | Test::Language | Test::Condition(_) => 0.0,
-        Test::Parameters(_) | Test::Running(_) | Test::AtLeast(..) | Test::AtMost(..) => 2.0,
+        Test::Parameters(_)
+        | Test::Running(_)
+        | Test::AtLeast(..)
+        | Test::AtMost(..)
+        | Test::AnyNegative(_) => 2.0,
         Test::Disjoint(footprints) => (footprints.len() as f64).powf(1.5) * 2.0,
     }
 }

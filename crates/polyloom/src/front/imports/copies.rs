@@ -59,8 +59,8 @@ pub struct State {
     tags: HashMap<(usize, String), String>,
     /// The declarations so far, each with the spellings that the names which it declares have got.
     known: HashMap<String, HashMap<Rc<str>, String>>,
-    /// For each tag and text of its definition, the tag's spelling.
-    definitions: HashMap<(String, String), String>,
+    /// For each tag and texts of its definition and all behind that, the tag's spelling.
+    definitions: HashMap<(String, Vec<String>), String>,
     fresh: HashSet<String>,
     functions: Vec<String>,
     /// What the linker must provide, and whether a system header declares it.
@@ -70,7 +70,17 @@ pub struct State {
 impl<'a> Copies<'a> {
     pub fn new(unit: &'a Unit, sources: &'a [Source], options: &'a Options) -> Copies<'a> {
         let (libraries, tried, place, state, remarks) = Default::default();
-        Copies { unit, sources, options, items: items(&unit.stream), libraries, tried, place, state, remarks }
+        Copies {
+            unit,
+            sources,
+            options,
+            items: items(&unit.stream),
+            libraries,
+            tried,
+            place,
+            state,
+            remarks,
+        }
     }
 
     pub fn offers(&self, name: &str) -> bool {
@@ -82,12 +92,17 @@ impl<'a> Copies<'a> {
     }
 
     /// Keeps what `attempt` imports for the function at a token only if it gives a result.
-    pub fn for_caller<T>(&mut self, token: usize, attempt: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+    pub fn for_caller<T>(
+        &mut self,
+        token: usize,
+        attempt: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<T> {
         let before = (self.place, self.state.clone());
         if self.place.is_none() {
             self.place = Some(token);
             let earlier = self.items.iter().filter(|it| it.extent.end <= token);
-            let known = earlier.map(|it| (text_of(self.unit.stream.slice(it.extent)), HashMap::new()));
+            let known =
+                earlier.map(|it| (text_of(self.unit.stream.slice(it.extent)), HashMap::new()));
             self.state.known = known.collect();
         }
         let outcome = attempt(self);
@@ -101,7 +116,11 @@ impl<'a> Copies<'a> {
     /// Whether the function now has a copy.
     pub fn import(&mut self, name: &str) -> bool {
         let has_room = self.state.imports.len() < MOST_IMPORTS;
-        if self.get(name).is_none() && has_room && self.offers(name) && self.tried.insert(name.into()) {
+        if self.get(name).is_none()
+            && has_room
+            && self.offers(name)
+            && self.tried.insert(name.into())
+        {
             let defines = |it: &Source| it.functions.iter().any(|own| own == name);
             for source in self.sources.iter().positions(defines) {
                 let Err(reason) = self.import_from(source, name) else { break };
@@ -121,8 +140,15 @@ impl<'a> Copies<'a> {
         let callees = export.calls.iter().filter(|it| self.import(it)).collect_vec();
         let callees = callees.into_iter().map(|it| &self.state.imports[it]).collect_vec();
         let has_loop = export.has_loop || callees.iter().any(|it| it.has_loop);
-        let closure = callees.iter().flat_map(|it| it.closure.clone()).chain([name.into()]).collect();
-        let mut writer = Writer { copies: self, source, library: &library, export: &export, state: self.state.clone() };
+        let closure =
+            callees.iter().flat_map(|it| it.closure.clone()).chain([name.into()]).collect();
+        let mut writer = Writer {
+            copies: self,
+            source,
+            library: &library,
+            export: &export,
+            state: self.state.clone(),
+        };
         let copy = writer.fresh(name);
         for (&key, &part) in &export.parts {
             writer.part(key, part, &copy)?;
@@ -136,9 +162,14 @@ impl<'a> Copies<'a> {
     fn library(&mut self, source: usize) -> Result<Rc<Library>, String> {
         let Source { path, flags, .. } = &self.sources[source];
         let read = || {
-            let is_small = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_FILE_BYTES as u64);
-            let bytes = is_small.then(|| std::fs::read(path).ok()).flatten().ok_or("its file cannot be read")?;
-            let options = Options { flags: flags.clone(), is_for_import: true, ..self.options.clone() };
+            let is_small =
+                path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_FILE_BYTES as u64);
+            let bytes = is_small
+                .then(|| std::fs::read(path).ok())
+                .flatten()
+                .ok_or("its file cannot be read")?;
+            let options =
+                Options { flags: flags.clone(), is_for_import: true, ..self.options.clone() };
             let unit = Unit::read(path, &bytes, &options).map_err(|fault| fault.message)?;
             Ok(Rc::new(Library::new(unit, &options)))
         };
@@ -171,7 +202,9 @@ impl<'a> Copies<'a> {
     pub fn weak_references(&self) -> String {
         let stream = &self.unit.stream;
         let own = self.items.iter().filter(|it| it.place != FileKind::System);
-        let code = own.flat_map(|it| stream.slice(it.extent).iter().skip_while(|it| !it.is("{") && !it.is("=")));
+        let code = own.flat_map(|it| {
+            stream.slice(it.extent).iter().skip_while(|it| !it.is("{") && !it.is("="))
+        });
         let used: HashSet<&str> = code.map(|it| &*it.text).collect();
         let unused = self.state.externals.keys().filter(|it| !used.contains(it.as_str()));
         unused.map(|name| format!("#pragma weak {name}\n")).collect()
@@ -188,13 +221,17 @@ impl<'a> Copies<'a> {
         let (program, stream) = (&self.unit.program, &self.unit.stream);
         let hides = |item: &Item| {
             let head = &item.kept[..item.body.unwrap_or(item.kept.len())];
-            let mut head = head.iter().map(|&at| &stream.tokens[at]).take_while(|it| !it.is("=") && !it.is("("));
+            let mut head = head
+                .iter()
+                .map(|&at| &stream.tokens[at])
+                .take_while(|it| !it.is("=") && !it.is("("));
             head.any(|it| it.is("static"))
                 && item.declared(stream).iter().any(|&at| stream.tokens[at].is(name))
         };
         let mut namesakes = program.by_name.get(name).into_iter().flatten();
         self.unit.is_taken(name)
-            && (self.items.iter().any(hides) || namesakes.any(|&id| program.entity(id).symbol.is_some()))
+            && (self.items.iter().any(hides)
+                || namesakes.any(|&id| program.entity(id).symbol.is_some()))
     }
 
     /// Whether one of the importer's macros would change the word.
@@ -224,7 +261,10 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn fresh(&mut self, name: &str) -> String {
         let mut name = format!("{name}_imported_");
-        while self.copies.unit.is_taken(&name) || self.library.unit.is_taken(&name) || !self.state.fresh.insert(name.clone()) {
+        while self.copies.unit.is_taken(&name)
+            || self.library.unit.is_taken(&name)
+            || !self.state.fresh.insert(name.clone())
+        {
             name.push('_');
         }
         name
@@ -235,14 +275,17 @@ impl Writer<'_> {
             return Ok(());
         }
         let (library, item) = (self.library, key.0);
-        let (program, stream, whole) = (&library.unit.program, &library.unit.stream, library.items[item].extent);
+        let (program, stream, whole) =
+            (&library.unit.program, &library.unit.stream, library.items[item].extent);
         let mut tokens = (whole.start..whole.end).collect_vec();
         let mut words = tokens.iter().map(|&at| self.spelling(at)).collect_vec();
         let text = words.join(" ");
         let known = self.state.known.get(&text).cloned();
         let mut prefix = "";
         match (part, known) {
-            (Part::Shared, None) => return Err("it calls an inline function that the caller's file lacks".into()),
+            (Part::Shared, None) => {
+                return Err("it calls an inline function that the caller's file lacks".into());
+            }
             (Part::Shared, Some(_)) => return Ok(()),
             (Part::Types, Some(spellings)) => {
                 for id in library.declared_by(item) {
@@ -253,7 +296,10 @@ impl Writer<'_> {
             }
             (Part::Types | Part::Statics, _) => {
                 let mut spellings = HashMap::new();
-                for id in library.declared_by(item).filter(|&id| program.entity(id).kind != EntityKind::Tag) {
+                for id in library
+                    .declared_by(item)
+                    .filter(|&id| program.entity(id).kind != EntityKind::Tag)
+                {
                     let (entity, name) = (program.entity(id), self.fresh(&program.entity(id).name));
                     if matches!(entity.kind, EntityKind::Function(_)) {
                         self.state.functions.push(name.clone());
@@ -266,7 +312,9 @@ impl Writer<'_> {
             }
             (Part::Declaration(id, extents), known) => {
                 let entity = program.entity(id);
-                let (name, is_renamed) = (&entity.name, |it| stream.has_attribute(it, &["asm", "alias", "weakref", "ifunc"]));
+                let (name, is_renamed) = (&entity.name, |it| {
+                    stream.has_attribute(it, &["asm", "alias", "weakref", "ifunc"])
+                });
                 if self.copies.is_private(name) {
                     return Err(format!("`{name}` means something else in the caller's file"));
                 }
@@ -283,7 +331,9 @@ impl Writer<'_> {
             (Part::Definition, _) => {
                 let body = library.function_of(item).map_or(whole, |it| it.body.extent);
                 tokens = self.head(&[Extent { end: body.start, ..whole }]);
-                let name = tokens.iter().position(|&at| stream.tokens[at].text == program.entity(self.export.id).name);
+                let name = tokens
+                    .iter()
+                    .position(|&at| stream.tokens[at].text == program.entity(self.export.id).name);
                 tokens.extend(body.start..body.end);
                 words = tokens.iter().map(|&at| self.spelling(at)).collect();
                 words[name.ok_or("its name is not found")?] = copy.into();
@@ -303,25 +353,42 @@ impl Writer<'_> {
                     at = stream.after_group(at + 1);
                     continue;
                 }
-                kept.extend((!["extern", "__extension__"].contains(&&*stream.tokens[at].text)).then_some(at));
+                kept.extend(
+                    (!["extern", "__extension__"].contains(&&*stream.tokens[at].text))
+                        .then_some(at),
+                );
                 at += 1;
             }
         }
         kept
     }
 
-    fn write(&mut self, item: usize, prefix: &str, tokens: &[usize], mut words: Vec<String>) -> Result<(), String> {
+    fn write(
+        &mut self,
+        item: usize,
+        prefix: &str,
+        tokens: &[usize],
+        mut words: Vec<String>,
+    ) -> Result<(), String> {
         let (unit, function) = (&self.library.unit, self.library.function_of(item));
         let (program, stream) = (&unit.program, &unit.stream);
         let body = function.map(|it| it.body.extent);
-        for (&at, word) in tokens.iter().zip(&mut words).filter(|it| stream.tokens[*it.0].is_word()) {
+        for (&at, word) in tokens.iter().zip(&mut words).filter(|it| stream.tokens[*it.0].is_word())
+        {
             let is_member = at > 0 && [".", "->"].contains(&&*stream.tokens[at - 1].text);
-            let is_local = program.meaning(stream, at).is_some_and(|id| program.entity(id).is_automatic());
+            let is_local =
+                program.meaning(stream, at).is_some_and(|id| program.entity(id).is_automatic());
             let is_call = body.is_some_and(|it| it.holds(at)) && stream.tokens[at + 1].is("(");
-            let import = self.state.imports.get(word).filter(|_| is_call && self.library.name_at(at).is_some());
+            let import = self
+                .state
+                .imports
+                .get(word)
+                .filter(|_| is_call && self.library.name_at(at).is_some());
             if let Some(import) = import {
                 word.clone_from(&import.copy);
-            } else if let Some(function) = function.filter(|_| FUNCTION_NAMES.contains(&word.as_str())) {
+            } else if let Some(function) =
+                function.filter(|_| FUNCTION_NAMES.contains(&word.as_str()))
+            {
                 *word = format!("\"{}\"", program.entity(function.entity).name);
             } else if is_local && !is_member && self.copies.unit.is_macro(word) {
                 *word = self.copies.unit.fresh_name(&unit.fresh_name(&format!("{word}_local_")));
@@ -330,11 +397,18 @@ impl Writer<'_> {
                 return Err(format!("`{word}` is a macro in the caller's file"));
             }
         }
-        let numbers = tokens.iter().map(|&at| stream.presumed_line(stream.tokens[at].span.start)).collect_vec();
+        let numbers = tokens
+            .iter()
+            .map(|&at| stream.presumed_line(stream.tokens[at].span.start))
+            .collect_vec();
         let (mut line, mut number) = (prefix.to_string(), numbers.first().copied().unwrap_or(1));
         for (at, word) in words.iter().enumerate() {
             if let Some(&next) = numbers.get(at).filter(|&&it| it != number) {
-                self.state.lines.push((self.source, std::mem::replace(&mut number, next), std::mem::take(&mut line)));
+                self.state.lines.push((
+                    self.source,
+                    std::mem::replace(&mut number, next),
+                    std::mem::take(&mut line),
+                ));
             }
             append(&mut line, word, tokens.get(at).is_some_and(|&it| stream.tokens[it].spaced));
         }
@@ -357,23 +431,34 @@ impl Writer<'_> {
             return spelling.clone();
         }
         let (library, name) = (self.library, tag.rsplit(' ').next().unwrap_or_default());
-        let item = library.tag(&tag).map(|id| &library.items[library.item_of(id)]);
-        let text = item.map(|it| text_of(library.unit.stream.slice(it.extent)));
+        let item = library.tag(&tag).map(|id| library.item_of(id));
+        // The same tokens make another type if a name in them does.
+        let text = |item: usize| text_of(library.unit.stream.slice(library.items[item].extent));
+        let texts = item.map(|item| library.items_behind(item).into_iter().map(text).collect_vec());
+        let item = item.map(|item| &library.items[item]);
         let own = &self.copies.unit.stream;
         let mentions = |item: &Item, is_defined: bool| {
             let mut words = item.kept.iter().map(|&at| &own.tokens[at]).tuple_windows();
-            words.any(|(kind, word, next)| word.is(name) && tag.starts_with(&*kind.text) && (!is_defined || next.is("{")))
+            words.any(|(kind, word, next)| {
+                word.is(name) && tag.starts_with(&*kind.text) && (!is_defined || next.is("{"))
+            })
         };
-        let is_named = self.copies.unit.is_taken(name) && self.copies.items.iter().any(|it| mentions(it, false));
+        let is_named = self.copies.unit.is_taken(name)
+            && self.copies.items.iter().any(|it| mentions(it, false));
         let definition = self.copies.items.iter().find(|it| is_named && mentions(it, true));
-        let spelling = match (text, definition) {
+        let is_own = |text: &String| {
+            self.copies.items.iter().any(|it| *text == text_of(own.slice(it.extent)))
+        };
+        let spelling = match (texts, definition) {
             (None, _) => name.into(),
-            (Some(text), Some(own_item)) if text == text_of(own.slice(own_item.extent)) => name.into(),
+            (Some(texts), Some(_)) if texts.iter().all(is_own) => name.into(),
             (Some(text), _) => match self.state.definitions.get(&(tag.clone(), text.clone())) {
                 Some(spelling) => spelling.clone(),
                 None => {
                     let is_first = self.state.definitions.keys().all(|it| it.0 != tag);
-                    let is_free = definition.is_none() && is_first && (is_named || item.is_some_and(|it| it.place != FileKind::System));
+                    let is_free = definition.is_none()
+                        && is_first
+                        && (is_named || item.is_some_and(|it| it.place != FileKind::System));
                     let spelling = if is_free { name.into() } else { self.fresh(name) };
                     self.state.definitions.insert((tag.clone(), text), spelling.clone());
                     spelling

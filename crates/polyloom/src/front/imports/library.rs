@@ -83,7 +83,9 @@ impl Library {
         let marker = |name: &String| {
             let Export { marker, .. } = self.export(name).ok()?;
             let attributes = format!("__weak__, __alias__(\"{name}\"), __visibility__(\"hidden\")");
-            Some(format!("#undef {name}\nextern __typeof__({name}) {marker} __attribute__(({attributes}));\n"))
+            Some(format!(
+                "#undef {name}\nextern __typeof__({name}) {marker} __attribute__(({attributes}));\n"
+            ))
         };
         names.iter().unique().filter_map(marker).collect()
     }
@@ -114,9 +116,17 @@ impl Library {
                 if is_call && named != id && !self.is_static(named) {
                     calls.push(stream.tokens[at].text.to_string());
                 }
-                for (key, part) in seen.insert(named).then(|| self.parts_of(named)).transpose()?.into_iter().flatten() {
+                for (key, part) in seen
+                    .insert(named)
+                    .then(|| self.parts_of(named))
+                    .transpose()?
+                    .into_iter()
+                    .flatten()
+                {
                     if parts.insert(key, part).is_none() {
-                        pending.extend(self.extents(key.0, part).into_iter().filter(|_| part != Part::Shared));
+                        pending.extend(
+                            self.extents(key.0, part).into_iter().filter(|_| part != Part::Shared),
+                        );
                     }
                 }
             }
@@ -169,9 +179,10 @@ impl Library {
 
     fn is_global(&self, id: SymbolId) -> bool {
         self.unit.program.entity(id).scope.end == self.unit.stream.tokens.len()
-            && self.unit.function_at(self.unit.program.entity(id).scope.start).is_none_or(|it| {
-                self.unit.program.functions[it].entity == id
-            })
+            && self
+                .unit
+                .function_at(self.unit.program.entity(id).scope.start)
+                .is_none_or(|it| self.unit.program.functions[it].entity == id)
     }
 
     /// Absent for members, for the words of attributes, and for what a function declares.
@@ -183,7 +194,9 @@ impl Library {
         let before = kept.ok().and_then(|it| item.kept.get(it.checked_sub(1)?));
         match before.map_or("", |&it| &tokens[it].text) {
             "." | "->" => return None,
-            kind @ ("struct" | "union" | "enum") => return Some(Name::Tag(format!("{kind} {}", tokens[at].text))),
+            kind @ ("struct" | "union" | "enum") => {
+                return Some(Name::Tag(format!("{kind} {}", tokens[at].text)));
+            }
             _ => {}
         }
         if let Err(next) = kept {
@@ -211,6 +224,16 @@ impl Library {
         self.item_at(self.unit.program.entity(id).scope.start)
     }
 
+    /// An item, and all that declare what it names in turn.
+    pub(super) fn items_behind(&self, item: usize) -> BTreeSet<usize> {
+        let (mut pending, mut all) = (vec![item], BTreeSet::from([item]));
+        while let Some(Extent { start, end }) = pending.pop().map(|it| self.items[it].extent) {
+            let named = (start..end).filter_map(|at| self.entity_at(at)).map(|id| self.item_of(id));
+            pending.extend(named.filter(|&it| all.insert(it)));
+        }
+        all
+    }
+
     /// The entities at file scope that an item declares first.
     pub(super) fn declared_by(&self, item: usize) -> impl Iterator<Item = SymbolId> {
         let (entities, extent) = (&self.unit.program.entities, self.items[item].extent);
@@ -223,8 +246,11 @@ impl Library {
         let name = &entity.name;
         if !entity.has_linkage {
             let item = self.item_of(id);
-            let has_object = self.declared_by(item).any(|it| self.unit.program.entity(it).has_linkage);
-            (!has_object).then_some(()).ok_or(format!("`{name}` is declared along with a variable"))?;
+            let has_object =
+                self.declared_by(item).any(|it| self.unit.program.entity(it).has_linkage);
+            (!has_object)
+                .then_some(())
+                .ok_or(format!("`{name}` is declared along with a variable"))?;
             return Ok(vec![((item, 0), Part::Types)]);
         }
         let is_outside = |it: &&[Extent; 2]| {
@@ -241,9 +267,16 @@ impl Library {
         }
         let part = |extents: [Extent; 2]| {
             let item = self.item_at(extents[1].start);
-            let is_old = self.items[item].body.is_some_and(|body| !stream.tokens[self.items[item].kept[body] - 1].is(")"));
-            if is_old || extents[0] == extents[1] || stream.slice(extents[0]).iter().any(|it| it.is("{")) {
-                return Err(format!("`{name}` is declared in the old style, or along with its type"));
+            let is_old = self.items[item]
+                .body
+                .is_some_and(|body| !stream.tokens[self.items[item].kept[body] - 1].is(")"));
+            if is_old
+                || extents[0] == extents[1]
+                || stream.slice(extents[0]).iter().any(|it| it.is("{"))
+            {
+                return Err(format!(
+                    "`{name}` is declared in the old style, or along with its type"
+                ));
             }
             Ok(((item, extents[1].start), Part::Declaration(id, extents)))
         };
@@ -255,20 +288,28 @@ impl Library {
         let Unit { program, stream, uses, .. } = &self.unit;
         let (extent, tokens) = (item.extent, stream.slice(item.extent));
         let is_listed = |list: &str, word: &str| list.split_whitespace().any(|it| it == word);
-        if let Some(word) = tokens.iter().find(|it| is_listed(UNIQUE_WORDS, &it.text) || it.text.contains("setjmp")) {
+        if let Some(word) =
+            tokens.iter().find(|it| is_listed(UNIQUE_WORDS, &it.text) || it.text.contains("setjmp"))
+        {
             return Err(format!("it uses `{}`", word.text));
-        } else if let Some(it) = stream.attributes(extent).iter().find(|it| !is_listed(PLAIN_ATTRIBUTES, it.name)) {
+        } else if let Some(it) =
+            stream.attributes(extent).iter().find(|it| !is_listed(PLAIN_ATTRIBUTES, it.name))
+        {
             return Err(format!("it uses the attribute `{}`", it.name));
         } else if names_its_signature(&self.unit, extent) {
             return Err("clang would give `assert` another text in a copy".into());
         }
-        let is_parallel = |(at, words): &(usize, Vec<_>)| extent.holds(*at) && is_for_threads(words);
+        let is_parallel =
+            |(at, words): &(usize, Vec<_>)| extent.holds(*at) && is_for_threads(words);
         if !stream.lacks_openmp && stream.compiled_pragmas.iter().any(is_parallel) {
             return Err("it uses OpenMP".into());
         }
         let unread = program.unparsed.iter().filter(|it| it.refusal.is_some());
         let unread = unread.map(|it| &self.items[self.item_at(it.extent.start)]);
-        let mut unknown = unread.flat_map(|it| it.declared(stream)).map(|at| stream.tokens[at].text.clone()).collect_vec();
+        let mut unknown = unread
+            .flat_map(|it| it.declared(stream))
+            .map(|at| stream.tokens[at].text.clone())
+            .collect_vec();
         if let Some(function) = self.unit.function_at(extent.start) {
             program.functions[function].body.walk(&mut |node| match &node.kind {
                 ExprKind::Undeclared(name) if !name.starts_with("__") => unknown.push(name.clone()),
@@ -276,21 +317,31 @@ impl Library {
             });
         }
         if let Some(word) = tokens.iter().find(|it| unknown.contains(&it.text)) {
-            return Err(format!("polyloom finds no declaration of `{}` that it can read", word.text));
+            return Err(format!(
+                "polyloom finds no declaration of `{}` that it can read",
+                word.text
+            ));
         }
         for at in extent.start..extent.end {
             let Some(Name::Entity(id)) = self.name_at(at) else { continue };
             let entity = program.entity(id);
             let is_function = matches!(entity.kind, EntityKind::Function(_));
             if is_function && self.is_static(id) && !stream.tokens[at + 1].is("(") {
-                return Err(format!("it takes the address of the static function `{}`", entity.name));
+                return Err(format!(
+                    "it takes the address of the static function `{}`",
+                    entity.name
+                ));
             }
         }
         let own = program.entities.iter().enumerate().filter(|it| extent.holds(it.1.scope.start));
         for (id, entity) in own.map(|(id, entity)| (SymbolId(id), entity)) {
             let (name, element) = (&entity.name, entity.ty.element());
-            let shows_address = uses.of(id).iter().any(|it| !it.through && (it.kind.spreads() || it.kind == UseKind::Test));
-            let is_long = entity.initializer.as_ref().is_some_and(|it| it.extent.len() >= KEPT_TOKENS);
+            let shows_address = uses
+                .of(id)
+                .iter()
+                .any(|it| !it.through && (it.kind.spreads() || it.kind == UseKind::Test));
+            let is_long =
+                entity.initializer.as_ref().is_some_and(|it| it.extent.len() >= KEPT_TOKENS);
             if entity.has_linkage && !self.is_global(id) {
                 return Err(format!("it declares `{name}` inside a function"));
             } else if is_long {
@@ -311,7 +362,8 @@ impl Library {
 pub(super) const FUNCTION_NAMES: [&str; 3] = ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"];
 
 pub(super) fn names_its_signature(unit: &Unit, extent: Extent) -> bool {
-    unit.dialect().is_clang && unit.stream.slice(extent).iter().any(|it| it.is("__PRETTY_FUNCTION__"))
+    unit.dialect().is_clang
+        && unit.stream.slice(extent).iter().any(|it| it.is("__PRETTY_FUNCTION__"))
 }
 
 fn is_for_threads(words: &[Token]) -> bool {
@@ -324,11 +376,13 @@ pub(super) fn obstacle(unit: &Unit) -> Option<String> {
     if !stream.predefines("__ELF__") || !stream.predefines("__GNUC__") {
         return Some("the build does not make ELF objects with gcc or clang".into());
     }
-    let changes = |word: &str| SETTINGS.contains(&word) || LAYOUTS.split_whitespace().any(|it| it == word);
+    let changes =
+        |word: &str| SETTINGS.contains(&word) || LAYOUTS.split_whitespace().any(|it| it == word);
     let is_own = |at: usize| stream.origins.get(at).is_none_or(|it| it.place != FileKind::System);
     let pragmas = stream.compiled_pragmas.iter();
     // System headers take back the options that they push.
-    let lasting = pragmas.filter(|(at, words)| is_own(*at) && words.get(1).is_none_or(|it| !it.is("pop_options")));
+    let lasting = pragmas
+        .filter(|(at, words)| is_own(*at) && words.get(1).is_none_or(|it| !it.is("pop_options")));
     let word = lasting.flat_map(|(_, words)| words.iter().take(2)).find(|it| changes(&it.text))?;
     Some(format!("a `#pragma` with `{}` may change what it means", word.text))
 }
@@ -336,8 +390,15 @@ pub(super) fn obstacle(unit: &Unit) -> Option<String> {
 /// All that two files must agree on for the same tokens to do the same.
 pub(super) fn semantics(unit: &Unit, options: &Options) -> String {
     let is_neutral = |flag: &str| NEUTRAL_FLAGS.split_whitespace().any(|it| flag.starts_with(it));
-    let matters = |flag: &&str| ["-f", "-m", "-std", "-ansi", "--target"].iter().any(|it| flag.starts_with(it));
-    let flags = options.flags.iter().filter_map(|it| it.to_str()).filter(matters).filter(|it| !is_neutral(it));
+    let matters = |flag: &&str| {
+        ["-f", "-m", "-std", "-ansi", "--target"].iter().any(|it| flag.starts_with(it))
+    };
+    let flags = options
+        .flags
+        .iter()
+        .filter_map(|it| it.to_str())
+        .filter(matters)
+        .filter(|it| !is_neutral(it));
     let version = unit.stream.macros.at("__VERSION__", 0).into_iter().flat_map(|it| &it.body);
     let dialect = unit.dialect();
     let meaning = [
@@ -355,5 +416,9 @@ pub(super) fn semantics(unit: &Unit, options: &Options) -> String {
         unit.stream.predefines("__CHAR_UNSIGNED__"),
     ];
     // A later flag overrides an earlier one, so only the last of each keeps its place.
-    format!("{} {meaning:?} {}", version.map(|it| &it.text).join(" "), flags.rev().unique().join(" "))
+    format!(
+        "{} {meaning:?} {}",
+        version.map(|it| &it.text).join(" "),
+        flags.rev().unique().join(" ")
+    )
 }

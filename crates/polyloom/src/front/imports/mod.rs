@@ -92,10 +92,15 @@ pub fn join(
     Search { joined, read: copies.read(), remarks: copies.remarks.into_iter().unique().collect() }
 }
 
-fn assemble(unit: &Unit, (path, source): (&Path, &[u8]), callers: &[Caller], copies: &Copies) -> Joined {
+fn assemble(
+    unit: &Unit,
+    (path, source): (&Path, &[u8]),
+    callers: &[Caller],
+    copies: &Copies,
+) -> Joined {
     let mut text = Text::new(unit, path);
-    let [weak, redirected] =
-        ["weak", "redirected"].map(|it| format!("/* {} */", unit.fresh_name(&format!("polyloom_{it}_"))));
+    let [weak, redirected] = ["weak", "redirected"]
+        .map(|it| format!("/* {} */", unit.fresh_name(&format!("polyloom_{it}_"))));
     let mut copied = 0;
     for (number, caller) in callers.iter().enumerate() {
         text.copy(source, Span { start: copied, end: caller.span.start });

@@ -29,7 +29,10 @@ impl Text {
         let (stream, own) = (&unit.stream, format!("\"{}\"", escaped(path)));
         let directive = |line: usize| {
             let (number, name) = stream.presumed_place(line);
-            Some((stream.file.line_start(line)?, format!("#line {number} {}", name.unwrap_or(&own))))
+            Some((
+                stream.file.line_start(line)?,
+                format!("#line {number} {}", name.unwrap_or(&own)),
+            ))
         };
         let directives = (1..).map_while(directive).collect();
         Text { bytes: Vec::new(), stretches: Vec::new(), directives }

@@ -53,7 +53,17 @@ impl Shape {
 
     /// The coordinate at `level` of each index that has one, and where it is evaluated.
     pub fn level<'a>(&self, level: usize, brackets: &Brackets<'a>) -> Vec<(PwAff, &'a Set)> {
-        let known = self.coordinates.iter().zip(&brackets.indices);
+        self.level_of(level, brackets, &(0..self.coordinates.len()).collect_vec())
+    }
+
+    /// Likewise for some of the indices.
+    pub fn level_of<'a>(
+        &self,
+        level: usize,
+        brackets: &Brackets<'a>,
+        part: &[usize],
+    ) -> Vec<(PwAff, &'a Set)> {
+        let known = part.iter().map(|&at| (&self.coordinates[at], &brackets.indices[at]));
         known
             .filter_map(|(all, index)| Some((all.as_ref()?[level].clone(), index.domain)))
             .collect()
@@ -89,7 +99,7 @@ pub fn strays(value: &PwAff, domain: &Set, extent: &PwAff, slack: i64) -> Result
 }
 
 /// All the values of a shape's level.
-fn values(level: &[(PwAff, &Set)]) -> Result<Set> {
+pub(super) fn values(level: &[(PwAff, &Set)]) -> Result<Set> {
     let is_new = |&(at, (value, domain)): &(usize, &(PwAff, &Set))| {
         !level[..at].iter().any(|other| sets::plainly_same((value, domain), (&other.0, other.1)))
     };
@@ -227,17 +237,21 @@ impl Brackets<'_> {
             }
             let bounds = self.drop_flat(cx, shape, outer + 1, &extent, &doubtful)?;
             flat::request_rows(cx, &bounds, ratios);
-            let range = values(&shape.level(outer + 1, self))?;
-            let bad = if range.basic_set_count()? <= MOST_RANGES {
-                let pairs = range.flat_product(&range);
-                let width = sets::coordinate(&pairs, 1).sub(&sets::coordinate(&pairs, 0));
-                pairs.intersect(&sets::at_depth(&extent, 2).le_set(&width)).params()
-            } else {
-                strays(&sets::coordinate(&range, 0), &range, &extent, 0)?
-            };
-            if !self.assume_rows_fit(cx, bad, &range.params())? {
-                return Ok(false);
+            let parts = self.parts(cx, shape, outer + 1, &extent);
+            for part in &parts {
+                let range = values(&shape.level_of(outer + 1, self, part))?;
+                let bad = if range.basic_set_count()? <= MOST_RANGES {
+                    let pairs = range.flat_product(&range);
+                    let width = sets::coordinate(&pairs, 1).sub(&sets::coordinate(&pairs, 0));
+                    pairs.intersect(&sets::at_depth(&extent, 2).le_set(&width)).params()
+                } else {
+                    strays(&sets::coordinate(&range, 0), &range, &extent, 0)?
+                };
+                if !self.assume_rows_fit(cx, bad, &range.params())? {
+                    return Ok(false);
+                }
             }
+            self.assume_parts_differ(cx, shape, &parts)?;
         }
         Ok(true)
     }
@@ -251,7 +265,7 @@ impl Brackets<'_> {
         Ok(fits)
     }
 
-    fn rows_fit(&self) -> String {
+    pub(super) fn rows_fit(&self) -> String {
         format!("the subscripts of `{}` stay within their rows", self.name)
     }
 

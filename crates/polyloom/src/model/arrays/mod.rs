@@ -6,6 +6,7 @@
 
 mod constant_rows;
 mod delinearize;
+mod parts;
 mod picks;
 mod rows;
 

@@ -57,6 +57,7 @@ fn parts(scop: &mut Scop) -> Vec<Part<'_>> {
     for assumption in &mut scop.assumptions {
         match &mut assumption.test {
             Test::Parameters(set) => parts.push(Part::Set(set)),
+            Test::AnyNegative(sums) => parts.extend(sums.iter_mut().flat_map(|it| of_terms(it))),
             Test::AtLeast(terms, _) | Test::AtMost(terms, _) => parts.extend(of_terms(terms)),
             Test::Disjoint(footprints) => {
                 for footprint in footprints {

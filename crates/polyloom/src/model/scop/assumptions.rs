@@ -30,6 +30,8 @@ pub enum Test {
     AtLeast(Vec<Term>, i64),
     /// The sum of the terms is never more than this.
     AtMost(Vec<Term>, i64),
+    /// One of these sums is always negative.
+    AnyNegative(Vec<Vec<Term>>),
     /// No two of these overlap where [`Footprint::may_clash`] says that they might.
     Disjoint(Vec<Footprint>),
 }
@@ -92,7 +94,11 @@ impl Test {
     pub fn needs_fallback(&self) -> bool {
         matches!(
             self,
-            Test::Parameters(_) | Test::AtLeast(..) | Test::AtMost(..) | Test::Disjoint(_)
+            Test::Parameters(_)
+                | Test::AtLeast(..)
+                | Test::AtMost(..)
+                | Test::AnyNegative(_)
+                | Test::Disjoint(_)
         )
     }
 

@@ -46,7 +46,8 @@ fn collapsed(pass: &mut Pass, stmt: &Stmt, live: &Symbols) -> Option<Stmt> {
         && pass.is_fixed(count, &pixels.written)
         && [count, end.0, &first].into_iter().all(is_size)
         && [stmt, channels.stmt].iter().all(|it| !interleaved.contains(&it.span))
-        && live.is_disjoint(&counters);
+        && live.is_disjoint(&counters)
+        && edit::mentioned(channels.list()).is_superset(&counters);
     // Deeper nests, and those with long loops inside, are tiled or blocked instead.
     (is_open && !channels.body.any(&mut is_long) && !pass.product_depths.contains_key(&stmt.span))
         .then_some(())?;

@@ -16,9 +16,13 @@ pub(super) fn run(pass: &mut Pass, body: &mut Vec<Stmt>, constants: &BTreeMap<St
         let (variable, symbol) = (pass.variable(id), pass.region.symbol(id));
         let range = variable.ty.as_integer().map(|it| it.min()..=it.max());
         let value = constants.get(&symbol.name).map(|&it| i128::from(it));
-        let value = value.filter(|it| i32::try_from(*it).is_ok() && range.is_some_and(|range| range.contains(it)));
+        let value = value.filter(|it| {
+            i32::try_from(*it).is_ok() && range.is_some_and(|range| range.contains(it))
+        });
         let is_fixed = pass.is_fixed(&variable, &pass.changing) && !pass.addressed.contains(&id);
-        let Some(value) = value.filter(|_| is_fixed).and_then(|it| edit::converted(literal(it), &variable.ty)) else {
+        let Some(value) =
+            value.filter(|_| is_fixed).and_then(|it| edit::converted(literal(it), &variable.ty))
+        else {
             continue;
         };
         tests.push(binary(variable, BinaryOp::Eq, value.clone()));

@@ -82,7 +82,9 @@ pub fn allowance(
     // The bodies that earn nothing are planned along with the others.
     let work: f64 = earned.clone().map(|work| work.max(LEAST_WORK)).sum();
     // It runs once, and its callees have plans of their own.
-    let is_driver = options.imported.original(&region.function) == "main" && !region.is_in_loop && variant.inlines_nests();
+    let is_driver = options.imported.original(&region.function) == "main"
+        && !region.is_in_loop
+        && variant.inlines_nests();
     let (work, share) = match options.goal == Goal::Speed && (options.selective || is_driver) {
         true if earned.sum::<f64>() < LEAST_WORK => (0.0, 0.0),
         true => (work, ANALYSIS_SHARE.min(MOST_ANALYSIS / work)),

@@ -180,6 +180,9 @@ impl<'a> Selector<'a> {
         let key = self.key(&region);
         let options = self.options_for(&task, &key);
         let outcome = match &options {
+            Some(_) if self.options.by_region.get(&key).is_some_and(|it| it.in_parts) => {
+                Ok(Decision::InParts(self.unit.split(&region, Span::default()), None))
+            }
             Some(options) => self.outcome(&mut task, options),
             None => Ok(Decision::Excluded),
         };
@@ -222,7 +225,8 @@ impl<'a> Selector<'a> {
     fn options_for(&self, task: &Task, key: &RegionKey) -> Option<Options> {
         let (focus, region) = (&self.options.focus, &task.region);
         let lines = self.unit.presumed_lines(region.line, region.span);
-        (!focus.skips_cold || task.lineage.is_marked || focus.is_hot(&key.function, lines)).then_some(())?;
+        (!focus.skips_cold || task.lineage.is_marked || focus.is_hot(&key.function, lines))
+            .then_some(())?;
         let options = match self.options.by_region.get(key) {
             _ if self.scheduled == Some(task.region.span) => {
                 Options { scheduler: Scheduler::User, ..self.options.clone() }

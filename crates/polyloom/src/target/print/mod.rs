@@ -73,7 +73,8 @@ pub fn region(
     let fast = Line::guarded(&guards.running, fast);
 
     let heights = loops.plan.root.strip_heights();
-    let mut code = Vec::from_iter(probed.iter().map(|site| probe(&printer, prelude, &heights, site)));
+    let mut code =
+        Vec::from_iter(probed.iter().map(|site| probe(&printer, prelude, &heights, site)));
     code.extend(guards.setup);
     code.extend(done.iter().map(|done| Line::Declare(format!("int {done} = 0;"))));
     match guards.conditions.as_slice() {
@@ -104,7 +105,16 @@ pub fn region(
         prelude.reserve(&scratchpad.section, ends.max().unwrap_or(1));
     }
     let replaced = loops.plan.replaced_temporaries();
-    Ok(Rewrite { region, lines, origins, fallback, replaced, may_shrink: false, entry_test, probed })
+    Ok(Rewrite {
+        region,
+        lines,
+        origins,
+        fallback,
+        replaced,
+        may_shrink: false,
+        entry_test,
+        probed,
+    })
 }
 
 /// The code that runs where the tests pass. If it may yet fail to get its threads or its buffers,

@@ -133,13 +133,8 @@ impl Ranges<'_> {
         if let Some(address) = value.address() {
             let coordinates = &address.coordinates;
             match address.storage.map(|id| &self.storages[id.0]) {
-                Some(storage) if storage.scratchpad_end().is_some() => {
-                    self.cell(storage, coordinates)?
-                }
-                // A buffer of a constant size is an object, so its offsets fit.
-                Some(storage) => {
-                    (!matches!(storage.placement, Placement::Heap { .. })).then_some(())?
-                }
+                Some(Storage { placement: Placement::Heap { .. }, .. }) => return None,
+                Some(storage) => self.cell(storage, coordinates)?,
                 None => self.home(address.array, coordinates)?,
             }
         }

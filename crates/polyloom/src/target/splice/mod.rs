@@ -49,11 +49,18 @@ impl Rewrite {
 }
 
 /// `source` with each region replaced by one block, and the definitions that those use before them.
-pub fn splice(source: &[u8], unit: &Unit, prelude: &Prelude, rewrites: &[Rewrite], tracing: Option<&Tracing>) -> Vec<u8> {
+pub fn splice(
+    source: &[u8],
+    unit: &Unit,
+    prelude: &Prelude,
+    rewrites: &[Rewrite],
+    tracing: Option<&Tracing>,
+) -> Vec<u8> {
     let is_traced = tracing.is_some();
     let splicer = Splicer { source, unit, prelude, newline: newline_of(source), is_traced };
     let mut edits = tracing.map_or(Vec::new(), |it| splicer.probes(it, rewrites));
-    let probed = edits.iter().map(|edit| Span { end: edit.span.start + 1, ..edit.span }).collect_vec();
+    let probed =
+        edits.iter().map(|edit| Span { end: edit.span.start + 1, ..edit.span }).collect_vec();
     for (number, rewrite) in (1..).zip(rewrites) {
         edits.extend(splicer.replacement(rewrite, number));
         let markers = unit.markers_of(rewrite.region.span).into_iter();
@@ -176,7 +183,8 @@ impl Splicer<'_> {
         let lines = build_checks::definitions(self.prelude, code, rewrites);
         let is_c90 = self.unit.target.is_c90 && !lines.is_empty();
         let lines = if is_c90 { c90::definitions(&lines) } else { lines };
-        let regions = rewrites.iter().map(|rewrite| rewrite.region.span).chain(probed).sorted().collect_vec();
+        let regions =
+            rewrites.iter().map(|rewrite| rewrite.region.span).chain(probed).sorted().collect_vec();
         let after = self.unit.prelude_offset(&regions).filter(|_| !lines.is_empty())?;
         let users = rewrites.iter().map(|rewrite| &*rewrite.region);
         let lines = hygiene::at_file_scope(self.unit, after, &lines, code, users);

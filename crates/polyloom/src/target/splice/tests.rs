@@ -7,7 +7,8 @@ use std::process::Command;
 fn spliced(source: &[u8], lines: &[&str]) -> Vec<u8> {
     let unit = Unit::read(Path::new("input.c"), source, &Options::default()).unwrap();
     let rewrite = |region: Region| Rewrite {
-        entry_test: None, probed: None,
+        entry_test: None,
+        probed: None,
         origins: Vec::new(),
         may_shrink: true,
         replaced: region

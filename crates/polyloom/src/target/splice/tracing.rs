@@ -20,7 +20,8 @@ impl Splicer<'_> {
     pub(super) fn probes(&self, tracing: &Tracing, rewrites: &[Rewrite]) -> Vec<Edit> {
         let is_replaced = |at: usize| {
             let spans = rewrites.iter().map(|it| &it.region);
-            let mut spans = spans.map(|it| it.frame.as_ref().map_or(it.span, |frame| frame.replaced));
+            let mut spans =
+                spans.map(|it| it.frame.as_ref().map_or(it.span, |frame| frame.replaced));
             spans.any(|span| span.start <= at && at < span.end)
         };
         let probe = |(site, span): &(Site, Span)| {

@@ -59,7 +59,8 @@ impl Splicer<'_> {
             format!("{}{}", self.newline.repeat(2), self.line_directive(span.start)).as_bytes(),
             &self.source[span.start..brace],
             format!("{{{}", self.newline).as_bytes(),
-            self.indented(region, &[calls.concat(), probes.collect(), vec![open]].concat(), "  ").as_bytes(),
+            self.indented(region, &[calls.concat(), probes.collect(), vec![open]].concat(), "  ")
+                .as_bytes(),
             self.line_directive(brace).as_bytes(),
             &self.apply(body, markers.map(|marker| self.inline_edit(marker, "")).collect()),
             format!("{0}  {close}{0}}}", self.newline).as_bytes(),

@@ -136,7 +136,7 @@ impl Call {
             Shape::Record { name: Some(record), members } => {
                 let mut initializers = Vec::new();
                 for Variable { name, shape } in members {
-                    if !matches!(shape, Shape::Array(_)) {
+                    if !matches!(shape, Shape::Array(_) | Shape::Flexible(_)) {
                         initializers.push(format!(".{name} = {}", self.value(name, shape)?));
                     }
                 }
@@ -165,6 +165,21 @@ impl Call {
                 };
                 Ok(format!("polyloom_driver_rows({index}, \"{name}\", {kind}, {size})"))
             }
+            // Its sizes are those of the call, and only its array has made-up data.
+            Shape::Record { name: Some(record), members } if flexible(members).is_some() => {
+                let (head, element) = flexible(members).ok_or(name)?;
+                let (local, kind) = (format!("polyloom_{index}"), data_kind(element).ok_or(name)?);
+                self.before += &format!(
+                    "{record} *{local} = ({record} *)polyloom_driver_block({index}, \"{name}\", {kind});\n"
+                );
+                for Variable { name, shape } in
+                    head.iter().filter(|it| !matches!(it.shape, Shape::Array(_)))
+                {
+                    let value = self.value(name, shape)?;
+                    self.before += &format!("{local}->{name} = {value};\n");
+                }
+                Ok(local)
+            }
             // A struct with pointers in it describes other data, and comes alone.
             Shape::Record { name: Some(record), .. } => {
                 let (local, value) = (format!("polyloom_{index}"), self.value(name, target)?);
@@ -175,6 +190,14 @@ impl Call {
             _ => Err(name.into()),
         }
     }
+}
+
+/// The members before a flexible array, and its element.
+fn flexible(members: &[Variable]) -> Option<(&[Variable], &Shape)> {
+    let [head @ .., Variable { shape: Shape::Flexible(element), .. }] = members else {
+        return None;
+    };
+    Some((head, element))
 }
 
 /// For data without pointers, the runtime's two arguments that describe its elements.
@@ -190,6 +213,6 @@ fn data_kind(shape: &Shape) -> Option<String> {
             let kinds: Option<Vec<_>> = members.iter().map(|m| data_kind(&m.shape)).collect();
             kinds?.into_iter().all_equal_value().unwrap_or_else(|_| "'m', 4".into())
         }
-        Shape::Pointer(_) | Shape::Void | Shape::Other => return None,
+        Shape::Pointer(_) | Shape::Flexible(_) | Shape::Void | Shape::Other => return None,
     })
 }

@@ -5,12 +5,14 @@
  * The second call finds the data as new, and is timed. */
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
+#include <unistd.h>
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
-enum { CHUNK = 1 << 16 };
+enum { CHUNK = 1 << 16, MOST_MADE_UP_SIZE = 100 };
 #define REACH (sizeof(void *) > 4 ? 4LL << 30 : 64LL << 20)
 
 static struct timespec start;
@@ -36,9 +38,27 @@ static void extend(int number, siginfo_t *fault, void *context) {
   signal(number, SIG_DFL);
 }
 
+/* Made-up data may be taken for a size. So all blocks, and all that the function allocates, may add only
+ * so much to the memory in use, of which a sanitizer has reserved a lot. */
+static void limit_memory(void) {
+  const long long page = sysconf(_SC_PAGESIZE), half = sysconf(_SC_PHYS_PAGES) * page / 2;
+  const long long most = greatest_size > MOST_MADE_UP_SIZE || half < 1 << 30 ? half : 1 << 30;
+  long long pages = 0;
+  struct rlimit limit;
+  FILE *usage = fopen("/proc/self/statm", "r");
+  if (usage && fscanf(usage, "%*s %*s %*s %*s %*s %lld", &pages) == 1 && !getrlimit(RLIMIT_DATA, &limit) &&
+      (rlim_t)(pages * page + most) < limit.rlim_cur) {
+    limit.rlim_cur = pages * page + most;
+    setrlimit(RLIMIT_DATA, &limit);
+  }
+  if (usage)
+    fclose(usage);
+}
+
 static void call(int function) {
   struct sigaction action = {.sa_flags = SA_SIGINFO};
   action.sa_sigaction = extend;
+  limit_memory();
   sigaction(SIGSEGV, &action, 0);
   sigaction(SIGBUS, &action, 0);
 #ifdef _OPENMP

@@ -4,7 +4,9 @@ use super::search::{Key, Winners};
 use crate::cli::compiler::database::anchored;
 use crate::cli::compiler::flags;
 use crate::cli::input::read_source;
-use crate::cli::plan_file::project::{Flag, Function, Import, MACRO_OPTIONS, PATH_OPTIONS, ProjectPlan, Region};
+use crate::cli::plan_file::project::{
+    Flag, Function, Import, MACRO_OPTIONS, PATH_OPTIONS, ProjectPlan, Region,
+};
 use crate::cli::project::attribution::{self, likeness};
 use crate::cli::project::baseline::Baseline;
 use crate::cli::project::session::Compilation;
@@ -36,7 +38,8 @@ impl Layout {
     pub fn new(baseline: &Baseline) -> Layout {
         let all = baseline.built.compilations.iter().unique_by(|it| it.source()).collect_vec();
         let paths = all.iter().map(|it| it.source()).collect_vec();
-        let root = paths[0].ancestors().skip(1).find(|it| paths.iter().all(|path| path.starts_with(it)));
+        let root =
+            paths[0].ancestors().skip(1).find(|it| paths.iter().all(|path| path.starts_with(it)));
         let root = root.unwrap_or(Path::new("/")).to_owned();
         let source = |(compilation, path): (&&Compilation, &PathBuf)| Source {
             file: path.strip_prefix(&root).unwrap_or(path).into(),
@@ -55,7 +58,12 @@ impl Layout {
                 hot.extend(home.filter(|_| is_hot).map(|home| (home, function.to_string())));
             }
         }
-        Layout { root, sources, hot, has_threads: all.iter().any(|it| flags::enable_openmp(&it.flags)) }
+        Layout {
+            root,
+            sources,
+            hot,
+            has_threads: all.iter().any(|it| flags::enable_openmp(&it.flags)),
+        }
     }
 
     /// The name that a plan has for a file.
@@ -68,10 +76,23 @@ impl Layout {
         let function = |(home, name): &(usize, String)| {
             let file = self.sources[*home].file.clone();
             let own = choices.iter().filter(|(key, _)| key.file == file && key.function == *name);
-            let regions = own.filter_map(|(key, choices)| Some(Region { fingerprint: key.fingerprint.clone()?, in_parts: false, choices: choices.clone() }));
-            let others = self.sources.iter().enumerate().filter(|(at, it)| at != home && !it.functions.is_empty());
-            let imports = others.map(|(_, it)| self.import(*home, it, it.functions.clone())).collect();
-            Function { regions: regions.collect(), file, name: name.clone(), imports, ..Function::default() }
+            let regions = own.filter_map(|(key, choices)| {
+                Some(Region { fingerprint: key.fingerprint.clone()?, choices: choices.clone() })
+            });
+            let others = self
+                .sources
+                .iter()
+                .enumerate()
+                .filter(|(at, it)| at != home && !it.functions.is_empty());
+            let imports =
+                others.map(|(_, it)| self.import(*home, it, it.functions.clone())).collect();
+            Function {
+                regions: regions.collect(),
+                file,
+                name: name.clone(),
+                imports,
+                ..Function::default()
+            }
         };
         ProjectPlan::new(self.hot.iter().map(function).collect())
     }
@@ -82,21 +103,35 @@ impl Layout {
             let file = self.sources[*home].file.clone();
             let is_own = |key: &Key| key.file == file && key.function == *name;
             let own = winners.regions.iter().filter(|it| is_own(&it.key)).collect_vec();
-            own.iter().any(|it| !it.in_parts).then_some(())?;
-            let regions = own.iter().filter(|it| it.has_plan || it.in_parts).filter_map(|it| {
-                Some(Region { fingerprint: it.key.fingerprint.clone()?, in_parts: it.in_parts, choices: it.choices.clone() })
-            });
+            let imports =
+                winners.regions.iter().filter(|it| it.key.file == file).flat_map(|it| &it.imports);
+            let imports = imports.filter(|it| it.caller == *name).collect_vec();
+            (own.iter().any(|it| !it.choices.in_parts) || !imports.is_empty()).then_some(())?;
+            let regions =
+                own.iter().filter(|it| it.has_plan || it.choices.in_parts).filter_map(|it| {
+                    Some(Region {
+                        fingerprint: it.key.fingerprint.clone()?,
+                        choices: it.choices.clone(),
+                    })
+                });
             let regions = regions.collect_vec();
-            let left = winners.left.iter().filter(|it| is_own(it)).filter_map(|it| it.fingerprint.clone());
+            let left =
+                winners.left.iter().filter(|it| is_own(it)).filter_map(|it| it.fingerprint.clone());
             let mut taken: BTreeMap<&PathBuf, BTreeSet<String>> = BTreeMap::new();
-            for (file, callee) in own.iter().flat_map(|it| &it.imports) {
-                taken.entry(file).or_default().insert(callee.clone());
+            for import in imports {
+                taken.entry(&import.path).or_default().insert(import.callee.clone());
             }
             let imports = taken.into_iter().filter_map(|(file, callees)| {
-                Some(self.import(*home, self.sources.iter().find(|it| it.file == *file)?, callees.into_iter().collect()))
+                Some(self.import(
+                    *home,
+                    self.sources.iter().find(|it| it.file == *file)?,
+                    callees.into_iter().collect(),
+                ))
             });
             Some(Function {
-                as_written: left.filter(|it| regions.iter().all(|region| region.fingerprint != *it)).collect(),
+                as_written: left
+                    .filter(|it| regions.iter().all(|region| region.fingerprint != *it))
+                    .collect(),
                 regions,
                 imports: imports.collect(),
                 file,
@@ -109,19 +144,28 @@ impl Layout {
     fn import(&self, home: usize, source: &Source, functions: Vec<String>) -> Import {
         let own = &self.sources[home].flags;
         let dropped = own.iter().filter(|it| !source.flags.contains(it));
-        let undefined = dropped.filter_map(|it| Some(format!("-U{}", it.strip_prefix("-D")?.split(['=', '(']).next()?)));
+        let undefined = dropped.filter_map(|it| {
+            Some(format!("-U{}", it.strip_prefix("-D")?.split(['=', '(']).next()?))
+        });
         let added = source.flags.iter().filter(|it| !own.contains(it)).cloned();
-        Import { file: source.file.clone(), functions, flags: undefined.chain(added).map(Flag).collect() }
+        Import {
+            file: source.file.clone(),
+            functions,
+            flags: undefined.chain(added).map(Flag).collect(),
+        }
     }
 }
 
 fn preprocessor_flags(compilation: &Compilation, root: &Path) -> Vec<String> {
     let joined = |flag: flags::Flag| {
-        if let Some((option, value)) = MACRO_OPTIONS.iter().find_map(|it| Some((it, flag.value(it)?))) {
+        if let Some((option, value)) =
+            MACRO_OPTIONS.iter().find_map(|it| Some((it, flag.value(it)?)))
+        {
             return Some(format!("{option}{}", value.to_str()?));
         }
         let words = anchored(&flag, &compilation.directory);
-        let (option, value) = PATH_OPTIONS.iter().find_map(|it| Some((it, flags::value(&words, it)?)))?;
+        let (option, value) =
+            PATH_OPTIONS.iter().find_map(|it| Some((it, flags::value(&words, it)?)))?;
         let path = pathdiff::diff_paths(Path::new(value).canonicalize().ok()?, root)?;
         Some(format!("{option}{}", Path::new(".").join(path).to_str()?))
     };

@@ -11,12 +11,15 @@ use super::baseline::Baseline;
 use super::driver::Driver;
 use super::outputs::{Outputs, Snapshot};
 use super::profile::{self, Forms};
+use super::rows;
 use super::session::{Orders, Stage};
 use crate::cli::error::{Attempt, Error, Result, WRITE_TEMPORARY, warn_with_note};
 use crate::cli::harness::tolerance::Tolerance;
 use crate::cli::output;
 use crate::cli::plan_file::project::ProjectPlan;
+use crate::report::profile::Profile;
 use crate::report::source::printable;
+use crate::report::summary::Detail;
 use layout::Layout;
 use search::Search;
 use std::ffi::OsString;
@@ -30,7 +33,8 @@ const FEWEST_PAIRS: usize = 3;
 const MOST_PAIRS: usize = 11;
 /// Fewer pairs settle a share below this.
 const CLEAR: f64 = 0.8;
-const FLAGS_THAT_ROUND: [&str; 4] = ["-Ofast", "-ffast-math", "-fassociative-math", "-funsafe-math-optimizations"];
+const FLAGS_THAT_ROUND: [&str; 4] =
+    ["-Ofast", "-ffast-math", "-fassociative-math", "-funsafe-math-optimizations"];
 
 pub struct Request<'a> {
     pub commands: [&'a OsString; 2],
@@ -39,7 +43,7 @@ pub struct Request<'a> {
     pub compared: &'a [PathBuf],
     pub tolerance: Tolerance,
     pub forms: &'a Forms,
-    pub is_quiet: bool,
+    pub detail: Option<Detail>,
 }
 
 struct Tuner<'a> {
@@ -49,6 +53,8 @@ struct Tuner<'a> {
     outputs: Outputs<'a>,
     layout: Layout,
     search: Search,
+    /// The table of the first round, which tells what stands in the way of each nest.
+    survey: Option<Profile>,
 }
 
 pub fn run(request: &Request) -> Result<ExitCode> {
@@ -57,9 +63,17 @@ pub fn run(request: &Request) -> Result<ExitCode> {
     }
     output::require_writable(request.output)?;
     request.forms.check(&[request.output.into()])?;
-    let driver = Driver::new(request.commands[0], request.commands[1], request.is_quiet)?;
-    let outcome = Baseline::new(&driver).and_then(|baseline| Tuner::new(request, &driver, &baseline)?.run());
-    driver.interruption.signal().map_or(outcome.map(|()| ExitCode::SUCCESS), |signal| Ok(profile::interrupted(signal)))
+    let driver = Driver::new(
+        request.commands[0],
+        request.commands[1],
+        request.detail == Some(Detail::Warnings),
+    )?;
+    let outcome =
+        Baseline::new(&driver).and_then(|baseline| Tuner::new(request, &driver, &baseline)?.run());
+    driver
+        .interruption
+        .signal()
+        .map_or(outcome.map(|()| ExitCode::SUCCESS), |signal| Ok(profile::interrupted(signal)))
 }
 
 impl<'a> Tuner<'a> {
@@ -67,8 +81,17 @@ impl<'a> Tuner<'a> {
         let mut flags = baseline.built.compilations.iter().flat_map(|it| &it.flags);
         let rounds = flags.any(|flag| FLAGS_THAT_ROUND.iter().any(|it| flag == it))
             || std::env::var("POLYLOOM_FLAGS").is_ok_and(|it| it.contains("--reassociate"));
-        let outputs = Outputs::new(driver, baseline, request.compared, rounds.then_some(request.tolerance))?;
-        Ok(Tuner { request, driver, baseline, outputs, layout: Layout::new(baseline), search: Search::default() })
+        let outputs =
+            Outputs::new(driver, baseline, request.compared, rounds.then_some(request.tolerance))?;
+        Ok(Tuner {
+            request,
+            driver,
+            baseline,
+            outputs,
+            layout: Layout::new(baseline),
+            search: Search::default(),
+            survey: None,
+        })
     }
 
     fn run(mut self) -> Result<()> {
@@ -82,7 +105,9 @@ impl<'a> Tuner<'a> {
         let path = Some(path::absolute(self.request.output).or_cannot("find the plan")?);
         let finish = |tuner: &Tuner| {
             let mut table = profile::traced(tuner.driver, tuner.baseline, path.clone())?;
-            let pages = profile::finish(tuner.driver, path.clone(), &mut table, tuner.request.forms)?;
+            tuner.survey.iter().for_each(|survey| rows::explain(&mut table, survey));
+            let pages =
+                profile::finish(tuner.driver, path.clone(), &mut table, tuner.request.forms)?;
             Result::Ok((table, pages))
         };
         let (mut table, mut pages) = finish(&self)?;
@@ -94,8 +119,8 @@ impl<'a> Tuner<'a> {
                 (table, pages) = finish(&self)?;
             }
         }
-        [table.original_seconds, table.optimized_seconds] = seconds.unwrap_or([table.original_seconds; 2]);
-        self.search.explain(&mut table);
+        [table.original_seconds, table.optimized_seconds] =
+            seconds.unwrap_or([table.original_seconds; 2]);
         self.outputs.tell();
         self.request.forms.write(&table, &pages)?;
         let name = self.request.output.display();
@@ -105,35 +130,56 @@ impl<'a> Tuner<'a> {
 
     fn save(&self, plan: &ProjectPlan) -> Result<()> {
         output::write_all(&[(self.request.output, plan.text()?.as_bytes())])?;
-        let what = if plan.functions.is_empty() { "nothing was faster, so it leaves all as written" } else { "the best so far" };
+        let what = if plan.functions.is_empty() {
+            "nothing was faster, so it leaves all as written"
+        } else {
+            "the best so far"
+        };
         self.driver.tell(&format!("saved `{}`: {what}", self.request.output.display()));
         Ok(())
     }
 
     /// Tries choices until there are no more, or only the time for the last builds is left.
     fn rounds(&mut self) -> Result<()> {
-        let (mut cost, mut least) = (Duration::ZERO, Duration::MAX);
+        // The first round also fills the cache, so the quickest tells best what another will take.
+        let mut cost = Duration::MAX;
+        let runs =
+            Duration::from_secs_f64(self.baseline.observed.seconds * 2.0 * FEWEST_PAIRS as f64);
         for number in 1.. {
-            let closing = least.min(cost) * 2 + Duration::from_secs_f64(self.baseline.observed.seconds * 2.0 * FEWEST_PAIRS as f64);
-            let left = self.request.budget.saturating_sub(self.driver.start.elapsed() + closing);
-            if number > 1 && left < cost {
+            let closing = cost.saturating_add(self.baseline.built.took + runs);
+            let left = self
+                .request
+                .budget
+                .saturating_sub(self.driver.start.elapsed())
+                .saturating_sub(closing);
+            if number > 1 && left < cost / 2 {
                 self.driver.tell("a larger --budget would try more");
                 break;
             }
-            let Some(trying) = self.search.next_round(self.layout.has_threads) else { break };
+            let Some(trying) =
+                self.search.next_round(&self.baseline.observed.stacks, self.layout.has_threads)
+            else {
+                break;
+            };
             self.driver.tell(&format!("round {number}: {trying}"));
             let start = Instant::now();
-            self.round((number > 1).then_some(left + cost))?;
-            cost = start.elapsed();
-            least = least.min(cost);
+            self.round((number > 1).then(|| left + cost))?;
+            cost = cost.min(start.elapsed());
         }
         Ok(())
     }
 
     fn round(&mut self, limit: Option<Duration>) -> Result<()> {
-        let (driver, baseline, path) = (self.driver, self.baseline, self.driver.directory.join("trial.plan"));
-        std::fs::write(&path, self.layout.trial(&self.search.current()).text()?).or_cannot(WRITE_TEMPORARY)?;
-        let orders = Orders { stage: Stage::Trial, shares: baseline.shares.clone(), plan: Some(path), ..Orders::default() };
+        let (driver, baseline, path) =
+            (self.driver, self.baseline, self.driver.directory.join("trial.plan"));
+        std::fs::write(&path, self.layout.trial(&self.search.current()).text()?)
+            .or_cannot(WRITE_TEMPORARY)?;
+        let orders = Orders {
+            stage: Stage::Trial,
+            shares: baseline.shares.clone(),
+            plan: Some(path),
+            ..Orders::default()
+        };
         let built = match driver.build(orders, limit) {
             Err(_) if limit.is_some() && driver.interruption.signal().is_none() => {
                 driver.tell("that build failed, or took too long");
@@ -150,16 +196,27 @@ impl<'a> Tuner<'a> {
         });
         if let Some(how) = difference {
             let hint = "Fused multiply-adds may differ unless the build has -ffp-contract=off.";
-            warn_with_note("the results differ, so these choices are dropped or tried one by one", &printable(&format!("{how}\n{hint}")));
+            warn_with_note(
+                "the results differ, so these choices are dropped or tried one by one",
+                &printable(&format!("{how}\n{hint}")),
+            );
             self.search.reject();
             return Ok(());
         }
         let observed = observed?;
+        let table = rows::profile(baseline, &built, &observed, true);
+        if self.request.detail == Some(Detail::Everything) {
+            output::tell(&table.text());
+        }
+        self.survey.get_or_insert(table);
         self.search.learn(&map, &self.layout, &baseline.observed.stacks, &observed);
         let stacks = &baseline.observed.stacks;
         let saved: f64 = self.search.winners(stacks).saved;
         let best = 1.0 / (1.0 - saved / time_of(stacks)).max(0.01);
-        driver.tell(&format!("  {:.2}x; the best of each region together make about {best:.2}x", baseline.observed.seconds / observed.seconds));
+        driver.tell(&format!(
+            "  {:.2}x; the best of each region together make about {best:.2}x",
+            baseline.observed.seconds / observed.seconds
+        ));
         Ok(())
     }
 
@@ -184,15 +241,21 @@ impl<'a> Tuner<'a> {
                 match self.outputs.run(&[])? {
                     Ok(run) => pair[side] = run.usage.elapsed.as_secs_f64(),
                     Err(how) => {
-                        warn_with_note("the results differ, so the plan is dropped", &printable(&how));
+                        warn_with_note(
+                            "the results differ, so the plan is dropped",
+                            &printable(&how),
+                        );
                         return Ok(None);
                     }
                 }
             }
             pairs.push(pair);
-            let ([before, after], is_late) = (median(&mut pairs), self.driver.start.elapsed() > self.request.budget);
+            let ([before, after], is_late) =
+                (median(&mut pairs), self.driver.start.elapsed() > self.request.budget);
             let (is_clear, has_enough) = (after < CLEAR * before, pairs.len() >= FEWEST_PAIRS);
-            if usize::from(is_clear) + usize::from(has_enough) + usize::from(is_late) >= 2 || pairs.len() == MOST_PAIRS {
+            if usize::from(is_clear) + usize::from(has_enough) + usize::from(is_late) >= 2
+                || pairs.len() == MOST_PAIRS
+            {
                 return Ok(Some(pairs));
             }
         }

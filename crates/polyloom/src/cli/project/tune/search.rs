@@ -7,6 +7,7 @@ use super::layout::Layout;
 use crate::cli::project::attribution::{self, Entry, Map, Place, time_of};
 use crate::cli::project::driver::Observed;
 use crate::cli::project::rows::Calls;
+use crate::cli::project::session::Import;
 use crate::cli::project::symbols::Stack;
 use crate::cli::tune::space::{Aspect, Features};
 use crate::diag::Gain;
@@ -14,7 +15,6 @@ use crate::options::Vectorize;
 use crate::options::choices::Choices;
 use crate::options::focus::{Focus, Shares};
 use crate::report::document::{RegionReport, Status};
-use crate::report::profile::Profile;
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::ops::RangeInclusive;
@@ -22,10 +22,14 @@ use std::path::PathBuf;
 
 /// Choices must take at most this share of the time of those before them, or of the original's.
 const WIN: f64 = 0.93;
+/// A plan with this share of the original's time is not compared with the plans of its callees.
+const UNRIVALLED: f64 = 0.2;
 /// The sampler's step, by which a time may be off.
 const BLUR: f64 = 4.0;
 /// A region with less of the run tries only its first choices.
 const LEAST_SHARE: f64 = 0.03;
+/// Samples that lie further apart are taken for those of several nests.
+const SPREAD_LINES: usize = 5;
 /// A stride or a window up to this is worth a plan of its own.
 const MOST_CONSTANT: i64 = 16;
 
@@ -46,13 +50,16 @@ struct Slot {
     current: Choices,
     tried: Vec<Choices>,
     best: Option<Trial>,
-    /// Under these choices it gives way to its parts, which are tuned in its place.
-    in_parts: Option<Choices>,
+    /// It has given way to its parts, which are tuned in its place.
+    is_parted: bool,
+    /// Whether its time seems to lie in several nests, which have had their chance together.
+    has_parts: bool,
     sizes: BTreeMap<String, i64>,
     constants: BTreeMap<String, i64>,
     share: f64,
-    /// Why the default left it as written, with any advice.
-    obstacle: Option<String>,
+    /// Whether its own time has ever shown, and whether a plan around it hid that in the last round.
+    is_measured: bool,
+    is_absorbed: bool,
 }
 
 #[derive(Clone)]
@@ -65,7 +72,7 @@ struct Trial {
     depth: f64,
     features: Features,
     has_plan: bool,
-    imports: Vec<(PathBuf, String)>,
+    imports: Vec<Import>,
 }
 
 #[derive(Default)]
@@ -85,9 +92,8 @@ pub struct Winner {
     pub choices: Choices,
     /// Otherwise it gains only by the functions that it takes in.
     pub has_plan: bool,
-    pub in_parts: bool,
-    /// Each a file and a function.
-    pub imports: Vec<(PathBuf, String)>,
+    /// With paths as a plan has them. They include those of the file's other functions, which it may call.
+    pub imports: Vec<Import>,
 }
 
 pub struct Winners {
@@ -102,54 +108,111 @@ fn as_written() -> Choices {
     Choices { as_written: true, ..Choices::default() }
 }
 
+fn in_parts() -> Choices {
+    Choices { in_parts: true, ..Choices::default() }
+}
+
 fn key_of(entry: &Entry, layout: &Layout) -> Key {
     let RegionReport { function, fingerprint, .. } = entry.region;
-    Key { file: layout.name(&entry.compilation.source()), function: function.clone(), fingerprint: fingerprint.clone() }
+    Key {
+        file: layout.name(&entry.compilation.source()),
+        function: function.clone(),
+        fingerprint: fingerprint.clone(),
+    }
 }
 
 impl Slot {
-    fn resting(&self) -> Choices {
-        let usual = || if self.is_refused { Choices::default() } else { as_written() };
-        self.in_parts.clone().or(self.best.as_ref().map(|it| it.choices.clone())).unwrap_or_else(usual)
+    /// Its choices in a round in which it tries nothing new.
+    fn resting(&self, winner: Option<&Winner>) -> Choices {
+        let usual = || {
+            if self.is_refused || self.is_absorbed && !self.is_measured {
+                Choices::default()
+            } else {
+                as_written()
+            }
+        };
+        self.is_parted.then(in_parts).or(winner.map(|it| it.choices.clone())).unwrap_or_else(usual)
     }
 
     /// The real sizes come first, then the real strides, and then the neighbours of the best so far.
     fn untried(&self, has_threads: bool) -> Option<Choices> {
-        (!self.is_refused && self.in_parts.is_none() && self.share >= LEAST_SHARE).then_some(())?;
+        (!self.is_refused && !self.is_absorbed && !self.is_parted && self.share >= LEAST_SHARE)
+            .then_some(())?;
+        if self.has_parts && self.best.is_none() && !self.tried.contains(&in_parts()) {
+            return Some(in_parts());
+        }
         let sized = Choices { sizes: self.sizes.clone(), ..Choices::default() };
         let pinned = Choices { constants: self.constants.clone(), ..sized.clone() };
-        let (base, features) = self.best.as_ref().map_or((pinned.clone(), Features::default()), |it| (it.choices.clone(), it.features));
-        let with = |vectorize, base: &Choices| Choices { vectorize: Some(vectorize), ..base.clone() };
-        let first = [pinned.clone(), with(Vectorize::Always, &pinned), sized, with(Vectorize::Always, &base)];
-        let aspects = Aspect::ALL.into_iter().filter(|&it| it != Aspect::AsWritten && (has_threads || it != Aspect::Threads));
+        let (base, features) = self
+            .best
+            .as_ref()
+            .map_or((pinned.clone(), Features::default()), |it| (it.choices.clone(), it.features));
+        let with =
+            |vectorize, base: &Choices| Choices { vectorize: Some(vectorize), ..base.clone() };
+        // Only then do the nests that its plan absorbs show what their own plans gain.
+        let apart = self
+            .best
+            .as_ref()
+            .filter(|it| it.depth >= 1.0 && it.ratio > UNRIVALLED)
+            .map(|_| as_written());
+        let first = [pinned.clone()].into_iter().chain(apart).chain([
+            with(Vectorize::Always, &pinned),
+            sized,
+            with(Vectorize::Always, &base),
+        ]);
+        let aspects = Aspect::ALL
+            .into_iter()
+            .filter(|&it| it != Aspect::AsWritten && (has_threads || it != Aspect::Threads));
         let neighbours = aspects.flat_map(|it| it.neighbours(&base, features, &Choices::default()));
-        first.into_iter().chain(neighbours).chain([with(Vectorize::Never, &base)]).find(|it| !self.tried.contains(it))
+        first
+            .chain(neighbours)
+            .chain([with(Vectorize::Never, &base)])
+            .find(|it| !self.tried.contains(it))
     }
 }
 
 impl Search {
     /// Gives the regions their next choices, and tells them in words. Absent if none has any left.
-    pub fn next_round(&mut self, has_threads: bool) -> Option<String> {
+    pub fn next_round(&mut self, original: &[Stack], has_threads: bool) -> Option<String> {
+        let winners = self.winners(original).regions;
         self.rounds += 1;
         let new = match self.suspects.pop_front() {
             Some(suspect) => vec![suspect],
-            None => self.slots.iter().filter_map(|(key, slot)| Some((key.clone(), slot.untried(has_threads)?))).collect(),
+            None => self
+                .slots
+                .iter()
+                .filter_map(|(key, slot)| Some((key.clone(), slot.untried(has_threads)?)))
+                .collect(),
         };
         self.changed = new.iter().map(|it| it.0.clone()).collect();
         for (key, slot) in &mut self.slots {
             let own = new.iter().find(|it| it.0 == *key).map(|it| it.1.clone());
             slot.tried.extend(own.clone());
-            slot.current = own.unwrap_or_else(|| slot.resting());
+            slot.current =
+                own.unwrap_or_else(|| slot.resting(winners.iter().find(|it| it.key == *key)));
         }
         let words = |(key, choices): &(Key, Choices)| {
             let names = toml::Table::try_from(choices).unwrap_or_default();
-            let mut names = names.iter().map(|(name, value)| if value.is_table() { name.clone() } else { format!("{name} = {value}") });
-            format!("{} with {}", key.function, Some(names.join(", ")).filter(|it| !it.is_empty()).unwrap_or("the default".into()))
+            let mut names = names.iter().map(|(name, value)| {
+                if value.is_table() { name.clone() } else { format!("{name} = {value}") }
+            });
+            format!(
+                "{} with {}",
+                key.function,
+                Some(names.join(", ")).filter(|it| !it.is_empty()).unwrap_or("the default".into())
+            )
         };
         match &new[..] {
-            [] if self.rounds == 1 => Some("the hot nests, with the functions of other files that they call".into()),
+            [] if self.rounds == 1 => {
+                Some("the hot nests, with the functions of other files that they call".into())
+            }
             [] => None,
-            [first, others @ ..] => Some(words(first) + &Some(others.len()).filter(|&it| it > 0).map_or(String::new(), |it| format!(", and {it} more"))),
+            [first, others @ ..] => Some(
+                words(first)
+                    + &Some(others.len())
+                        .filter(|&it| it > 0)
+                        .map_or(String::new(), |it| format!(", and {it} more")),
+            ),
         }
     }
 
@@ -162,14 +225,17 @@ impl Search {
         let focus = Focus { shares: Some(shares.clone()), ..Focus::default() };
         for entry in &map.entries {
             let (key, region) = (key_of(entry, layout), entry.region);
-            let (lines, is_refused) = (region.line..=region.last_line, region.status == Status::Refused);
+            let (lines, is_refused) =
+                (region.line..=region.last_line, region.status == Status::Refused);
             if !focus.is_hot(&region.function, lines.clone()) {
                 self.cold.insert(key);
             } else if !self.slots.contains_key(&key) {
-                let obstacle = (region.status == Status::Kept).then(|| region.reason.clone());
                 let place = (entry.file.clone(), Some(lines));
                 self.changed.extend((region.status == Status::Optimized).then(|| key.clone()));
-                self.slots.insert(key, Slot { place, is_refused, obstacle, tried: vec![Choices::default()], ..Slot::default() });
+                self.slots.insert(
+                    key,
+                    Slot { place, is_refused, tried: vec![Choices::default()], ..Slot::default() },
+                );
             }
         }
     }
@@ -177,7 +243,9 @@ impl Search {
     /// After a round that gave no build, or other results.
     pub fn reject(&mut self) {
         if self.changed.len() > 1 {
-            self.suspects.extend(self.changed.iter().map(|key| (key.clone(), self.slots[key].current.clone())));
+            self.suspects.extend(
+                self.changed.iter().map(|key| (key.clone(), self.slots[key].current.clone())),
+            );
         }
     }
 
@@ -186,24 +254,69 @@ impl Search {
         let time = |all: &HashMap<Place, Vec<usize>>, stacks: &[Stack], at: usize| {
             time_of(all.get(&Place::Nest(at)).into_iter().flatten().map(|&it| &stacks[it]))
         };
-        let nests = original.iter().map(|stack| attribution::lines(stack).map(|it| map.around(it)).collect_vec()).collect_vec();
+        let nests = original
+            .iter()
+            .map(|stack| attribution::lines(stack).map(|it| map.around(it)).collect_vec())
+            .collect_vec();
         let whole: f64 = original.iter().map(|it| f64::from(it.milliseconds)).sum();
-        let by_key = map.entries.iter().enumerate().map(|(at, entry)| (key_of(entry, layout), at)).sorted().chunk_by(|it| it.0.clone());
+        let by_key = map
+            .entries
+            .iter()
+            .enumerate()
+            .map(|(at, entry)| (key_of(entry, layout), at))
+            .sorted()
+            .chunk_by(|it| it.0.clone());
         let mut met = BTreeSet::new();
         for (key, group) in &by_key {
-            let (Some(slot), numbers) = (self.slots.get_mut(&key), group.map(|it| it.1).collect_vec()) else { continue };
+            let (Some(slot), numbers) =
+                (self.slots.get_mut(&key), group.map(|it| it.1).collect_vec())
+            else {
+                continue;
+            };
             let Entry { region, compilation, .. } = map.entries[numbers[0]];
             let is_within = |nest: &Option<usize>| nest.is_some_and(|it| numbers.contains(&it));
             let inside = original.iter().zip(&nests).filter(|it| it.1.iter().any(is_within));
-            slot.share = slot.share.max(inside.map(|it| f64::from(it.0.milliseconds)).sum::<f64>() / whole);
+            let is_optimized = |nest: &Option<usize>| {
+                nest.is_some_and(|it| map.entries[it].region.status == Status::Optimized)
+            };
+            let mut callers =
+                inside.clone().map(|it| it.1.iter().rev().take_while(|it| !is_within(it)));
+            slot.is_absorbed = callers.all(|mut it| it.any(is_optimized));
+            slot.share =
+                slot.share.max(inside.map(|it| f64::from(it.0.milliseconds)).sum::<f64>() / whole);
             let calls = Calls::of(region, &observed.records);
-            let constants = calls.sizes().into_iter().filter(|it| it.least == it.most && it.most.abs() <= MOST_CONSTANT);
+            let constants = calls
+                .sizes()
+                .into_iter()
+                .filter(|it| it.least == it.most && it.most.abs() <= MOST_CONSTANT);
             if slot.sizes.is_empty() {
-                (slot.sizes, slot.constants) = (calls.usual_sizes().into_iter().collect(), constants.map(|it| (it.name, it.most)).collect());
+                (slot.sizes, slot.constants) = (
+                    calls.usual_sizes().into_iter().collect(),
+                    constants.map(|it| (it.name, it.most)).collect(),
+                );
             }
-            let [old, new] = [(&before, original), (&after, &observed.stacks)].map(|(all, stacks)| numbers.iter().map(|&at| time(all, stacks, at)).sum::<f64>());
-            let imports = compilation.imports.iter().filter(|it| it.caller == region.function);
-            let covered = numbers.iter().filter_map(|&at| before.get(&Place::Nest(at))).flatten().copied().collect_vec();
+            let [old, new] = [(&before, original), (&after, &observed.stacks)]
+                .map(|(all, stacks)| numbers.iter().map(|&at| time(all, stacks, at)).sum::<f64>());
+            let lines = original.iter().zip(&nests).filter_map(|(stack, nests)| {
+                attribution::lines(stack).zip(nests).find(|it| is_within(it.1))
+            });
+            let is_spread = lines
+                .map(|it| it.0.2)
+                .minmax()
+                .into_option()
+                .is_some_and(|(first, last)| last - first > SPREAD_LINES);
+            slot.has_parts =
+                is_spread && (region.status == Status::Optimized || slot.tried.len() > 1);
+            let is_idle = calls.fast_path() == Some(0.0) && region.status == Status::Optimized;
+            let has_imports = compilation.imports.iter().any(|it| it.caller == region.function);
+            let imports = compilation.imports.iter().filter(|_| has_imports);
+            slot.is_measured |= !slot.is_absorbed;
+            let covered = numbers
+                .iter()
+                .filter_map(|&at| before.get(&Place::Nest(at)))
+                .flatten()
+                .copied()
+                .collect_vec();
             let depths = covered.iter().filter_map(|&at| nests[at].iter().rposition(is_within));
             let gains = |gain: Gain| region.reason.split(", ").any(|it| it == gain.to_string());
             let trial = Trial {
@@ -217,23 +330,45 @@ impl Search {
                     is_blocked: gains(Gain::RegisterBlocked),
                 },
                 has_plan: region.status == Status::Optimized,
-                imports: imports.map(|it| (layout.name(&compilation.resolve(&it.path)), it.callee.clone())).collect(),
+                imports: imports
+                    .map(|it| Import {
+                        path: layout.name(&compilation.resolve(&it.path)),
+                        ..it.clone()
+                    })
+                    .collect(),
             };
             match &mut slot.best {
                 // Luck may have flattered it, so a second look counts as much as the first.
-                Some(best) if best.choices == trial.choices && old > 0.0 => best.ratio = (best.ratio + trial.ratio) / 2.0,
-                best if (trial.has_plan || !trial.imports.is_empty()) && trial.ratio < WIN * best.as_ref().map_or(1.0, |it| it.ratio) => *best = Some(trial),
+                Some(best) if best.choices == trial.choices && old > 0.0 => {
+                    best.ratio = (best.ratio + trial.ratio) / 2.0
+                }
+                best if !is_idle
+                    && (trial.has_plan
+                        || region.status != Status::Optimized
+                            && compilation
+                                .imports
+                                .iter()
+                                .any(|it| it.caller == region.function && it.gains_anyway))
+                    && trial.ratio < WIN * best.as_ref().map_or(1.0, |it| it.ratio) =>
+                {
+                    *best = Some(trial)
+                }
                 _ => {}
             }
             met.insert(key);
         }
         // One that has gained as a whole stays whole.
-        for (_, slot) in self.slots.iter_mut().filter(|(key, slot)| !met.contains(key) && slot.best.is_none() && !slot.current.as_written) {
+        for (_, slot) in self.slots.iter_mut().filter(|(key, slot)| {
+            !met.contains(key) && slot.best.is_none() && !slot.current.as_written
+        }) {
             let (file, lines) = &slot.place;
-            let is_part = |it: &Entry| it.file == *file && lines.as_ref().is_some_and(|own| own.contains(&it.region.line) && own.contains(&it.region.last_line));
-            if map.entries.iter().any(is_part) {
-                slot.in_parts = Some(slot.current.clone());
-            }
+            let is_part = |it: &Entry| {
+                it.file == *file
+                    && lines.as_ref().is_some_and(|own| {
+                        own.contains(&it.region.line) && own.contains(&it.region.last_line)
+                    })
+            };
+            slot.is_parted = map.entries.iter().any(is_part);
         }
     }
 
@@ -243,31 +378,37 @@ impl Search {
         let trials = self.slots.iter().filter_map(|(key, slot)| Some((key, slot.best.as_ref()?)));
         for (key, trial) in trials.sorted_by(|a, b| a.1.depth.total_cmp(&b.1.depth)) {
             let Trial { choices, ratio, covered, has_plan, imports, .. } = trial.clone();
-            let [without, plain] = [true, false].map(|is_scaled| covered.iter().map(|&at| weight(at) * if is_scaled { ratios[at] } else { 1.0 }).sum::<f64>());
+            let [without, plain] = [true, false].map(|is_scaled| {
+                covered
+                    .iter()
+                    .map(|&at| weight(at) * if is_scaled { ratios[at] } else { 1.0 })
+                    .sum::<f64>()
+            });
             if ratio * plain < WIN * without {
                 covered.iter().for_each(|&at| ratios[at] = ratio);
-                regions.push(Winner { key: key.clone(), choices, has_plan, in_parts: false, imports });
+                regions.push(Winner { key: key.clone(), choices, has_plan, imports });
             }
         }
-        for (key, slot) in &self.slots {
-            let parted = slot.in_parts.clone().filter(|it| *it != Choices::default());
-            regions.extend(parted.map(|choices| Winner { key: key.clone(), choices, has_plan: false, in_parts: true, imports: Vec::new() }));
-        }
-        let open = self.slots.iter().filter(|(_, slot)| !slot.is_refused && slot.in_parts.is_none()).map(|it| it.0);
+        let parted = self.slots.iter().filter(|it| it.1.is_parted);
+        regions.extend(parted.map(|(key, _)| Winner {
+            key: key.clone(),
+            choices: in_parts(),
+            has_plan: false,
+            imports: Vec::new(),
+        }));
+        let open = self
+            .slots
+            .iter()
+            .filter(|(_, slot)| !slot.is_refused && !slot.is_parted)
+            .map(|it| it.0);
         let cold = self.cold.iter().filter(|key| !self.slots.contains_key(key));
-        let left = open.chain(cold).filter(|key| !regions.iter().any(|it| it.has_plan && it.key == **key));
-        let [saved, whole] = [true, false].map(|is_saved| (0..original.len()).map(|at| weight(at) * if is_saved { 1.0 - ratios[at] } else { 1.0 }).sum::<f64>());
+        let left =
+            open.chain(cold).filter(|key| !regions.iter().any(|it| it.has_plan && it.key == **key));
+        let [saved, whole] = [true, false].map(|is_saved| {
+            (0..original.len())
+                .map(|at| weight(at) * if is_saved { 1.0 - ratios[at] } else { 1.0 })
+                .sum::<f64>()
+        });
         Winners { left: left.cloned().collect(), regions, saved: saved / whole * time_of(original) }
-    }
-
-    fn obstacle(&self, function: &str, fingerprint: &Option<String>) -> Option<&str> {
-        self.slots.iter().find(|(key, _)| key.function == function && key.fingerprint == *fingerprint)?.1.obstacle.as_deref()
-    }
-
-    /// Tells why the plan leaves each hot nest as written.
-    pub fn explain(&self, profile: &mut Profile) {
-        for nest in profile.nests.iter_mut().filter(|it| it.status == Some(Status::Kept) && it.reason.starts_with("the plan")) {
-            nest.reason = self.obstacle(&nest.function, &nest.fingerprint).unwrap_or("no plan that was tried measured faster").into();
-        }
     }
 }

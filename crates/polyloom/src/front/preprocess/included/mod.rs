@@ -176,10 +176,17 @@ impl Joined {
 pub fn own_files(preprocessed: &[u8]) -> Vec<PathBuf> {
     let markers = preprocessed.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"# "));
     let name = |line: &[u8]| match &lex(line).collect_vec()[..] {
-        [_, _, name, flags @ ..] if !flags.iter().any(|it| it.is("3")) => Some(PathBuf::from(unquoted(&name.text))),
+        [_, _, name, flags @ ..] if !flags.iter().any(|it| it.is("3")) => {
+            Some(PathBuf::from(unquoted(&name.text)))
+        }
         _ => None,
     };
-    markers.filter(|line| !line.ends_with(b" 3 4")).filter_map(name).unique().filter(|it| it.is_file()).collect()
+    markers
+        .filter(|line| !line.ends_with(b" 3 4"))
+        .filter_map(name)
+        .unique()
+        .filter(|it| it.is_file())
+        .collect()
 }
 
 fn is_pragma(directive: &Directive, word: &str) -> bool {

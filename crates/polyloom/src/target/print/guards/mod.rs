@@ -42,7 +42,10 @@ pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &BreakEven) -> Result<G
         .extend(scop.region.trusts_exports.then(|| printer.require("PL_OWN_FUNCTIONS")));
     let mut enough_work = break_even(printer, worthwhile)?;
     for assumption in &scop.assumptions {
-        if matches!(assumption.test, Test::AtLeast(..) | Test::AtMost(..) | Test::Disjoint(_)) {
+        if matches!(
+            assumption.test,
+            Test::AtLeast(..) | Test::AtMost(..) | Test::AnyNegative(_) | Test::Disjoint(_)
+        ) {
             guards.conditions.append(&mut enough_work);
         }
         match &assumption.test {
@@ -53,6 +56,11 @@ pub fn tests(scop: &Scop, printer: &Printer, worthwhile: &BreakEven) -> Result<G
             }
             Test::AtMost(terms, most) => {
                 guards.conditions.push(bounded(printer, terms, true, *most)?)
+            }
+            Test::AnyNegative(sums) => {
+                let each: Vec<_> =
+                    sums.iter().map(|it| bounded(printer, it, true, -1)).try_collect()?;
+                guards.conditions.push(format!("({})", each.join(" || ")));
             }
             Test::Disjoint(footprints) => {
                 if assumption
