@@ -42,6 +42,8 @@ pub const MOST_ANALYSIS: f64 = 1_500_000.0;
 /// `opt` and `--thorough` add this much for each region, and have a share of their own.
 pub const THOROUGH_WORK: f64 = 12_000_000.0;
 pub const THOROUGH_ANALYSIS_SHARE: f64 = 0.1;
+/// A function that a profile has found hot gets this much instead.
+pub const HOT_WORK: f64 = 30_000_000.0;
 /// A model that fails after this much work is not built again with the accessors left as calls.
 pub const DEAR_FAILURE: u64 = 100_000;
 /// Nests that were inlined in vain for this much work are not inlined again in the region's parts.

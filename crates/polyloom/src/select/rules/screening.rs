@@ -16,7 +16,7 @@ use crate::options::{Goal, Options, Scheduler};
 use crate::select::stop::Stop;
 use crate::select::variant::Variant;
 use crate::target::effort::{
-    ANALYSIS_SHARE, BLOCK_TRIPS, FEWEST_ELEMENTS, FEWEST_OPERATIONS, HEAVY_BODY, LEAST_REUSE,
+    ANALYSIS_SHARE, BLOCK_TRIPS, FEWEST_ELEMENTS, FEWEST_OPERATIONS, HEAVY_BODY, HOT_WORK, LEAST_REUSE,
     LEAST_WORK, LONG_TRIPS, MOST_ANALYSIS, MOST_WORK_PER_BODY, NESTS_IN_A_FUNCTION,
     THOROUGH_ANALYSIS_SHARE, THOROUGH_WORK, UNKNOWN_TRIPS, WORK_FOR_THREADS, WORK_PER_ITERATION,
 };
@@ -85,9 +85,11 @@ pub fn allowance(
     let is_driver = options.imported.original(&region.function) == "main"
         && !region.is_in_loop
         && variant.inlines_nests();
+    let is_hot = options.focus.functions.contains(options.imported.original(&region.function));
     let (work, share) = match options.goal == Goal::Speed && (options.selective || is_driver) {
         true if earned.sum::<f64>() < LEAST_WORK => (0.0, 0.0),
         true => (work, ANALYSIS_SHARE.min(MOST_ANALYSIS / work)),
+        false if is_hot => (work + HOT_WORK, ANALYSIS_SHARE),
         false => (work + THOROUGH_WORK, THOROUGH_ANALYSIS_SHARE),
     };
     let raised = options.work_budget as f64 / Options::default().work_budget as f64;

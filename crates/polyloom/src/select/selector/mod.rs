@@ -104,8 +104,9 @@ impl<'a> Selector<'a> {
             };
             let (mut task, before) =
                 (Task::new(region.clone(), Lineage::default(), &[]), work_done());
-            let options =
-                self.options_for(&task, &self.key(&region)).filter(|_| kept.iter().all(is_apart));
+            let key = self.key(&region);
+            let is_whole = !self.is_parted(&key) && kept.iter().all(is_apart);
+            let options = self.options_for(&task, &key).filter(|_| is_whole);
             let Some((options, frame)) = options.zip(region.frame.as_ref()) else { continue };
             match variant::choose(self.unit, &task.region, &mut task.lineage, &[], &options) {
                 Ok(decision)
@@ -129,6 +130,10 @@ impl<'a> Selector<'a> {
     fn key(&self, region: &Region) -> RegionKey {
         let function = self.options.imported.original(&region.function).into();
         RegionKey { function, fingerprint: self.unit.fingerprint(region) }
+    }
+
+    fn is_parted(&self, key: &RegionKey) -> bool {
+        self.options.by_region.get(key).is_some_and(|it| it.in_parts)
     }
 
     /// The next region with its decision. It fails where a user's schedule cannot be followed.
@@ -180,7 +185,7 @@ impl<'a> Selector<'a> {
         let key = self.key(&region);
         let options = self.options_for(&task, &key);
         let outcome = match &options {
-            Some(_) if self.options.by_region.get(&key).is_some_and(|it| it.in_parts) => {
+            Some(_) if self.is_parted(&key) => {
                 Ok(Decision::InParts(self.unit.split(&region, Span::default()), None))
             }
             Some(options) => self.outcome(&mut task, options),

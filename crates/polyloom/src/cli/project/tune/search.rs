@@ -52,8 +52,10 @@ struct Slot {
     best: Option<Trial>,
     /// It has given way to its parts, which are tuned in its place.
     is_parted: bool,
-    /// Whether its time seems to lie in several nests, which have had their chance together.
-    has_parts: bool,
+    /// Its time seems to lie in several nests.
+    is_spread: bool,
+    /// Its last plan never ran.
+    is_idle: bool,
     sizes: BTreeMap<String, i64>,
     constants: BTreeMap<String, i64>,
     share: f64,
@@ -138,9 +140,6 @@ impl Slot {
     fn untried(&self, has_threads: bool) -> Option<Choices> {
         (!self.is_refused && !self.is_absorbed && !self.is_parted && self.share >= LEAST_SHARE)
             .then_some(())?;
-        if self.has_parts && self.best.is_none() && !self.tried.contains(&in_parts()) {
-            return Some(in_parts());
-        }
         let sized = Choices { sizes: self.sizes.clone(), ..Choices::default() };
         let pinned = Choices { constants: self.constants.clone(), ..sized.clone() };
         let (base, features) = self
@@ -155,11 +154,13 @@ impl Slot {
             .as_ref()
             .filter(|it| it.depth >= 1.0 && it.ratio > UNRIVALLED)
             .map(|_| as_written());
-        let first = [pinned.clone()].into_iter().chain(apart).chain([
+        let others = apart.into_iter().chain([
             with(Vectorize::Always, &pinned),
             sized,
             with(Vectorize::Always, &base),
         ]);
+        let parts = (self.is_spread && self.best.is_none()).then(in_parts);
+        let first = parts.clone().filter(|_| self.is_idle).into_iter().chain([pinned.clone()]).chain(parts).chain(others);
         let aspects = Aspect::ALL
             .into_iter()
             .filter(|&it| it != Aspect::AsWritten && (has_threads || it != Aspect::Threads));
@@ -300,14 +301,12 @@ impl Search {
             let lines = original.iter().zip(&nests).filter_map(|(stack, nests)| {
                 attribution::lines(stack).zip(nests).find(|it| is_within(it.1))
             });
-            let is_spread = lines
+            slot.is_spread = lines
                 .map(|it| it.0.2)
                 .minmax()
                 .into_option()
                 .is_some_and(|(first, last)| last - first > SPREAD_LINES);
-            slot.has_parts =
-                is_spread && (region.status == Status::Optimized || slot.tried.len() > 1);
-            let is_idle = calls.fast_path() == Some(0.0) && region.status == Status::Optimized;
+            slot.is_idle = calls.fast_path() == Some(0.0) && region.status == Status::Optimized;
             let has_imports = compilation.imports.iter().any(|it| it.caller == region.function);
             let imports = compilation.imports.iter().filter(|_| has_imports);
             slot.is_measured |= !slot.is_absorbed;
@@ -342,7 +341,7 @@ impl Search {
                 Some(best) if best.choices == trial.choices && old > 0.0 => {
                     best.ratio = (best.ratio + trial.ratio) / 2.0
                 }
-                best if !is_idle
+                best if !slot.is_idle
                     && (trial.has_plan
                         || region.status != Status::Optimized
                             && compilation
