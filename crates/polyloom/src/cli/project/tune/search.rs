@@ -160,7 +160,13 @@ impl Slot {
             with(Vectorize::Always, &base),
         ]);
         let parts = (self.is_spread && self.best.is_none()).then(in_parts);
-        let first = parts.clone().filter(|_| self.is_idle).into_iter().chain([pinned.clone()]).chain(parts).chain(others);
+        let first = parts
+            .clone()
+            .filter(|_| self.is_idle)
+            .into_iter()
+            .chain([pinned.clone()])
+            .chain(parts)
+            .chain(others);
         let aspects = Aspect::ALL
             .into_iter()
             .filter(|&it| it != Aspect::AsWritten && (has_threads || it != Aspect::Threads));
