@@ -107,6 +107,10 @@ const CASES: &[(&str, &str)] = &[
         "«»int w = g->w;» [[ NEST if (b[i][j] > 0) p[i * «g->w»w» + j] = 1; ]]",
     ),
     (
+        "copy `g->w` and `g->at` to variables before the loops",
+        "«»int w = g->w; float *at = g->at;» [[ NEST if (b[i][j] > 0) «g->at[i * g->w + j]»at[i * w + j]» = 1; ]]",
+    ),
+    (
         "copy the pointer to a variable",
         "«»float *at = g->at;» [[ NEST if (b[i][j] > 0) «g->»»at[i * n + j] = 1; ]]",
     ),

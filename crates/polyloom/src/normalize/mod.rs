@@ -29,6 +29,7 @@ mod records;
 mod rotation;
 mod search;
 mod statement_expressions;
+mod steps;
 mod strings;
 mod switches;
 #[cfg(test)]
@@ -106,6 +107,7 @@ impl<'a> Context<'a> {
         declarations::run(self, &mut body, kind)?;
         statement_expressions::run(self, &mut body)?;
         continues::run(&mut body);
+        steps::run(self, &mut body);
         headers::run(self.site, &mut body);
         literals::run(self, &mut body);
         strings::run(self, &mut body);

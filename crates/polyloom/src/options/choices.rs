@@ -1,7 +1,7 @@
 //! Options for single regions, as `polyloom tune` searches them and a plan file holds them.
 
 use super::ranges::{MOST_BLOCK, MOST_BLOCK_TILE, MOST_COEFFICIENT, MOST_PERCENT, MOST_TILE};
-use super::{Fuse, Goal, Options, Scheduler, Tiling, Vectorize};
+use super::{Caution, Fuse, Goal, Options, Scheduler, Tiling, Vectorize};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::BTreeMap;
@@ -63,6 +63,9 @@ pub struct Choices {
     pub block_tile: Option<[UpTo<MOST_BLOCK_TILE>; 3]>,
     pub schedule: Option<String>,
     pub vectorize: Option<Vectorize>,
+    /// Run the best plan even where the cost model expects no gain of it.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub at_any_size: bool,
     /// The values of the region's parameters in a real run.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sizes: BTreeMap<String, i64>,
@@ -124,6 +127,7 @@ impl Choices {
             register_block: self.register_block.map(numbers).or(options.register_block),
             block_tile: self.block_tile.map(numbers).or(options.block_tile),
             vectorize: self.vectorize.unwrap_or(options.vectorize),
+            caution: if self.at_any_size { Caution::None } else { options.caution },
             seen: self.sizes.clone(),
             constants: self.constants.clone(),
             ..options.clone()

@@ -295,7 +295,7 @@ fn the_driver_makes_up_structs_with_flexible_arrays() {
 fn made_up_data_cannot_make_the_driver_take_all_memory() {
     let project = Project::new();
     let source = "#include <stdio.h>\n#include <stdlib.h>
-        void grow(int n) { int blocks = 0; while (blocks < 64 && (*(void *volatile *)&(void *){0} = malloc(1 << 28))) blocks++; exit(blocks); }";
+        void grow(int n) { int blocks = 0; while (blocks < 64 && (*(void *volatile *)&(void *){0} = malloc(300 << 20))) blocks++; exit(blocks); }";
     project.write("k.c", source);
     has(&project.shell("polyloom check k.c --function grow").stderr, "exited with status 3");
 }

@@ -44,7 +44,7 @@ fn is_bound(project: &Project, caller: &str, others: &str) -> bool {
             .map(String::from)
             .collect::<Vec<_>>()
     };
-    let (tested, defined) = (markers(caller), markers(others));
+    let (tested, defined) = (markers(&format!("-u {caller}")), markers(others));
     !tested.is_empty() && tested.iter().all(|it| defined.contains(it))
 }
 

@@ -29,3 +29,12 @@ static float dot(const float *p, const float *q, int count) {
 KERNEL(calls) {
   for (int y = 0; y < h; y++) c[y] = dot(a + y * w, b, w);
 }
+
+KERNEL(steps_in_the_body) {
+  for (int y = 0; y < h; y++) {
+    const float *p = a + y * w, *q = b, *end = p + w;
+    float sum = 0;
+    while (p < end) sum += *p++ * *q++;
+    c[y] = sum;
+  }
+}

@@ -224,9 +224,9 @@ impl Job<'_> {
                 neighbours.exports.clone(),
             );
             let markers = markers.map_err(|fault| input.error(&fault))?;
-            code.extend(
-                (!markers.is_empty()).then(|| format!("\n\n{markers}")).unwrap_or_default().bytes(),
-            );
+            if !markers.is_empty() {
+                code.extend(format!("\n\n{markers}").bytes());
+            }
         }
         Ok(Outcome { code: Some(code).filter(|code| *code != input.source), ..outcome })
     }

@@ -12,7 +12,7 @@ use itertools::Itertools;
 const BATCH_SECONDS: f64 = 0.4;
 const MOST_RUNS: usize = 20;
 /// The noise of a longer run evens out by itself.
-const LONG_SECONDS: f64 = 8.0;
+const LONG_SECONDS: f64 = 3.0;
 const FEWEST_MILLISECONDS: f64 = 40.0;
 
 pub struct Baseline {

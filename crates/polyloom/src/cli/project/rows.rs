@@ -105,6 +105,17 @@ pub fn explain(table: &mut Profile, survey: &Profile) {
             );
         }
     }
+    // The parts of one nest of the survey have all become that nest.
+    let same = |it: &Nest| (it.file.clone(), it.line, it.function.clone(), it.reason.clone());
+    let mut merged: Vec<Nest> = Vec::new();
+    for nest in std::mem::take(&mut table.nests) {
+        match merged.iter_mut().find(|it| nest.speed_up.is_none() && same(it) == same(&nest)) {
+            Some(first) => first.share += nest.share,
+            None => merged.push(nest),
+        }
+    }
+    merged.sort_by(|a, b| b.share.total_cmp(&a.share));
+    table.nests = merged;
 }
 
 /// As short as it can be from the current directory.

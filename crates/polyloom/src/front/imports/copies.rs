@@ -5,7 +5,7 @@
 //! linkage get new spellings. Where two declarations of one name still disagree, the joined text does
 //! not compile, and is dropped.
 
-use super::library::{self, Export, FUNCTION_NAMES, Library, Name, Part};
+use super::library::{self, Export, FUNCTION_NAMES, Library, Name, Part, Position};
 use super::text::Text;
 use crate::front::parse::{Item, items};
 use crate::front::preprocess::lex::{Token, append};
@@ -54,7 +54,7 @@ pub struct State {
     /// Each with its source and the number that it has there.
     lines: Vec<(usize, usize, String)>,
     /// The parts that are written or left out, by their source.
-    done: HashSet<(usize, (usize, usize))>,
+    done: HashSet<(usize, Position)>,
     names: HashMap<(usize, SymbolId), String>,
     tags: HashMap<(usize, String), String>,
     /// The declarations so far, each with the spellings that the names which it declares have got.
@@ -270,7 +270,7 @@ impl Writer<'_> {
         name
     }
 
-    fn part(&mut self, key: (usize, usize), part: Part, copy: &str) -> Result<(), String> {
+    fn part(&mut self, key: Position, part: Part, copy: &str) -> Result<(), String> {
         if !self.state.done.insert((self.source, key)) {
             return Ok(());
         }

@@ -18,6 +18,9 @@ use itertools::Itertools;
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Of a part: the number of its item, and its first token.
+pub type Position = (usize, usize);
+
 /// Of a function with all that it relies on.
 const MOST_TOKENS: usize = 20_000;
 /// They say nothing about where a definition lies or when it runs.
@@ -58,8 +61,7 @@ pub(super) enum Part {
 pub(super) struct Export {
     pub id: SymbolId,
     pub marker: String,
-    /// By the number of their items, and their first tokens.
-    pub parts: BTreeMap<(usize, usize), Part>,
+    pub parts: BTreeMap<Position, Part>,
     /// The functions with external linkage that it calls.
     pub calls: Vec<String>,
     pub has_loop: bool,
@@ -241,7 +243,7 @@ impl Library {
         own.filter(|&id| self.is_global(id))
     }
 
-    fn parts_of(&self, id: SymbolId) -> Result<Vec<((usize, usize), Part)>, String> {
+    fn parts_of(&self, id: SymbolId) -> Result<Vec<(Position, Part)>, String> {
         let (entity, stream) = (self.unit.program.entity(id), &self.unit.stream);
         let name = &entity.name;
         if !entity.has_linkage {

@@ -152,6 +152,13 @@ impl BaseObject<'_> {
         self.uses.iter().any(|used| used.base.count_brackets() > 0)
     }
 
+    /// The field that leads to its elements, if data decides whether any of them is touched.
+    pub fn guarded_base(&self) -> Option<String> {
+        self.uses.iter().all(|used| used.reference.doubtful).then_some(())?;
+        let used = self.uses.iter().find(|it| it.links > 0 && it.base.count_brackets() == 0)?;
+        Some(used.base.filled(|_| String::new()))
+    }
+
     /// Whether its own rows must not overlap one another.
     pub fn has_written_rows(&self) -> bool {
         self.footprint.written && self.in_table()

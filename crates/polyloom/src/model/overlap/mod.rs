@@ -155,9 +155,11 @@ fn refusal(region: &Region, object: &BaseObject, other: &str, unknown: Unknown) 
                 ),
             };
             let help = match why {
-                Obstacle::GuardedSize(size) => {
-                    format!("copy {size} to a variable before the loops")
-                }
+                // Elements that only a guarded struct leads to would be the next obstacle.
+                Obstacle::GuardedSize(size) => match object.guarded_base() {
+                    Some(base) => format!("copy {size} and `{base}` to variables before the loops"),
+                    None => format!("copy {size} to a variable before the loops"),
+                },
                 _ => RESTRICT_ADVICE.into(),
             };
             Refusal::new(span, reason, help)

@@ -143,9 +143,11 @@ impl<'a> Tuner<'a> {
     fn rounds(&mut self) -> Result<()> {
         // The first round also fills the cache, so the quickest tells best what another will take.
         let mut cost = Duration::MAX;
-        let runs =
-            Duration::from_secs_f64(self.baseline.observed.seconds * 2.0 * FEWEST_PAIRS as f64);
         for number in 1.. {
+            let share = self.best_share();
+            let pairs = if share < CLEAR { 1 } else { FEWEST_PAIRS };
+            let runs = self.baseline.observed.seconds * (1.0 + share) * pairs as f64;
+            let runs = Duration::from_secs_f64(runs);
             let closing = cost.saturating_add(self.baseline.built.took + runs);
             let left = self
                 .request
@@ -210,14 +212,18 @@ impl<'a> Tuner<'a> {
         }
         self.survey.get_or_insert(table);
         self.search.learn(&map, &self.layout, &baseline.observed.stacks, &observed);
-        let stacks = &baseline.observed.stacks;
-        let saved: f64 = self.search.winners(stacks).saved;
-        let best = 1.0 / (1.0 - saved / time_of(stacks)).max(0.01);
+        let best = 1.0 / self.best_share();
         driver.tell(&format!(
             "  {:.2}x; the best of each region together make about {best:.2}x",
             baseline.observed.seconds / observed.seconds
         ));
         Ok(())
+    }
+
+    /// The share of the original's time that the best choices so far are likely to take together.
+    fn best_share(&self) -> f64 {
+        let stacks = &self.baseline.observed.stacks;
+        (1.0 - self.search.winners(stacks).saved / time_of(stacks)).max(0.01)
     }
 
     /// Runs the original and the last build in turn. Gives their median times, if the latter is faster.

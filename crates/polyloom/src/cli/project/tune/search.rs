@@ -56,6 +56,8 @@ struct Slot {
     is_spread: bool,
     /// Its last plan never ran.
     is_idle: bool,
+    /// The cost model has turned down a plan of it, so that only a measurement can speak for one.
+    is_doubted: bool,
     sizes: BTreeMap<String, i64>,
     constants: BTreeMap<String, i64>,
     share: f64,
@@ -140,7 +142,11 @@ impl Slot {
     fn untried(&self, has_threads: bool) -> Option<Choices> {
         (!self.is_refused && !self.is_absorbed && !self.is_parted && self.share >= LEAST_SHARE)
             .then_some(())?;
-        let sized = Choices { sizes: self.sizes.clone(), ..Choices::default() };
+        let sized = Choices {
+            sizes: self.sizes.clone(),
+            at_any_size: self.is_doubted,
+            ..Choices::default()
+        };
         let pinned = Choices { constants: self.constants.clone(), ..sized.clone() };
         let (base, features) = self
             .best
@@ -313,6 +319,7 @@ impl Search {
                 .into_option()
                 .is_some_and(|(first, last)| last - first > SPREAD_LINES);
             slot.is_idle = calls.fast_path() == Some(0.0) && region.status == Status::Optimized;
+            slot.is_doubted |= region.status == Status::Kept && !slot.current.as_written;
             let has_imports = compilation.imports.iter().any(|it| it.caller == region.function);
             let imports = compilation.imports.iter().filter(|_| has_imports);
             slot.is_measured |= !slot.is_absorbed;
