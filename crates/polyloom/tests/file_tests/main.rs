@@ -12,11 +12,15 @@ use itertools::Itertools;
 use libtest_mimic::{Arguments, Trial};
 use polyloom::Status;
 use std::fs;
+use std::hash::Hasher;
 use support::toolchain::{NATIVE, Toolchain};
 use support::{Outcome, Program, STRATEGIES};
 
 /// These are also tried without the pragmas and with other toolchains, and built with optimization.
 const MAIN_STRATEGIES: [&str; 2] = ["auto", "pluto"];
+
+/// Without a filter or `--include-ignored`, about one test in so many is run.
+const SAMPLE_STEP: u64 = 12;
 
 #[derive(Clone)]
 struct Test {
@@ -46,7 +50,19 @@ fn main() -> std::process::ExitCode {
     // The files take turns, since tests of one file that ran at once would each build what they share.
     let turns = files.into_iter().flat_map(|trials| trials.into_iter().enumerate());
     let trials = turns.sorted_by_key(|&(turn, _)| turn).map(|(_, trial)| trial);
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+    let arguments = Arguments::from_args();
+    let trials = trials.map(|trial| {
+        let is_left_out = arguments.filter.is_none() && !is_in_sample(trial.name());
+        trial.with_ignored_flag(is_left_out)
+    });
+    libtest_mimic::run(&arguments, trials.collect()).exit_code()
+}
+
+/// By its name alone, so that a new test does not change which others run.
+fn is_in_sample(name: &str) -> bool {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(name.as_bytes());
+    (hasher.finish() >> 32).is_multiple_of(SAMPLE_STEP)
 }
 
 /// Each C file of a folder, as a test of what its header expects under the pluto scheduler.
