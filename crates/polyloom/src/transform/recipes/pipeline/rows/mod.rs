@@ -60,21 +60,39 @@ impl<'a> Fusion<'a> {
     /// `None` if the model has no images.
     pub fn find(scop: &'a Scop, dependences: &'a Dependences) -> Result<Option<Fusion<'a>>> {
         let Some(images) = Images::find(scop)? else { return Ok(None) };
+        let mut are_sizes = windows::sizes(scop, images.last(), &images.coordinates)?;
+        // An input may have a height of its own, which shows only once the rows are known.
+        while let Some(fusion) = Fusion::of_sizes(scop, dependences, &images, &are_sizes)? {
+            let bounded = fusion.bounds.iter().map(|it| it.0).unique();
+            let heights = bounded.try_filter(|&at| windows::is_height(scop, &fusion.rows, at))?;
+            if heights.is_empty() {
+                return Ok(Some(fusion));
+            }
+            heights.into_iter().for_each(|at| are_sizes[at] = true);
+        }
+        Ok(None)
+    }
+
+    fn of_sizes(
+        scop: &'a Scop,
+        dependences: &'a Dependences,
+        images: &Images,
+        are_sizes: &[bool],
+    ) -> Result<Option<Fusion<'a>>> {
         let Some((&column, others)) = images.coordinates.split_last() else { return Ok(None) };
-        let are_sizes = windows::sizes(scop, images.last(), &images.coordinates)?;
         let group = Group::new(scop, dependences, &original::schedule(scop));
         // Of planes and rows, the rows are what a stencil reaches across.
-        let axes: Vec<Axis> = others.iter().map(|&at| images.axis(at, &are_sizes)).try_collect()?;
+        let axes: Vec<Axis> = others.iter().map(|&at| images.axis(at, are_sizes)).try_collect()?;
         let reached = axes.iter().filter(|_| axes.len() > 1).try_find_map(|axis| {
             Ok(group.edges.iter().try_any(|edge| crosses_rows(&group, axis, edge))?.then_some(axis))
         })?;
         let Some(rows) = reached.or(axes.first()).cloned() else { return Ok(None) };
-        let bounds = windows::candidates(&are_sizes);
+        let bounds = windows::candidates(are_sizes);
         let mut fusion = Fusion {
             scop,
             dependences,
             rows,
-            columns: images.axis(column, &are_sizes)?,
+            columns: images.axis(column, are_sizes)?,
             allowed: windows::within(scop, &bounds),
             bounds,
             too_far: Vec::new(),

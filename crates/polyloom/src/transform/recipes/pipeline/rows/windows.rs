@@ -1,8 +1,9 @@
 //! Bounds on the parameters that are the widths of windows, so that shifts and rings are constants.
 
-use crate::deps::Dependences;
+use super::axes::Axis;
+use crate::deps::{Dependences, accesses_by_array};
 use crate::model::assumptions::{Assumption, Test};
-use crate::model::scop::{Access, Scop};
+use crate::model::scop::{Access, Scop, StatementId};
 use crate::target::tuning::pipeline::WIDEST_WINDOW;
 use crate::transform::Fallible;
 use itertools::Itertools;
@@ -14,8 +15,6 @@ pub type Bound = (usize, i64);
 /// For each parameter, whether it limits the size of the image that `write` writes.
 pub fn sizes(scop: &Scop, write: &Access, coordinates: &[usize]) -> Result<Vec<bool>> {
     let elements = write.relation.range().intersect_params(&scop.context);
-    let has_end =
-        |elements: &Set, at: usize| elements.max_value(&elements.space().coordinate(at)).is_int();
     let open = coordinates.iter().copied().try_filter(|&at| Ok(!has_end(&elements, at)?))?;
     let is_size = |parameter: usize| {
         let small = elements.upper_bound(Dim::Param, parameter, WIDEST_WINDOW);
@@ -24,6 +23,29 @@ pub fn sizes(scop: &Scop, write: &Access, coordinates: &[usize]) -> Result<Vec<b
         Ok(is_large || small.is_empty()? || open.iter().try_any(|&at| has_end(&small, at))?)
     };
     (0..scop.parameters.len()).map(is_size).collect()
+}
+
+/// Whether the parameter limits the rows of all the loops that go down one of the user's images.
+/// It is then the height of that image, which no window's bound may hold.
+pub fn is_height(scop: &Scop, rows: &Axis, parameter: usize) -> Result<bool> {
+    let is_limited = |&(statement, along): &(StatementId, usize)| {
+        let domain = scop.statement(statement).domain.intersect_params(&scop.context);
+        let small = domain.upper_bound(Dim::Param, parameter, WIDEST_WINDOW);
+        Ok(has_end(&small, along)? && !has_end(&domain, along)?)
+    };
+    accesses_by_array(scop).iter().try_any(|accesses| {
+        let of_image = accesses.iter().filter(|id| {
+            let access = id.of(scop);
+            access.subscripts.len() >= 2 && scop.array(access.array).home.is_some()
+        });
+        let loops = of_image.filter_map(|id| Some((id.statement, rows.get(&id.statement)?.along?)));
+        let loops = loops.unique().collect_vec();
+        Ok(!loops.is_empty() && loops.iter().try_all(is_limited)?)
+    })
+}
+
+fn has_end(set: &Set, at: usize) -> Result<bool> {
+    set.max_value(&set.space().coordinate(at)).is_int()
 }
 
 /// The bounds that could be assumed.
