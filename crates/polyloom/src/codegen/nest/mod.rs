@@ -12,7 +12,7 @@ use super::hoisting::Invariants;
 use super::if_conversion::Vectorized;
 use super::memory::Memory;
 use super::statement::Site;
-use super::workarounds::{annotation, byte_sums, unjammed};
+use super::workarounds::{annotation, byte_sums, masked_groups, unjammed};
 use crate::loops::{Code, Index, Indexer, Kind, Loop, Stmt, Storage, Test, VectorType};
 use crate::plan::LoopKind;
 use itertools::Itertools;
@@ -251,6 +251,8 @@ impl<'a> Nest<'a> {
             _ if starts_threads => header.shared_levels = shared_levels(&header, &body),
             _ => {}
         }
+        header.barrier =
+            header.barrier.or_else(|| masked_groups::barrier(indexer.scop, &header, &body));
         let counter = header.counter.clone();
         let hoists = is_vectorized
             || indexer.scop.region.dialect.is_uncached && !inner.has_loop() && !kind.is_threaded();

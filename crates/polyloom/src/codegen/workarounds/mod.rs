@@ -5,5 +5,6 @@ pub mod annotation;
 pub mod byte_sums;
 pub mod folding;
 mod interleaving;
+pub mod masked_groups;
 pub mod pairs;
 pub mod unjammed;

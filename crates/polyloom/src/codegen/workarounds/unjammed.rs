@@ -3,15 +3,17 @@
 //! gcc 12 takes two accesses to one field of an array of structs to be independent if the rows have
 //! a variable length or a subscript steps unevenly, and then jams across their dependence.
 
-use crate::codegen::actions::{Item, Location};
+use crate::codegen::actions::Item;
 use crate::loops::RuntimeName;
-use crate::model::scop::Scop;
+use crate::model::scop::{ArrayId, Fields, Scop};
 use itertools::Itertools;
 
 /// The barrier that a sequential loop around `body` needs, if any.
 pub fn barrier(scop: &Scop, body: &Item) -> Option<RuntimeName> {
     let locations = body.executions().flat_map(|run| &run.locations).map(|(_, it)| it);
-    let fields = locations.filter(|it| is_field(scop, it)).into_group_map_by(|it| it.array);
+    let fields = locations
+        .filter(|it| is_field(scop, it.array, &it.suffix))
+        .into_group_map_by(|it| it.array);
     let is_written = |array| {
         let mut accesses = body.executions().flat_map(|run| &run.statement.accesses);
         accesses.any(|it| it.writes && it.array == array)
@@ -21,7 +23,7 @@ pub fn barrier(scop: &Scop, body: &Item) -> Option<RuntimeName> {
     (body.has_loop() && meeting.any(|(&array, _)| is_written(array))).then_some("PL_NO_JAM")
 }
 
-fn is_field(scop: &Scop, location: &Location) -> bool {
-    let home = scop.array(location.array).home.as_ref();
-    !location.suffix.is_empty() || home.is_some_and(|home| home.last_brackets().is_none())
+pub(super) fn is_field(scop: &Scop, array: ArrayId, suffix: &Fields) -> bool {
+    let home = scop.array(array).home.as_ref();
+    !suffix.is_empty() || home.is_some_and(|home| home.last_brackets().is_none())
 }

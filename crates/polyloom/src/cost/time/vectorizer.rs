@@ -43,7 +43,8 @@ impl Compiler<'_> {
             Class::Load | Class::Store => it.is_conditional && !(has_masks && it.bytes >= 4.0),
             _ => false,
         };
-        if flow.has_inner_loop || header.barrier.is_some() || inside.clone().any(is_obstacle) {
+        let is_barred = header.barrier.is_some() && !dialect.is_clang;
+        if flow.has_inner_loop || is_barred || inside.clone().any(is_obstacle) {
             return None;
         }
         let is_reloaded =

@@ -1,5 +1,12 @@
 // The integers of generated code.
 
+//: PL_SPARE
+#if defined __GNUC__ || defined __clang__
+#define PL_SPARE __attribute__((__unused__))
+#else
+#define PL_SPARE
+#endif
+
 //: pl_int
 // The type of all generated arithmetic: wide enough that no bound overflows.
 typedef long long pl_int;

@@ -74,6 +74,9 @@ impl<'a> Prelude<'a> {
     /// The definitions that `code` uses, also by way of others. A compiler would warn of the rest.
     pub fn lines(&self, code: &str) -> Vec<String> {
         let (mut needed, mut kept) = (self.used(code), Vec::new());
+        // Some builds leave out the vector code, and with it all the calls of a function.
+        let has_spares = needed.contains("PL_VECTOR_BYTES");
+        needed.extend(has_spares.then_some("PL_SPARE"));
         for (names, lines) in sections().rev() {
             if names.iter().any(|name| needed.contains(name)) {
                 needed.extend(lines.iter().flat_map(|line| words(line)));
@@ -83,7 +86,11 @@ impl<'a> Prelude<'a> {
         let (section, bytes) = &*self.scratchpad.borrow();
         let filled =
             |line: String| line.replace("$SECTION", section).replace("$BYTES", &bytes.to_string());
-        kept.iter().rev().flatten().map(|line| filled(self.renamed(line))).collect()
+        let marked = |line: &str| match has_spares && line.starts_with("static inline") {
+            true => format!("PL_SPARE {line}"),
+            false => line.into(),
+        };
+        kept.iter().rev().flatten().map(|line| filled(self.renamed(&marked(line)))).collect()
     }
 
     fn renamed(&self, line: &str) -> String {

@@ -38,6 +38,14 @@
 #define PL_NO_JAM (void)0
 #endif
 
+//: PL_SCALAR
+/* gcc 12 would give the vectors of this loop the wrong masks. */
+#if !defined __clang__ && defined __GNUC__ && (defined __AVX__ || defined __ARM_FEATURE_SVE)
+#define PL_SCALAR __asm__ __volatile__("" : :)
+#else
+#define PL_SCALAR (void)0
+#endif
+
 //: PL_ROUNDED PL_KEEPS_PAIRS
 /* gcc 12 fuses pairs of products into sums and differences, whatever -ffp-contract says. */
 #if !defined __clang__ && defined __GNUC__ && __GNUC__ == 12 && defined __FP_FAST_FMA && !defined __FAST_MATH__
@@ -127,13 +135,6 @@ static inline double pl_hide_double(double pl_a, pl_int pl_zero) {
 #else
 #define PL_QUIET
 #define PL_END_QUIET
-#endif
-
-//: PL_SPARE
-#if defined __GNUC__ || defined __clang__
-#define PL_SPARE __attribute__((__unused__))
-#else
-#define PL_SPARE
 #endif
 
 //: PL_OUT_OF_LINE
