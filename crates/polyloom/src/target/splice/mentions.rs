@@ -45,7 +45,9 @@ pub fn statements(unit: &Unit, rewrite: &Rewrite) -> Vec<String> {
     names.extend(unnamed.filter(|name| !rewrite.fallback && !named.contains(name)));
     let typedefs = unit.local_typedefs(region.span).into_iter();
     let typedefs = typedefs.filter(|name| !rewrite.fallback && !named.contains(name));
-    let values = names.into_iter().unique().map(|name| format!("(void){name};"));
+    // A block that stands for an elided allocation has a made-up name, which nothing declares.
+    let declared = names.into_iter().unique().filter(|name| unit.is_taken(name));
+    let values = declared.map(|name| format!("(void){name};"));
     let mentions = values.chain(typedefs.map(|name| format!("(void)({name} *)0;"))).collect_vec();
     mentions.chunks(6).map(|line| line.join(" ")).collect()
 }
