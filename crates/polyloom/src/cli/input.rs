@@ -134,7 +134,7 @@ impl Input {
             .map_err(|fault| self.error(&fault))?;
         match &self.plan {
             Some(plan) if plan.project().is_some() => {
-                output::tell(&plan.remarks(&self.path, &optimized.report.regions))
+                output::tell(&plan.remarks(&self.path, &optimized.report.regions, false))
             }
             plan => plan.iter().try_for_each(|plan| plan.require_followed(&optimized.report))?,
         }

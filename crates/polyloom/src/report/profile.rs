@@ -74,7 +74,7 @@ impl Profile {
         let listed = 100.0 * self.nests.iter().map(|it| it.share).sum::<f64>();
         let gain = self.original_seconds / self.optimized_seconds;
         format!(
-            "A run takes {before} without polyloom and {after} with it: {gain:.2}x. These are {listed:.0}% of the first."
+            "A run takes {before} without polyloom and {after} with it: {gain:.2}x. The nests below take {listed:.0}% of the time without it."
         )
     }
 }

@@ -22,6 +22,8 @@ fn a_cross_build_needs_a_runner_that_exists() {
     project.fails("CC=aarch64-linux-gnu-gcc polyloom check shade.c", 1, "--runner");
     project.fails("CC=arm-none-eabi-gcc polyloom tune shade.c", 1, "on the target itself");
     project.fails(&format!("{CHECK} camera.c --runner absent"), 1, "the runner `absent`");
+    let unknown = format!("{CHECK} camera.c --goal memory --runner env -- {M4}");
+    project.fails(&unknown, 1, "starts with `qemu-arm`");
     project.fails(&format!("{CHECK} camera.c --runner ''"), 2, "names no program");
 }
 

@@ -69,6 +69,13 @@ fn an_edited_region_gets_the_default_with_a_remark() {
 }
 
 #[test]
+fn explain_does_not_call_a_plan_stale_that_needs_other_files() {
+    let ran = pipeline().succeeds("polyloom explain main.c --plan app.plan");
+    has(&ran.stderr, "`enhance` is planned without the functions of other files");
+    assert!(!ran.stderr.contains("no longer fits"));
+}
+
+#[test]
 fn a_plan_is_found_from_another_directory_and_leaves_other_functions_alone() {
     let project = pipeline();
     let build = "mkdir build && cd build && polyloom cc -O3 -ffp-contract=off -c ../*.c && cc *.o -o ../app && cd ..";

@@ -42,6 +42,41 @@ fn a_plan_s_row_holds_the_stages_that_it_absorbs_and_tells_whether_it_ran() {
 }
 
 #[test]
+fn the_next_step_fits_the_obstacle() {
+    let project = pipeline();
+    project.write(
+        "stages.c",
+        "#include <stdio.h>
+         float tone(float);
+         void logs(int n, float *a) {
+           for (int i = 0; i < n; i++) if ((a[i] = 1 / (a[i] + a[i / 2] + 2)) < 0) puts(\"low\");
+         }
+         void tones(int n, float *a) {
+           for (int i = 0; i < n; i++) a[i] = tone(a[i]);
+         }\n",
+    );
+    project.write("image.c", "float tone(float v) { return 1 / (v + 2); }\n");
+    project.write(
+        "main.c",
+        "void logs(int, float *), tones(int, float *);
+         static float a[100000];
+         int main(void) {
+           for (int pass = 0; pass < 999; pass++) logs(100000, a), tones(100000, a);
+         }\n",
+    );
+    let table = |options: &str| {
+        project.succeeds(&format!("polyloom profile {BUILD} --run ./app {options}")).stdout
+    };
+    let row =
+        |table: &str, name: &str| table.lines().find(|it| it.contains(name)).unwrap().to_owned();
+    let plain = table("");
+    has(&row(&plain, " logs"), "Next: move it out of the loops");
+    has(&row(&plain, " tones"), "Next: `polyloom tune` takes the function in");
+    project.write("app.plan", "format = 2\nothers = \"as-written\"\n");
+    has(&row(&table("--plan app.plan"), " logs"), "run `polyloom tune` again");
+}
+
+#[test]
 fn a_failing_command_is_shown_with_its_output() {
     let project = pipeline();
     let ran = project.fails(

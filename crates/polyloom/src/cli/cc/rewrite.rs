@@ -120,7 +120,7 @@ pub fn source(context: &Context, path: &Path) -> Result<Outcome> {
     let mut outcome = job.cached()?;
     let regions = outcome.regions.iter().map(|it| it.1.clone()).collect_vec();
     outcome.messages.extend(
-        job.input.plan.iter().filter(|_| !is_in_session).map(|it| it.remarks(path, &regions)),
+        job.input.plan.iter().filter(|_| !is_in_session).map(|it| it.remarks(path, &regions, true)),
     );
     outcome.dependencies.extend(dependencies);
     job.write_pages(&outcome);

@@ -84,7 +84,8 @@ impl From<&Excess> for Error {
     fn from(Excess { function, option, bytes, .. }: &Excess) -> Error {
         let amount = bytes.map_or("an unbounded amount".into(), |bytes| format!("{bytes} bytes"));
         let title = format!("`{function}` would take {amount} of stack, which passes -W{option}");
-        Error::with_help(&title, "raise that limit, or lower --stack-budget in $POLYLOOM_FLAGS")
+        let help = "raise that limit; if --verbose shows buffers on the stack, a lower --stack-budget may do";
+        Error::with_help(&title, help)
     }
 }
 

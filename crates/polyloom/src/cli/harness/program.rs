@@ -148,7 +148,11 @@ impl Builder {
         let mut command = compiler::command(&self.compiler);
         command.args(&self.leading).args(stand_in.renamings(&self.leading)).arg(&stand_in.path);
         command.args(&self.trailing).args(&self.start_up).args(["-lm", "-o"]).arg(&executable);
-        let failure = format!("the {version} program does not build");
+        let mut failure = format!("the {version} program does not build");
+        if self.platform.is_bare_metal && self.start_up.is_empty() {
+            failure +=
+                "; it gets start-up code only for a runner whose name starts with `qemu-arm`";
+        }
         compiler::run(&mut command, self.limit)?.or_fail(&failure)?;
         Ok(Program { executable, runner: self.runner.clone(), _scratch: scratch })
     }

@@ -156,8 +156,10 @@ impl PlanFile {
         }
     }
 
-    /// A line for each entry that was not carried out on the `regions` of a source.
-    pub fn remarks(&self, source: &Path, regions: &[RegionReport]) -> String {
+    /// A line for each entry that was not carried out on the `regions` of a source. Only a build
+    /// `takes_in` the functions of other files.
+    pub fn remarks(&self, source: &Path, regions: &[RegionReport], takes_in: bool) -> String {
+        let callers = self.project().map(|it| it.imports(source, &[]).1).unwrap_or_default();
         let keys = self
             .project()
             .map_or_else(|| self.choices().into_keys().collect(), |it| it.expected(source));
@@ -167,6 +169,12 @@ impl PlanFile {
                 &regions.iter().filter(|it| it.function == key.function).collect_vec(),
             )?;
             let (source, plan) = (source.display(), self.path().display());
+            if !takes_in && callers.contains(&key.function) {
+                return Some(format!(
+                    "{source}: `{}` is planned without the functions of other files, which only `polyloom cc` takes in; `polyloom profile --plan {plan} --html` shows it with them\n",
+                    key.function
+                ));
+            }
             Some(format!(
                 "{source}: `{plan}` no longer fits `{}`, which gets the default choices: {misfit}; {TUNE_AGAIN}\n",
                 key.function

@@ -15,6 +15,8 @@ use std::path::{Path, PathBuf};
 
 /// A shorter time is mostly the sampler's own step.
 const LEAST_MILLISECONDS: f64 = 4.0;
+const LEFT_BY_PLAN: &str = "the plan leaves it as written";
+const TUNE_AGAIN: &str = "if it has changed since the plan was made, run `polyloom tune` again";
 const TUNE: &str = "`polyloom tune` plans it in full, at these sizes";
 
 /// What the probes of one nest have logged.
@@ -90,7 +92,7 @@ pub fn profile(baseline: &Baseline, built: &Built, observed: &Observed, is_tuned
 
 /// Gives each nest that a plan leaves as written the reason that a `survey` of all the hot ones has found.
 pub fn explain(table: &mut Profile, survey: &Profile) {
-    for nest in table.nests.iter_mut().filter(|it| it.reason.starts_with("the plan leaves")) {
+    for nest in table.nests.iter_mut().filter(|it| it.reason == LEFT_BY_PLAN) {
         let holds =
             |it: &&Nest| it.file == nest.file && it.line <= nest.line && nest.line <= it.last_line;
         let Some(known) = survey.nests.iter().filter(holds).max_by_key(|it| it.line) else {
@@ -171,7 +173,7 @@ impl Rows<'_> {
             Some(Some(reason)) if reason.contains("ask for speed") => {
                 (format!("its file is skipped: {reason}"), Some("build with -O2 or -O3"))
             }
-            _ if self.is_tuned => ("the plan leaves it as written".into(), None),
+            _ if self.is_tuned => (LEFT_BY_PLAN.into(), Some(TUNE_AGAIN)),
             Some(Some(reason)) => (format!("its file is skipped: {reason}"), None),
             _ => ("the time is spent outside any loop that polyloom has read".into(), None),
         };
@@ -266,8 +268,15 @@ impl Rows<'_> {
                 .flatten()
                 .find(|it: &PathBuf| it.file_name() != file.file_name())
         };
+        let is_refused = cause.status == Status::Refused;
         let help = match (prevailing(stacks, other_file), &cause.help) {
-            _ if self.is_tuned => cause.help.clone().filter(|_| cause.status == Status::Refused),
+            _ if cause.reason == LEFT_BY_PLAN => Some(TUNE_AGAIN.into()),
+            _ if self.is_tuned => cause.help.clone().filter(|_| is_refused),
+            (_, Some(help)) if help.contains("define the function in this file") => {
+                Some("`polyloom tune` takes the function in, if it is in the project".into())
+            }
+            // No other file's code lifts any other refusal.
+            (_, Some(help)) if is_refused && !help.contains("#pragma scop") => Some(help.clone()),
             (Some(other), _) => Some(format!(
                 "`polyloom tune` plans it together with the code in {}",
                 shown(&other)

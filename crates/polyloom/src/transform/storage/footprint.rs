@@ -3,7 +3,7 @@
 use super::bounds::{Estimate, window};
 use super::webs;
 use crate::deps::{AccessId, Dependences, accesses_by_array};
-use crate::model::scop::{ArrayId, Scop, Work};
+use crate::model::scop::{Afterwards, ArrayId, Scop, Work};
 use crate::plan::{Buffer, Node, Plan};
 use crate::timeline;
 use itertools::Itertools;
@@ -144,7 +144,7 @@ pub fn extents(
 }
 
 fn why_at_home(scop: &Scop, array: ArrayId, accesses: &[AccessId], own: &Dependences) -> String {
-    if !own.is_dead(scop, array) {
+    if scop.array(array).afterwards == Afterwards::Live {
         "its values may be read after the region".into()
     } else if let Some(obstacle) = webs::obstacle(scop, array, accesses) {
         obstacle.into()
