@@ -123,6 +123,8 @@ impl Bounds {
                 bounds.upper.push(bound.floor(size));
             }
         }
+        // isl may restate a test on the outer counters with a division that names this one.
+        let outer = outer.compute_divs().remove_divs_involving_dims(Dim::Set, counter, 1);
         bounds.guards = indexer.tests(&outer)?;
         bounds.enforced = bounds.enforced.intersect(&outer);
         Ok(bounds)
