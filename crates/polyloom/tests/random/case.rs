@@ -76,9 +76,11 @@ impl Case {
         let mut surroundings = Surroundings::new(&sketch, &choices.part());
         surroundings.saves_memory = options.iter().any(|option| option.contains("memory"));
         let code = sketch::program(&sketch, &surroundings, &choices.part());
-        // A size that `-D` can change has to stay free, so this gives the output no right to stop.
+        // A size that `-D` can change has to stay free, so this gives the output no right to stop,
+        // unless the size stands in an operand that is not evaluated.
         if choices.chance(50) && code.contains("GREATEST_m") {
             surroundings.build_flags.push("-DGREATEST_m=19");
+            surroundings.may_stop |= code.contains("_Generic");
         }
         // The terms of these sums are integers, so a `double` holds them exactly in any order. Under
         // directed rounding, the order decides the sign of a zero.
