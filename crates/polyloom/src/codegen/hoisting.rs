@@ -1,6 +1,7 @@
 //! Computes before a vectorized loop what it does not change: the subscripts that take more than
 //! sums, and the calls whose arguments are hidden from the compiler.
 
+use super::libm;
 use super::workarounds::folding;
 use crate::loops::{Atom, Index, Indexer, Kind, Name, Op, Stmt, Test, Value};
 use crate::model::scop::Work;
@@ -50,6 +51,7 @@ impl<'a> Invariants<'a> {
                     if let Op::Element(address) = &mut value.op {
                         address.coordinates.iter_mut().for_each(|it| self.subscript(it));
                     } else if value.operands.iter().any(|it| it.op == Op::Opaque)
+                        && libm::of_value(&self.indexer.scop.region, value).is_inexact
                         && is_movable(value)
                     {
                         self.call(value);

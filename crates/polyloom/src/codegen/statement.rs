@@ -4,7 +4,7 @@ use super::actions::{Coordinate, Execution, Job, Location};
 use super::if_conversion::{self, Vectorized};
 use super::memory::Memory;
 use super::updates;
-use super::workarounds::{folding, pairs};
+use super::workarounds::{folding, narrowing, pairs};
 use crate::ir::tree::{BinaryOp, Expr, ExprId, ExprKind, Stmt, StmtKind};
 use crate::loops::{Address, Atom, Block, Code, Index, Indexer, Op, Store, Transfer, Value};
 use crate::model::scop::{ArrayId, Home, Stride};
@@ -61,9 +61,10 @@ impl Site<'_> {
         })
     }
 
-    /// Keeps the compiler from changing the bits of a product or a call.
+    /// Keeps the compiler from changing the bits of a product, a conversion or a call.
     pub fn shield(self, value: &mut Value) {
         folding::shield(&self.indexer.scop.region, value);
+        narrowing::shield(self.indexer.scop, value);
         if self.rounds_products {
             pairs::shield(value);
         }

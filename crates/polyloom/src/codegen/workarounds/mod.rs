@@ -6,5 +6,6 @@ pub mod byte_sums;
 pub mod folding;
 mod interleaving;
 pub mod masked_groups;
+pub mod narrowing;
 pub mod pairs;
 pub mod unjammed;
