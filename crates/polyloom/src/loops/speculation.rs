@@ -54,7 +54,7 @@ impl<'s> Speculatable<'s> {
             (Op::Integer(..) | Op::Constant(_) | Op::Macro(_) | Op::Index(_), _)
             | (Op::Conditional | Op::Select(_) | Op::Eager(..) | Op::Masked(..), _)
             | (Op::Unary(UnaryOp::Plus | UnaryOp::Not | UnaryOp::Complement), _)
-            | (Op::Barrier(_), _) => true,
+            | (Op::Barrier(_) | Op::Opaque, _) => true,
             (Op::Unary(UnaryOp::Minus), _)
             | (Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul), _) => {
                 is_float
@@ -195,7 +195,7 @@ impl Value {
     /// Whether an operation yields zero where its operands have been made harmless.
     pub fn vanishes(&self) -> bool {
         let gives_zero = match (&self.op, &self.operands[..]) {
-            (Op::Barrier(_), [product]) => return product.vanishes(),
+            (Op::Barrier(_) | Op::Opaque, [hidden]) => return hidden.vanishes(),
             (Op::Binary(BinaryOp::Add | BinaryOp::Sub), [a, b]) => {
                 !a.is_literal() && !b.is_literal()
             }

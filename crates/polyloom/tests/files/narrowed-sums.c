@@ -25,11 +25,24 @@ __attribute__((noinline)) void kernel(int h, float image[restrict][W]) {
   free(blurred);
 }
 
+static inline double halved(double x) { return -x / 2; }
+static inline float ratio(float x, float y) { return y != 0 ? x / y : 0; }
+
+/* The hidden result of a conversion is still harmless in an arm that is not chosen. */
+__attribute__((noinline)) void divide(int h, float image[restrict][W], const float *restrict by) {
+#pragma scop
+  for (int j = 0; j < W; j++)
+    for (int i = 0; i < h; i++) image[i][j] = ratio(halved(image[i][j]), by[j]);
+#pragma endscop
+}
+
 int main(int argc, char **argv) {
   static float image[64][W];
   int h = argc > 1 ? atoi(argv[1]) : 0;
   for (int i = 0; i < h * W; i++) image[i / W][i % W] = i * 37 % 101 / 7.0f;
   kernel(h, image);
+  static const float by[W] = {[3] = 1.5f, [W - 1] = 3};
+  divide(h / 2, image, by);
   for (int i = 0; i < h * W; i++) printf("%a\n", image[i / W][i % W]);
   return 0;
 }

@@ -48,6 +48,8 @@ struct Writer<'a> {
     frame: &'a mut Frame,
     arrays: Vec<Array>,
     iterators: Iterators,
+    /// A `continue` would skip the step of a loop that is spelled with `while`.
+    continues: bool,
     /// How many more loops open before the one that gets the probe of the surroundings.
     loops_before_probe: isize,
     region: String,
@@ -86,6 +88,7 @@ pub fn region(sketch: &str, frame: &mut Frame, choices: &Choices) -> String {
             Before,
             BeforeAndReadAfter,
         ]),
+        continues: sketch.contains("continue"),
         loops_before_probe: choices.below(3) as isize,
         region: String::new(),
         closers: Vec::new(),
@@ -194,7 +197,7 @@ impl Writer<'_> {
                 format!("0; {i} != {end}; {i}++")
             }
             (None, 3) => format!("{first}; {end} > {i}; {i} += 1"),
-            (None, 4) => {
+            (None, 4) if !self.continues => {
                 self.statement("{");
                 self.statement(&format!("I {i} = {first};"));
                 self.statement(&format!("while ({i} < {end}) {{"));
