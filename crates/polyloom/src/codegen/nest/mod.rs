@@ -263,6 +263,7 @@ impl<'a> Nest<'a> {
             && !self.errors.is_some_and(|errors| is_timed && errors.may_fail(inner))
             && !outer.is_in_gang
             && header.partials.is_empty()
+            && !byte_sums::has_distances(&body)
         {
             let (vector_bytes, is_threaded) = (self.vector_bytes, outer.is_threaded);
             let source =

@@ -17,6 +17,24 @@ pub fn unrolling(header: &Loop, body: &[Stmt]) -> Option<RuntimeName> {
     }
 }
 
+/// Whether the code has such a sum of absolute differences of bytes. A gang would compute it in
+/// 32 bits, and take several times as long.
+pub fn has_distances(body: &[Stmt]) -> bool {
+    let is_distance = |value: &Value| match (&value.op, &value.operands[..]) {
+        (Op::Runtime("pl_distance"), _) => true,
+        (Op::Library { name, .. }, [difference]) if &**name == "abs" => {
+            let is_byte = |it: &Value| it.ty.bytes() == Some(1);
+            difference.op == Op::Binary(BinaryOp::Sub) && difference.operands.iter().all(is_byte)
+        }
+        _ => false,
+    };
+    let is_sum = |stmt: &Stmt| {
+        matches!(&stmt.kind, Kind::For(header) if header.unrolling == Some("PL_ROLLED"))
+            && stmt.values().into_iter().any(|it| it.any(&is_distance))
+    };
+    body.iter().any(|it| it.any(&is_sum))
+}
+
 /// Whether it adds a term that is made from 8-bit or 16-bit elements to an integer.
 fn is_narrow_sum(code: &[Code]) -> bool {
     let [Code::Evaluate(Value { op: Op::Assign(op), operands, ty, .. })] = code else {
