@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 /// A shorter time is mostly the sampler's own step.
 const LEAST_MILLISECONDS: f64 = 4.0;
 const LEFT_BY_PLAN: &str = "the plan leaves it as written";
+const OUTSIDE_LOOPS: &str = "the time is spent outside any loop that polyloom has read";
 const TUNE_AGAIN: &str = "if it has changed since the plan was made, run `polyloom tune` again";
 const TUNE: &str = "`polyloom tune` plans it in full, at these sizes";
 
@@ -96,6 +97,11 @@ pub fn explain(table: &mut Profile, survey: &Profile) {
         let holds =
             |it: &&Nest| it.file == nest.file && it.line <= nest.line && nest.line <= it.last_line;
         let Some(known) = survey.nests.iter().filter(holds).max_by_key(|it| it.line) else {
+            // The survey has read every hot function, so tuning again would find no more.
+            nest.help = None;
+            if nest.status.is_none() {
+                nest.reason = OUTSIDE_LOOPS.into();
+            }
             continue;
         };
         *nest = Nest { share: nest.share, speed_up: None, fast_path: None, ..known.clone() };
@@ -175,7 +181,7 @@ impl Rows<'_> {
             }
             _ if self.is_tuned => (LEFT_BY_PLAN.into(), Some(TUNE_AGAIN)),
             Some(Some(reason)) => (format!("its file is skipped: {reason}"), None),
-            _ => ("the time is spent outside any loop that polyloom has read".into(), None),
+            _ => (OUTSIDE_LOOPS.into(), None),
         };
         Nest {
             file: Some(shown(file)),
