@@ -100,6 +100,17 @@ impl ProjectPlan {
         Ok(HEADER.to_owned() + &toml::to_string(self).or_cannot("write the plan")?)
     }
 
+    /// Drops the choices for regions that a build does not have, and tells whether there were any.
+    pub fn drop_absent(&mut self, exists: impl Fn(&str, &str) -> bool) -> bool {
+        let mut has_dropped = false;
+        for Function { name, regions, .. } in &mut self.functions {
+            let count = regions.len();
+            regions.retain(|it| it.choices.in_parts || exists(name, &it.fingerprint));
+            has_dropped |= regions.len() < count;
+        }
+        has_dropped
+    }
+
     /// Of two names that fit, as `a.c` and `lib/a.c` may, the longer is meant.
     fn functions_of(&self, source: &Path) -> Vec<&Function> {
         self.functions
@@ -207,4 +218,23 @@ fn root(source: &Path, file: &Path) -> PathBuf {
     }
     let [here, source] = [Path::new("."), source].map(|it| it.canonicalize().unwrap_or_default());
     pathdiff::diff_paths(up(&source), here).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn choices_for_an_absent_region_are_dropped_unless_they_part_it() {
+        let region = |fingerprint: &str, in_parts| Region {
+            fingerprint: fingerprint.into(),
+            choices: Choices { in_parts, ..Choices::default() },
+        };
+        let regions = vec![region("here", false), region("gone", false), region("parted", true)];
+        let mut plan = ProjectPlan::new(vec![Function { regions, ..Function::default() }]);
+        assert!(plan.drop_absent(|_, it| it == "here"));
+        let left = plan.functions[0].regions.iter().map(|it| &*it.fingerprint).collect_vec();
+        assert_eq!(left, ["here", "parted"]);
+        assert!(!plan.drop_absent(|_, it| it == "here"));
+    }
 }

@@ -1,7 +1,7 @@
 //! `polyloom profile`: where a project spends its time, and what polyloom does there.
 
 use super::baseline::Baseline;
-use super::driver::{Driver, require_success};
+use super::driver::{Built, Driver, require_success};
 use super::rows;
 use super::session::{Orders, PageOrder, Stage};
 use crate::cli::error::{Attempt, Result};
@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         arguments.plan.as_ref().map(path::absolute).transpose().or_cannot("find the plan")?;
     let driver = Driver::new(&arguments.build, &arguments.run, arguments.quiet)?;
     let outcome = Baseline::new(&driver).and_then(|baseline| {
-        let mut profile = traced(&driver, &baseline, plan.clone())?;
+        let (mut profile, _) = traced(&driver, &baseline, plan.clone())?;
         let pages = finish(&driver, plan, &mut profile, &arguments.forms)?;
         arguments.forms.write(&profile, &pages)
     });
@@ -68,7 +68,11 @@ pub fn interrupted(signal: u8) -> ExitCode {
 }
 
 /// Builds as the user would, but with probes, and compares that with the baseline.
-pub fn traced(driver: &Driver, baseline: &Baseline, plan: Option<PathBuf>) -> Result<Profile> {
+pub fn traced(
+    driver: &Driver,
+    baseline: &Baseline,
+    plan: Option<PathBuf>,
+) -> Result<(Profile, Built)> {
     driver.tell("building with polyloom, and with probes in the hot nests");
     let is_tuned =
         plan.is_some() || std::env::var("POLYLOOM_FLAGS").is_ok_and(|it| it.contains("--plan"));
@@ -80,7 +84,7 @@ pub fn traced(driver: &Driver, baseline: &Baseline, plan: Option<PathBuf>) -> Re
         let run = driver.run(variables, None)?;
         require_success("the run of the optimized program", &run).map(|()| run)
     })?;
-    Ok(rows::profile(baseline, &built, &observed, is_tuned))
+    Ok((rows::profile(baseline, &built, &observed, is_tuned), built))
 }
 
 /// Leaves the project as an ordinary build does. Gives the pages of the regions, which the `profile` then names.

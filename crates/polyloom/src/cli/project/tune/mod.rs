@@ -99,24 +99,35 @@ impl<'a> Tuner<'a> {
         if searched.is_err() && self.driver.interruption.signal().is_none() {
             return searched;
         }
-        let plan = self.layout.plan(&self.search.winners(&self.baseline.observed.stacks));
+        let mut plan = self.layout.plan(&self.search.winners(&self.baseline.observed.stacks));
         self.save(&plan)?;
         searched?;
         let path = Some(path::absolute(self.request.output).or_cannot("find the plan")?);
-        let finish = |tuner: &Tuner| {
-            let mut table = profile::traced(tuner.driver, tuner.baseline, path.clone())?;
+        let finish = |tuner: &Tuner, plan: &mut ProjectPlan| {
+            let (mut table, built) = profile::traced(tuner.driver, tuner.baseline, path.clone())?;
+            // The winners come from different rounds, and together they may cut a function otherwise.
+            let regions = || built.compilations.iter().flat_map(|it| &it.regions).map(|it| &it.1);
+            let exists = |function: &str, fingerprint: &str| {
+                regions().any(|it| {
+                    it.function == function && it.fingerprint.as_deref() == Some(fingerprint)
+                })
+            };
+            if plan.drop_absent(exists) {
+                tuner.save(plan)?;
+            }
             tuner.survey.iter().for_each(|survey| rows::explain(&mut table, survey));
             let pages =
                 profile::finish(tuner.driver, path.clone(), &mut table, tuner.request.forms)?;
             Result::Ok((table, pages))
         };
-        let (mut table, mut pages) = finish(&self)?;
+        let (mut table, mut pages) = finish(&self, &mut plan)?;
         let mut seconds = None;
         if !plan.functions.is_empty() {
             seconds = self.play_off()?;
             if seconds.is_none() {
-                self.save(&ProjectPlan::new(Vec::new()))?;
-                (table, pages) = finish(&self)?;
+                plan = ProjectPlan::new(Vec::new());
+                self.save(&plan)?;
+                (table, pages) = finish(&self, &mut plan)?;
             }
         }
         [table.original_seconds, table.optimized_seconds] =
