@@ -10,13 +10,11 @@ use crate::loops::{Address, Code, Index, Kind, Loop, Name, Op, RuntimeName, Stmt
 use crate::model::scop::Scop;
 use itertools::Itertools;
 
-/// gcc writes out an inner loop of up to so many iterations before it vectorizes.
-const MOST_PEELED: i128 = 16;
-
 /// The barrier that the loop needs, if any.
 pub fn barrier(scop: &Scop, header: &Loop, body: &[Stmt]) -> Option<RuntimeName> {
     let (peeled, named, loads, certain) = Default::default();
-    let mut found = Guarded { header, peeled, named, loads, certain };
+    let most_peeled = scop.region.dialect.most_peeled.into();
+    let mut found = Guarded { header, most_peeled, peeled, named, loads, certain };
     found.statements(body, false)?;
     let masked = found.loads.iter().copied().filter(|it| !found.certain.contains(it));
     let strided = masked.filter(|it| found.is_strided(scop, it));
@@ -33,6 +31,7 @@ pub fn barrier(scop: &Scop, header: &Loop, body: &[Stmt]) -> Option<RuntimeName>
 /// The loads that only some iterations of a loop make.
 struct Guarded<'a> {
     header: &'a Loop,
+    most_peeled: i128,
     /// The counters of the short loops inside it, and the subscripts that have names there.
     peeled: Vec<&'a Name>,
     named: Vec<&'a (Name, Index)>,
@@ -49,7 +48,7 @@ impl<'a> Guarded<'a> {
             match &stmt.kind {
                 Kind::For(inner) => {
                     let span = inner.last.clone().plus(-1, &inner.first).as_number()?;
-                    (span.abs() / inner.step.as_number()? < MOST_PEELED).then_some(())?;
+                    (span.abs() / inner.step.as_number()? < self.most_peeled).then_some(())?;
                     self.peeled.push(&inner.counter);
                 }
                 Kind::If(tests) => {
