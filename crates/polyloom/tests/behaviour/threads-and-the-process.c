@@ -3,6 +3,7 @@
 // The process behaves as one without workers: in children, under signals, in threads of its own,
 // and when it can have no more threads or memory.
 #define _GNU_SOURCE
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -68,6 +69,13 @@ static void without_memory(void) {
   for (void *volatile block = out; block;) block = malloc(64);
   run(0);
 }
+static void with_only_a_free_heap(void) {
+  mallopt(M_MMAP_MAX, 0), mallopt(M_TRIM_THRESHOLD, -1);
+  void *volatile block = malloc(4 << 20);
+  free(block);
+  setrlimit(RLIMIT_AS, &(struct rlimit){1, 1});
+  run(0);
+}
 static void *cancelled(void *unused) {
   pthread_cancel(pthread_self());
   twice(N, in, out);
@@ -86,6 +94,14 @@ static void without_files(void) {
   if (fork() == 0) _exit(0);
   wait(0);
 }
+static void without_files_from_the_start(void) {
+  setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3});
+  run(0);
+}
+static void without_room_in_files(void) {
+  setrlimit(RLIMIT_FSIZE, &(struct rlimit){512, 512});
+  twice(N, in, out);
+}
 static void raw_fork(void) {
   run(0);
   if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) _exit(run(0) != 0);
@@ -93,11 +109,13 @@ static void raw_fork(void) {
 }
 
 int main(void) {
-  void (*const scenes[])(void) = {grandchild, own_openmp, inside_own_openmp, waits_for_signal, in_own_thread, without_memory, raw_fork, in_cancelled_thread, without_files};
+  void (*const scenes[])(void) = {grandchild, own_openmp, inside_own_openmp, waits_for_signal, in_own_thread, without_memory,
+    with_only_a_free_heap, raw_fork, in_cancelled_thread, without_files, without_files_from_the_start, without_room_in_files};
   in = noise(N * N), out = noise(N * N);
+  dup2(1, 2); /* OpenMP's warnings count as output. */
   puts("start"), fflush(stdout);
   for (int round = 0; round < 2; round++) {
-    for (int scene = 0; scene < 9; scene++) {
+    for (int scene = 0; scene < (int)(sizeof scenes / sizeof *scenes); scene++) {
       int status;
       if (fork() == 0) alarm(20), scenes[scene](), exit(0);
       wait(&status);

@@ -114,6 +114,14 @@ static void pl_dismiss(void) {
 #endif
   pl_led = 0;
 }
+/* In a child, LLVM's OpenMP would start again and register itself in a file of /dev/shm. The child's
+   limits can make that fatal, and `_exit` leaves the file behind. So a child does not use it. */
+static int pl_is_barred;
+static void pl_in_child(void) {
+#ifdef __clang__
+  pl_is_barred = 1;
+#endif
+}
 __attribute__((__destructor__)) static void pl_on_unload(void) {
   if (pl_led && pl_led_in == pl_process()) pl_dismiss();
 }
@@ -134,7 +142,7 @@ __attribute__((__constructor__)) static void pl_on_load(void) {
 #endif
   pl_set_fenv(pl_e);
   PL_ERRNO = pl_before;
-  pl_at_fork(pl_dismiss, 0, 0);
+  pl_at_fork(pl_dismiss, 0, pl_in_child);
 }
 
 /* OpenMP ends the program if it cannot have a thread or a little memory, so those are tried first. */
@@ -205,13 +213,14 @@ static inline int pl_start_team(pl_team *pl_t, int pl_had_threads, int pl_is_fix
   const __SIZE_TYPE__ pl_bytes = pl_has_started ? 1 << 14 : 1 << 20;
   void *volatile pl_room;
   int pl_may_run;
+  if (pl_is_barred) return 0;
   pl_t->pl_errno = PL_ERRNO;
   pl_room = pl_real_malloc ? pl_real_malloc(pl_bytes) : __builtin_malloc(pl_bytes);
   pl_has_started |= pl_may_run = pl_room != 0;
   pl_real_malloc && pl_real_free ? pl_real_free(pl_room) : __builtin_free(pl_room);
   /* The original loops have no point at which a thread can be cancelled. */
   pl_set_cancelling(1 /* PTHREAD_CANCEL_DISABLE */, &pl_t->pl_cancelling);
-  /* OpenMP may compute in floating point when it starts, as it does again after a fork. */
+  /* OpenMP may compute in floating point when it starts. */
   pl_set_fenv(pl_quiet);
   pl_t->pl_most = pl_may_run ? omp_get_max_threads() : 1;
   pl_t->pl_size = 1, pl_t->pl_claimed = 0;
@@ -277,7 +286,7 @@ static inline void pl_end_team(const pl_team *pl_t, unsigned long pl_raised) {
 #endif
 
 //: PL_ALLOWED_THREADS
-/* Asking may start OpenMP, as it does after a fork, so it takes the same care as a team. */
+/* Asking may start OpenMP, so it takes the same care as a team. */
 #ifdef PL_THREADED
 static inline int pl_allowed_threads(void) {
   pl_team pl_t = {0, 0, 0, 0, 0, 0, 0};
