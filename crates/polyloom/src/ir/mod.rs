@@ -15,6 +15,7 @@ pub mod print;
 pub mod program;
 pub mod ranges;
 pub mod region;
+pub mod rounding;
 pub mod syntax;
 pub mod tree;
 pub mod types;

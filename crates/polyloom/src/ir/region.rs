@@ -3,6 +3,7 @@
 use super::dialect::Dialect;
 use super::effects::Summary;
 use super::obligations::Obligations;
+use super::rounding::Rounding;
 use super::tree::{Callee, Expr, ExprId, ExprKind, Stmt};
 use super::types::{Record, Type};
 use crate::diag::Span;
@@ -243,6 +244,7 @@ pub struct Helper {
     pub is_portable: bool,
     /// Whether its trees differ from what a call does, or hide it, so that it must be inlined.
     pub needs_inlining: bool,
+    pub rounding: Rounding,
     pub summary: Summary,
     pub body: Vec<Stmt>,
 }
@@ -318,12 +320,17 @@ impl Region {
 
     /// The first call, in some statements, of a helper that no plan may call.
     pub fn call_to_inline(&self, list: &[Stmt]) -> Option<(Span, &Helper)> {
+        self.first_call(list, |helper| helper.needs_inlining)
+    }
+
+    /// The first call, in some statements, of a helper that passes a test.
+    pub fn first_call(&self, list: &[Stmt], test: fn(&Helper) -> bool) -> Option<(Span, &Helper)> {
         let mut found = None;
         for stmt in list {
             stmt.walk(&mut |node| {
                 if let ExprKind::Call(Callee::Helper(id), _) = node.kind {
                     let helper = &self.helpers[id.0];
-                    found = found.or(helper.needs_inlining.then_some((node.span, helper)));
+                    found = found.or(test(helper).then_some((node.span, helper)));
                 }
             });
         }

@@ -141,6 +141,10 @@ impl Type {
         matches!(self.kind, TypeKind::Array(..))
     }
 
+    pub fn is_float(&self, float: Float) -> bool {
+        matches!(self.kind, TypeKind::Float(own) if own == float)
+    }
+
     pub fn is_arithmetic(&self) -> bool {
         matches!(self.kind, TypeKind::Integer(_) | TypeKind::Float(_) | TypeKind::Complex(_))
     }

@@ -177,6 +177,7 @@ fn evaluate(
     options.dump(Step::Normalize, || (variant, ir::print::region(region)));
     screening::require_exact_types(region)?;
     screening::require_plain_calls(region)?;
+    screening::require_visible_roundings(region)?;
     if let Some(parts) = hidden_nests::if_read(unit, region, options) {
         return Ok(parts);
     }

@@ -10,6 +10,7 @@ use crate::ir::effects::{Effects, Object, Summary, has_effect};
 use crate::ir::library::{self, MathCalls};
 use crate::ir::program::{Binding, EntityKind};
 use crate::ir::region::{FunctionId, Helper, SymbolId};
+use crate::ir::rounding::Rounding;
 use crate::ir::tree::{Callee, Expr, ExprKind, Stmt, StmtKind};
 use crate::ir::types::{Type, TypeKind};
 use crate::normalize::hoisting::Stage;
@@ -264,6 +265,7 @@ impl Admission<'_> {
         };
         let name = site.callable(&entity.name, callee.extent)?;
         let summary = Summary::new(&self.region, &parameters, [], &body);
+        let rounding = Rounding::of(&self.region, &result, &body);
         self.given.push(given);
         self.region.helpers.push(Helper {
             name,
@@ -272,6 +274,7 @@ impl Admission<'_> {
             result,
             is_portable,
             needs_inlining,
+            rounding,
             summary,
             body,
         });

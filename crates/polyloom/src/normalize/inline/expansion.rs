@@ -15,6 +15,7 @@ use super::{Inliner, limits};
 use crate::front::site::Site;
 use crate::ir::effects::{Effects, has_effect};
 use crate::ir::region::{FunctionId, Helper, Region, Storage};
+use crate::ir::rounding::Rounding;
 use crate::ir::syntax::{self, is_pointer};
 use crate::ir::tree::{BinaryOp, Callee, Expr, ExprId, ExprKind, Stmt, StmtKind, UnaryOp};
 use crate::ir::types::{Type, TypeKind};
@@ -25,7 +26,7 @@ use std::mem::take;
 /// Of all the copies in a region. More would take too long to model.
 const MOST_STATEMENTS: usize = 800;
 
-/// Whether the region has a helper that hides memory or structs, or holds structs itself.
+/// Whether the region has a helper that hides memory, structs or a rounding, or holds structs itself.
 pub fn may_apply(region: &Region) -> bool {
     let mut has_struct =
         |stmt: &Stmt| stmt.expressions().iter().any(|it| it.any(&mut |it| is_record_variable(it)));
@@ -42,6 +43,7 @@ fn hides_data(region: &Region, helper: &Helper) -> bool {
     let mut is_compound = |node: &Expr| is_record(&node.ty) || node.ty.target().is_some();
     let mut has_compound = |it: &Stmt| it.expressions().iter().any(|it| it.any(&mut is_compound));
     !helper.summary.effects.writes.is_empty()
+        || helper.rounding == Rounding::Inside
         || helper.parameters.iter().any(|&id| is_record(&region.symbol(id).ty))
         || helper.body.iter().any(|it| it.any(&mut has_compound))
 }

@@ -11,6 +11,7 @@ use crate::diag::Refusal;
 use crate::front::Unit;
 use crate::ir::dialect::Vectorizer;
 use crate::ir::region::Region;
+use crate::ir::rounding::Rounding;
 use crate::ir::types::{Float, Type, TypeKind};
 use crate::options::{Goal, Options, Scheduler};
 use crate::select::stop::Stop;
@@ -44,6 +45,18 @@ pub fn require_plain_calls(region: &Region) -> Result<(), Stop> {
     region.call_to_inline(&region.body).map_or(Ok(()), |(span, helper)| {
         let reason = format!("`{}` uses `memset` or `memcpy`, and stays a call here", helper.name);
         Err(Stop::Refused(Refusal::new(span, reason, "write that as a loop over elements")))
+    })
+}
+
+/// The output cannot hide from the compiler a rounding that happens inside a call.
+pub fn require_visible_roundings(region: &Region) -> Result<(), Stop> {
+    let call = region.first_call(&region.body, |helper| helper.rounding == Rounding::Inside);
+    call.map_or(Ok(()), |(span, helper)| {
+        let reason = format!(
+            "`{}` stays a call here, and rounds a `double` to a `float` where gcc 12 might skip that",
+            helper.name
+        );
+        Err(Stop::Refused(Refusal::new(span, reason, "compute in one of the two types there")))
     })
 }
 
