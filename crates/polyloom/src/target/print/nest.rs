@@ -178,7 +178,10 @@ impl<'a> Nest<'a> {
         let is_fixed = |name: &str| self.fixed.iter().any(|it| **it == *name);
         let local = |hint: &str| printer.indexer.names.local(hint, &is_fixed);
         let annotation = header.independence.map(|it| Line::Directive(printer.require(it)));
-        if header.shared_levels == 0 && !partials.iter().all(Partial::is_exact) {
+        // clang would take our lanes for sixteen sums, and gather the terms of each.
+        let dialect = &printer.scop.region.dialect;
+        let splits_sums = dialect.is_clang && dialect.reorders_sums;
+        if header.shared_levels == 0 && !splits_sums && !partials.iter().all(Partial::is_exact) {
             return Ok(partials::in_lanes(&printer, &partials, header, &local, annotation, body));
         }
         let is_copied = |name: &str| is_fixed(name) && *name != *header.counter;
