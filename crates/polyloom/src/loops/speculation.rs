@@ -178,6 +178,21 @@ impl Value {
         }
     }
 
+    /// Whether it is a literal, or a vector of one, by which compilers divide with a multiplication.
+    pub fn is_power_of_two(&self) -> bool {
+        let is_power = |it: f64| (it as f32).is_normal() && it == it.log2().round().exp2();
+        match (&self.op, &self.operands[..]) {
+            (Op::Integer(value, _), _) => is_power(*value as f64),
+            (Op::Constant(text), _) => {
+                text.trim_end_matches(['f', 'F']).parse().is_ok_and(is_power)
+            }
+            (Op::Cast(_) | Op::Convert | Op::Gather(_), lanes) => {
+                self.is_float() && lanes.iter().all(Value::is_power_of_two)
+            }
+            _ => false,
+        }
+    }
+
     /// Whether its own operation may raise a floating-point flag.
     pub fn may_raise(&self) -> bool {
         let converts = || self.operands.iter().any(|operand| !operand.ty.is_same_as(&self.ty));

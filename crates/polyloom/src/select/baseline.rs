@@ -26,6 +26,8 @@ pub struct Baseline {
     /// Of the user's loops, if they differ, with the place of each parameter among the planned model's.
     written: Option<(Profile, Vec<usize>)>,
     products: Vec<Product>,
+    /// Whether a size is a product whose factors do not follow it, since they count in their own right.
+    has_loose_product: bool,
     /// The parameters of the user's loops that count channels.
     channels: Vec<usize>,
 }
@@ -59,10 +61,14 @@ impl Baseline {
             let places = places.collect::<Result<_, _>>()?;
             Ok::<_, Stop>((profile(&scop, &deps::analyse(&scop)?)?, places))
         });
+        let (products, loose) = products(&region.scop)
+            .into_iter()
+            .partition::<Vec<_>, _>(|it| !it.factors.iter().any(|&at| is_size(&region.scop, at)));
         Ok(Baseline {
             written: written.transpose()?,
             channels,
-            products: products(&region.scop),
+            products,
+            has_loose_product: !loose.is_empty(),
             plain: profile(&region.scop, &region.dependences)?,
         })
     }
@@ -83,8 +89,8 @@ impl Baseline {
             let mut own: Vec<f64> = places.iter().map(|&at| values[at]).collect();
             self.channels.iter().for_each(|&at| own[at] = USUAL_CHANNELS);
             let written = profile.time(&own, threads);
-            time.counts =
-                if self.channels.is_empty() { written.counts } else { written.scaled_to(&time) };
+            let has_same_sizes = self.channels.is_empty() && !self.has_loose_product;
+            time.counts = if has_same_sizes { written.counts } else { written.scaled_to(&time) };
         }
         time
     }
@@ -103,16 +109,16 @@ fn channel_counts(scop: &Scop, loops: &BTreeSet<Span>) -> Result<Vec<usize>, Sto
     Ok(found)
 }
 
+fn is_size(scop: &Scop, at: usize) -> bool {
+    scop.statements.iter().any(|it| it.domain.involves_dims(Dim::Param, at, 1) != Ok(false))
+}
+
 fn products(scop: &Scop) -> Vec<Product> {
-    let is_size = |at: usize| {
-        scop.statements.iter().any(|it| it.domain.involves_dims(Dim::Param, at, 1) != Ok(false))
-    };
     let place = |name: &String| scop.parameters.iter().position(|it| it.name == *name);
     let product = |whole: usize| {
         let factors: Vec<usize> =
             scop.parameters[whole].factors.iter().map(place).collect::<Option<_>>()?;
-        (is_size(whole) && !factors.iter().any(|&it| is_size(it)))
-            .then_some(Product { whole, factors })
+        (!factors.is_empty() && is_size(scop, whole)).then_some(Product { whole, factors })
     };
     (0..scop.parameters.len()).filter_map(product).collect()
 }

@@ -91,6 +91,8 @@ terms! {
     Wake = 2200.0,
     /// An iteration that a thread takes from a counter which all of them share.
     Claim = 200.0,
+    /// The same on the calling thread alone.
+    SoleClaim = 6.0,
 }
 
 /// The clock of the processor that the prices were fitted on.

@@ -135,3 +135,98 @@ fn assignments_under_a_test_of_data_take_a_branch() {
 }";
     assert_eq!(runs(argmax, ["n=1000,m=800"], BUILD), [false]);
 }
+
+/// How often the original or the plan does something in one call.
+fn count(source: &str, call: &str, options: &str, [whose, term]: [&str; 2]) -> f64 {
+    let region = region(source, &[call], options);
+    region["predictions"][0][whose]
+        .as_object()
+        .unwrap()
+        .get(term)
+        .map_or(0.0, |it| it.as_f64().unwrap())
+}
+
+#[test]
+fn a_division_by_a_power_of_two_is_priced_as_what_replaces_it() {
+    let seconds = |ty: &str, operation: &str| {
+        let source = format!(
+            "void f(int n, {ty} *a) {{ for (int i = 1; i < n; i++) a[i] += a[i - 1] {operation}; }}"
+        );
+        let region = region(&source, &["n=2000"], BUILD);
+        region["predictions"][0]["original_seconds"].as_f64().unwrap()
+    };
+    assert_eq!(seconds("float", "/ 4.0f"), seconds("float", "* 0.25f"));
+    assert_eq!(seconds("unsigned", "/ 4"), seconds("unsigned", ">> 2"));
+    assert!(seconds("float", "/ 3.0f") > 1.5 * seconds("float", "/ 4.0f"));
+    assert!(seconds("int", "/ 4") > seconds("unsigned", "/ 4"));
+}
+
+#[test]
+fn a_guarded_load_of_one_element_keeps_a_loop_scalar() {
+    let vectors = |weight: &str| {
+        let source = format!(
+            "void f(int n, int k, float *restrict s, const float *a, const float *w) {{
+  for (int i = 0; i < n; i++) s[i] = a[i] > 0 ? a[i] * {weight} : 1;
+}}"
+        );
+        count(&source, "n=2000", &format!("{BUILD} -Ofast"), ["original", "VectorLoad"])
+    };
+    assert!(vectors("w[i]") > 0.0);
+    assert_eq!(vectors("w[k]"), 0.0);
+}
+
+#[test]
+fn the_original_has_masks_for_bytes_only_with_mask_registers() {
+    let copy = "void f(int n, char *restrict a, const char *restrict b) {
+  for (int i = 0; i < n; i++) if (b[i]) a[i] = b[i];
+}";
+    let stores = |options| count(copy, "n=2000", options, ["original", "VectorStore"]);
+    assert_eq!(stores(BUILD), 0.0);
+    assert!(stores("--target avx512 -- -O3 -march=skylake-avx512") > 0.0);
+}
+
+#[test]
+fn one_thread_pays_for_taking_uneven_rows_one_by_one() {
+    let triangle = "void f(int n, float a[n][n]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < i; j++) a[i][j] = 1 / a[i][j];
+}";
+    let claims = |call, term| count(triangle, call, &format!("{BUILD} -fopenmp"), ["plan", term]);
+    assert!(claims("n=3000,threads=1", "SoleClaim") > 2900.0);
+    assert_eq!(claims("n=3000,threads=2", "SoleClaim"), 0.0);
+}
+
+#[test]
+fn gangs_pay_for_the_borders_of_narrow_images() {
+    let padded = "void f(int n, int m, const float *restrict a, const float *restrict w, float *restrict b) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) {
+      float s = 0;
+      for (int u = -2; u <= 2; u++)
+        for (int v = -2; v <= 2; v++)
+          if (i + u >= 0 && i + u < n && j + v >= 0 && j + v < m)
+            s += w[(u + 2) * 5 + v + 2] * a[(i + u) * m + j + v];
+      b[i * m + j] = s;
+    }
+}";
+    // Whole gangs load vectors, and those across a border load their lanes one by one.
+    let region = region(padded, &["n=100,m=16"], "--serial --target sse2 -- -O2");
+    let call = &region["predictions"][0];
+    let is_split = region.to_string().contains("borders leave");
+    assert!(is_split || call["runs"] == false, "{region}");
+}
+
+#[test]
+fn a_collapsed_length_is_tested_though_a_factor_has_other_uses() {
+    let gram = "void f(int n, int m, int p, const double *restrict a, double *restrict c) {
+  for (int k = 0; k < m; k++)
+    for (int s = 0; s < p; s++)
+      for (int i = 0; i < n; i++) {
+        double e = a[m * (i + n * s) + k];
+        if (p != 2) c[m * m + k] += e;
+        for (int j = 0; j < m; j++) c[k * m + j] += e * a[m * (i + n * s) + j];
+      }
+}";
+    let calls = ["m=3,n=2,p=3,p_n=6", "m=300,n=30,p=30,p_n=900"];
+    assert_eq!(runs(gram, calls, BUILD), [false, true]);
+}

@@ -256,8 +256,11 @@ impl Builder<'_> {
 
     /// Two operands of one type as vectors, on which a floating-point operation is harmless.
     pub fn operands(&mut self, left: Lanes, right: Lanes, divides: bool) -> Option<[Varying; 2]> {
+        // A mask on such a divisor would turn a multiplication into a division.
+        let scales = divides && matches!(&right, Lanes::Uniform(it) if it.is_power_of_two());
         match left.ty().as_integer() {
             Some(_) => Some([self.varying(left)?, self.varying(right)?]),
+            None if scales => Some([self.harmless(left, 0)?, self.varying(right)?]),
             None => Some([self.harmless(left, 0)?, self.harmless(right, divides.into())?]),
         }
     }

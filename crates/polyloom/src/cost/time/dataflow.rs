@@ -5,7 +5,7 @@
 //! it is ready, which gives the latency of the loop's recurrences.
 
 use super::numeric;
-use super::operations::{Class, Operation};
+use super::operations::{Class, Operation, reduced};
 use super::unroll::Item;
 use crate::ir::region::{Region, SymbolId};
 use crate::ir::tree::{self, BinaryOp, StmtKind, UnaryOp};
@@ -57,6 +57,7 @@ pub struct Node {
     varies: bool,
     is_constant: bool,
     is_product: bool,
+    is_power_of_two: bool,
     /// 0 for a scalar.
     lanes: usize,
     /// The cycles from the start of the iteration until it is ready.
@@ -241,7 +242,9 @@ impl<'a> Dataflow<'a> {
                 |it: &&Chain| it.access >= first && self.accesses[it.access].cell == write.cell;
             chains.filter(is_own).map(|it| it.cycles).fold(0.0, f64::max)
         };
-        let cycles = self.accesses[first..].iter().map(own).fold(0.0, f64::max);
+        // A cell that the loop's own variables choose is another one each time.
+        let lasting = self.accesses[first..].iter().filter(|it| !it.follows_data);
+        let cycles = lasting.map(own).fold(0.0, f64::max);
         self.inner_cycles += self.times * trips * cycles;
         self.counter = counter;
     }
@@ -379,6 +382,9 @@ impl<'a> Dataflow<'a> {
         }
         let nodes = inputs.iter().map(|&it| &self.nodes[it]).collect_vec();
         let is_by_constant = nodes.last().is_some_and(|it| it.is_constant);
+        let reduced =
+            nodes.last().filter(|it| it.is_power_of_two).and_then(|_| reduced(op, result, first));
+        let op = reduced.as_ref().unwrap_or(op);
         let mut operation = Operation::of(op, result, first, is_by_constant, &self.region.dialect);
         if matches!(op, Op::Gather(_)) && inputs.iter().all_equal() {
             operation.count = 0.0;
@@ -399,6 +405,7 @@ impl<'a> Dataflow<'a> {
         let node = Node {
             varies: nodes.iter().any(|it| it.varies),
             is_constant: !reads_memory && nodes.iter().all(|it| it.is_constant),
+            is_power_of_two: *op == result.op && result.is_power_of_two(),
             is_product: result.is_float()
                 && matches!(op, Op::Binary(BinaryOp::Mul) | Op::Lanewise(BinaryOp::Mul)),
             lanes: match op {
@@ -472,7 +479,18 @@ impl<'a> Dataflow<'a> {
                     || storage.is_some_and(|it| in_vectors(it) || is_fixed && is_local(it))
             });
         if !is_register {
-            self.emit(class, bytes(lvalue), lanes(lvalue), access.moves, Some(self.accesses.len()));
+            // A load that might fault cannot leave its branch, even if its address is fixed.
+            let is_held = self.is_conditional
+                && class == Class::Load
+                && matches!(access.cell.object, Object::Home(_))
+                && access.cell.coordinates.iter().any(|it| !it.terms.is_empty());
+            self.emit(
+                class,
+                bytes(lvalue),
+                lanes(lvalue),
+                access.moves || is_held,
+                Some(self.accesses.len()),
+            );
         }
         self.accesses.push(access);
     }

@@ -30,6 +30,7 @@ pub fn prune(scop: &Scop, draft: &mut Draft, machine: &Machine) -> Result<()> {
     let compiler = Compiler {
         dialect,
         vector_bytes: machine.vector_bytes as f64,
+        has_mask_registers: false,
         layouts,
         role: Role::Original,
     };

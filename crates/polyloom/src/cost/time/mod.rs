@@ -141,6 +141,7 @@ impl Profile {
             compiler: Compiler {
                 dialect,
                 vector_bytes: machine.vector_bytes as f64,
+                has_mask_registers: role == Role::Original && machine.vector_bytes >= 64,
                 layouts: &layouts,
                 role,
             },

@@ -132,6 +132,19 @@ impl Operation {
     }
 }
 
+/// What compilers put in the place of a division by a power of two, or of its remainder.
+pub fn reduced(op: &Op, result: &Value, first: &Value) -> Option<Op> {
+    let (Op::Binary(own) | Op::Lanewise(own)) = op else { return None };
+    let is_unsigned = first.ty.as_integer().is_some_and(|it| !it.signed);
+    let cheaper = match own {
+        BinaryOp::Div if result.is_float() || first.is_float() => BinaryOp::Mul,
+        BinaryOp::Div if is_unsigned => BinaryOp::Shr,
+        BinaryOp::Rem if is_unsigned => BinaryOp::BitAnd,
+        _ => return None,
+    };
+    Some(if matches!(op, Op::Binary(_)) { Op::Binary(cheaper) } else { Op::Lanewise(cheaper) })
+}
+
 /// Whether a shuffle only joins or parts vectors, or keeps each lane in its own 16 bytes.
 fn is_cheap(places: &[usize], result: &VectorType, source: &Value) -> bool {
     let half = 16 / result.element.bytes().unwrap_or(16) as usize;

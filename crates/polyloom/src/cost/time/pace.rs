@@ -56,6 +56,9 @@ impl Stride {
 pub struct Compiler<'a> {
     pub dialect: &'a Dialect,
     pub vector_bytes: f64,
+    /// Whether any access can have a mask at little cost, as under AVX-512. gcc often fails to use
+    /// that in generated loops, so only the original is credited with it.
+    pub has_mask_registers: bool,
     pub layouts: &'a Layouts,
     pub role: Role,
 }
@@ -235,8 +238,8 @@ impl Compiler<'_> {
             (Class::Load | Class::Store, Stride::Elements(step)) if stride.is_short() => {
                 let term = match (class, is_conditional) {
                     (Class::Load, _) => Term::VectorLoad,
-                    (_, false) => Term::VectorStore,
-                    (_, true) => Term::MaskedStore,
+                    (_, true) if !self.has_mask_registers => Term::MaskedStore,
+                    _ => Term::VectorStore,
                 };
                 counts[term] +=
                     registers * if is_conditional && class == Class::Load { 2.0 } else { 1.0 };

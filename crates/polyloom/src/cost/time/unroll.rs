@@ -54,6 +54,17 @@ pub struct Unroller<'a> {
     pub known: Vec<(Name, Index)>,
     /// Whether even short loops stay.
     pub keeps_loops: bool,
+    pub path: Path,
+}
+
+/// Which of a gang's code is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Path {
+    /// That which runs where all lanes pass the tests of the counters.
+    Usual,
+    /// None, until such a test divides the lanes.
+    ToBorder,
+    Divided,
 }
 
 impl<'a> Unroller<'a> {
@@ -63,7 +74,12 @@ impl<'a> Unroller<'a> {
             let value = it.known_value.filter(|it| (1..=LARGEST_FOLDED_MACRO).contains(it))?;
             Some((name.clone(), Index::number(value.into())))
         });
-        Unroller { dialect: &scop.region.dialect, known: known.collect(), keeps_loops: false }
+        Unroller {
+            dialect: &scop.region.dialect,
+            known: known.collect(),
+            keeps_loops: false,
+            path: Path::Usual,
+        }
     }
 
     pub fn items(&mut self, body: &[Stmt]) -> Vec<Item> {
@@ -82,7 +98,11 @@ impl<'a> Unroller<'a> {
         match kind {
             Kind::For(header) if !header.gangs.is_empty() => self.in_gangs(header, body),
             Kind::For(header) => self.repeated(header, body),
-            Kind::When(test) if test.op != Op::Likely => Vec::new(),
+            Kind::When(test) if test.op != Op::Likely => match self.path {
+                Path::Usual => Vec::new(),
+                _ => self.along(Path::Divided, |it| it.items(body)),
+            },
+            Kind::Leaf(..) if self.path == Path::ToBorder => Vec::new(),
             Kind::If(tests) => match self.tests(tests) {
                 None => Vec::new(),
                 Some(open) if open.is_empty() => self.items(body),
@@ -94,7 +114,7 @@ impl<'a> Unroller<'a> {
                 self.with(named, body)
             }
             Kind::Leaf(id, code) => {
-                let mut code = usual(code);
+                let mut code = usual(code, self.path == Path::Divided);
                 code.iter_mut().for_each(|it| it.rewrite(&mut |value| self.value(value)));
                 vec![Item::Leaf(*id, code)]
             }
@@ -117,9 +137,9 @@ impl<'a> Unroller<'a> {
             }
             let (step, kind) = (header.step.scaled(gang.width), LoopKind::Gang(Vec::new()));
             let gangs = vec![Gang { body: Vec::new(), registers: Vec::new(), ..*gang }];
-            items.extend(
-                self.repeated(&Loop { last, step, kind, gangs, ..own.clone() }, &gang.body),
-            );
+            let in_gangs = Loop { last, step, kind, gangs, ..own.clone() };
+            items.extend(self.repeated(&in_gangs, &gang.body));
+            items.extend(self.at_borders(&in_gangs, &gang.body));
             own.first = header.first.clone().plus(
                 sign * header.step.as_number().unwrap_or(1) * gang.width,
                 &trips.floor(gang.width),
@@ -129,6 +149,25 @@ impl<'a> Unroller<'a> {
             }
         }
         items.extend(self.repeated(&own, body));
+        items
+    }
+
+    /// What a run of gangs costs more for those that a test of the counter divides. That is
+    /// usually one at each end, for half of a window's positions, so one whole gang stands for both.
+    fn at_borders(&mut self, header: &Loop, body: &[Stmt]) -> Vec<Item> {
+        let divides = |it: &Stmt| matches!(&it.kind, Kind::When(test) if test.op != Op::Likely);
+        if !body.iter().any(|it| it.any(&divides)) {
+            return Vec::new();
+        }
+        let ends = vec![header.first.clone(), header.last.clone()];
+        let Some(last) = Index::extreme(ends, header.counts_down) else { return Vec::new() };
+        self.along(Path::ToBorder, |it| it.repeated(&Loop { last, ..header.clone() }, body))
+    }
+
+    fn along(&mut self, path: Path, read: impl FnOnce(&mut Self) -> Vec<Item>) -> Vec<Item> {
+        let outer = std::mem::replace(&mut self.path, path);
+        let items = read(self);
+        self.path = outer;
         items
     }
 
@@ -233,11 +272,15 @@ impl<'a> Unroller<'a> {
     }
 }
 
-/// The code without the unlikely sides of its tests.
-fn usual(body: &[Code]) -> Vec<Code> {
+/// The code without the unlikely sides of its tests. In a gang that `is_divided`, the tests of
+/// whether all lanes run take those instead.
+fn usual(body: &[Code], is_divided: bool) -> Vec<Code> {
+    let usual = |body: &[Code]| usual(body, is_divided);
     let one = |code: &Code| match code {
-        Code::If(test, yes, _) if test.op == Op::Likely => {
-            [vec![Code::Evaluate(test.clone())], usual(yes)].concat()
+        Code::If(test, yes, no) if test.op == Op::Likely => {
+            let is_on_data = test.any(&|it| it.vector().is_some());
+            let side = if is_divided && !is_on_data && !no.is_empty() { no } else { yes };
+            [vec![Code::Evaluate(test.clone())], usual(side)].concat()
         }
         Code::If(test, yes, no) => vec![Code::If(test.clone(), usual(yes), usual(no))],
         Code::While { test, step, body } => {

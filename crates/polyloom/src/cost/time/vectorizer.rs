@@ -28,7 +28,8 @@ impl Compiler<'_> {
     pub fn vectors(&self, header: &Loop, flow: &Dataflow, strides: &[Stride]) -> Option<Vectors> {
         let dialect = self.dialect;
         let inside = flow.instructions.iter().filter(|it| it.leaf.is_some() && it.times > 0.0);
-        let has_masks = self.vector_bytes >= 32.0;
+        let has_masks =
+            |bytes: f64| self.has_mask_registers || (self.vector_bytes >= 32.0 && bytes >= 4.0);
         let is_look_up =
             |it: &Instruction| it.access.is_none_or(|at| flow.accesses[at].follows_data);
         let is_obstacle = |it: &Instruction| match it.class {
@@ -37,10 +38,16 @@ impl Compiler<'_> {
             Class::Store if it.access.is_none() => true,
             // There is no gather of narrow elements.
             Class::Load if it.bytes < 4.0 && is_look_up(it) => true,
+            // Nor is there a masked load of one element for all lanes.
+            Class::Load
+                if it.is_conditional && it.access.is_some_and(|at| !flow.accesses[at].moves) =>
+            {
+                true
+            }
             Class::Float | Class::Division | Class::VectorCall => {
                 it.is_conditional && dialect.trapping_math
             }
-            Class::Load | Class::Store => it.is_conditional && !(has_masks && it.bytes >= 4.0),
+            Class::Load | Class::Store => it.is_conditional && !has_masks(it.bytes),
             _ => false,
         };
         let is_barred = header.barrier.is_some() && !dialect.is_clang;

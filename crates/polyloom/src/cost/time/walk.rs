@@ -132,8 +132,8 @@ impl Walk {
             pieces *= inner.trips(&self.point).max(1.0);
             self.point.pop();
         }
-        self.counts[Term::Claim] +=
-            if wakes && sharing.is_dynamic { pieces * outer.runs } else { 0.0 };
+        self.counts[if wakes { Term::Claim } else { Term::SoleClaim }] +=
+            if sharing.is_dynamic { pieces * outer.runs } else { 0.0 };
         match (wakes, sharing.is_dynamic) {
             (false, _) => 1.0,
             // One thread ends half an iteration after the others.
