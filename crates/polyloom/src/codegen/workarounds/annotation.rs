@@ -29,6 +29,9 @@ pub fn independent(
         return Ok(None);
     }
     Ok(match interleaving::misled(scop, body, depth, step)? {
+        Misled::None if interleaving::scatters(scop, body, depth, step)? => {
+            Some("PL_INDEPENDENT_WITH_GAPS")
+        }
         Misled::None => Some("PL_INDEPENDENT"),
         Misled::Clang => Some("PL_IVDEP"),
         Misled::All => None,

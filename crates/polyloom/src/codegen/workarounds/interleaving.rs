@@ -61,6 +61,26 @@ pub fn misled(scop: &Scop, body: &Item, depth: usize, step: i64) -> Result<Misle
     Ok(worst)
 }
 
+/// Whether the loop stores to every second element of a row, or fewer, and to no other of the array.
+/// There is no instruction that scatters elements of under four bytes.
+pub fn scatters(scop: &Scop, body: &Item, depth: usize, step: i64) -> Result<bool> {
+    let references = body.actions().into_iter().enumerate().flat_map(references);
+    let writes = references.filter(|it| it.writes).sorted_by_key(|it| it.array).collect_vec();
+    for same_array in writes.chunk_by(|a, b| a.array == b.array) {
+        if let [only] = same_array
+            && scop.array(only.array).element.bytes().is_some_and(|it| it >= 4)
+            && let Some(last) = only.address(depth)?.and_then(|mut all| all.pop())
+            && last
+                .coefficient(Dim::In, depth)
+                .to_i64()
+                .is_ok_and(|it| it.saturating_mul(step).abs() > 1)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// One access of one action.
 struct MemoryRef<'t> {
     /// The action's number in the order of the code.

@@ -16,6 +16,14 @@
 #define PL_INDEPENDENT PL_IVDEP
 #endif
 
+//: PL_INDEPENDENT_WITH_GAPS
+/* Under AVX-512, the annotation would make clang scatter these stores, which is slower than scalar code. */
+#if defined __clang__ && defined __AVX512F__
+#define PL_INDEPENDENT_WITH_GAPS
+#else
+#define PL_INDEPENDENT_WITH_GAPS PL_INDEPENDENT
+#endif
+
 //: PL_ROLLED
 #if !defined __clang__ && defined __GNUC__ && __GNUC__ >= 8
 #define PL_ROLLED _Pragma("GCC unroll 1")
