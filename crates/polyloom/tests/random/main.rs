@@ -128,7 +128,7 @@ impl Test {
             Err(failure) if case.surroundings.may_stop && support::is_stop_at_a_check(&failure) => {
                 return Ok(["stopped at a check".into()].into());
             }
-            // The code that clang makes to convert `size_t` to `float` can trap.
+            // A sum in overlapping arrays can overflow, and clang's conversion of `size_t` to `float` can trap.
             Err(failure) if case.surroundings.traps() && is_trap_of_the_original(&failure) => {
                 return Ok(["the original traps".into()].into());
             }
@@ -165,7 +165,8 @@ fn is_refusal(failure: &str) -> bool {
 }
 
 fn is_trap_of_the_original(failure: &str) -> bool {
-    failure.starts_with("the original,") && failure.contains("was killed by signal 8")
+    let signs = ["was killed by signal 8", "AddressSanitizer: FPE"];
+    failure.starts_with("the original,") && signs.iter().any(|it| failure.contains(it))
 }
 
 /// The start of a failure's message, so that shrinking does not drift to another fault.

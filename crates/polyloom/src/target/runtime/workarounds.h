@@ -24,6 +24,13 @@
 #define PL_INDEPENDENT_WITH_GAPS PL_INDEPENDENT
 #endif
 
+//: PL_IF_POSSIBLE
+/* Ends an `omp simd`. clang would warn where it cannot make vectors, as under a sanitizer. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+#define PL_IF_POSSIBLE
+
 //: PL_ROLLED
 #if !defined __clang__ && defined __GNUC__ && __GNUC__ >= 8
 #define PL_ROLLED _Pragma("GCC unroll 1")

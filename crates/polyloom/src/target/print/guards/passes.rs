@@ -141,11 +141,12 @@ impl<'a> Passes<'a> {
         };
         let initial = element(&first)?;
         let [first, last] = [first, last].map(|end| printer.index(&end));
+        let quietly = printer.require("PL_IF_POSSIBLE");
         let mut pass = vec![
             Line::Declare(format!("{ty} {low} = {initial}, {high} = {low};")),
             threads::directive(
                 printer,
-                &format!("simd reduction(min: {low}) reduction(max: {high})"),
+                &format!("simd reduction(min: {low}) reduction(max: {high}) {quietly}"),
             ),
             Line::Block(
                 format!("for ({int} {at} = {first}; {at} <= {last}; {at}++)"),
