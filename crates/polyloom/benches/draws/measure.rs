@@ -7,6 +7,7 @@ use crate::sizes::Class;
 use crate::{Arguments, Result, store};
 use itertools::Itertools;
 use serde::Serialize;
+use std::path::Path;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -144,11 +145,16 @@ impl Race<'_> {
 
     /// Runs both versions and compares their hashes. Gives what each prints after its hash.
     fn round(&self, mode: &str, calls: u64) -> Result<[String; 2]> {
-        let command = |version| prepare::command(version, mode, calls, self.point, self.threads);
+        let command =
+            |version: &Path| prepare::command(version, mode, calls, self.point, self.threads);
         let original = store::output(&mut command(&self.versions[0]))?;
         let output = store::output(&mut command(&self.versions[1]))?;
         if original.lines().next() != output.lines().next() && !self.built.program.may_reorder() {
-            return Err(format!("other results from {:?}", command(&self.versions[1])).into());
+            // The compiler may have miscompiled the original. The screener has no vectors.
+            let plain = store::output(&mut command(&self.built.folder.join("screener")))?;
+            if plain.lines().next() != output.lines().next() {
+                return Err(format!("other results from {:?}", command(&self.versions[1])).into());
+            }
         }
         Ok([original, output].map(|printed| printed.lines().skip(1).collect()))
     }
