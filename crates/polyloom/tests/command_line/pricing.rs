@@ -230,3 +230,20 @@ fn a_collapsed_length_is_tested_though_a_factor_has_other_uses() {
     let calls = ["m=3,n=2,p=3,p_n=6", "m=300,n=30,p=30,p_n=900"];
     assert_eq!(runs(gram, calls, BUILD), [false, true]);
 }
+
+#[test]
+fn the_original_pays_nothing_for_iterations_after_a_break() {
+    let early = "void f(int n, int m, int p, float a[][4], float b[][4], float c[][4]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) {
+      float gap[3], sum = 0;
+      if (j == i) continue;
+      for (int d = 0; d < 3; d++) gap[d] = a[i][d] - b[j][d], sum = sum / 2 + gap[d];
+      if (j < p) break;
+      c[i][0] = gap[sum > 1];
+    }
+}";
+    let iterations = |call| count(early, call, BUILD, ["original", "Iteration"]);
+    assert!(iterations("n=1000,m=2000,p=1") < 100_000.0);
+    assert!(iterations("n=1000,m=2000,p=0") > 1_000_000.0);
+}

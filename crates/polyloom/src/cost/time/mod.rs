@@ -29,6 +29,7 @@ pub use counts::Counts;
 pub use numeric::Numeric;
 pub use prediction::{Prediction, Terms, prices};
 
+use crate::ir::tree::{Stmt, StmtKind};
 use crate::loops::{Draft, Indexer};
 use crate::model::assumptions::Test;
 use crate::model::scop::Scop;
@@ -69,6 +70,8 @@ pub struct Profile {
     fixed: Counts,
     unseen: f64,
     is_uncached: bool,
+    /// Whether they stand for loops that a `break` leaves.
+    ends_early: bool,
     role: Role,
     pub has_threads: bool,
 }
@@ -158,6 +161,7 @@ impl Profile {
         let root = builder.nest(None, &unroller.items(&draft.body), false)?;
         let Builder { count: loops, has_threads, .. } = builder;
         let [first, second, third] = machine.cache_bytes.map(|it| it as f64);
+        let mut is_break = |it: &Stmt| matches!(it.kind, StmtKind::Break);
         let mut fixed = Counts::default();
         fixed[Term::Entry] = 1.0;
         if role == Role::Plan {
@@ -183,6 +187,8 @@ impl Profile {
             fixed,
             unseen: if scop.region.is_in_loop { UNSEEN_IN_A_LOOP } else { UNSEEN_NANOSECONDS },
             is_uncached: dialect.is_uncached,
+            ends_early: role == Role::Original
+                && scop.region.body.iter().any(|it| it.any(&mut is_break)),
             role,
             has_threads,
         })
@@ -222,7 +228,10 @@ impl Profile {
     /// OpenMP has no `threads` at all.
     pub fn time(&self, values: &[f64], threads: u32) -> Time {
         let point = self.point(values, threads.max(1));
-        let walk = Walk::of(&self.root, self.loops, &point, threads);
+        let mut walk = Walk::of(&self.root, self.loops, &point, threads);
+        if self.ends_early {
+            walk.drop_idle_iterations();
+        }
         if self.is_uncached {
             let mut counts = walk.counts;
             counts.add(&self.fixed, 1.0);

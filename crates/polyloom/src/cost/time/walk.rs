@@ -63,6 +63,16 @@ impl Walk {
         walk
     }
 
+    /// Generated loops may test and skip the iterations that the user's never reach.
+    pub fn drop_idle_iterations(&mut self) {
+        let busy = ((self.instances + 1.0) / (self.counts[Term::Iteration] + 1.0)).min(1.0);
+        for term in
+            [Term::Iteration, Term::Index, Term::LoopStart, Term::LongLoopEnd, Term::Latency]
+        {
+            self.counts[term] *= busy;
+        }
+    }
+
     fn repeat(&mut self, nest: &Nest, outer: Weight) {
         let trips = nest.trips(&self.point);
         self.visits[nest.id].starts += outer.runs;
