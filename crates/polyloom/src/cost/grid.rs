@@ -11,7 +11,7 @@ use crate::model::scop::Scop;
 use crate::target::thresholds::{LARGEST_FOLDED_MACRO, TYPICAL_SIZE};
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
-use polyloom_isl::{PwAff, Result};
+use polyloom_isl::{Aff, PwAff, Result};
 use std::collections::BTreeMap;
 
 /// The points for each size that varies, and the most in all.
@@ -60,6 +60,7 @@ impl Grid {
     pub fn new(scop: &Scop, are_final: bool, is_pipeline: bool) -> Result<Grid> {
         let typical = Values::choose(scop, &[])?.0.numbers();
         let mut nests = sizes::boxes(scop, scop.statements.iter().map(|it| &it.domain))?;
+        nests.iter_mut().try_for_each(|it| tell_apart(it))?;
         nests.sort_by_key(|it| std::cmp::Reverse(sizes::volume(it)));
         let sides = nests.first().map_or(0, Vec::len);
         let kin = if is_pipeline { kin(scop)? } else { (0..typical.len()).collect() };
@@ -176,6 +177,30 @@ impl Grid {
         }
         at_scale(low)
     }
+}
+
+/// Gives a side that looks like an inner one another of its forms, if that has a parameter which no
+/// side has. Under `i < n` and `i <= j < m`, both would be `m`, and `n` would never vary.
+fn tell_apart(sides: &mut [Extent]) -> Result<()> {
+    let named = |form: &Aff| -> Result<Vec<usize>> {
+        Ok(form.coefficients()?.parameters.iter().positions(|&it| it > 0).collect())
+    };
+    for at in 0..sides.len() {
+        if sides[at].forms.piece_count()? < 2 {
+            continue;
+        }
+        let all: Vec<Vec<usize>> = sides.iter().map(|it| named(&it.formula)).try_collect()?;
+        if all[at].is_empty() || !all[at + 1..].contains(&all[at]) {
+            continue;
+        }
+        for (_, form) in sides[at].forms.pieces()? {
+            if matches!(named(&form)?[..], [only] if !all.concat().contains(&only)) {
+                sides[at].formula = form;
+                break;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Joins the parameters that end loops along one coordinate of an image, unless the model bounds them.

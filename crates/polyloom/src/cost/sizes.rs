@@ -5,7 +5,7 @@ use crate::ir::tree::{BinaryOp, Expr, ExprKind};
 use crate::model::scop::Scop;
 use crate::target::thresholds::TYPICAL_SIZE;
 use itertools::Itertools;
-use polyloom_isl::{Aff, Dim, Result, Set};
+use polyloom_isl::{Aff, Dim, PwAff, Result, Set};
 
 /// The length of the range of a function over a domain.
 #[derive(Clone, Debug)]
@@ -13,6 +13,8 @@ pub struct Extent {
     /// As a function of the parameters, in the form that it takes where they are typical.
     pub formula: Aff,
     pub typical: i64,
+    /// The forms that it takes elsewhere, as `min(n, m)` takes both `n` and `m`.
+    pub forms: PwAff,
 }
 
 impl Extent {
@@ -40,7 +42,7 @@ pub fn extent(scop: &Scop, domain: &Set, function: &Aff) -> Result<Option<Extent
     let sizes = Values::settle(allowed, wishes)?;
     let length = values.dim_max(0).sub(&values.dim_min(0)).add_constant(1);
     let Some(formula) = sizes.piece(&length)? else { return Ok(None) };
-    Ok(Some(Extent { typical: sizes.of(&formula.to_piecewise())?, formula }))
+    Ok(Some(Extent { typical: sizes.of(&formula.to_piecewise())?, formula, forms: length }))
 }
 
 /// The typical number of points in a box.

@@ -247,3 +247,17 @@ fn the_original_pays_nothing_for_iterations_after_a_break() {
     assert!(iterations("n=1000,m=2000,p=1") < 100_000.0);
     assert!(iterations("n=1000,m=2000,p=0") > 1_000_000.0);
 }
+
+#[test]
+fn both_bounds_of_a_trapezoid_are_tested() {
+    let upper =
+        "void f(int n, int m, int p, const float *restrict a, const float *restrict b, float *c) {
+  for (int i = 0; i < n; i++)
+    for (int k = 0; k < p; k++) {
+      float x = a[i * p + k];
+      for (int j = i; j < m; j++) c[i * m + j] += x * b[j * p + k];
+    }
+}";
+    let calls = ["n=7,m=2,p=9", "n=1,m=40,p=9", "n=500,m=500,p=500"];
+    assert_eq!(runs(upper, calls, BUILD), [false, false, true]);
+}
