@@ -2,7 +2,7 @@
 // flags: -O3 -fno-sanitize=all
 // sizes: 0 3 64
 // expect: optimized
-// output-count: 1 PL_INDEPENDENT for
+// output-count: 1 PL_INDEPENDENT_WITH_GAPS for
 // output-count: 1 PL_IVDEP for
 // Told that a loop is independent, compilers join its strided stores, and so move the first past a
 // read. gcc does that where it cannot tell whether rows p and q are one, and clang always.
