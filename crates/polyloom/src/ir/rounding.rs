@@ -10,7 +10,7 @@ use super::syntax;
 use super::tree::{BinaryOp, Callee, Expr, ExprKind, Stmt, StmtKind};
 use super::types::{Float, Type};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
     None,
     /// Only through the result can it be widened.
@@ -46,7 +46,8 @@ struct Survey<'a> {
 impl Survey<'_> {
     fn collect(&mut self, stmt: &Stmt) {
         stmt.each_statement(&mut |inner| {
-            self.narrows |= returned(inner).is_some_and(|value| narrows(value, self.result));
+            self.narrows |=
+                syntax::returned(inner).is_some_and(|value| narrows(value, self.result));
         });
         stmt.walk(&mut |node| {
             self.narrows |= self.narrows_operand(node) || self.called(node) != Rounding::None;
@@ -106,7 +107,7 @@ impl Survey<'_> {
             return false;
         }
         let returns_wide = self.result.is_float(Float::Double)
-            && returned(stmt).is_some_and(|value| self.is_rounded(value));
+            && syntax::returned(stmt).is_some_and(|value| self.is_rounded(value));
         returns_wide
             || stmt.expressions().iter().any(|expr| expr.any(&mut |it| self.exposes_operand(it)))
             || stmt.children().into_iter().any(|child| self.exposes(child))
@@ -138,11 +139,6 @@ fn holder(lvalue: &Expr) -> Option<SymbolId> {
         ExprKind::Index(base, _) if base.ty.is_array() => holder(base),
         _ => lvalue.variable(),
     }
-}
-
-fn returned(stmt: &Stmt) -> Option<&Expr> {
-    let StmtKind::Return(value) = &stmt.kind else { return None };
-    value.as_ref()
 }
 
 /// Whether a `double` that varies becomes a `float`.

@@ -165,6 +165,14 @@ pub fn alone(code: &Stmt) -> &Stmt {
     }
 }
 
+/// The value of a statement that only returns one.
+pub fn returned(code: &Stmt) -> Option<&Expr> {
+    match &alone(code).kind {
+        StmtKind::Return(value) => value.as_ref(),
+        _ => None,
+    }
+}
+
 /// A loop's body as a list.
 pub fn as_list(stmt: &Stmt) -> &[Stmt] {
     match &stmt.kind {

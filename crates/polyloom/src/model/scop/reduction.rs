@@ -243,12 +243,12 @@ fn call<'a>(region: &Region, callee: &Callee, arguments: &'a [Expr]) -> Option<C
 fn chooser(region: &Region, helper: &Helper) -> Option<(Operator, Vec<Type>)> {
     let picked = match helper.body.as_slice() {
         [Stmt { kind: StmtKind::If(test, yes, None), .. }, no] => {
-            choice(test, returned(yes)?, returned(no)?)?
+            choice(test, syntax::returned(yes)?, syntax::returned(no)?)?
         }
         [Stmt { kind: StmtKind::If(test, yes, Some(no)), .. }] => {
-            choice(test, returned(yes)?, returned(no)?)?
+            choice(test, syntax::returned(yes)?, syntax::returned(no)?)?
         }
-        [only] => match &returned(only)?.kind {
+        [only] => match &syntax::returned(only)?.kind {
             ExprKind::Conditional(test, yes, no) => choice(test, yes, no)?,
             _ => return None,
         },
@@ -260,13 +260,6 @@ fn chooser(region: &Region, helper: &Helper) -> Option<(Operator, Vec<Type>)> {
     let is_uniform = types.iter().all(|ty| holds(ty, types[0]) && holds(types[0], ty));
     (is_uniform && (helper.parameters == [a, b] || helper.parameters == [b, a]))
         .then(|| (picked.operator, vec![helper.result.clone()]))
-}
-
-fn returned(code: &Stmt) -> Option<&Expr> {
-    match &alone(code).kind {
-        StmtKind::Return(value) => value.as_ref(),
-        _ => None,
-    }
 }
 
 /// The update that assigns a choice to the target, if no conversion changes either value.
